@@ -1,0 +1,37 @@
+"""Learn from rankings, pair comparisons, ratings and clicks, with honest uncertainty."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `preflearn --help` does not wait for pandas or Numba.
+_HOMES = {
+    "Clicks": "data",
+    "Comparisons": "data",
+    "DataError": "errors",
+    "NotConverged": "errors",
+    "Rankings": "data",
+    "Ratings": "data",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from preflearn.data import Clicks as Clicks
+    from preflearn.data import Comparisons as Comparisons
+    from preflearn.data import Rankings as Rankings
+    from preflearn.data import Ratings as Ratings
+    from preflearn.errors import DataError as DataError
+    from preflearn.errors import NotConverged as NotConverged
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'preflearn' has no attribute {name!r}")
+    home = import_module(f"preflearn.{_HOMES[name]}")
+    globals()[name] = home if _HOMES[name] == name else getattr(home, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,7 @@
+"""The array type used in annotations."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]

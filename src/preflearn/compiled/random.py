@@ -1,0 +1,94 @@
+"""Random numbers inside kernels.
+
+A stream is the four words of NumPy's SFC64 generator. Stepping it in line is several times
+faster than calling a `numpy.random.Generator`, and it is saved like any other array.
+"""
+
+import math
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled.kernels import helper
+from preflearn.compiled.maths import log32
+
+
+def new_stream(seed: int | None, *path: int) -> Array:
+    """The stream for a seed. Each `path` (a chain number, say) gives an independent one."""
+    source = np.random.SFC64(np.random.SeedSequence(seed, spawn_key=path))
+    return np.array(source.state["state"]["state"], dtype=np.uint64)
+
+
+def generator(stream: Array) -> np.random.Generator:
+    """A NumPy generator seeded from the stream, which moves on."""
+    with np.errstate(over="ignore"):
+        return np.random.Generator(np.random.SFC64([int(bits(stream)), int(bits(stream))]))
+
+
+@helper
+def bits(stream: Array) -> np.uint64:
+    """64 random bits."""
+    a, b, c, count = stream[0], stream[1], stream[2], stream[3]
+    result: np.uint64 = a + b + count
+    stream[0] = b ^ (b >> np.uint64(11))
+    stream[1] = c + (c << np.uint64(3))
+    stream[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + result
+    stream[3] = count + np.uint64(1)
+    return result
+
+
+@helper
+def uniform(stream: Array) -> float:
+    """Uniform on the open interval (0, 1)."""
+    return (float(np.int64(bits(stream) >> np.uint64(12))) + 0.5) * 2.0**-52
+
+
+@helper
+def below(stream: Array, n: int) -> int:
+    """Uniform on 0, ..., n - 1."""
+    return int(uniform(stream) * n)
+
+
+@helper
+def exponential(stream: Array) -> float:
+    """Exponential with mean 1: a Metropolis move is accepted if it costs less than this."""
+    return -math.log(uniform(stream))
+
+
+@helper
+def normal(stream: Array) -> float:
+    """Standard normal."""
+    return math.sqrt(2 * exponential(stream)) * math.cos(2 * math.pi * uniform(stream))
+
+
+@helper
+def shuffle(stream: Array, values: Array) -> None:
+    """Put `values` in a uniformly random order."""
+    for i in range(len(values) - 1, 0, -1):
+        j = below(stream, i + 1)
+        values[i], values[j] = values[j], values[i]
+
+
+@helper
+def fill_noise(stream: Array, out: Array, count: int, logistic: bool) -> None:
+    """Fill float32 `out` with exponential or logistic variates, a vector at a time.
+
+    Each pair comes from one SplitMix64 word, which needs no earlier word. `out` must have room
+    for `count` rounded up to a multiple of 32.
+    """
+    word = bits(stream)
+    half = (count + 31) // 32 * 16
+    for i in range(half):
+        word += np.uint64(0x9E3779B97F4A7C15)
+        z = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        z ^= z >> np.uint64(31)
+        out[2 * i] = _noise(np.uint32(z), logistic)
+        out[2 * i + 1] = _noise(np.uint32(z >> np.uint64(32)), logistic)
+
+
+@helper
+def _noise(word: np.uint32, logistic: bool) -> np.float32:
+    low = np.float32(word) + np.float32(0.5)
+    high = np.float32(np.uint32(~word)) + np.float32(0.5) if logistic else np.float32(2.0**32)
+    return log32(high / low)

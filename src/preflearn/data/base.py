@@ -1,0 +1,120 @@
+"""What the four kinds of data have in common."""
+
+from collections.abc import Collection
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data.labels import encode
+from preflearn.errors import DataError, RowError, counted
+
+
+class Preferences:
+    """Rows of preferences about `items`, each given by one of `assessors`.
+
+    Attributes:
+        items, assessors: Distinct labels. Arrays of codes hold positions in these.
+        anonymous: Whether the assessors are only row numbers, never joined with other data.
+        assessor_codes: Each row's assessor.
+        counts: How many times each row occurs.
+        time, covariates: A Series and a table with an entry for each row, or None.
+        notes: What a user should know of how the data were read.
+        row_numbers: Each row's number in its file, where that is not 1, 2, 3, ...
+    """
+
+    # Attributes with one entry for each row, besides those above.
+    _row_arrays: ClassVar[tuple[str, ...]] = ()
+
+    items: pd.Index
+    assessors: pd.Index
+    anonymous: bool
+    assessor_codes: Array
+    counts: Array
+    time: pd.Series | None = None
+    covariates: pd.DataFrame | None = None
+    notes: tuple[str, ...] = ()
+    row_numbers: Array | None = None
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    @property
+    def n_assessors(self) -> int:
+        return len(self.assessors)
+
+    def __len__(self) -> int:
+        return len(self.assessor_codes)
+
+    def __repr__(self) -> str:
+        return f"<{self.describe()}>"
+
+    def describe(self) -> str:
+        """The kind and size of the data, in a phrase."""
+        people = counted(self.n_assessors, "assessor")
+        return f"{type(self).__name__} of {counted(self.n_items, 'item')} by {people}"
+
+    def take(self, rows: Any) -> Self:
+        """Some of the rows, by position or by mask. Every item and label is kept."""
+        rows = np.arange(len(self))[rows]
+        used, codes = np.unique(self.assessor_codes[rows], return_inverse=True)
+        return self.replace(
+            assessors=self.assessors[used],
+            assessor_codes=codes.astype(np.int32),
+            time=None if self.time is None else self.time.iloc[rows].reset_index(drop=True),
+            covariates=(
+                None
+                if self.covariates is None
+                else self.covariates.iloc[rows].reset_index(drop=True)
+            ),
+            row_numbers=rows + 1 if self.row_numbers is None else self.row_numbers[rows],
+            notes=(),
+            **{name: getattr(self, name)[rows] for name in ("counts", *self._row_arrays)},
+        )
+
+    def replace(self, **attributes: Any) -> Self:
+        """A copy with some attributes changed, unchecked. The arrays are shared."""
+        return self.assemble(**(vars(self) | attributes))
+
+    @classmethod
+    def assemble(cls, **attributes: Any) -> Self:
+        """Data from attributes that are already checked and encoded."""
+        data = object.__new__(cls)
+        vars(data).update(attributes)
+        return data
+
+    def error(self, rows: Any, cause: str, column: object = None) -> RowError:
+        """An error that names rows, given by position, as the user numbers them."""
+        rows = np.asarray(rows)
+        numbers = rows + 1 if self.row_numbers is None else self.row_numbers[rows]
+        return RowError(numbers, cause, column)
+
+    def _set_assessors(self, column: pd.Series | None, n_rows: int) -> None:
+        self.anonymous = column is None
+        if column is None:
+            self.assessors = pd.RangeIndex(n_rows, name="assessor")
+            self.assessor_codes = np.arange(n_rows, dtype=np.int32)
+        else:
+            (self.assessor_codes,), labels = encode([column])
+            self.assessors = labels.rename("assessor")
+
+    def _set_items(self, items: pd.Index) -> None:
+        if len(items) < 2:
+            raise DataError(f"Preferences need at least two items, and there is {len(items)}.")
+        self.items = items.rename("item")
+
+    def _set_context(self, frame: pd.DataFrame, used: Collection[str]) -> None:
+        """Keep a long table's further columns as the time and covariates."""
+        if "time" in frame.columns:
+            self.time = frame["time"].reset_index(drop=True)
+        further = [name for name in frame.columns if name not in used and name != "time"]
+        if further:
+            self.covariates = frame[further].reset_index(drop=True)
+
+    def _table(self, columns: dict[str, Any]) -> pd.DataFrame:
+        """A long table of `columns`, between the assessors and the context."""
+        who = {} if self.anonymous else {"assessor": self.assessors[self.assessor_codes]}
+        when = {} if self.time is None else {"time": self.time}
+        return pd.concat([pd.DataFrame(who | columns | when), self.covariates], axis=1)

@@ -1,0 +1,93 @@
+"""One or several tables of preferences, with their labels joined."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data.base import Preferences
+from preflearn.data.labels import positions, union
+from preflearn.errors import DataError
+
+
+class Dataset:
+    """What a model is fitted to: `parts` that may share items and assessors.
+
+    A part says nothing of an item that it does not list. Anonymous rows are always assessors
+    of their own; beside named ones they are called "row 0", "row 1", ...
+
+    Args:
+        data: One kind of data, or a list of them.
+        items: Labels that come first in `items`, whether or not a part has them.
+    """
+
+    parts: tuple[Preferences, ...]
+    items: pd.Index
+
+    def __init__(self, data: "Data", items: pd.Index | None = None) -> None:
+        parts: list[Preferences] = []
+        declared = [] if items is None else [items]
+        for part in data if isinstance(data, list | tuple) else [data]:
+            if isinstance(part, Dataset):
+                parts.extend(part.parts)
+                declared.append(part.items)
+            elif isinstance(part, Preferences):
+                parts.append(part)
+                declared.append(part.items)
+            else:
+                raise DataError(
+                    f"Expected Rankings, Comparisons, Ratings or Clicks, not {type(part).__name__}."
+                    " Wrap a table in one of those, or read a file with preflearn.read."
+                )
+        if not parts:
+            raise DataError("There are no data: the list is empty.")
+        self.parts = tuple(parts)
+        self.items = union(declared)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(note for part in self.parts for note in part.notes)
+
+    @property
+    def assessors(self) -> pd.Index:
+        return self._joined[0]
+
+    def describe(self) -> str:
+        return "; ".join(part.describe() for part in self.parts)
+
+    def __repr__(self) -> str:
+        return f"<{self.describe()}>"
+
+    def item_codes(self, part: Preferences) -> Array:
+        """For each item of a part, its position in `items`."""
+        if part.items is self.items:
+            return np.arange(part.n_items, dtype=np.int32)
+        return positions(self.items, part.items).astype(np.int32)
+
+    def assessor_codes(self, number: int) -> Array:
+        """For each assessor of the part with this number, her position in `assessors`."""
+        return self._joined[1][number]
+
+    @cached_property
+    def _joined(self) -> tuple[pd.Index, list[Array]]:
+        if len(self.parts) == 1:
+            return self.parts[0].assessors, [np.arange(len(self.parts[0].assessors))]
+        named = [part.assessors for part in self.parts if not part.anonymous]
+        names = union(named) if named else pd.Index([])
+        codes, total = [], len(names)
+        for part in self.parts:
+            if part.anonymous:
+                codes.append(np.arange(total, total + len(part.assessors)))
+                total += len(part.assessors)
+            else:
+                codes.append(positions(names, part.assessors))
+        if not named:
+            return pd.RangeIndex(total, name="assessor"), codes
+        rows = [f"row {number}" for number in range(total - len(names))]
+        return (names.append(pd.Index(rows)) if rows else names).rename("assessor"), codes
+
+
+Data: TypeAlias = Preferences | Dataset | Sequence[Preferences | Dataset]

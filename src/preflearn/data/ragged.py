@@ -1,0 +1,41 @@
+"""Rows of different lengths, kept in one flat array with the offset at which each starts."""
+
+import numpy as np
+
+from preflearn.arrays import Array
+
+
+def offsets_of(lengths: Array) -> Array:
+    """Where each row starts, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def rows_of(offsets: Array) -> Array:
+    """The row that each element belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def spans(starts: Array, lengths: Array) -> Array:
+    """The ranges that begin at `starts` and have `lengths`, end to end."""
+    offsets = offsets_of(lengths)
+    flat: Array = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return flat
+
+
+def runs(rows: Array, values: Array) -> tuple[Array, Array]:
+    """For each element, the start and the length of its run of equal values within its row."""
+    new = np.ones(len(values), dtype=bool)
+    new[1:] = (values[1:] != values[:-1]) | (rows[1:] != rows[:-1])
+    starts = np.flatnonzero(new)
+    lengths = np.diff(starts, append=len(values))
+    return np.repeat(starts, lengths), np.repeat(lengths, lengths)
+
+
+def distinct_rows(matrix: Array) -> tuple[Array, Array]:
+    """The first of each distinct row of a matrix, and which of those each row equals."""
+    matrix = np.ascontiguousarray(matrix)
+    keys = matrix.view(np.dtype((np.void, matrix.shape[1] * matrix.itemsize))).ravel()
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    return first, which

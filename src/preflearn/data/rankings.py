@@ -1,0 +1,316 @@
+"""Rankings: complete or partial, with ties and counts."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import rank_rows, tables
+from preflearn.data.base import Preferences
+from preflearn.data.comparisons import Comparisons
+from preflearn.data.labels import item_index
+from preflearn.data.ragged import offsets_of, rows_of, runs, spans
+from preflearn.errors import DataError, check_choice, counted, listed
+from preflearn.limits import check_memory
+
+Unranked = Literal["below", "unseen", "gaps"]
+_MEANINGS = {
+    "below": "unranked items are worse than every ranked one (a top-k list)",
+    "unseen": "the assessor ranked a subset, and says nothing of the rest",
+    "gaps": "the given ranks are positions among all the items",
+}
+
+
+class Rankings(Preferences):
+    """One ranking a row, one item a column. Rank 1 is best, and equal ranks are a tie.
+
+    Args:
+        ranks: A table or a 2-D array, with NaN for an unranked item. The index of a pandas table,
+            or a column named `assessor`, names the assessors.
+        unranked: What an empty cell means: "below" (worse than every ranked item), "unseen"
+            (not shown) or "gaps" (the given ranks are positions among all items).
+        counts: How many assessors gave each row, or the name of a column that says so.
+        time, covariates: A value, and a table row, for each ranking.
+
+    Attributes:
+        offsets, entries, places: Row j ranks the items `entries[offsets[j]:offsets[j + 1]]`,
+            best first. `places` has their positions from 0; tied items share the first of theirs.
+        unranked: None if every row that is not empty ranks every item.
+        has_ties: Whether any two ranked items share a place.
+
+    Example:
+        >>> Rankings([[1, 2, 3], [2, 1, None]], unranked="below")
+        <Rankings of 3 items by 2 assessors (top-k)>
+    """
+
+    offsets: Array
+    entries: Array
+    places: Array
+    unranked: Unranked | None
+    has_ties: bool
+
+    def __init__(
+        self,
+        ranks: Any,
+        unranked: Unranked | None = None,
+        counts: Any = None,
+        *,
+        time: Any = None,
+        covariates: Any = None,
+    ) -> None:
+        frame = tables.as_frame(ranks) if tables.is_table(ranks) else _array_frame(ranks)
+        if isinstance(counts, str):
+            frame = tables.long_table(frame, "Rankings", [counts])
+            frame, counts = frame.drop(columns=counts), frame[counts]
+        if "assessor" in frame.columns:
+            frame = frame.set_index("assessor")
+        if not frame.size:
+            raise DataError("There are no rankings: the table is empty.")
+        self._set_items(item_index(frame.columns))
+        self._set_assessors(_named_rows(frame.index), len(frame))
+        self._set_rows(rank_rows.from_ranks(frame), unranked)
+        self._set_beside(counts, time, covariates)
+
+    @classmethod
+    def from_orderings(
+        cls,
+        lists: Iterable[Any],
+        items: Iterable[Any] | None = None,
+        unranked: Unranked | None = None,
+        *,
+        counts: Any = None,
+        assessors: Any = None,
+        time: Any = None,
+        covariates: Any = None,
+    ) -> Self:
+        """Rankings from lists of labels, best first. A set inside a list is a tie.
+
+        `lists` may be a dict, whose keys name the assessors. `items` declares items that no
+        list need mention.
+        """
+        if isinstance(lists, Mapping):
+            lists, assessors = list(lists.values()), list(lists)
+        elif tables.is_table(lists):
+            lists = tables.as_frame(lists).itertuples(index=False)
+        rows, index = rank_rows.from_orderings(lists, items)
+        return cls.from_rows(
+            rows, index, unranked, counts=counts, assessors=assessors, time=time,
+            covariates=covariates,
+        )  # fmt: skip
+
+    @classmethod
+    def from_rows(
+        cls,
+        rows: rank_rows.RankRows,
+        items: pd.Index,
+        unranked: Unranked | None,
+        *,
+        counts: Any = None,
+        assessors: Any = None,
+        time: Any = None,
+        covariates: Any = None,
+    ) -> Self:
+        """Rankings from item codes that are already sorted within each row."""
+        data, n_rows = cls.assemble(), len(rows.offsets) - 1
+        data._set_items(items)
+        names = None if assessors is None else tables.beside(assessors, "assessor", n_rows)
+        data._set_assessors(names, n_rows)
+        data._set_rows(rows, unranked)
+        data._set_beside(counts, time, covariates)
+        return data
+
+    @property
+    def n_assessors(self) -> int:
+        """How many people there are: a row with count c stands for c of them."""
+        return len(self.assessors) + int(self.counts.sum()) - len(self)
+
+    @property
+    def lengths(self) -> Array:
+        """How many items each row ranks."""
+        return np.diff(self.offsets)
+
+    def describe(self) -> str:
+        shape = {None: "complete", "below": "top-k", "unseen": "subsets", "gaps": "with gaps"}
+        return f"{super().describe()} ({shape[self.unranked]}{', ties' * self.has_ties})"
+
+    def take(self, rows: Any) -> Self:
+        lengths = self.lengths[rows]
+        flat = spans(self.offsets[:-1][rows], lengths)
+        some = super().take(rows)
+        some.offsets, some.entries = offsets_of(lengths), self.entries[flat]
+        some.places = self.places[flat]
+        some.has_ties = self.has_ties and bool((some.blocks()[1] > 1).any())
+        return some
+
+    def blocks(self) -> tuple[Array, Array]:
+        """For each entry, where in `entries` its tied block starts, and the block's size."""
+        return runs(rows_of(self.offsets), self.places)
+
+    def to_table(self) -> pd.DataFrame:
+        """The ranks, with a row for each ranking and NaN for an unranked item."""
+        check_memory("The table of ranks", 8 * len(self) * self.n_items)
+        ranks = np.full((len(self), self.n_items), np.nan)
+        ranks[rows_of(self.offsets), self.entries] = self.places + 1
+        index = None if self.anonymous else self.assessors[self.assessor_codes]
+        return pd.DataFrame(ranks, index=index, columns=self.items)
+
+    def with_unranked_last(self) -> Self:
+        """Top-k lists as complete rankings, in which the unranked items are tied last."""
+        if self.unranked != "below":
+            return self
+        n, given = self.n_items, self.lengths > 0
+        check_memory("Completing the top-k lists", 24 * len(self) * n)
+        places = np.repeat(self.lengths.astype(np.int32), n).reshape(-1, n)
+        places[rows_of(self.offsets), self.entries] = self.places
+        places = places[given]
+        order = np.argsort(places, axis=1, kind="stable")
+        return self.replace(
+            offsets=offsets_of(given * n),
+            entries=order.astype(np.int32).ravel(),
+            places=np.take_along_axis(places, order, axis=1).ravel(),
+            unranked=None,
+            has_ties=self.has_ties or bool((self.lengths[given] < n - 1).any()),
+        )
+
+    def pairs(self, *, neighbours: bool = False) -> tuple[Array, Array, Array]:
+        """Every preference that the rows imply, as arrays of row, better item and worse item.
+
+        Tied items make no pair. With `neighbours`, only pairs from consecutive blocks are given,
+        from which the others follow.
+        """
+        data = self.with_unranked_last()
+        rows = rows_of(data.offsets)
+        start, size = data.blocks()
+        after = start + size
+        worse = data.offsets[rows + 1] - after
+        if neighbours:
+            worse = np.minimum(worse, np.append(size, 0)[after])
+        check_memory("The pairs that the rankings imply", 40 * int(worse.sum()))
+        losers = data.entries[spans(after, worse)]
+        return np.repeat(rows, worse), np.repeat(data.entries, worse), losers
+
+    def to_comparisons(self) -> Comparisons:
+        """The derived pairs of each assessor. They are marked as `derived`: not independent."""
+        data = self
+        if (self.counts != 1).any():
+            check_memory("One row for each assessor", 16 * int(self.counts @ (self.lengths + 2)))
+            data = self.take(np.repeat(np.arange(len(self)), self.counts))
+            data._set_assessors(None, len(data))
+        rows, winners, losers = data.pairs()
+        if not len(rows):
+            raise DataError("The rankings prefer no item to another, so they give no pairs.")
+        shared = vars(Preferences.take(data, rows))
+        return Comparisons.assemble(
+            **{name: shared[name] for name in shared if name not in Rankings.__annotations__}
+            | {"counts": np.ones(len(rows), dtype=np.int64)},
+            winners=winners,
+            losers=losers,
+            ties=np.zeros(len(rows), dtype=bool),
+            first=np.zeros(len(rows), dtype=np.int8),
+            derived=True,
+        )
+
+    def _set_rows(self, rows: rank_rows.RankRows, unranked: Unranked | None) -> None:
+        if unranked is not None:
+            check_choice("unranked", unranked, _MEANINGS)
+        self.offsets, self.entries, given = rows
+        lengths, n = self.lengths, self.n_items
+        if not lengths.any():
+            raise DataError("There are no rankings: every cell is empty.")
+        if not lengths.all():
+            empty = int((lengths == 0).sum())
+            self.notes += (f"{counted(empty, 'row')} with no ranks had no effect.",)
+        partial = (lengths > 0) & (lengths < n)
+        if not partial.any() and (given.reshape(-1, n) == np.arange(1, n + 1)).all():
+            self.places, self.unranked, self.has_ties = given - 1, None, False
+            return
+        row = rows_of(self.offsets)
+        start, size = runs(row, given)
+        self.places = (start - self.offsets[row]).astype(np.int32)
+        self.has_ties = bool((size > 1).any())
+        skipping = np.zeros(len(self), dtype=bool)
+        skipping[row[given > self.places + size]] = True
+        if unranked is None and partial.any():
+            unranked = self._only_meaning(partial, skipping)
+        self.unranked = unranked if partial.any() else None
+        if self.unranked == "gaps":
+            self.places = np.where(partial[row], given - 1, self.places)
+            self._check_gaps(row, start, size)
+        elif self.unranked == "below" and skipping.any():
+            skipped = counted(int(skipping.sum()), "row")
+            self.notes += (f"{skipped} skipped a rank; the ranks after it were moved up.",)
+
+    def _only_meaning(self, partial: Array, skipping: Array) -> Unranked:
+        """Ranks are positions if every partial row skips one. Anything else is ambiguous."""
+        if skipping[partial].all():
+            self.notes += ("Every partial row skips a rank, so ranks were read as positions.",)
+            return "gaps"
+        row = int(np.argmax(partial))
+        left_out = self.items.delete(self.entries[self.offsets[row] : self.offsets[row + 1]])
+        choices = "".join(f"\n  {name}: {meaning}" for name, meaning in _MEANINGS.items())
+        raise self.error(
+            [row],
+            f"there is no rank for {listed(left_out, 3)}. Say what an empty cell means, with "
+            f"unranked= in Python or --unranked in the shell:{choices}",
+        )
+
+    def _check_gaps(self, row: Array, start: Array, size: Array) -> None:
+        after = start + size
+        last = after == self.offsets[row + 1]
+        room = np.where(last, self.n_items, np.append(self.places, 0)[after]) - self.places
+        if (room < size).any():
+            entry = int(np.argmax(room < size))
+            raise self.error(
+                [row[entry]],
+                f"{size[entry]} items share rank {self.places[entry] + 1}, but as positions they "
+                f"need {size[entry]} places, and there is room for {room[entry]}.",
+                self.items[self.entries[entry]],
+            )
+
+    def _set_beside(self, counts: Any, time: Any, covariates: Any) -> None:
+        self.counts = np.ones(len(self), dtype=np.int64)
+        if counts is not None:
+            self.counts = tables.whole_counts(tables.beside(counts, "count", len(self)))
+            if not (self.counts * self.lengths).any():
+                raise DataError("There are no rankings: every row with a rank has count 0.")
+            shared = np.bincount(self.assessor_codes)[self.assessor_codes] > 1
+            if (clash := shared & (self.counts != 1)).any():
+                cause = "a counted row stands for several people, so cannot share its assessor."
+                raise self.error([np.argmax(clash)], cause)
+        if time is not None:
+            self.time = tables.beside(time, "time", len(self))
+        if covariates is not None:
+            self.covariates = tables.as_frame(covariates).reset_index(drop=True)
+            if len(self.covariates) != len(self):
+                raise DataError(f"covariates has {len(self.covariates):,} rows, not {len(self):,}.")
+
+
+def _array_frame(ranks: Any) -> pd.DataFrame:
+    if isinstance(ranks, list | tuple):
+        if ranks and all(isinstance(row, Mapping) for row in ranks):
+            return pd.DataFrame(ranks)
+        widths = [len(row) if hasattr(row, "__len__") else -1 for row in ranks]
+        if len(set(widths)) > 1:
+            raise DataError(
+                f"Row {np.argmax(np.array(widths) != widths[0]) + 1} has another length than "
+                "row 1. For lists of items, best first, use Rankings.from_orderings."
+            )
+    array = np.asarray(ranks)
+    if not array.size:
+        raise DataError("There are no rankings: the table is empty.")
+    if array.ndim != 2:
+        raise DataError(
+            "Ranks must be a table with a row for each assessor and a column for each item. "
+            "For a file, use preflearn.read."
+        )
+    return pd.DataFrame(array, copy=False)
+
+
+def _named_rows(index: pd.Index) -> pd.Series | None:
+    """A table's index as names, unless it only numbers the rows, as after `pandas.concat`."""
+    numbered = isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
+    if index.name is None and (numbered or (index.dtype.kind == "i" and index.has_duplicates)):
+        return None
+    return pd.Series(index.to_flat_index(), name=index.name)

@@ -1,0 +1,133 @@
+"""Columns of a user's table, checked and turned into arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.errors import DataError, RowError, listed, quoted
+from preflearn.limits import MAX_COUNT
+
+_TRUTH = {"true": True, "yes": True, "1": True, "1.0": True}
+_TRUTH |= {"false": False, "no": False, "0": False, "0.0": False, "": False}
+
+
+def is_table(value: Any) -> bool:
+    """Whether `value` has named columns."""
+    return isinstance(value, Mapping) or hasattr(value, "columns")
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A pandas, Polars or Arrow table, a dict of columns or a list of records, as pandas."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, Mapping | list):
+        try:
+            return pd.DataFrame(table)
+        except ValueError as error:
+            raise DataError(f"The columns do not make a table: {error}") from None
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(table, eager_only=True)
+    except TypeError:
+        raise DataError(
+            f"Expected a pandas, Polars or Arrow table, not {type(table).__name__}. "
+            "For a file, use preflearn.read."
+        ) from None
+    try:
+        return frame.to_pandas()
+    except ImportError:  # Polars converts through pyarrow, which is optional.
+        return pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns})
+
+
+def long_table(table: Any, kind: str, required: Sequence[str]) -> pd.DataFrame:
+    """A table with at least one row, and each of the required columns."""
+    frame = as_frame(table)
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise DataError(f"There are two columns named {quoted(repeated)}.")
+    missing = [name for name in required if name not in frame.columns]
+    if missing:
+        raise DataError(
+            f"{kind} need the columns {listed(required)}, and {listed(missing)} is missing. "
+            f"The table has {listed(frame.columns, 12) or 'none'}."
+        )
+    if not len(frame):
+        raise DataError(f"There are no {kind.lower()}: the table has no rows.")
+    return frame
+
+
+def refuse(bad: Array, column: pd.Series, cause: str) -> None:
+    """Raise for the first row flagged `bad`. `{}` in `cause` stands for its value."""
+    if bad.any():
+        row = int(np.argmax(bad))
+        raise RowError([row + 1], cause.format(quoted(column.iloc[row])), column.name)
+
+
+def numbers(column: pd.Series, what: str, *, required: bool = True) -> Array:
+    """A column as floats, with NaN for an empty cell. `what` names one value: 'a rank'."""
+    if pd.api.types.is_numeric_dtype(column):
+        values: Array = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    else:
+        codes, distinct = pd.factorize(column)
+        text = pd.Series(distinct.astype(object), dtype=object).map(str).str.strip()
+        parsed = pd.to_numeric(text, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+        unreadable = np.append(np.isnan(parsed) & (text != "").to_numpy(), False)
+        refuse(unreadable[codes], column, f"{{}} is text, and {what} must be a number.")
+        values = np.append(parsed, np.nan)[codes]
+    refuse(np.isinf(values), column, f"{{}} is not {what}.")
+    if required:
+        refuse(np.isnan(values), column, f"the cell is empty, and needs {what}.")
+    return values
+
+
+def amounts(column: pd.Series) -> Array:
+    """A column of counts that may be fractions."""
+    values = numbers(column, "a count")
+    refuse(values < 0, column, "the count {} is negative.")
+    refuse(values > MAX_COUNT, column, f"the count {{}} is past the limit of {MAX_COUNT:,}.")
+    if not values.any():
+        raise DataError("Every count is zero, so there are no data.")
+    return values
+
+
+def whole_counts(column: pd.Series) -> Array:
+    """A column of counts of people or games."""
+    values = amounts(column)
+    refuse(values != np.floor(values), column, "the count {} is not a whole number.")
+    return values.astype(np.int64)
+
+
+def truths(column: pd.Series) -> Array:
+    """A column of true and false. An empty cell is false."""
+    if column.dtype == bool:
+        return np.array(column)
+    codes, distinct = pd.factorize(column)
+    meanings = [_TRUTH.get(str(value).strip().lower()) for value in distinct] + [False]
+    unknown = np.array([meaning is None for meaning in meanings])
+    refuse(unknown[codes], column, "{} is neither true nor false.")
+    flags: Array = np.array(meanings, dtype=bool)[codes]
+    return flags
+
+
+def beside(values: Any, name: str, n_rows: int) -> pd.Series:
+    """Values given beside a table, one for each of its rows."""
+    column = pd.Series(values, name=name).reset_index(drop=True)
+    if len(column) != n_rows:
+        raise DataError(f"{name} has {len(column):,} values, for {n_rows:,} rows.")
+    return column
+
+
+def moments(time: pd.Series) -> Array:
+    """A time column as numbers or as datetime64, which compare in order of time."""
+    if pd.api.types.is_numeric_dtype(time):
+        return numbers(time, "a time")
+    numeric = pd.to_numeric(time, errors="coerce") if time.dtype.kind != "M" else None
+    if numeric is not None and numeric.notna().all():
+        return np.asarray(numeric, dtype=np.float64)
+    dates = pd.to_datetime(time, errors="coerce", format="ISO8601", utc=True)
+    refuse(dates.isna().to_numpy(), time, "{} is not a number or a date of the form 2024-12-31.")
+    return np.asarray(dates.dt.tz_localize(None))

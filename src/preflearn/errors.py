@@ -1,0 +1,87 @@
+"""The errors that users catch, and the wording that messages share."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from itertools import islice
+from typing import Any
+
+
+class DataError(ValueError):
+    """The data, a label or a saved fit cannot be used. The message names the cause."""
+
+
+class RowError(DataError):
+    """A fault in particular rows, numbered from 1. A reader renumbers them to match its file."""
+
+    def __init__(self, rows: Iterable[int], cause: str, column: object = None) -> None:
+        self.rows, self.cause, self.column = [int(row) for row in rows], cause, column
+        *others, last = self.rows
+        if not others:
+            where = f"Row {last}"
+        elif len(others) < 6:
+            where = f"Rows {listed(others)} and {last}"
+        else:
+            where = f"Rows {listed(self.rows)}"
+        if column is not None:
+            where += f", column {quoted(column)}"
+        super().__init__(f"{where}: {cause}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RowError, (self.rows, self.cause, self.column)
+
+
+class NotConverged(RuntimeError):
+    """Sampling stopped before the chains agreed. `fit` holds the work, and can be resumed."""
+
+    def __init__(self, message: str, fit: Any = None) -> None:
+        super().__init__(message)
+        self.fit = fit
+
+
+def quoted(label: object) -> str:
+    """A user's label for a message: shortened, with control characters escaped."""
+    if not isinstance(label, str):
+        return str(label)
+    return repr(str(label) if len(label) <= 60 else label[:57] + "...")
+
+
+def listed(labels: Collection[Any], most: int = 6) -> str:
+    """The first few labels for a message, and how many more there are."""
+    shown = ", ".join(quoted(label) for label in islice(labels, most))
+    return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    """'1 item', '2 items'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(word: object, known: Iterable[Any]) -> str:
+    """A closing question that offers the nearest known word, if one is near."""
+    near = get_close_matches(str(word), [str(label) for label in islice(known, 5000)], n=1)
+    return f" Did you mean {quoted(near[0])}?" if near else ""
+
+
+def check_choice(option: str, value: object, choices: Collection[Any]) -> None:
+    """Refuse a value that is not one of an option's choices."""
+    if value not in tuple(choices):
+        raise ValueError(
+            f"{option} must be one of {listed(choices, 20)}, not {quoted(value)}."
+            + suggestion(value, choices)
+        )
+
+
+def check_whole(option: str, value: Any, least: int = 1, most: int | None = None) -> None:
+    """Refuse anything but a whole number in range."""
+    whole = hasattr(value, "__index__") and not isinstance(value, bool)
+    if not whole or value < least or (most is not None and value > most):
+        bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise ValueError(f"{option} must be a whole number {bounds}, not {quoted(value)}.")
+
+
+def check_positive(option: str, value: Any, *, or_zero: bool = False) -> None:
+    """Refuse anything but a finite number above zero."""
+    number = hasattr(value, "__float__") and not isinstance(value, bool)
+    if not number or not (0 < value < float("inf") or (or_zero and value == 0)):
+        kind = "zero or a positive number" if or_zero else "a positive number"
+        raise ValueError(f"{option} must be {kind}, not {quoted(value)}.")
