@@ -13,6 +13,7 @@ _HOMES = {
     "NotConverged": "errors",
     "Rankings": "data",
     "Ratings": "data",
+    "read": "io.reading",
 }
 __all__ = list(_HOMES)
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from preflearn.data import Ratings as Ratings
     from preflearn.errors import DataError as DataError
     from preflearn.errors import NotConverged as NotConverged
+    from preflearn.io.reading import read as read
 
 
 def __getattr__(name: str) -> Any:

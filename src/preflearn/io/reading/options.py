@@ -1,0 +1,44 @@
+"""The options of `read`. Nothing heavy is imported, so the command line can reuse them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from preflearn.errors import check_choice
+
+Kind = Literal["rankings", "orderings", "comparisons", "ratings", "clicks"]
+Unranked = Literal["below", "unseen", "gaps"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a file. Each option is needed only where the file is ambiguous.
+
+    Args:
+        kind: What the file holds. In rankings the numbers are ranks (1 is best), in orderings the
+            cells name items from best to worst, and in ratings a higher number is better.
+        unranked: What it means that an item has no rank: below (worse than every ranked item),
+            unseen (not shown) or gaps (the given ranks are positions among all items).
+        columns: The columns that hold the ranks or choices, as A,B,C, or the role of a column,
+            as winner=Won,loser=Lost,assessor=Judge.
+        question: The question to read from a survey: words from its title, or its number.
+        sheet: The name of the sheet to read from a workbook.
+        encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+        items: All the items, in order, including any that the file never mentions.
+        drop_unknown: Leave out comparisons whose outcome is empty or not understood.
+    """
+
+    kind: Kind | None = None
+    unranked: Unranked | None = None
+    columns: str | Sequence[str] | Mapping[str, str] | None = None
+    question: str | int | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    items: Sequence[Any] | None = None
+    drop_unknown: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind is not None:
+            check_choice("kind", self.kind, get_args(Kind))
+        if self.unranked is not None:
+            check_choice("unranked", self.unranked, get_args(Unranked))
