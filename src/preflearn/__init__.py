@@ -14,6 +14,8 @@ _HOMES = {
     "Rankings": "data",
     "Ratings": "data",
     "read": "io.reading",
+    "distance": "permutations.distances",
+    "log_partition": "permutations.partition",
 }
 __all__ = list(_HOMES)
 
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from preflearn.errors import DataError as DataError
     from preflearn.errors import NotConverged as NotConverged
     from preflearn.io.reading import read as read
+    from preflearn.permutations.distances import distance as distance
+    from preflearn.permutations.partition import log_partition as log_partition
 
 
 def __getattr__(name: str) -> Any:

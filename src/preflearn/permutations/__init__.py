@@ -1,0 +1,1 @@
+"""Distances between rankings, their partition functions, and draws from the Mallows model."""

@@ -1,0 +1,99 @@
+"""log Z at an array of positive rates, from closed forms, counts and the open-arc scan.
+
+Each keeps its relative accuracy as log Z tends to 0.
+"""
+
+import math
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled import kernel
+
+_HUGE = 1e140
+_TINY = 1e-290
+
+
+def kendall(n: int, rates: Array) -> Array:
+    """Z = ∏ (1 + q + ... + q^j) over j = 1..n - 1."""
+    j = np.arange(1, n)
+    return np.array([np.log1p(np.expm1(-rate * j) / -math.expm1(rate)).sum() for rate in rates])
+
+
+def cayley(n: int, rates: Array) -> Array:
+    """Z = ∏ (1 + jq) over j = 1..n - 1."""
+    j = np.arange(1, n)
+    return np.array([np.log1p(j * math.exp(-rate)).sum() for rate in rates])
+
+
+def hamming_log_counts(n: int) -> Array:
+    """The log of the number of rankings that displace 0, 1, ..., n items."""
+    signed = np.cumprod(np.append(1.0, -1 / np.arange(1, n + 1)))
+    with np.errstate(divide="ignore"):
+        deranged = np.log(np.cumsum(signed))
+    ordered = np.cumsum(np.log(np.arange(n, 0, -1, dtype=np.longdouble))).astype(float)
+    return np.append(0.0, ordered) + deranged  # type: ignore[no-any-return]
+
+
+def from_counts(log_counts: Array, rates: Array) -> Array:
+    """log Z from the log of the number of rankings at each distance 0, 1, ..."""
+    steps = np.arange(1, len(log_counts))
+    others = np.empty(len(rates))
+    block = max(1, 2**16 // len(steps))
+    for start in range(0, len(rates), block):
+        terms = log_counts[1:] - rates[start : start + block, None] * steps
+        peak = terms.max(axis=1)
+        scaled = np.exp(np.maximum(terms - peak[:, None], -60))
+        others[start : start + block] = peak + np.log(scaled.sum(axis=1))
+    return np.logaddexp(0, others)
+
+
+def footrule(n: int, rates: Array) -> Array:
+    """Z by a scan over the positions, whose state is the number of open arcs."""
+    values = np.empty(len(rates))
+    _scan(n, rates, np.empty((4, n // 2 + 4)), values)
+    return values
+
+
+@kernel
+def _scan(n: int, rates: Array, work: Array, values: Array) -> None:
+    """With symmetric weights the two halves of the scan are alike, so one is enough.
+
+    State h is at index h + 1. `excess` is state 0's weight less the identity's 1.
+    """
+    stay, rise, old, new = work[0], work[1], work[2], work[3]
+    for which in range(len(rates)):
+        for i in range(len(stay)):
+            stay[i] = (2 * i - 1) * math.exp(-rates[which] * (2 * i - 2))
+            rise[i] = i * math.exp(-rates[which] * (2 * i - 1))
+            old[i] = new[i] = 0.0
+        new[1] = 1.0
+        top = 1
+        log_scale = excess = old_excess = 0.0
+        shrink = 1.0
+        for _ in range((n + 1) // 2):
+            old, new = new, old
+            total = 0.0
+            for i in range(top + 1):
+                weight = rise[i] * old[i] + stay[i + 1] * old[i + 1] + rise[i + 1] * old[i + 2]
+                new[i + 1] = weight * shrink
+                total += weight * shrink
+            if new[top + 1] > _TINY:
+                top += 1
+            else:
+                new[top + 1] = 0.0
+            old_excess, excess = excess, excess + rise[1] * old[2]
+            last_shrink = shrink
+            log_scale -= math.log(shrink)
+            shrink = 2.0**-64 if total > _HUGE else 1.0
+        if n % 2 == 0:
+            old_excess, last_shrink = excess, 1.0
+        other = new if n % 2 == 0 else old
+        total = 0.0
+        for i in range(2, top + 1):
+            total += new[i] * other[i]
+        if log_scale == 0.0:
+            values[which] = math.log1p(total + excess + old_excess + excess * old_excess)
+        else:
+            total += new[1] * other[1]
+            values[which] = math.log(total * last_shrink) + 2 * log_scale

@@ -1,0 +1,124 @@
+"""The Mallows partition function Z = Σ exp(-rate × d), where rate = alpha / n, and its moments."""
+
+import math
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled import kernel
+from preflearn.errors import check_whole
+from preflearn.permutations import exact, spearman, ulam
+from preflearn.permutations.distances import (
+    CAYLEY,
+    FOOTRULE,
+    HAMMING,
+    KENDALL,
+    SPEARMAN,
+    distance_code,
+)
+from preflearn.permutations.table import log_variance, log_z, mean_distance, tabulate
+
+__all__ = [
+    "MAX_ITEMS",
+    "agreement",
+    "alpha_for_agreement",
+    "log_partition",
+    "log_variance",
+    "log_z",
+    "mean_distance",
+    "partition_table",
+    "rate_for_mean_distance",
+]
+
+MAX_ITEMS = 10_000
+
+
+def log_partition(n_items: int, alpha: Any, distance: str = "footrule") -> Any:
+    """log Z, where Z sums exp(-alpha / n_items × d) over all rankings of `n_items` items.
+
+    `alpha` is a number or an array, zero or above. The result is exact to about 12 digits,
+    except for the Spearman distance with many items; docs/distances.md gives that error.
+
+    >>> round(log_partition(10, 3.0), 6)
+    7.527342
+    """
+    code = distance_code(distance)
+    check_whole("n_items", n_items, most=MAX_ITEMS)
+    alphas = np.asarray(alpha)
+    if alphas.dtype.kind not in "iuf" or not (alphas >= 0).all():
+        raise ValueError("alpha must be zero or a positive number, or an array of these.")
+    if n_items == 1:
+        values = np.zeros(alphas.shape)
+    else:
+        values = _evaluate(partition_table(n_items, code), _log_rates(n_items, alphas), mean=False)
+        values = np.where(alphas == 0, math.lgamma(n_items + 1), values)
+    return values if alphas.ndim else float(values)
+
+
+@lru_cache(maxsize=64)
+def partition_table(n_items: int, code: int) -> Array:
+    """What `log_z`, `mean_distance` and `log_variance` read. It is shared: do not change it."""
+    check_whole("n_items", n_items, least=2, most=MAX_ITEMS)
+    n = int(n_items)
+    if code == FOOTRULE:
+        return tabulate(partial(exact.footrule, n), n / 2, 2)
+    if code == SPEARMAN:
+        return tabulate(partial(spearman.log_z, n), n * n / 4, 2)
+    if code == KENDALL:
+        return tabulate(partial(exact.kendall, n), n / 4, 1)
+    if code == CAYLEY:
+        return tabulate(partial(exact.cayley, n), 0.5, 1)
+    if code == HAMMING:
+        return tabulate(partial(exact.from_counts, exact.hamming_log_counts(n)), 0.5, 2)
+    return tabulate(partial(exact.from_counts, ulam.log_counts(n)), 1.0, 1)
+
+
+def agreement(n_items: int, alpha: Any, code: int) -> Any:
+    """1 - E[d | alpha] / E[d | 0]: 0 for random rankings and 1 for unanimous ones."""
+    table = partition_table(n_items, code)
+    means = _evaluate(table, _log_rates(n_items, alpha), mean=True)
+    return np.maximum(1 - means / _random_mean(table), 0.0)
+
+
+def alpha_for_agreement(n_items: int, agreement: Any, code: int) -> Any:
+    """The inverse of `agreement`: 0 at 0 and infinite at 1."""
+    table = partition_table(n_items, code)
+    means = (1 - np.asarray(agreement, float)) * _random_mean(table)
+    return n_items * rate_for_mean_distance(table, means)
+
+
+def rate_for_mean_distance(table: Array, mean: Any) -> Any:
+    """The rate at which E[d] is `mean` (a number or an array): its maximum-likelihood estimate.
+
+    It is infinite for a mean of 0, and 0 for a mean no less than that of random rankings.
+    """
+    means = np.asarray(mean, float)
+    low, width = np.full(means.shape, -57.0), 64.0
+    for _ in range(52):
+        width /= 2
+        low += width * (_evaluate(table, low + width, mean=True) > means)
+    rates = np.where(means >= _random_mean(table), 0.0, np.exp(low + width / 2))
+    return np.where(means > 0, rates, np.where(means <= 0, np.inf, np.nan))[()]
+
+
+def _random_mean(table: Array) -> float:
+    return float(_evaluate(table, -np.inf, mean=True))
+
+
+def _log_rates(n_items: int, alpha: Any) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.log(np.asarray(alpha, float) / n_items)  # type: ignore[no-any-return]
+
+
+def _evaluate(table: Array, log_rates: Any, *, mean: bool) -> Array:
+    values = np.array(log_rates, float, order="C")
+    _evaluate_in_place(table, values.reshape(-1), mean)
+    return values
+
+
+@kernel
+def _evaluate_in_place(table: Array, values: Array, mean: bool) -> None:
+    for i in range(len(values)):
+        values[i] = mean_distance(table, values[i]) if mean else log_z(table, values[i])

@@ -1,0 +1,99 @@
+"""How many rankings lie at each Ulam distance, to rounding error at any number of items.
+
+The distance is n - L, with L the longest increasing subsequence. When n is Poisson with mean z,
+P(L ≤ l) is the determinant of I - K on l, l + 1, ..., where K(x, y) = Σ J(x + s) J(y + s) over
+s ≥ 1 and J(m) is the Bessel function of order m at 2√z (Borodin, Okounkov and Olshanski, 2000).
+Cauchy's integral around z = 0 picks out one n.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from preflearn.arrays import Array
+
+_POINTS = 32
+_SERIES_TERMS = 24
+
+
+@lru_cache(maxsize=8)
+def log_counts(n: int) -> Array:
+    """The log of the number of rankings at distance 0, 1, ..., n - 1."""
+    split = min(int(4 * math.sqrt(n)), n // 2)
+    by_length = np.append(_bulk(n, split), _tail(n, split + 1))
+    by_length[-1] = 0.0
+    return by_length[::-1].copy()
+
+
+def _circle(radius: Array, power: Array) -> tuple[Array, Array]:
+    """Points z and log weights w with [z^power] e^z f(z) = Re Σ exp(w) f(z), a row a radius.
+
+    The integrand is a narrow bump about the real axis, so a large circle needs only an arc.
+    """
+    arc = np.minimum(np.pi, 12 / np.sqrt(radius))[:, None]
+    log_points = np.log(radius)[:, None] + 1j * arc * (np.arange(_POINTS) + 0.5) / _POINTS
+    points = np.exp(log_points)
+    return points, points - power[:, None] * log_points + np.log(arc / (np.pi * _POINTS))
+
+
+def _bulk(n: int, longest: int) -> Array:
+    """Log counts for L = 1..longest. Lengths too short to matter at any rate get no count."""
+    from scipy.special import jv
+
+    centre, width = 2 * math.sqrt(n), n ** (1 / 6)
+    shortest = max(1, int(centre - 8 * width))
+    orders = np.arange(shortest, longest + 40)
+    (points,), (log_weights,) = _circle(np.array([float(n)]), np.array([n]))
+    size = len(orders)
+    bessel = np.pad(jv(orders, 2 * np.sqrt(points)[:, None]), ((0, 0), (0, size)))
+    # Beyond this, two rows of the shape are never both so long, and only K's diagonal counts.
+    coupled = min(size, int(centre + 14 * width) - shortest)
+    hankel = bessel[:, np.arange(coupled)[:, None] + np.arange(size)]
+    matrix = hankel @ hankel.transpose(0, 2, 1)
+    hazard = np.cumsum(bessel[:, size - 1 :: -1] ** 2, axis=1)[:, ::-1]
+    # Eliminating from the long end leaves P(L = l | L ≤ l) on the diagonal, free of cancellation.
+    for k in range(coupled - 1, -1, -1):
+        hazard[:, k] = matrix[:, k, k]
+        column = matrix[:, :k, k] / (1 - hazard[:, [k]])
+        matrix[:, :k, :k] += column[:, :, None] * matrix[:, None, k, :k]
+    at_most = np.cumprod(1 - hazard[:, :0:-1], axis=1)[:, ::-1]
+    chances = (np.exp(log_weights + math.lgamma(n + 1)) @ (hazard[:, :-1] * at_most)).real
+    chances = np.append(np.zeros(shortest - 1), chances)[:longest]
+    with np.errstate(divide="ignore"):
+        return np.log(chances.clip(0)) + math.lgamma(n + 1)  # type: ignore[no-any-return]
+
+
+def _tail(n: int, shortest: int) -> Array:
+    """Log counts for L = shortest..n, where P(L = l) is K(l - 1, l - 1).
+
+    That is exact for l > n / 2, and holds to rounding error from 4√n. Each of its terms
+    J(m)² = z^m F(z)² / m!² is integrated on the circle through its own saddle point.
+    """
+    from scipy.special import gammaln, jv
+
+    m = np.arange(shortest, n + 1.0)
+    radius = np.maximum(n - np.sqrt(np.maximum(m * m - 4 * (n - m), 0)), 0.5)
+    points, log_weights = _circle(radius, n - m)
+    log_f = np.empty_like(points)
+    low = m < 100
+    order, z = m[low, None], points[low]
+    log_f[low] = np.log(jv(order, 2 * np.sqrt(z))) + gammaln(order + 1) - order / 2 * np.log(z)
+    log_f[~low] = _log_bessel_series(m[~low], points[~low])
+    terms = log_weights + 2 * log_f
+    peak = terms.real.max(axis=1)
+    log_terms = peak + np.log(np.exp(terms - peak[:, None]).real.sum(axis=1))
+    log_terms += 2 * (gammaln(n + 1) - gammaln(m + 1))
+    return np.logaddexp.accumulate(log_terms[::-1])[::-1]
+
+
+def _log_bessel_series(m: Array, points: Array) -> Array:
+    """log 0F1(m + 1; -z) by Rayleigh's sums over the Bessel zeros, for |z| ≤ m² / 16."""
+    sums = np.empty((_SERIES_TERMS, len(m)))
+    sums[0] = 1 / (m + 1)
+    for k in range(1, _SERIES_TERMS):
+        sums[k] = (sums[:k] * sums[k - 1 :: -1]).sum(axis=0) / (m + k + 1)
+    total = np.zeros_like(points)
+    for k in range(_SERIES_TERMS, 0, -1):
+        total = (total - sums[k - 1, :, None] / k) * points
+    return total
