@@ -10,6 +10,7 @@ _HOMES = {
     "Clicks": "data",
     "Comparisons": "data",
     "DataError": "errors",
+    "Fit": "results",
     "NotConverged": "errors",
     "Rankings": "data",
     "Ratings": "data",
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from preflearn.io.reading import read as read
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
+    from preflearn.results import Fit as Fit
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.labels import encode
-from preflearn.errors import DataError, RowError, counted
+from preflearn.errors import RowError, counted
 
 
 class Preferences:
@@ -21,6 +21,8 @@ class Preferences:
         counts: How many times each row occurs.
         time, covariates: A Series and a table with an entry for each row, or None.
         notes: What a user should know of how the data were read.
+        open_ended: Whether the items are just those that the rows mention, and any other item
+            would rank below them, as with clicks or top-k lists whose items were not declared.
         row_numbers: Each row's number in its file, where that is not 1, 2, 3, ...
     """
 
@@ -35,6 +37,7 @@ class Preferences:
     time: pd.Series | None = None
     covariates: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
+    open_ended: bool = False
     row_numbers: Array | None = None
 
     @property
@@ -74,6 +77,10 @@ class Preferences:
             **{name: getattr(self, name)[rows] for name in ("counts", *self._row_arrays)},
         )
 
+    def widened(self, items: pd.Index) -> Self:
+        """Open-ended data over `items`, which include their own."""
+        raise NotImplementedError
+
     def replace(self, **attributes: Any) -> Self:
         """A copy with some attributes changed, unchecked. The arrays are shared."""
         return self.assemble(**(vars(self) | attributes))
@@ -101,8 +108,6 @@ class Preferences:
             self.assessors = labels.rename("assessor")
 
     def _set_items(self, items: pd.Index) -> None:
-        if len(items) < 2:
-            raise DataError(f"Preferences need at least two items, and there is {len(items)}.")
         self.items = items.rename("item")
 
     def _set_context(self, frame: pd.DataFrame, used: Collection[str]) -> None:

@@ -16,8 +16,9 @@ from preflearn.errors import DataError
 class Dataset:
     """What a model is fitted to: `parts` that may share items and assessors.
 
-    A part says nothing of an item that it does not list. Anonymous rows are always assessors
-    of their own; beside named ones they are called "row 0", "row 1", ...
+    A part says nothing of an item that it does not list, unless it is open-ended; that is settled
+    here, so items that arrive later are unseen by these parts. Anonymous rows are always
+    assessors of their own; beside named ones they are called "row 0", "row 1", ...
 
     Args:
         data: One kind of data, or a list of them.
@@ -44,8 +45,8 @@ class Dataset:
                 )
         if not parts:
             raise DataError("There are no data: the list is empty.")
-        self.parts = tuple(parts)
         self.items = union(declared)
+        self.parts = tuple(part.widened(self.items) if part.open_ended else part for part in parts)
 
     @property
     def notes(self) -> tuple[str, ...]:

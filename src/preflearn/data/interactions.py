@@ -1,7 +1,7 @@
 """Ratings and clicks: one row for each time an assessor met an item."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import tables
 from preflearn.data.base import Preferences
-from preflearn.data.labels import encode, item_index
+from preflearn.data.labels import encode, item_index, positions
 from preflearn.data.ragged import offsets_of, runs
 from preflearn.data.rank_rows import RankRows
 from preflearn.data.rankings import Rankings, Unranked
@@ -148,6 +148,11 @@ class Clicks(Interactions):
     def __init__(self, table: Any, items: Iterable[Any] | None = None) -> None:
         counts = self._read(table, items, "count")
         self.counts = np.broadcast_to(1.0, len(self)) if counts is None else tables.amounts(counts)
+        self.open_ended = items is None and not hasattr(table, "tocoo")
+
+    def widened(self, items: pd.Index) -> Self:
+        codes = positions(items, self.items).astype(np.int32)[self.item_codes]
+        return self.replace(items=items, item_codes=codes, open_ended=False)
 
     def describe(self) -> str:
         return f"{self.counts.sum():,.0f} c{super().describe()[1:]}"

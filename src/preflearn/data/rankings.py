@@ -10,7 +10,7 @@ from preflearn.arrays import Array
 from preflearn.data import rank_rows, tables
 from preflearn.data.base import Preferences
 from preflearn.data.comparisons import Comparisons
-from preflearn.data.labels import item_index
+from preflearn.data.labels import item_index, positions
 from preflearn.data.ragged import offsets_of, rows_of, runs, spans
 from preflearn.errors import DataError, check_choice, counted, listed
 from preflearn.limits import check_memory
@@ -68,6 +68,8 @@ class Rankings(Preferences):
             frame = frame.set_index("assessor")
         if not frame.size:
             raise DataError("There are no rankings: the table is empty.")
+        if frame.shape[1] < 2:
+            raise DataError("Rankings need at least two items, one a column, and there is one.")
         self._set_items(item_index(frame.columns))
         self._set_assessors(_named_rows(frame.index), len(frame))
         self._set_rows(rank_rows.from_ranks(frame), unranked)
@@ -95,10 +97,10 @@ class Rankings(Preferences):
         elif tables.is_table(lists):
             lists = tables.as_frame(lists).itertuples(index=False)
         rows, index = rank_rows.from_orderings(lists, items)
-        return cls.from_rows(
-            rows, index, unranked, counts=counts, assessors=assessors, time=time,
-            covariates=covariates,
-        )  # fmt: skip
+        beside = {"counts": counts, "assessors": assessors, "time": time, "covariates": covariates}
+        data = cls.from_rows(rows, index, unranked, **beside)
+        data.open_ended = items is None and unranked == "below"
+        return data
 
     @classmethod
     def from_rows(
@@ -143,6 +145,11 @@ class Rankings(Preferences):
         some.places = self.places[flat]
         some.has_ties = self.has_ties and bool((some.blocks()[1] > 1).any())
         return some
+
+    def widened(self, items: pd.Index) -> Self:
+        entries = positions(items, self.items).astype(np.int32)[self.entries]
+        unranked = "below" if len(items) > self.n_items else self.unranked
+        return self.replace(items=items, entries=entries, unranked=unranked, open_ended=False)
 
     def blocks(self) -> tuple[Array, Array]:
         """For each entry, where in `entries` its tied block starts, and the block's size."""
@@ -204,7 +211,7 @@ class Rankings(Preferences):
         shared = vars(Preferences.take(data, rows))
         return Comparisons.assemble(
             **{name: shared[name] for name in shared if name not in Rankings.__annotations__}
-            | {"counts": np.ones(len(rows), dtype=np.int64)},
+            | {"counts": np.ones(len(rows), dtype=np.int64), "open_ended": False},
             winners=winners,
             losers=losers,
             ties=np.zeros(len(rows), dtype=bool),

@@ -1,0 +1,1 @@
+"""The models. Each is an immutable set of options with a `fit` method."""

@@ -1,0 +1,69 @@
+"""What all models share, and the one `fit` of the Bayesian ones."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import Executor
+from dataclasses import fields
+from typing import Any, ClassVar, Generic, TypeVar
+
+from preflearn.data import Data, Dataset
+from preflearn.errors import DataError
+from preflearn.results import Fit, Posterior
+from preflearn.sampling import Run, Settings, seed_or_random
+
+FitType = TypeVar("FitType", bound=Fit)
+
+
+class Model:
+    """A subclass is a `dataclass(frozen=True, repr=False)` of options, checked on creation."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __repr__(self) -> str:
+        """The call that makes this model, without the options that are at their defaults."""
+        options = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
+        given = [f"{k}={v!r}" for k, (v, default) in options.items() if repr(v) != repr(default)]
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    @staticmethod
+    def _dataset(data: Data) -> Dataset:
+        dataset = Dataset(data)
+        if len(dataset.items) < 2:
+            raise DataError("Preferences need at least two items, and the data have one.")
+        return dataset
+
+
+class BayesianModel(Model, ABC, Generic[FitType]):
+    """A model whose posterior the chain runner samples."""
+
+    fit_type: type[FitType]
+
+    @abstractmethod
+    def posterior(self, data: Dataset) -> Posterior:
+        """Check the data, convert them, and set up the sampler."""
+
+    def fit(
+        self,
+        data: Data,
+        seed: int | None = None,
+        chains: int = 4,
+        min_ess: float = 400,
+        max_seconds: float = 600,
+        threads: int | None = None,
+        executor: Executor | None = None,
+    ) -> FitType:
+        """Sample the posterior until the chains have converged.
+
+        Args:
+            data: One kind of data, or a list of several from the same assessors.
+            seed: Gives the same draws on any number of threads or workers.
+            chains: How many chains start from different places.
+            min_ess: The effective sample size that every parameter and rank must reach.
+            max_seconds: When to give up. Compiling does not count.
+            threads: How many chains run at once; by default, one for each core.
+            executor: A `concurrent.futures.Executor` to run the chains on instead.
+
+        Raises:
+            NotConverged: If the time runs out, or on Ctrl-C. Its `fit` can be resumed.
+        """
+        settings = Settings(seed_or_random(seed), chains, min_ess, max_seconds, threads, executor)
+        return self.fit_type.sample(self.posterior(self._dataset(data)), Run.new(settings))

@@ -1,0 +1,157 @@
+"""The posterior of a Bayesian model, and predictions from it."""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from preflearn.data import Data, Dataset
+from preflearn.errors import DataError, NotConverged, check_choice, check_whole, listed
+from preflearn.results.answers import Answers
+from preflearn.results.individuals import Individuals
+from preflearn.results.posterior import Posterior
+from preflearn.results.ranks import RankSample
+from preflearn.results.result import Result
+from preflearn.sampling import Run, run_chains
+
+_METHODS = {"mean": "mean", "most_probable": "most_probable", "cumulative": "cumulative"}
+_METHODS |= {"map": "most_probable", "cp": "cumulative"}
+
+
+class Fit(Answers, Result):
+    """Draws from a posterior, and the answers that they give.
+
+    Attributes:
+        draws: Read-only arrays (chain, draw, ...) by name. Warm-up is never in them.
+        settings: The seed and the other options that the fit ran with.
+        converged: False only for the fit that `NotConverged` carries.
+    """
+
+    def __init__(self, posterior: Posterior, run: Run) -> None:
+        notes = posterior.data.notes + posterior.notes
+        Result.__init__(self, posterior.model, posterior.data, posterior.title, notes)
+        self.posterior, self.run, self.settings = posterior, run, run.settings
+        self.convergence, self.converged = run.convergence, run.convergence.converged
+        for array in run.draws.values():
+            array.flags.writeable = False
+
+    @classmethod
+    def sample(cls, posterior: Posterior, run: Run) -> Self:
+        """Take `run` to convergence, or raise `NotConverged` with the work so far."""
+        fit = cls(posterior, run_chains(posterior, run))
+        if not fit.converged:
+            advice = "The work is kept: the error's fit.resume() goes on from here."
+            raise NotConverged(f"{run.stopped}. {fit.convergence.describe()} {advice}", fit)
+        return fit
+
+    @property
+    def draws(self) -> "MappingProxyType[str, Any]":
+        return MappingProxyType(self.run.draws)
+
+    @property
+    def n_clusters(self) -> int:
+        ranks = self.draws["consensus"]
+        return 1 if ranks.ndim == 3 else int(ranks.shape[2])
+
+    @property
+    def weights(self) -> pd.Series:
+        """Each cluster's posterior mean share of the assessors, largest first."""
+        shares = self.draws["weights"].mean(axis=(0, 1)) if "weights" in self.draws else [1.0]
+        return pd.Series(shares, name="weight").rename_axis("cluster")
+
+    @cached_property
+    def individuals(self) -> Individuals:
+        return self.posterior.individuals(self, self.data)
+
+    def consensus(
+        self, method: str = "mean", *, cluster: int | None = None, assessor: Any = None
+    ) -> pd.DataFrame:
+        """The items, best first: `rank`, `mean_rank`, and the 95% interval `low` to `high`.
+
+        Args:
+            method: What sets the order: "mean" (the mean rank), "most_probable" (the single
+                likeliest ranking) or "cumulative" (for each k in turn, the item left that is
+                likeliest in the top k; that `probability` is added).
+            cluster, assessor: Whose ranking, if not the whole group's.
+        """
+        check_choice("method", method, _METHODS)
+        sample = self.rank_sample(assessor, cluster)
+        mean, (low, high) = sample.mean(sample.ranks), sample.interval()
+        extra = {}
+        if _METHODS[method] == "cumulative":
+            order, extra["probability"] = sample.cumulative_order()
+        elif _METHODS[method] == "most_probable":
+            best = self.posterior.most_probable(self, cluster) if assessor is None else None
+            order = np.argsort(
+                sample.ranks[sample.commonest(sample.ranks)[0]] if best is None else best
+            )
+        else:
+            order = np.argsort(mean, kind="stable")
+        columns = {"mean_rank": mean[order], "low": low[order], "high": high[order]} | extra
+        return pd.DataFrame({"rank": np.arange(1, len(order) + 1)} | columns, self.items[order])
+
+    def parameters(self) -> pd.DataFrame:
+        """The `mean`, `sd` and 95% interval (`low`, `high`) of each of the model's few numbers."""
+        rows = {
+            name: [draws.mean(), draws.std(ddof=1), *np.quantile(draws, [0.025, 0.975])]
+            for name, draws in self.posterior.parameters(self.run.draws).items()
+        }
+        table = pd.DataFrame.from_dict(rows, "index", columns=["mean", "sd", "low", "high"])
+        return table.rename_axis("parameter")
+
+    def diagnostics(self) -> pd.DataFrame:
+        """For each quantity, its `mean`, `sd`, Monte Carlo error `mcse`, `rhat` and bulk `ess`."""
+        return self.convergence.table()
+
+    def predict(self, new_data: Data) -> "Prediction":
+        """The same answers for assessors who were not in the fit, without refitting."""
+        data = Dataset(new_data, self.items)
+        if len(data.items) > len(self.items):
+            raise DataError(f"The fit has no item {listed(data.items[len(self.items) :])}.")
+        return Prediction(self, self.posterior.individuals(self, data))
+
+    def resume(
+        self,
+        *,
+        min_ess: float | None = None,
+        max_seconds: float | None = None,
+        threads: int | None = None,
+        executor: Executor | None = None,
+    ) -> Self:
+        """Go on sampling, and return a new fit. Settings that are not given stay as they were."""
+        given = {"min_ess": min_ess, "max_seconds": max_seconds, "threads": threads}
+        changes: dict[str, Any] = given | {"executor": executor}
+        settings = replace(self.settings, **{k: v for k, v in changes.items() if v is not None})
+        return self.sample(self.posterior, self.run.continued(settings))
+
+    def _consensus_sample(self, cluster: int | None) -> RankSample:
+        ranks, n_items = self.draws["consensus"], len(self.items)
+        if cluster is not None:
+            check_whole("cluster", cluster, least=0, most=self.n_clusters - 1)
+        if ranks.ndim == 3:
+            return RankSample(ranks.reshape(-1, n_items))
+        if cluster is not None:
+            return RankSample(ranks[:, :, cluster].reshape(-1, n_items))
+        weights = self.draws["weights"].ravel()
+        return RankSample(ranks.reshape(-1, n_items), weights / weights.sum())
+
+
+class Prediction(Answers):
+    """Answers for new assessors. Their data do not change the fit's posterior."""
+
+    def __init__(self, fit: Fit, individuals: Individuals) -> None:
+        self.fit, self.items, self._individuals = fit, fit.items, individuals
+
+    @property
+    def individuals(self) -> Individuals:
+        return self._individuals
+
+    def __repr__(self) -> str:
+        return f"<Prediction for {self.individuals.data.describe()}>"
+
+    def _consensus_sample(self, cluster: int | None) -> RankSample:
+        return self.fit.rank_sample(cluster=cluster)

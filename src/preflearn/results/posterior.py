@@ -1,0 +1,45 @@
+"""A model together with its data: a sampler that also knows what its draws mean."""
+
+from typing import TYPE_CHECKING, Any
+
+from preflearn.arrays import Array
+from preflearn.data import Dataset
+from preflearn.results.individuals import Individuals
+from preflearn.sampling import Draws, Quantity, Sampler
+
+if TYPE_CHECKING:
+    from preflearn.results.fit import Fit
+
+
+class Posterior(Sampler):
+    """Its draws include "consensus": ranks from 1, with the item last.
+
+    It is rebuilt from `model` and `data` when a fit is loaded, so building it uses no randomness.
+
+    Attributes:
+        title: The model in words, with any choice that was made for the user.
+        notes: What a user should know before trusting the answers.
+    """
+
+    def __init__(self, model: Any, data: Dataset, title: str, notes: tuple[str, ...] = ()) -> None:
+        self.model, self.data, self.title, self.notes = model, data, title, notes
+
+    def quantities(self, draws: Draws) -> list[Quantity]:
+        """Every item's rank and every single number. A model adds its other parameters."""
+        single = [Quantity(name, values) for name, values in draws.items() if values.ndim == 2]
+        return [*single, Quantity("rank", draws["consensus"], "rank", self.data.items)]
+
+    def parameters(self, draws: Draws) -> dict[str, Array]:
+        """The few numbers that a summary reports, each of shape (chain, draw)."""
+        return {name: values for name, values in draws.items() if values.ndim == 2}
+
+    def most_probable(self, fit: "Fit", cluster: int | None) -> Array | None:
+        """The ranks of the most probable consensus, if there is a better way than counting."""
+        return None
+
+    def individuals(self, fit: "Fit", data: Dataset) -> Individuals:
+        """The assessors of `data`, which is `self.data` itself or new data over the same items."""
+        raise ValueError(
+            f"{self.title} gives every assessor the same preferences. For each person's own "
+            "ranking, use Mallows or HierarchicalBradleyTerry."
+        )

@@ -1,0 +1,253 @@
+"""Run several chains until they agree.
+
+The work goes in rounds. After each, the draws are checked, and the next round is planned from
+that check alone. The clock can only pause this plan, so a seed gives the same draws on any number
+of threads, and whether or not the run was stopped and resumed.
+"""
+
+import math
+import os
+import secrets
+import time
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from preflearn.compiled import compile_seconds
+from preflearn.compiled.random import new_stream
+from preflearn.errors import check_positive, check_whole
+from preflearn.limits import check_memory
+from preflearn.sampling.chain import Chain, work
+from preflearn.sampling.convergence import Convergence
+from preflearn.sampling.progress import ProgressBar
+from preflearn.sampling.sampler import Draws, Sampler
+
+MAX_CHAINS = 1000
+_FEWEST_DRAWS = 8
+# A round shorter than this is over before threads would pay for themselves.
+_TOO_SHORT_FOR_THREADS = 0.004
+_SLICES_PER_REMOTE_TASK = 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `fit`. A fit without a seed records the one that it was given at random."""
+
+    seed: int
+    chains: int = 4
+    min_ess: float = 400
+    max_seconds: float = 600
+    threads: int | None = None
+    executor: Executor | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        check_whole("seed", self.seed, least=0)
+        check_whole("chains", self.chains, most=MAX_CHAINS)
+        check_positive("min_ess", self.min_ess)
+        if self.max_seconds != math.inf:
+            check_positive("max_seconds", self.max_seconds, or_zero=True)
+        thread_count(self.threads)
+        if self.executor is not None and not hasattr(self.executor, "submit"):
+            raise ValueError("executor must be a concurrent.futures.Executor.")
+
+    @property
+    def first_length(self) -> int:
+        """Draws in each chain at the first check."""
+        return 2 * max(50, math.ceil(1.25 * self.min_ess / self.chains))
+
+    @property
+    def most_length(self) -> int:
+        """Draws that a chain keeps at most; a longer run is thinned."""
+        return 5 * self.first_length // 2
+
+
+def seed_or_random(seed: int | None) -> int:
+    """The user's seed, or a fresh one that the result can record."""
+    if seed is None:
+        return secrets.randbits(52)
+    check_whole("seed", seed, least=0)
+    return int(seed)
+
+
+def thread_count(threads: int | None) -> int:
+    """The threads asked for, or else the cores that this process may use."""
+    if threads is not None:
+        check_whole("threads", threads)
+        return threads
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass
+class Run:
+    """Chains, and where they stand in the plan.
+
+    Attributes:
+        thin, length: The current round ends when each chain has `length` draws, `thin` steps apart.
+        draws, convergence: The aligned draws of the last check, and its result.
+        stopped: Why the run ended before it converged.
+    """
+
+    settings: Settings
+    chains: list[Chain]
+    thin: int
+    length: int
+    draws: Draws = field(init=False)
+    convergence: Convergence = field(init=False)
+    stopped: str | None = None
+
+    @classmethod
+    def new(cls, settings: Settings) -> "Run":
+        # R-hat cannot see a short transient that all chains share, so the first draw comes late.
+        late = settings.first_length // 5
+        streams = [new_stream(settings.seed, number) for number in range(settings.chains)]
+        chains = [Chain(stream, skipped=-late) for stream in streams]
+        return cls(settings, chains, 1, settings.first_length)
+
+    def continued(self, settings: Settings) -> "Run":
+        """A run that goes on from this one and leaves it unchanged."""
+        return Run(settings, [chain.copy() for chain in self.chains], self.thin, self.length)
+
+    def check(self, sampler: Sampler) -> None:
+        """Gather and judge the draws that every chain has."""
+        chains = self.chains
+        if min(map(len, chains)) < _FEWEST_DRAWS:
+            chains = [_provisional(sampler, chain) for chain in chains]
+        length = min(map(len, chains))
+        each = [chain.draws() for chain in chains]
+        stacked = {name: np.stack([draws[name][:length] for draws in each]) for name in each[0]}
+        self.draws = sampler.align(stacked)
+        if chains is self.chains:
+            self._share_memory(stacked)
+        self.convergence = Convergence.of(sampler.quantities(self.draws), self.settings.min_ess)
+        if chains is not self.chains:
+            self.convergence.shares[:] = 0
+
+    def plan(self, sampler: Sampler) -> None:
+        """After a failed check, discard what now looks like warm-up and set the next round."""
+        progress, first = self.convergence.progress, 0
+        half = self.length // 2
+        if progress < 0.25:
+            first = half
+        else:
+            late = {name: draws[:, half:] for name, draws in self.draws.items()}
+            again = Convergence.of(sampler.quantities(late), self.settings.min_ess).progress
+            if again > progress and self.convergence.largest_rhat > 1.02:
+                first, progress = half, min(2 * again, 1.0)
+        length = self.length * min(max(1.15 / max(progress, 1e-9), 1.3), 4)
+        stride = 2 ** max(0, math.ceil(math.log2(length / self.settings.most_length)))
+        if first or stride > 1:
+            for chain in self.chains:
+                chain.keep(first, stride)
+        self.thin *= stride
+        self.length = 2 * math.ceil(length / stride / 2)
+
+    def _share_memory(self, stacked: Draws) -> None:
+        for number, chain in enumerate(self.chains):
+            if len(chain) == next(iter(stacked.values())).shape[1]:
+                chain.blocks = [{name: draws[number] for name, draws in stacked.items()}]
+
+
+def _provisional(sampler: Sampler, chain: Chain) -> Chain:
+    """A few draws from a copy of a chain that has none, so that a stopped fit can answer."""
+    state = chain.copy().state or sampler.start(chain.stream.copy())
+    return Chain(chain.stream, state, True, [sampler.advance(state, _FEWEST_DRAWS, 1)])
+
+
+def run_chains(sampler: Sampler, run: Run) -> Run:
+    """Advance `run` until it converges, its time is up, or the user presses Ctrl-C."""
+    settings = run.settings
+    each = sampler.state_bytes + 2 * settings.most_length * sampler.draw_bytes
+    check_memory("This fit", settings.chains * each, "Fewer chains or a lower min_ess need less.")
+    with ExitStack() as stack:
+        workers = _Workers(sampler, run, stack)
+        try:
+            while workers.finish_round():
+                run.check(sampler)
+                if run.convergence.converged:
+                    return run
+                run.plan(sampler)
+            run.stopped = f"The time limit of {settings.max_seconds:g} s was reached"
+        except KeyboardInterrupt:
+            run.stopped = "Sampling was interrupted"
+            workers.settle()
+    run.check(sampler)
+    if run.convergence.converged:
+        run.stopped = None
+    return run
+
+
+class _Workers:
+    """Hands slices to threads in turn, so that the chains stay level and the caller stays free."""
+
+    def __init__(self, sampler: Sampler, run: Run, stack: ExitStack) -> None:
+        self.sampler, self.run, self.stack = sampler, run, stack
+        self.bar = stack.enter_context(ProgressBar())
+        self.pool = run.settings.executor
+        self.running: dict[Future[Chain], int] = {}
+        self.deadline = time.perf_counter() - compile_seconds() + run.settings.max_seconds
+
+    def finish_round(self) -> bool:
+        """Bring every chain to the round's length. False if the time ran out first."""
+        run = self.run
+        steps = sum(run.length - len(chain) for chain in run.chains) * run.thin
+        short = steps * self.sampler.step_seconds < _TOO_SHORT_FOR_THREADS
+        waiting = [number for number, chain in enumerate(run.chains) if len(chain) < run.length]
+        while waiting or self.running:
+            if time.perf_counter() - compile_seconds() >= self.deadline:
+                self.settle()
+                return False
+            if waiting and short and self.pool is None:
+                done = [waiting.pop(0)]
+                self._receive(done[0], work(*self._task(done[0]), 2))
+            else:
+                while waiting:
+                    self._submit(waiting.pop(0))
+                finished = wait(self.running, timeout=0.2, return_when=FIRST_COMPLETED).done
+                done = [self._collect(future) for future in finished]
+            waiting += [number for number in done if len(run.chains[number]) < run.length]
+            self._show()
+        return True
+
+    def settle(self) -> None:
+        """Withdraw the slices that have not begun, and keep the work of those that have."""
+        for future in [future for future in self.running if future.cancel()]:
+            del self.running[future]
+        for future in list(self.running):
+            self._collect(future)
+
+    def _task(self, number: int) -> tuple[Sampler, Chain, int, int]:
+        chain = self.run.chains[number]
+        return self.sampler, replace(chain, blocks=[]), self.run.thin, self.run.length - len(chain)
+
+    def _submit(self, number: int) -> None:
+        settings = self.run.settings
+        if self.pool is None:
+            self.pool = ThreadPoolExecutor(min(thread_count(settings.threads), settings.chains))
+            self.stack.callback(self.pool.shutdown, cancel_futures=True)
+        remote = settings.executor is not None
+        slices = _SLICES_PER_REMOTE_TASK if remote else 1
+        self.running[self.pool.submit(work, *self._task(number), slices, copy=remote)] = number
+
+    def _collect(self, future: Future[Chain]) -> int:
+        chain = future.result()
+        number = self.running.pop(future)
+        self._receive(number, chain)
+        return number
+
+    def _receive(self, number: int, chain: Chain) -> None:
+        self.run.chains[number] = replace(
+            chain, blocks=self.run.chains[number].blocks + chain.blocks
+        )
+
+    def _show(self) -> None:
+        run = self.run
+        if not all(chain.warm for chain in run.chains):
+            self.bar.show(0, "warming up")
+        elif not hasattr(run, "convergence"):
+            self.bar.show(0.1 * min(map(len, run.chains)) / run.length, "first round")
+        else:
+            last = run.convergence
+            detail = f"R-hat {last.largest_rhat:.2f}, effective draws {last.smallest_ess:,.0f}"
+            self.bar.show(0.1 + 0.9 * last.progress, detail)
