@@ -48,6 +48,12 @@ def from_counts(log_counts: Array, rates: Array) -> Array:
     return np.logaddexp(0, others)
 
 
+def choose(random: np.random.Generator, log_weights: Array, count: int) -> Array:
+    """`count` indices, drawn in proportion to their weights."""
+    weights = np.exp(log_weights - log_weights.max())
+    return random.choice(len(weights), count, p=weights / weights.sum())
+
+
 def footrule(n: int, rates: Array) -> Array:
     """Z by a scan over the positions, whose state is the number of open arcs."""
     values = np.empty(len(rates))

@@ -18,12 +18,19 @@ from preflearn.permutations.distances import (
     SPEARMAN,
     distance_code,
 )
-from preflearn.permutations.table import log_variance, log_z, mean_distance, tabulate
+from preflearn.permutations.table import (
+    ROUNDING_ERROR,
+    log_variance,
+    log_z,
+    mean_distance,
+    tabulate,
+)
 
 __all__ = [
     "MAX_ITEMS",
     "agreement",
     "alpha_for_agreement",
+    "check_items",
     "log_partition",
     "log_variance",
     "log_z",
@@ -33,6 +40,11 @@ __all__ = [
 ]
 
 MAX_ITEMS = 10_000
+
+
+def check_items(n_items: int) -> None:
+    """Refuse a number of items that the Mallows model does not take."""
+    check_whole("n_items", n_items, most=MAX_ITEMS)
 
 
 def log_partition(n_items: int, alpha: Any, distance: str = "footrule") -> Any:
@@ -45,7 +57,7 @@ def log_partition(n_items: int, alpha: Any, distance: str = "footrule") -> Any:
     7.527342
     """
     code = distance_code(distance)
-    check_whole("n_items", n_items, most=MAX_ITEMS)
+    check_items(n_items)
     alphas = np.asarray(alpha)
     if alphas.dtype.kind not in "iuf" or not (alphas >= 0).all():
         raise ValueError("alpha must be zero or a positive number, or an array of these.")
@@ -65,7 +77,8 @@ def partition_table(n_items: int, code: int) -> Array:
     if code == FOOTRULE:
         return tabulate(partial(exact.footrule, n), n / 2, 2)
     if code == SPEARMAN:
-        return tabulate(partial(spearman.log_z, n), n * n / 4, 2)
+        noise = ROUNDING_ERROR if n <= spearman.MOST_EXACT else spearman.NOISE
+        return tabulate(partial(spearman.log_z, n), n * n / 4, 2, noise)
     if code == KENDALL:
         return tabulate(partial(exact.kendall, n), n / 4, 1)
     if code == CAYLEY:

@@ -1,21 +1,72 @@
-"""log Z for the Spearman distance."""
+"""log Z for the Spearman distance: exact counts up to 24 items, extrapolated beyond.
+
+An item strays about 1/√rate places, so a ranking is s = n√rate such stretches long. At a fixed
+s, (log Z - log n!) / n is a power series in 1/n, and a polynomial through the exact values
+carries it to any n. That needs a small s. But once s is large the two ends of the ranking no
+longer feel each other, and at a fixed rate log Z is linear in n. So the polynomial goes only as
+far as the number of items at which that begins, and a straight line goes on from there.
+"""
+
+import math
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.permutations.exact import from_counts
 
+MOST_EXACT = 24
+COUNTS_FILE = Path(__file__).with_name("spearman_counts.txt")
+
+# The extrapolation magnifies rounding errors to about this relative size.
+NOISE = 1e-10
+_ANCHORS = (14, 16, 18, 20, 22, 24)
+_LINEAR_FROM = 6.0
+_ROUNDING = 0.1
+
+
+@cache
+def stored_counts(n: int) -> list[int]:
+    """The number of rankings at distance 0, 2, 4, ..., for n up to MOST_EXACT."""
+    half = [int(word) for word in COUNTS_FILE.read_text().splitlines()[n - 1].split()]
+    return half + half[::-1][((n**3 - n) // 6 + 1) % 2 :]
+
 
 def log_z(n: int, rates: Array) -> Array:
     """log Z at an array of positive rates."""
-    if n > 14:
-        raise NotImplementedError("The Spearman distance takes at most 14 items.")
-    counts = np.zeros((1 << n, (n**3 - n) // 3 + 1))
-    counts[0, 0] = 1
-    for used in range(1 << n):
-        for rank in range(n):
-            if not used >> rank & 1:
-                cost = (rank - used.bit_count()) ** 2
-                counts[used | 1 << rank, cost:] += counts[used, : counts.shape[1] - cost]
+    return _exact(n, rates) if n <= MOST_EXACT else extrapolate(n, rates)
+
+
+def extrapolate(n: int, rates: Array, anchors: tuple[int, ...] = _ANCHORS) -> Array:
+    """log Z for n items, from the exact values for the smaller numbers of items `anchors`."""
+    # Hold the turning point between the last anchor and n, with rounded corners: no seam.
+    free = np.log(_LINEAR_FROM / np.sqrt(rates) / anchors[-1])
+    growth = np.exp(_ramp(free) - _ramp(free - math.log(n / anchors[-1])))
+    far, near = anchors[-1] * growth, anchors[-2] * growth
+    at_far, at_near = _polynomial(far, rates, anchors), _polynomial(near, rates, anchors)
+    return at_far + (n - far) * (at_far - at_near) / (far - near)  # type: ignore[no-any-return]
+
+
+def _exact(n: int, rates: Array) -> Array:
     with np.errstate(divide="ignore"):
-        return from_counts(np.log(counts[-1]), rates)
+        return from_counts(np.log(np.array(stored_counts(n), float)), 2 * rates)
+
+
+def _ramp(x: Array) -> Array:
+    """max(x, 0), smoothed by a Gaussian."""
+    z = x / _ROUNDING
+    chance = np.vectorize(math.erfc)(-z / math.sqrt(2)) / 2
+    return x * chance + _ROUNDING * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)  # type: ignore[no-any-return]
+
+
+def _polynomial(sizes: Array, rates: Array, anchors: tuple[int, ...]) -> Array:
+    """log Z for each (fractional) number of items, by Lagrange's formula in 1/n."""
+    values, factorials = np.zeros(len(rates)), np.vectorize(math.lgamma)(sizes + 1)
+    for m in anchors:
+        ratios = [m * (sizes - k) / (sizes * (m - k)) for k in anchors if k != m]
+        weight = np.prod(ratios, axis=0) * (sizes / m)
+        values += weight * _exact(m, rates * (sizes / m) ** 2)
+        factorials -= weight * math.lgamma(m + 1)
+    # Summed apart, the factorials cancel exactly at an anchor, where log Z may be tiny.
+    return values + factorials  # type: ignore[no-any-return]

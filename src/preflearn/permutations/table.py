@@ -14,8 +14,8 @@ from numpy.polynomial import chebyshev
 from preflearn.arrays import Array
 from preflearn.compiled import helper
 
+ROUNDING_ERROR = 2e-13
 _TERMS = 14
-_TOLERANCE = 2e-13
 _MOST_HALVINGS = 10
 # Past this rate only the rankings nearest to the consensus count, to double precision.
 _LEAST_TOP_RATE = 60.0
@@ -64,11 +64,17 @@ def _look_up(table: Array, log_rate: float, column: int) -> float:
     return even + x * odd - table[_DECAY] * (wanted - rate)  # type: ignore[no-any-return]
 
 
-def tabulate(source: Callable[[Array], Array], scale: float, least_distance: int) -> Array:
+def tabulate(
+    source: Callable[[Array], Array],
+    scale: float,
+    least_distance: int,
+    tolerance: float = ROUNDING_ERROR,
+) -> Array:
     """The table of `source`, which gives log Z at an array of rates.
 
     1 / `scale` is about the rate at which order starts to show, and `least_distance` the
-    smallest distance above 0. E[d] and Var[d] are the derivatives of the interpolant.
+    smallest distance above 0. `tolerance` is relative, and must exceed the source's own noise.
+    E[d] and Var[d] are the derivatives of the interpolant.
     """
     octaves = math.ceil(math.log2(1 + scale * _LEAST_TOP_RATE))
     edges = (np.outer(2.0 ** np.arange(octaves + 1), [1, 1.5]).ravel()[:-1] - 1) / scale
@@ -86,7 +92,7 @@ def tabulate(source: Callable[[Array], Array], scale: float, least_distance: int
         centre = (low + high) / 2
         rates = centre[:, None] + (high - centre)[:, None] * nodes
         fit = series(np.log(source(rates.ravel())).reshape(rates.shape))
-        rough = np.abs(fit[:, -2:]).max(axis=1) > _TOLERANCE * np.maximum(1, np.abs(fit[:, 0]) / 8)
+        rough = np.abs(fit[:, -2:]).max(axis=1) > tolerance * np.maximum(1, np.abs(fit[:, 0]) / 8)
         rough &= halvings < _MOST_HALVINGS
         accepted.append(np.column_stack([high, centre, 1 / (high - centre), fit])[~rough])
         if not rough.any():
