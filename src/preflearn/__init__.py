@@ -11,6 +11,7 @@ _HOMES = {
     "Comparisons": "data",
     "DataError": "errors",
     "Fit": "results",
+    "Mallows": "models.mallows",
     "NotConverged": "errors",
     "Rankings": "data",
     "Ratings": "data",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from preflearn.errors import DataError as DataError
     from preflearn.errors import NotConverged as NotConverged
     from preflearn.io.reading import read as read
+    from preflearn.models.mallows import Mallows as Mallows
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit

@@ -1,0 +1,5 @@
+"""The Bayesian Mallows model."""
+
+from preflearn.models.mallows.model import Mallows
+
+__all__ = ["Mallows"]

@@ -1,0 +1,114 @@
+"""The options of the Mallows model, and the choice of a sampler for the data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from preflearn.data import Comparisons, Dataset
+from preflearn.errors import DataError, check_choice, check_positive, check_whole
+from preflearn.models.base import BayesianModel
+from preflearn.models.mallows.evidence import Contradiction, Evidence, gather, tie_notes
+from preflearn.models.mallows.posterior import MallowsPosterior
+from preflearn.models.mallows.table import TablePosterior, has_table
+from preflearn.permutations.distances import distance_code
+from preflearn.results import Fit
+
+MISTAKES = ("auto", "none", "bernoulli", "logistic")
+
+
+@dataclass(frozen=True, repr=False)
+class Mallows(BayesianModel[Fit]):
+    """P(R | α, ρ) = exp(-α / n × d(R, ρ)) / Z(α), for a ranking R of n items.
+
+    The consensus ρ has a uniform prior, and a larger α means closer agreement. Where the data are
+    incomplete, each assessor has a full ranking of her own that agrees with them. See Liu,
+    Crispino, Scheel, Vitelli and Frigessi (2019) and, for mistakes, Crispino, Vitelli, Arjas and
+    Frigessi (2016).
+
+    Args:
+        distance: "footrule", "spearman", "kendall", "cayley", "hamming" or "ulam".
+        clusters: How many groups of assessors there are, each with its own ρ and α.
+        mistakes: How comparisons may contradict the assessor's own ranking: "none", "bernoulli"
+            (each with probability θ), "logistic" (logit β₀ + β₁ × the gap in rank), or "auto"
+            (Bernoulli if anyone contradicts herself, and otherwise none).
+        alpha: Fixes α.
+        alpha_rate, alpha_shape: A gamma prior on α. Without a rate, the prior is uniform on
+            agreement, 1 - E[d | α] / E[d | 0].
+        weight_prior: The Dirichlet prior on the clusters' weights.
+        theta_prior: The Beta prior on θ, which is cut to [0, 0.5).
+        beta_rates: The rates of the exponential priors on -(β₀ + β₁) and on -β₁.
+
+    Example:
+        >>> from preflearn import Rankings
+        >>> data = Rankings.from_orderings([["A", "B", "C"]] * 5 + [["B", "A", "C"]])
+        >>> list(Mallows().fit(data, seed=1).consensus().index)
+        ['A', 'B', 'C']
+    """
+
+    distance: str = "footrule"
+    clusters: int = 1
+    mistakes: str = "auto"
+    alpha: float | None = None
+    alpha_rate: float | None = None
+    alpha_shape: float = 1
+    weight_prior: float = 1
+    theta_prior: tuple[float, float] = (1, 3)
+    beta_rates: tuple[float, float] = (1, 1)
+
+    fit_type = Fit
+
+    def __post_init__(self) -> None:
+        distance_code(self.distance)
+        check_whole("clusters", self.clusters)
+        check_choice("mistakes", self.mistakes, MISTAKES)
+        for name in ("alpha", "alpha_rate", "alpha_shape", "weight_prior"):
+            if getattr(self, name) is not None or name in ("alpha_shape", "weight_prior"):
+                check_positive(name, getattr(self, name))
+        for name in ("theta_prior", "beta_rates"):
+            object.__setattr__(self, name, _pair(name, getattr(self, name)))
+        self._refuse_idle("alpha_rate", self.alpha is not None, "when alpha is fixed")
+        self._refuse_idle("alpha_shape", self.alpha_rate is None, "without alpha_rate")
+        self._refuse_idle("weight_prior", self.clusters == 1, "with one cluster")
+        self._refuse_idle("beta_rates", self.mistakes != "logistic", 'without mistakes="logistic"')
+        idle = self.mistakes in ("none", "logistic")
+        self._refuse_idle("theta_prior", idle, f'with mistakes="{self.mistakes}"')
+
+    def posterior(self, data: Dataset) -> MallowsPosterior:
+        evidence, mistakes, notes = self._evidence(data)
+        evidence = evidence.informative()
+        if self.clusters == 1 and has_table(evidence, distance_code(self.distance)):
+            return TablePosterior(self, data, evidence, mistakes, notes)
+        raise NotImplementedError
+
+    def _evidence(self, data: Dataset) -> tuple[Evidence, str, tuple[str, ...]]:
+        """The evidence, the mistake model that goes with it, and notes on both."""
+        compared = any(isinstance(part, Comparisons) and not part.derived for part in data.parts)
+        mistakes, notes = self.mistakes, tie_notes(data)
+        if mistakes in ("auto", "none"):
+            try:
+                evidence = gather(data, mistakes=False)
+            except Contradiction as error:
+                if not compared:
+                    raise
+                if mistakes == "none":
+                    advice = 'To allow for mistakes, use mistakes="bernoulli" or "logistic".'
+                    raise DataError(f"{error} {advice}") from None
+                mistakes = "bernoulli"
+                notes += (f"{error} So comparisons are taken to have random mistakes.",)
+            else:
+                self._refuse_idle("theta_prior", True, 'on these data without mistakes="bernoulli"')
+                return evidence, "none", notes
+        if not compared:
+            raise DataError(f'mistakes="{mistakes}" is about comparisons, and the data have none.')
+        return gather(data, mistakes=True), mistakes, notes
+
+    def _refuse_idle(self, name: str, idle: bool, when: str) -> None:
+        if idle and getattr(self, name) != self.__dataclass_fields__[name].default:
+            raise ValueError(f"{name} has no meaning {when}.")
+
+
+def _pair(name: str, value: Any) -> tuple[float, float]:
+    if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != 2:
+        raise ValueError(f"{name} must be a pair of positive numbers, not {value!r}.")
+    for number in value:
+        check_positive(f"Each of {name}", number)
+    return value[0], value[1]
