@@ -41,7 +41,8 @@ def draw_mallows(stream: Array, n_items: int, rate: float, code: int, count: int
         weights = np.exp(-rate * np.subtract.outer(np.arange(n), np.arange(n)) ** 2)
         _spearman_by_subsets(stream, weights, np.zeros(1 << n), ranks)
     elif code == SPEARMAN:
-        _spearman_by_swaps(stream, rate, spearman_sweeps(n), ranks)
+        # The mean distance starts √n standard deviations low; a sweep leaves 0.6 of the gap.
+        _spearman_by_swaps(stream, rate, math.ceil(math.log(n)) + 27, ranks)
     elif code == KENDALL:
         _kendall(stream, rate, np.expm1(-rate * np.arange(1, n + 1)), ranks)
     elif code == CAYLEY:
@@ -53,11 +54,6 @@ def draw_mallows(stream: Array, n_items: int, rate: float, code: int, count: int
     else:
         tableaux.draw_ulam(stream, rate, ranks)
     return ranks
-
-
-def spearman_sweeps(n_items: int) -> int:
-    """How long each Spearman chain runs."""
-    return math.ceil(6 * math.log(n_items)) + 30
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
-from preflearn.errors import check_whole
+from preflearn.errors import check_whole, listed
 from preflearn.permutations import exact, spearman, ulam
 from preflearn.permutations.distances import (
     CAYLEY,
@@ -40,6 +40,8 @@ __all__ = [
 ]
 
 MAX_ITEMS = 10_000
+# The table's E[d] at rate 0 may be this much above the true one, which must still give rate 0.
+_MEAN_ERROR = 1e-10
 
 
 def check_items(n_items: int) -> None:
@@ -59,8 +61,9 @@ def log_partition(n_items: int, alpha: Any, distance: str = "footrule") -> Any:
     code = distance_code(distance)
     check_items(n_items)
     alphas = np.asarray(alpha)
-    if alphas.dtype.kind not in "iuf" or not (alphas >= 0).all():
-        raise ValueError("alpha must be zero or a positive number, or an array of these.")
+    wrong = alphas[~(alphas >= 0)] if alphas.dtype.kind in "iuf" else alphas.ravel()
+    if wrong.size:
+        raise ValueError(f"alpha must be zero or a positive number, not {listed(wrong.tolist())}.")
     if n_items == 1:
         values = np.zeros(alphas.shape)
     else:
@@ -107,13 +110,9 @@ def rate_for_mean_distance(table: Array, mean: Any) -> Any:
 
     It is infinite for a mean of 0, and 0 for a mean no less than that of random rankings.
     """
-    means = np.asarray(mean, float)
-    low, width = np.full(means.shape, -57.0), 64.0
-    for _ in range(52):
-        width /= 2
-        low += width * (_evaluate(table, low + width, mean=True) > means)
-    rates = np.where(means >= _random_mean(table), 0.0, np.exp(low + width / 2))
-    return np.where(means > 0, rates, np.where(means <= 0, np.inf, np.nan))[()]
+    values = np.array(mean, float, order="C")
+    _invert_in_place(table, values.reshape(-1))
+    return values[()]
 
 
 def _random_mean(table: Array) -> float:
@@ -135,3 +134,20 @@ def _evaluate(table: Array, log_rates: Any, *, mean: bool) -> Array:
 def _evaluate_in_place(table: Array, values: Array, mean: bool) -> None:
     for i in range(len(values)):
         values[i] = mean_distance(table, values[i]) if mean else log_z(table, values[i])
+
+
+@kernel
+def _invert_in_place(table: Array, values: Array) -> None:
+    """Bisection on the log rate, from e^-57 to e^7, where E[d] underflows."""
+    at_random = mean_distance(table, -math.inf)
+    for i in range(len(values)):
+        mean, low, width = values[i], -57.0, 64.0
+        if mean <= 0:
+            values[i] = math.inf
+        elif mean >= at_random * (1 - _MEAN_ERROR):
+            values[i] = 0.0
+        elif mean > 0:
+            for _ in range(54):
+                width /= 2
+                low += width * (mean_distance(table, low + width) > mean)
+            values[i] = math.exp(low)

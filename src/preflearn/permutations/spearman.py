@@ -21,7 +21,7 @@ COUNTS_FILE = Path(__file__).with_name("spearman_counts.txt")
 
 # The extrapolation magnifies rounding errors to about this relative size.
 NOISE = 1e-10
-_ANCHORS = (14, 16, 18, 20, 22, 24)
+ANCHORS = (15, 17, 19, 21, 23, 24)
 _LINEAR_FROM = 6.0
 _ROUNDING = 0.1
 
@@ -38,7 +38,7 @@ def log_z(n: int, rates: Array) -> Array:
     return _exact(n, rates) if n <= MOST_EXACT else extrapolate(n, rates)
 
 
-def extrapolate(n: int, rates: Array, anchors: tuple[int, ...] = _ANCHORS) -> Array:
+def extrapolate(n: int, rates: Array, anchors: tuple[int, ...] = ANCHORS) -> Array:
     """log Z for n items, from the exact values for the smaller numbers of items `anchors`."""
     # Hold the turning point between the last anchor and n, with rounded corners: no seam.
     free = np.log(_LINEAR_FROM / np.sqrt(rates) / anchors[-1])

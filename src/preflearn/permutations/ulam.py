@@ -13,7 +13,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 
-_POINTS = 32
+_POINTS = 40
 _SERIES_TERMS = 24
 
 
@@ -26,15 +26,17 @@ def log_counts(n: int) -> Array:
     return by_length[::-1].copy()
 
 
-def _circle(radius: Array, power: Array) -> tuple[Array, Array]:
-    """Points z and log weights w with [z^power] e^z f(z) = Re Σ exp(w) f(z), a row a radius.
+def _circle(radius: Array, power: Array) -> tuple[Array, Array, Array]:
+    """Points z, log weights w and a level c, with [z^power] e^z f(z) = e^c Re Σ e^w f(z).
 
-    The integrand is a narrow bump about the real axis, so a large circle needs only an arc.
+    There is a row for each radius. The integrand is a narrow bump about the real axis, so a
+    large circle needs only an arc.
     """
-    arc = np.minimum(np.pi, 12 / np.sqrt(radius))[:, None]
-    log_points = np.log(radius)[:, None] + 1j * arc * (np.arange(_POINTS) + 0.5) / _POINTS
-    points = np.exp(log_points)
-    return points, points - power[:, None] * log_points + np.log(arc / (np.pi * _POINTS))
+    arc = np.minimum(np.pi, 18 / np.sqrt(radius))
+    turns = 1j * arc[:, None] * (np.arange(_POINTS) + 0.5) / _POINTS
+    log_weights = radius[:, None] * np.expm1(turns) - power[:, None] * turns
+    level = radius - power * np.log(radius) + np.log(arc / (np.pi * _POINTS))
+    return radius[:, None] * np.exp(turns), log_weights, level
 
 
 def _bulk(n: int, longest: int) -> Array:
@@ -44,7 +46,7 @@ def _bulk(n: int, longest: int) -> Array:
     centre, width = 2 * math.sqrt(n), n ** (1 / 6)
     shortest = max(1, int(centre - 8 * width))
     orders = np.arange(shortest, longest + 40)
-    (points,), (log_weights,) = _circle(np.array([float(n)]), np.array([n]))
+    (points,), (log_weights,), (level,) = _circle(np.array([float(n)]), np.array([n]))
     size = len(orders)
     bessel = np.pad(jv(orders, 2 * np.sqrt(points)[:, None]), ((0, 0), (0, size)))
     # Beyond this, two rows of the shape are never both so long, and only K's diagonal counts.
@@ -58,10 +60,10 @@ def _bulk(n: int, longest: int) -> Array:
         column = matrix[:, :k, k] / (1 - hazard[:, [k]])
         matrix[:, :k, :k] += column[:, :, None] * matrix[:, None, k, :k]
     at_most = np.cumprod(1 - hazard[:, :0:-1], axis=1)[:, ::-1]
-    chances = (np.exp(log_weights + math.lgamma(n + 1)) @ (hazard[:, :-1] * at_most)).real
+    chances = (np.exp(log_weights) @ (hazard[:, :-1] * at_most)).real
     chances = np.append(np.zeros(shortest - 1), chances)[:longest]
     with np.errstate(divide="ignore"):
-        return np.log(chances.clip(0)) + math.lgamma(n + 1)  # type: ignore[no-any-return]
+        return np.log(chances.clip(0)) + level + 2 * math.lgamma(n + 1)  # type: ignore[no-any-return]
 
 
 def _tail(n: int, shortest: int) -> Array:
@@ -74,7 +76,7 @@ def _tail(n: int, shortest: int) -> Array:
 
     m = np.arange(shortest, n + 1.0)
     radius = np.maximum(n - np.sqrt(np.maximum(m * m - 4 * (n - m), 0)), 0.5)
-    points, log_weights = _circle(radius, n - m)
+    points, log_weights, level = _circle(radius, n - m)
     log_f = np.empty_like(points)
     low = m < 100
     order, z = m[low, None], points[low]
@@ -83,7 +85,7 @@ def _tail(n: int, shortest: int) -> Array:
     terms = log_weights + 2 * log_f
     peak = terms.real.max(axis=1)
     log_terms = peak + np.log(np.exp(terms - peak[:, None]).real.sum(axis=1))
-    log_terms += 2 * (gammaln(n + 1) - gammaln(m + 1))
+    log_terms += level + 2 * (gammaln(n + 1) - gammaln(m + 1))
     return np.logaddexp.accumulate(log_terms[::-1])[::-1]
 
 
