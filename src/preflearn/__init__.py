@@ -16,6 +16,9 @@ _HOMES = {
     "Rankings": "data",
     "Ratings": "data",
     "read": "io.reading",
+    "load": "loading",
+    "plot_curves": "display.experiments",
+    "plot_paired": "display.experiments",
     "distance": "permutations.distances",
     "log_partition": "permutations.partition",
 }
@@ -26,9 +29,12 @@ if TYPE_CHECKING:
     from preflearn.data import Comparisons as Comparisons
     from preflearn.data import Rankings as Rankings
     from preflearn.data import Ratings as Ratings
+    from preflearn.display.experiments import plot_curves as plot_curves
+    from preflearn.display.experiments import plot_paired as plot_paired
     from preflearn.errors import DataError as DataError
     from preflearn.errors import NotConverged as NotConverged
     from preflearn.io.reading import read as read
+    from preflearn.loading import load as load
     from preflearn.models.mallows import Mallows as Mallows
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition

@@ -1,7 +1,7 @@
 """A single best answer, from maximum likelihood or from a voting rule."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,15 @@ class Estimate(Result):
             columns = {name: column[cluster] for name, column in columns.items()}
         table = pd.DataFrame(columns, index=self.items).astype({"rank": np.int64})
         return table.sort_values("rank", kind="stable")
+
+    def saved_state(self) -> dict[str, Any]:
+        notes = self.notes[len(self.data.notes) :]
+        state = {"title": self.title, "ranks": self.ranks, "notes": notes}
+        return state | {"columns": self.columns, "values": self.values}
+
+    @classmethod
+    def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
+        return cls(model, data, **state)
 
     def memberships(self) -> pd.DataFrame:
         """The probability that each assessor (rows) belongs to each cluster (columns)."""

@@ -12,11 +12,14 @@ import pandas as pd
 from preflearn.data import Data, Dataset
 from preflearn.errors import DataError, NotConverged, check_choice, check_whole, listed
 from preflearn.results.answers import Answers
+from preflearn.results.arviz_export import to_arviz
 from preflearn.results.individuals import Individuals
+from preflearn.results.plots import Plots
 from preflearn.results.posterior import Posterior
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
 from preflearn.sampling import Run, run_chains
+from preflearn.sampling.saved_run import restored_run, resumable, run_state
 
 _METHODS = {"mean": "mean", "most_probable": "most_probable", "cumulative": "cumulative"}
 _METHODS |= {"map": "most_probable", "cp": "cumulative"}
@@ -126,7 +129,19 @@ class Fit(Answers, Result):
         given = {"min_ess": min_ess, "max_seconds": max_seconds, "threads": threads}
         changes: dict[str, Any] = given | {"executor": executor}
         settings = replace(self.settings, **{k: v for k, v in changes.items() if v is not None})
-        return self.sample(self.posterior, self.run.continued(settings))
+        return self.sample(self.posterior, resumable(self.run, self.posterior, settings))
+
+    def to_arviz(self) -> Any:
+        """The draws, with their items and clusters labelled, as ArviZ's own kind of object."""
+        return to_arviz(self)
+
+    def saved_state(self) -> dict[str, Any]:
+        return run_state(self.run)
+
+    @classmethod
+    def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
+        posterior = model.posterior(data)
+        return cls(posterior, restored_run(state, posterior))
 
     def _consensus_sample(self, cluster: int | None) -> RankSample:
         ranks, n_items = self.draws["consensus"], len(self.items)
@@ -149,6 +164,11 @@ class Prediction(Answers):
     @property
     def individuals(self) -> Individuals:
         return self._individuals
+
+    @property
+    def plot(self) -> Plots:
+        """The figures about the new assessors, such as `plot.heatmap(assessor)`."""
+        return Plots(self)
 
     def __repr__(self) -> str:
         return f"<Prediction for {self.individuals.data.describe()}>"

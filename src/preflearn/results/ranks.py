@@ -57,6 +57,21 @@ class RankSample(NamedTuple):
         ]
         return np.concatenate(blocks, axis=1).astype(np.int64)
 
+    def of(self, items: Array) -> "RankSample":
+        """The ranks of some items only."""
+        return RankSample(self.ranks[:, items], self.weights)
+
+    def above(self) -> Array:
+        """The probability that each item (rows) is above each other, with NaN on the diagonal."""
+        table = np.array([self.mean(own[:, None] < self.ranks) for own in self.ranks.T])
+        np.fill_diagonal(table, np.nan)
+        return table
+
+    def probabilities_up_to(self, last: int) -> Array:
+        """Items by the ranks 1 to `last`."""
+        counts = [np.bincount(own, self.weights, last + 1)[1 : last + 1] for own in self.ranks.T]
+        return np.array(counts) / (len(self.ranks) if self.weights is None else 1)
+
     def probabilities(self) -> Array:
         """Items by ranks."""
         n_draws, n_items = self.ranks.shape

@@ -1,11 +1,16 @@
 """What every result has, whether it is a posterior or a single estimate."""
 
-from typing import Any
+from dataclasses import fields
+from typing import Any, Self
 
 from preflearn.data import Dataset
+from preflearn.display.overview import Overview, Presentable
+from preflearn.display.result_tables import overview_of
+from preflearn.files import FilePath
+from preflearn.results.plots import Plots
 
 
-class Result:
+class Result(Presentable):
     """The outcome of fitting `model` to `data`.
 
     Attributes:
@@ -17,9 +22,28 @@ class Result:
         self.model, self.data, self.items = model, data, data.items
         self.title, self.notes = title, notes
 
-    def summary(self) -> str:
-        """The answer, the model and the data, as text."""
-        return "\n".join([self.title, self.data.describe(), *self.notes])
+    def overview(self) -> Overview:
+        return overview_of(self)
 
-    def __repr__(self) -> str:
-        return self.summary()
+    @property
+    def plot(self) -> Plots:
+        """The figures: `plot.heatmap()` and its siblings."""
+        return Plots(self)
+
+    def save(self, path: FilePath) -> None:
+        """Write the result and its data to one file, which `preflearn.load` opens."""
+        from preflearn.io.archive import write_archive
+        from preflearn.io.saved_data import data_state
+
+        options = {field.name: getattr(self.model, field.name) for field in fields(self.model)}
+        content = {"model": type(self.model).__name__, "options": options}
+        content |= {"data": data_state(self.data), "result": type(self).__name__}
+        write_archive(path, content | {"state": self.saved_state()})
+
+    def saved_state(self) -> dict[str, Any]:
+        """All but the model and the data. Every later release must be able to read it."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
+        raise NotImplementedError

@@ -87,6 +87,7 @@ class Run:
         thin, length: The current round ends when each chain has `length` draws, `thin` steps apart.
         draws, convergence: The aligned draws of the last check, and its result.
         stopped: Why the run ended before it converged.
+        loaded: Whether the chains come from a file, and so perhaps from another release.
     """
 
     settings: Settings
@@ -96,6 +97,7 @@ class Run:
     draws: Draws = field(init=False)
     convergence: Convergence = field(init=False)
     stopped: str | None = None
+    loaded: bool = False
 
     @classmethod
     def new(cls, settings: Settings) -> "Run":
@@ -120,8 +122,12 @@ class Run:
         self.draws = sampler.align(stacked)
         if chains is self.chains:
             self._share_memory(stacked)
+        self.judge(sampler)
+
+    def judge(self, sampler: Sampler) -> None:
+        """Set `convergence` from `draws`. Provisional draws never pass."""
         self.convergence = Convergence.of(sampler.quantities(self.draws), self.settings.min_ess)
-        if chains is not self.chains:
+        if min(map(len, self.chains)) < _FEWEST_DRAWS:
             self.convergence.shares[:] = 0
 
     def plan(self, sampler: Sampler) -> None:

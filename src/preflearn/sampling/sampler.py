@@ -14,7 +14,8 @@ class Sampler(ABC):
     """A Markov chain: a state, and a step that changes it in place.
 
     Chains share one sampler across threads and processes, so a sampler never changes and can be
-    pickled. All that varies, the random stream and any tuning included, is in the state.
+    pickled. All that varies, the random stream and any tuning included, is in the state. States are
+    saved with a fit, so a release that changes an array's meaning must change its name too.
 
     Attributes:
         step_seconds: A rough cost of one step, from the size of the data and never from a clock.

@@ -1,0 +1,146 @@
+"""What a result has to say, in a form that text, HTML, JSON and spreadsheets are all made from."""
+
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from preflearn.display import text
+
+SUMMARY_ROWS = 30
+
+
+class Column(NamedTuple):
+    heading: str
+    cells: list[str]
+    numeric: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table whose index, if it has a name, holds labels.
+
+    Attributes:
+        name: Its key in JSON, and its sheet in a workbook.
+        probabilities, shares: The columns to show as percentages.
+        shown: False for a table that is only exported.
+    """
+
+    name: str
+    frame: pd.DataFrame
+    caption: str = ""
+    probabilities: Collection[Any] = ()
+    shares: Collection[Any] = ()
+    shown: bool = True
+
+    def flat(self) -> pd.DataFrame:
+        """The table with its labels as the first columns."""
+        named = self.frame.index.names[0] is not None
+        return self.frame.reset_index(drop=not named, allow_duplicates=True)
+
+    def columns(self, rows: int | None = None) -> list[Column]:
+        """The first rows as text. A `low` and a `high` column become one interval."""
+        frame = self.flat().iloc[:rows]
+        n_labels = frame.shape[1] - self.frame.shape[1]
+        columns: list[Column] = []
+        previous = ""
+        for position, (name, values) in enumerate(frame.items()):
+            labels = position < n_labels or name in ("item", "assessor")
+            cells = [text.plain(label) for label in values] if labels else self._cells(name, values)
+            if str(name).endswith("high") and previous == str(name).removesuffix("high") + "low":
+                ends = zip(columns.pop().cells, cells, strict=True)
+                cells = [low if low == high else f"{low} to {high}" for low, high in ends]
+                name = str(name).removesuffix("high") + "95% interval"
+            numeric = not labels and pd.api.types.is_numeric_dtype(values)
+            columns.append(Column(text.plain(name).replace("_", " "), cells, numeric))
+            previous = str(name)
+        if len(columns) > 1 and columns[1].heading == "rank":
+            columns[:2] = columns[1], columns[0]
+        return columns
+
+    def _cells(self, name: Any, values: pd.Series) -> list[str]:
+        if name in self.probabilities:
+            return [text.percent(value) for value in values]
+        if name in self.shares:
+            return [text.share(value) for value in values]
+        return text.numbers(values)
+
+    def lines(self, rows: int | None, width: int) -> list[str]:
+        """The table in fixed-width text. Labels give way first where `width` is short."""
+        from rich.cells import cell_len
+
+        columns = self.columns(rows)
+        sizes = [max(map(cell_len, [column.heading, *column.cells])) for column in columns]
+        words = [i for i, column in enumerate(columns) if not column.numeric]
+        while words and sum(sizes) + 2 * len(sizes) - 2 > width:
+            widest = max(words, key=sizes.__getitem__)
+            if sizes[widest] <= 18:
+                break
+            sizes[widest] = min(sizes[widest] - 1, width)
+        padded = []
+        for (heading, cells, numeric), size in zip(columns, sizes, strict=True):
+            cells = [heading, *cells] if numeric else text.shortened([heading, *cells], size)
+            size = max(map(cell_len, cells))
+            gaps = [(cell, " " * (size - cell_len(cell))) for cell in cells]
+            padded.append([gap + cell if numeric else cell + gap for cell, gap in gaps])
+        lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+        hidden = len(self.frame) - (len(lines) - 1)
+        return lines + [f"... and {hidden:,} more"] * (hidden > 0)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The main table comes first in `tables`.
+
+    Attributes:
+        subject: The data, in a phrase.
+        verdict: The line on convergence, if there is one.
+        facts: Single values by name, for JSON.
+    """
+
+    title: str
+    subject: str
+    tables: tuple[Table, ...]
+    verdict: str = ""
+    notes: tuple[str, ...] = ()
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def text(self, rows: int | None = SUMMARY_ROWS, width: int = 100, *, notes: bool = True) -> str:
+        """Plain text, with at most `rows` rows of each table."""
+
+        def prose(*paragraphs: str) -> list[str]:
+            return [line for each in paragraphs for line in textwrap.wrap(text.plain(each), width)]
+
+        blocks = [prose(self.title, self.subject)]
+        blocks += [prose(t.caption) + t.lines(rows, width) for t in self.tables if t.shown]
+        blocks.append(prose(self.verdict, *(f"Note: {note}" for note in self.notes if notes)))
+        return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+class Presentable(ABC):
+    """Shows itself in a terminal or a notebook, and exports its tables."""
+
+    @abstractmethod
+    def overview(self) -> Overview:
+        """The tables and remarks that `summary` and `export` are made from."""
+
+    def summary(self, rows: int | None = SUMMARY_ROWS) -> str:
+        """The answer, the model and the data as text, with at most `rows` rows of each table."""
+        return self.overview().text(rows)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from preflearn.display.pages import render
+
+        return render("notebook.html", overview=self.overview(), rows=SUMMARY_ROWS)
+
+    def export(self, path: Any) -> None:
+        """Write every table to .xlsx or .json, or the main one to .csv or .tsv."""
+        from preflearn.display.export import export
+
+        export(self.overview(), path)

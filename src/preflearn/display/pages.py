@@ -1,0 +1,26 @@
+"""HTML from the templates beside this file. Every value is escaped."""
+
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from preflearn.display import text
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("preflearn.display"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"plain": text.plain, "percent": text.percent}
+    environment.globals["zip"] = zip
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)

@@ -1,0 +1,60 @@
+"""The tables that sum up a result, whichever model gave it."""
+
+from typing import TYPE_CHECKING, Any, TypeGuard
+
+import numpy as np
+import pandas as pd
+
+from preflearn.display import text
+from preflearn.display.overview import Overview, Table
+
+if TYPE_CHECKING:
+    from preflearn.results import Fit
+    from preflearn.results.result import Result
+
+_FAVOURITES = 3
+
+
+def is_posterior(result: "Result") -> "TypeGuard[Fit]":
+    return hasattr(result, "draws")
+
+
+def overview_of(result: Any) -> Overview:
+    facts: dict[str, Any] = {"model": repr(result.model)}
+    tables = [Table("consensus", result.consensus())] if hasattr(result, "consensus") else []
+    if getattr(result, "n_clusters", 1) > 1:
+        tables += _cluster_tables(result)
+    verdict = ""
+    if is_posterior(result):
+        convergence = result.convergence
+        verdict = convergence.describe()
+        facts |= {"converged": result.converged, "seed": result.settings.seed}
+        facts |= {"rhat": convergence.largest_rhat, "ess": convergence.smallest_ess}
+        if len(parameters := result.parameters()):
+            tables.append(Table("parameters", parameters))
+    elif single := _single_values(result):
+        facts |= single
+        values = pd.Series(single, name="value", dtype=object).rename_axis("quantity")
+        tables.append(Table("estimates", values.to_frame()))
+    return Overview(
+        result.title, result.data.describe(), tuple(tables), verdict, result.notes, facts
+    )
+
+
+def _single_values(result: Any) -> dict[str, Any]:
+    values = getattr(result, "values", {})
+    return {name: value for name, value in values.items() if np.isscalar(value)}
+
+
+def _cluster_tables(result: Any) -> list[Table]:
+    each = [result.consensus(cluster=cluster) for cluster in range(result.n_clusters)]
+    favourites = [", ".join(text.shortened(table.index, 40)[:_FAVOURITES]) for table in each]
+    sizes = result.weights.rename("weight").rename_axis("cluster").to_frame()
+    ranks = {f"cluster_{number}": table["rank"] for number, table in enumerate(each)}
+    side_by_side = pd.DataFrame(ranks).reindex(result.consensus().index)
+    long = pd.concat([table.reset_index().assign(cluster=n) for n, table in enumerate(each)])
+    return [
+        Table("clusters", sizes.assign(favourites=favourites), shares=["weight"]),
+        Table("cluster_ranks", side_by_side, "Each item's rank in each cluster:"),
+        Table("cluster_consensus", long.set_index("cluster"), shown=False),
+    ]
