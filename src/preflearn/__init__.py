@@ -7,12 +7,14 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `preflearn --help` does not wait for pandas or Numba.
 _HOMES = {
+    "BradleyTerry": "models.scores",
     "Clicks": "data",
     "Comparisons": "data",
     "DataError": "errors",
     "Fit": "results",
     "Mallows": "models.mallows",
     "NotConverged": "errors",
+    "PlackettLuce": "models.scores",
     "Rankings": "data",
     "Ratings": "data",
     "read": "io.reading",
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
     from preflearn.io.reading import read as read
     from preflearn.loading import load as load
     from preflearn.models.mallows import Mallows as Mallows
+    from preflearn.models.scores import BradleyTerry as BradleyTerry
+    from preflearn.models.scores import PlackettLuce as PlackettLuce
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit

@@ -1,0 +1,186 @@
+"""One sampler for every smooth posterior, built on its normal approximation at the mode.
+
+Where that approximation is close, independent proposals from it are accepted often and cost one
+evaluation each. Elsewhere it sets the scales for Hamiltonian Monte Carlo. Both are exact.
+"""
+
+import math
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled import kernel
+from preflearn.compiled.random import generator
+from preflearn.models.scores.likelihood import Objective
+from preflearn.models.scores.optimize import Maximum, cholesky
+from preflearn.sampling import State
+
+_TRIALS = 32
+_MOST_WEIGHT_SD = 0.75
+_TUNING_STEPS = 80
+_ACCEPTANCE = 0.8
+_MOST_LEAPS = 256
+# The entries of a state's "tuning".
+_DONE, _INDEPENDENT, _LOG_STEP, _MEAN_LOG_STEP, _SHORTFALL = range(5)
+
+
+class Hamiltonian:
+    """Moves a state with the arrays "stream", "point" and "tuning"."""
+
+    def __init__(self, target: Objective, mode: Maximum) -> None:
+        from scipy.linalg.lapack import dtrtri
+
+        self.target, self.mode, self.size = target, mode.point, target.size
+        self.dense = mode.information is not None
+        # `root` is lower triangular, or one row for a diagonal; z @ root has about the covariance.
+        if mode.information is None:
+            self.root = 1 / np.sqrt(target.diagonal(mode.point))[None, :]
+        else:
+            self.root = np.ascontiguousarray(dtrtri(cholesky(mode.information), lower=True)[0])
+        self.duration = 1.8 if self.dense else 2.6
+        self.first_step = min(1.0, 1.4 * self.size**-0.25)
+        self.degrees = 4 + 2 * self.size
+        self.leap_seconds = target.seconds + 4e-6 + 2e-10 * self.root.size
+        self.step_seconds = self.leap_seconds * self.duration / self.first_step
+
+    def start(self, stream: Array) -> State:
+        point = self.mode.copy()
+        _shift(point, 1.3 * generator(stream).standard_normal(self.size), self.root)
+        tuning = np.zeros(5)
+        tuning[_LOG_STEP] = tuning[_MEAN_LOG_STEP] = math.log(self.first_step)
+        return {"stream": stream, "point": point, "tuning": tuning}
+
+    def warm_up(self, state: State) -> bool:
+        """Try independent proposals, or else tune the step by dual averaging."""
+        random, tuning, point = generator(state["stream"]), state["tuning"], state["point"]
+        if self.dense and tuning[_DONE] == 0:
+            proposals, densities = self._propose(random, _TRIALS)
+            weights = np.array([self.target.value(each) for each in proposals]) - densities
+            if np.isfinite(weights).all() and weights.std() < _MOST_WEIGHT_SD:
+                point[:], tuning[_INDEPENDENT] = proposals[0], 1
+                return True
+        value, gradient = self.target.evaluate(point)
+        for _ in range(max(1, int(0.1 / self.step_seconds))):
+            step = math.exp(tuning[_LOG_STEP])
+            value, gradient, acceptance = self._trajectory(random, point, value, gradient, step, 24)
+            tuning[_DONE] = done = tuning[_DONE] + 1
+            tuning[_SHORTFALL] += (_ACCEPTANCE - acceptance - tuning[_SHORTFALL]) / (done + 10)
+            aim = math.log(self.first_step) - 10 * math.sqrt(done) * tuning[_SHORTFALL]
+            tuning[_LOG_STEP] = min(aim, 0.3)
+            tuning[_MEAN_LOG_STEP] += (tuning[_LOG_STEP] - tuning[_MEAN_LOG_STEP]) * done**-0.75
+            if done >= _TUNING_STEPS:
+                return True
+        return False
+
+    def advance(self, state: State, draws: int, thin: int) -> Array:
+        """Draws by parameters."""
+        random, point = generator(state["stream"]), state["point"]
+        kept = np.empty((draws, self.size))
+        if state["tuning"][_INDEPENDENT]:
+            self._independent(random, point, kept, thin)
+            return kept
+        step = math.exp(state["tuning"][_MEAN_LOG_STEP])
+        value, gradient = self.target.evaluate(point)
+        for draw in range(draws):
+            for _ in range(thin):
+                value, gradient, _ = self._trajectory(
+                    random, point, value, gradient, step, _MOST_LEAPS
+                )
+            kept[draw] = point
+        return kept
+
+    def _propose(self, random: np.random.Generator, count: int) -> tuple[Array, Array]:
+        """From Student's t, whose tails are heavier than any posterior's here."""
+        units = random.standard_normal((count, self.size))
+        units *= np.sqrt(self.degrees / random.chisquare(self.degrees, (count, 1)))
+        points = np.tile(self.mode, (count, 1))
+        for point, unit in zip(points, units, strict=True):
+            _shift(point, unit, self.root)
+        return points, self._density(units)
+
+    def _density(self, units: Array) -> Array:
+        squares = (units**2).sum(axis=-1)
+        return np.asarray(-(self.degrees + self.size) / 2 * np.log1p(squares / self.degrees))
+
+    def _independent(
+        self, random: np.random.Generator, point: Array, kept: Array, thin: int
+    ) -> None:
+        units = _units(point - self.mode, self.root)
+        weight = self.target.value(point) - float(self._density(units))
+        proposals, densities = self._propose(random, len(kept) * thin)
+        allowances = random.standard_exponential(len(proposals))
+        current = point
+        for i, proposal in enumerate(proposals):
+            new_weight = self.target.value(proposal) - densities[i]
+            if weight - new_weight < allowances[i]:
+                current, weight = proposal, new_weight
+            kept[i // thin] = current
+        point[:] = current
+
+    def _trajectory(
+        self,
+        random: np.random.Generator,
+        point: Array,
+        value: float,
+        gradient: Array,
+        step: float,
+        most_leaps: int,
+    ) -> tuple[float, Array, float]:
+        """Move `point` in place. Returns its value and gradient, and the chance of acceptance."""
+        length, stride, chance = random.random(3).tolist()
+        # An occasional short step gets out of places where the posterior is unusually steep.
+        step *= 0.3 if stride < 0.05 else 0.8 + 0.4 * stride
+        leaps = min(most_leaps, max(1, round(self.duration * (0.6 + 0.8 * length) / step)))
+        momentum, moved = random.standard_normal(self.size), point.copy()
+        energy = _leap(moved, momentum, gradient, self.root, 0.0, 0.0) - value
+        new_value, new_gradient = value, gradient
+        for leap in range(leaps):
+            _leap(moved, momentum, new_gradient, self.root, step if leap else step / 2, step)
+            new_value, new_gradient = self.target.evaluate(moved)
+            if not new_value > -energy - 1000:
+                return value, gradient, 0.0
+        change = energy + new_value - _leap(moved, momentum, new_gradient, self.root, step / 2, 0.0)
+        acceptance = math.exp(min(change, 0.0)) if math.isfinite(change) else 0.0
+        if chance < acceptance:
+            point[:] = moved
+            return new_value, new_gradient, acceptance
+        return value, gradient, acceptance
+
+
+def _shift(point: Array, units: Array, root: Array) -> None:
+    """Add `units @ root` to `point`."""
+    _leap(point, units, units, root, 0.0, 1.0)
+
+
+@kernel
+def _units(offset: Array, root: Array) -> Array:
+    """Solve `units @ root = offset` in place."""
+    for i in range(len(offset) - 1, -1, -1):
+        offset[i] = unit = offset[i] / root[i, i]
+        for j in range(i):
+            offset[j] -= unit * root[i, j]
+    return offset
+
+
+@kernel
+def _leap(
+    point: Array, momentum: Array, gradient: Array, root: Array, kick: float, drift: float
+) -> float:
+    """Push the momentum along the gradient, move the point, and return the kinetic energy."""
+    energy = 0.0
+    if len(root) == 1:
+        for i in range(len(point)):
+            speed = momentum[i] + kick * root[0, i] * gradient[i]
+            momentum[i] = speed
+            point[i] += drift * root[0, i] * speed
+            energy += speed * speed
+        return energy / 2
+    for i in range(len(point)):
+        row, force = root[i], 0.0
+        for j in range(i + 1):
+            force += row[j] * gradient[j]
+        momentum[i] = speed = momentum[i] + kick * force
+        energy += speed * speed
+        for j in range(i + 1):
+            point[j] += drift * speed * row[j]
+    return energy / 2

@@ -1,0 +1,182 @@
+"""Log-likelihoods as sums of terms over one vector: the items' scores, then other parameters."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.data.ragged import offsets_of
+
+_DIFFERENCE = 1e-6
+
+
+class Parameter(NamedTuple):
+    """A number besides the scores. The vector holds its logarithm, or its value times `scale`."""
+
+    name: str
+    positive: bool = False
+    scale: float = 1.0
+    prior_sd: float = 2.5
+
+    def value(self, held: Any) -> Any:
+        return np.exp(held) if self.positive else held / self.scale
+
+
+class Objective(ABC):
+    """A smooth function to maximize or to sample.
+
+    Attributes:
+        size: The length of its argument.
+        seconds: A rough cost of one evaluation.
+        analytic: Whether `information` is a formula, not `size` evaluations.
+    """
+
+    size: int
+    seconds: float
+    analytic: bool = False
+
+    @abstractmethod
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        """The value and the gradient."""
+
+    @abstractmethod
+    def diagonal(self, point: Array) -> Array:
+        """The diagonal of `information`, or an approximation to it."""
+
+    def value(self, point: Array) -> float:
+        return self.evaluate(point)[0]
+
+    def information(self, point: Array) -> Array:
+        """Minus the Hessian."""
+        return differenced(lambda at: self.evaluate(at)[1], point)
+
+
+def differenced(gradient: Callable[[Array], Array], point: Array) -> Array:
+    """Minus the Hessian, from differences of the gradient."""
+    here, matrix = gradient(point), np.empty((len(point), len(point)))
+    for i in range(len(point)):
+        moved = point.copy()
+        moved[i] += _DIFFERENCE
+        matrix[i] = (here - gradient(moved)) / _DIFFERENCE
+    return (matrix + matrix.T) / 2
+
+
+class Term(ABC):
+    """The log-likelihood of one table of data.
+
+    Attributes:
+        rows: For each of its rows, the row of the table that it came from, unless they are merged.
+    """
+
+    seconds: float
+    analytic: bool = False
+
+    @property
+    @abstractmethod
+    def rows(self) -> Array: ...
+
+    @abstractmethod
+    def evaluate(self, theta: Array, gradient: Array) -> float:
+        """The value. The gradient is added to `gradient`."""
+
+    @abstractmethod
+    def add_diagonal(self, theta: Array, diagonal: Array) -> None:
+        """Add the diagonal of minus the Hessian, or an approximation to it."""
+
+    @abstractmethod
+    def edges(self, n_items: int) -> tuple[Array, Array]:
+        """Arrows that lead from each item to those it beat or tied with, through any relays.
+
+        A relay is a node numbered from `n_items` up.
+        """
+
+    @abstractmethod
+    def take(self, rows: Array) -> Self:
+        """Some of its rows."""
+
+    def value(self, theta: Array) -> float:
+        return self.evaluate(theta, np.zeros(len(theta)))
+
+    def gradient(self, theta: Array) -> Array:
+        gradient = np.zeros(len(theta))
+        self.evaluate(theta, gradient)
+        return gradient
+
+    def add_information(self, theta: Array, matrix: Array) -> None:
+        """Add minus the Hessian."""
+        matrix += differenced(self.gradient, theta)
+
+    def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> Any:
+        """A sparse matrix with the gradient of each group of rows."""
+        from scipy.sparse import csr_array
+
+        order = np.argsort(groups, kind="stable")
+        starts = offsets_of(np.bincount(groups, minlength=n_groups))
+        columns, values = [], []
+        for start, stop in pairwise(starts):
+            rows = order[start:stop]
+            gradient = self.take(rows).gradient(theta) if len(rows) else np.empty(0)
+            columns.append(np.flatnonzero(gradient))
+            values.append(gradient[columns[-1]])
+        offsets = offsets_of(np.array([len(row) for row in columns]))
+        cells = np.concatenate(values), np.concatenate(columns), offsets
+        return csr_array(cells, shape=(n_groups, len(theta)))
+
+
+@dataclass
+class Likelihood(Objective):
+    """A term for each part of a data set, which a model adds one by one.
+
+    Attributes:
+        details, notes: Choices for the result's title, and what a user should know.
+        split: The numbers of the terms whose rows are pairs taken from rankings.
+    """
+
+    n_items: int
+    terms: list[Term] = field(default_factory=list)
+    parameters: list[Parameter] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    split: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.size, self.seconds, self.analytic = self.n_items, 5e-6, True
+
+    def add(self, term: Term) -> None:
+        self.terms.append(term)
+        self.seconds += term.seconds
+        self.analytic &= term.analytic
+
+    def position(self, parameter: Parameter) -> int:
+        """Where a parameter is in the vector. It is added if its name is new."""
+        names = [known.name for known in self.parameters]
+        if parameter.name in names:
+            return self.n_items + names.index(parameter.name)
+        self.parameters.append(parameter)
+        self.size += 1
+        return self.size - 1
+
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        value, gradient = 0.0, np.zeros(len(point))
+        for term in self.terms:
+            value += term.evaluate(point, gradient)
+        return value, gradient
+
+    def value(self, point: Array) -> float:
+        return sum(term.value(point) for term in self.terms)
+
+    def information(self, point: Array) -> Array:
+        matrix = np.zeros((len(point), len(point)))
+        for term in self.terms:
+            term.add_information(point, matrix)
+        return matrix
+
+    def diagonal(self, point: Array) -> Array:
+        diagonal = np.zeros(len(point))
+        for term in self.terms:
+            term.add_diagonal(point, diagonal)
+        return diagonal

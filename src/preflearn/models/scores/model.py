@@ -1,0 +1,162 @@
+"""What the score models share: options are turned into a likelihood, and the rest follows."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Comparisons, Data, Dataset, Preferences, tables
+from preflearn.errors import DataError, counted, quoted
+from preflearn.models.base import BayesianModel
+from preflearn.models.scores.estimation import estimate
+from preflearn.models.scores.likelihood import Likelihood, Parameter
+from preflearn.models.scores.optimize import one_blas_thread
+from preflearn.models.scores.orders import Orders, OrderTerm, orders_of
+from preflearn.models.scores.pair_terms import PairTerm
+from preflearn.models.scores.pairs import covariate_columns, is_split, pairs_of
+from preflearn.models.scores.posterior import SmoothPosterior
+from preflearn.models.scores.priors import ItemDesign, Prior
+from preflearn.models.scores.results import ScoreEstimate, ScoreFit
+from preflearn.results import Posterior
+
+
+class ScoreModel(BayesianModel[ScoreFit]):
+    """A model in which everyone shares one score for each item."""
+
+    fit_type = ScoreFit
+    name: ClassVar[str]
+    log_odds_per_unit: ClassVar[float] = 1.0
+    item_covariates: Any
+
+    @abstractmethod
+    def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
+        """One term for each part of the data. The options are those of `pairs_of`."""
+
+    @abstractmethod
+    def prior(self) -> tuple[Prior, bool]:
+        """The prior on the scores, and whether the data may widen it."""
+
+    def posterior(self, data: Dataset) -> Posterior:
+        prior, adapt = self.prior()
+        design = ItemDesign.of(self.item_covariates, data.items)
+        return SmoothPosterior(self, data, self.likelihood(data), prior, design, adapt=adapt)
+
+    def mle(self, data: Data, cluster: str | None = None) -> ScoreEstimate:
+        """The maximum-likelihood scores, with standard errors.
+
+        Args:
+            cluster: "assessor", or a further column of the data, such as a prompt. Rows that
+                share its value need not be independent.
+
+        Raises:
+            DataError: If the estimate does not exist. The message names the items at fault.
+        """
+        dataset = self._dataset(data)
+        design = ItemDesign.of(self.item_covariates, dataset.items)
+
+        def build(merge: bool) -> Likelihood:
+            return self.likelihood(dataset, merge=merge, discount=False)
+
+        with one_blas_thread():
+            return estimate(self, dataset, build, design, cluster)
+
+    def win_probability(self, gaps: Array, parameters: Mapping[str, Array]) -> Array:
+        """For draws by pairs of score differences, the chance of a win if there is no tie."""
+        return np.asarray(1 / (1 + np.exp(-np.maximum(gaps, -700))))
+
+    def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
+        """The likelihood of each ranking, with a tie as an unknown order."""
+        raise NotImplementedError(f"{self.name} gives no probability to a whole ranking.")
+
+    def _check_item_covariates(self) -> None:
+        table = self.item_covariates
+        if table is None:
+            return
+        if isinstance(table, pd.Series):
+            table = table.to_frame()
+        if not tables.is_table(table):
+            raise ValueError("item_covariates must be a table with a row for each item.")
+        frame = tables.as_frame(table).copy()
+        if frame.columns.has_duplicates or not len(frame.columns.drop("item", errors="ignore")):
+            raise ValueError("item_covariates needs at least one covariate, each named once.")
+        object.__setattr__(self, "item_covariates", frame)
+
+
+def covariate_names(names: Any) -> tuple[str, ...]:
+    """The option `covariates`, checked."""
+    if isinstance(names, str):
+        return (names,)
+    if tables.is_table(names):
+        raise ValueError("covariates names columns of the comparisons. Try item_covariates.")
+    given = tuple(names) if isinstance(names, Iterable) else (names,) * (names is not None)
+    if not all(isinstance(name, str) for name in given) or len(set(given)) < len(given):
+        raise ValueError(f"covariates must be distinct column names, not {quoted(names)}.")
+    return given
+
+
+def has_tied_pairs(data: Dataset) -> bool:
+    return any(isinstance(part, Comparisons) and part.has_ties for part in data.parts)
+
+
+def uses_order(data: Dataset, order_effect: bool | None) -> bool:
+    """Whether to fit an order effect: by default, if the data say who was first."""
+    known = any(isinstance(part, Comparisons) and part.first.any() for part in data.parts)
+    if order_effect and not known:
+        raise DataError("An order effect needs comparisons with the column 'first'.")
+    return known and order_effect is not False
+
+
+def add_pairs(
+    likelihood: Likelihood,
+    kind: type[PairTerm],
+    data: Dataset,
+    part: Preferences,
+    *,
+    merge: bool,
+    discount: bool,
+    tie: str | None,
+    order: bool = False,
+    covariates: tuple[str, ...] = (),
+) -> None:
+    """Add a part as pairs. `tie` names the tie parameter; without one a tie is half a win."""
+    effects, columns = [Parameter("order_effect")] * order, None
+    if covariates:
+        columns = covariate_columns(part, covariates)
+        # In units of their size, so that the prior does not depend on those of the user.
+        sizes = np.sqrt(np.average(columns**2, axis=0, weights=part.counts)) + 1e-300
+        known = {each.name: each for each in likelihood.parameters}
+        for name, size in zip(covariates, sizes, strict=True):
+            effects.append(known.get(f"effect[{name}]", Parameter(f"effect[{name}]", scale=size)))
+        columns /= [each.scale for each in effects[order:]]
+    pairs = pairs_of(data, part, merge=merge, discount=discount, order=order, covariates=columns)
+    at = np.array([likelihood.position(each) for each in effects], dtype=np.int64)
+    if is_split(part):
+        likelihood.split.append(len(likelihood.terms))
+        note = "Pairs that come from one ranking were not counted as independent evidence."
+        likelihood.notes += [note] * (note not in likelihood.notes)
+    if not isinstance(part, Comparisons) or part.derived or tie is None:
+        likelihood.add(kind(pairs.halved() if pairs.ties.any() else pairs, at, None))
+    else:
+        likelihood.add(kind(pairs, at, likelihood.position(Parameter(tie, True, prior_sd=3.0))))
+
+
+def noted_orders(likelihood: Likelihood, data: Dataset, part: Preferences) -> Orders:
+    """A part's orders, with a note if some positions could not be used."""
+    orders = orders_of(data, part)
+    if orders.lost_gaps:
+        likelihood.notes.append(
+            f"In {counted(orders.lost_gaps, 'ranking')} with several gaps, only the order of the "
+            "ranked items was used, not their positions."
+        )
+    return orders
+
+
+def exact_orders(data: Dataset, part: Preferences) -> Orders:
+    """A part's orders, with ties as unknown orders, for the probability of each row."""
+    orders = orders_of(data, part)
+    if orders.lost_gaps:
+        raise NotImplementedError("Score models give no probability to positions with gaps.")
+    return orders.unordered()

@@ -1,0 +1,130 @@
+"""The Plackett-Luce model."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
+from preflearn.errors import check_choice, check_positive
+from preflearn.limits import check_limit
+from preflearn.models.scores.likelihood import Likelihood, Parameter
+from preflearn.models.scores.luce import LuceOrders, luce_term
+from preflearn.models.scores.luce_ties import DavidsonTies, UnorderedTies
+from preflearn.models.scores.model import (
+    ScoreModel,
+    add_pairs,
+    exact_orders,
+    has_tied_pairs,
+    noted_orders,
+)
+from preflearn.models.scores.orders import Orders, OrderTerm
+from preflearn.models.scores.pair_terms import LogisticPairs
+from preflearn.models.scores.priors import GammaPrior, Prior
+from preflearn.models.scores.results import ScoreEstimate
+
+_LARGEST_AUTOMATIC_TIE = 6
+_LARGEST_DAVIDSON_TIE = 30
+
+
+@dataclass(frozen=True, repr=False)
+class PlackettLuce(ScoreModel):
+    """Each place goes to one of the items left, in proportion to its worth, exp(score).
+
+    Scores have mean zero. Plackett (1975); Luce (1959); Caron and Doucet (2012).
+
+    Args:
+        score_prior: The shape of the gamma prior on each worth, or (shape, rate); the rate only
+            sets a scale that no answer depends on. By default 1, or less if the data show the
+            scores to be further apart.
+        ties: "davidson" (a tie is an outcome: k items are chosen together in proportion to
+            `tie_k` times the geometric mean of their worths) or "unordered" (their order is just
+            not known). "auto" is "davidson" for small ties in rankings and comparisons, and
+            "unordered" for ratings, clicks, ties of more than 6, and ties only for last place.
+        item_covariates: A table indexed by item. In `mle` they determine the scores; in `fit` each
+            item also keeps a part of its own.
+
+    Example:
+        >>> races = Rankings.from_orderings([list("ABC"), list("BAC"), list("ACB")])
+        >>> PlackettLuce().mle(races).consensus().index.tolist()
+        ['A', 'B', 'C']
+    """
+
+    name = "Plackett-Luce"
+
+    score_prior: float | tuple[float, float] | None = None
+    ties: Literal["auto", "davidson", "unordered"] = "auto"
+    item_covariates: Any = None
+
+    def __post_init__(self) -> None:
+        check_choice("ties", self.ties, ("auto", "davidson", "unordered"))
+        self._check_item_covariates()
+        if isinstance(self.score_prior, tuple | list) and len(self.score_prior) == 2:
+            object.__setattr__(self, "score_prior", tuple(self.score_prior))
+            for value in self.score_prior:
+                check_positive("score_prior", value)
+        elif self.score_prior is not None:
+            check_positive("score_prior", self.score_prior)
+
+    def prior(self) -> tuple[Prior, bool]:
+        shape = self.score_prior[0] if isinstance(self.score_prior, tuple) else self.score_prior
+        return GammaPrior(float(shape or 1)), shape is None
+
+    def mle(self, data: Data, cluster: str | None = None) -> ScoreEstimate:
+        found = super().mle(data, cluster)
+        # A size of tie that never occurs has the estimate 0.
+        sizes = [int(name[4:]) for name in found.values if name.startswith("tie_")]
+        for size in range(2, max(sizes, default=0)):
+            found.values.setdefault(f"tie_{size}", 0.0)
+        return found
+
+    def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
+        n, likelihood = len(data.items), Likelihood(len(data.items))
+        each = [
+            None if isinstance(part, Comparisons) else noted_orders(likelihood, data, part)
+            for part in data.parts
+        ]
+        outcomes = [
+            orders is not None and self._ties_are_outcomes(part, orders)
+            for part, orders in zip(data.parts, each, strict=True)
+        ]
+        tied_pairs = has_tied_pairs(data) and self.ties != "unordered"
+        likelihood.details += ["Davidson ties"] * (tied_pairs or any(outcomes))
+        for part, orders, davidson in zip(data.parts, each, outcomes, strict=True):
+            if orders is None:
+                if not tied_pairs and isinstance(part, Comparisons) and part.has_ties:
+                    part = part.replace(counts=part.counts * ~part.ties)
+                tie = "tie_2" if tied_pairs else None
+                add_pairs(
+                    likelihood, LogisticPairs, data, part, merge=merge, discount=discount, tie=tie
+                )
+            elif davidson:
+                likelihood.add(_davidson_term(likelihood, orders.merged() if merge else orders))
+            elif (orders := orders.unordered()).sizes is None:
+                likelihood.add(luce_term(orders, n, merge=merge))
+            else:
+                likelihood.add(UnorderedTies(orders.merged() if merge else orders, n))
+                detail = "ties as unknown orders"
+                likelihood.details += [detail] * (detail not in likelihood.details)
+        return likelihood
+
+    def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
+        orders = exact_orders(data, part)
+        return (LuceOrders if orders.sizes is None else UnorderedTies)(orders, len(data.items))
+
+    def _ties_are_outcomes(self, part: Preferences, orders: Orders) -> bool:
+        if orders.sizes is None or self.ties != "auto":
+            return orders.sizes is not None and self.ties == "davidson"
+        if not isinstance(part, Rankings) or orders.sizes.max() > _LARGEST_AUTOMATIC_TIE:
+            return False
+        # Ties only for last place are top-k lists, written out in full.
+        for_first = (orders.sizes[orders.offsets[:-1]] > 1).any()
+        return bool(for_first) or orders.unordered().sizes is not None
+
+
+def _davidson_term(likelihood: Likelihood, orders: Orders) -> DavidsonTies:
+    sizes = np.flatnonzero(np.bincount(orders.block_sizes)[2:]) + 2
+    check_limit("items in one tie", sizes[-1], _LARGEST_DAVIDSON_TIE, "Use ties='unordered'.")
+    ties = [Parameter(f"tie_{size}", True, prior_sd=3.0 * (size - 1)) for size in sizes]
+    at = np.array([likelihood.position(tie) for tie in ties])
+    return DavidsonTies(orders, likelihood.n_items, sizes, at)
