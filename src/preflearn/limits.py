@@ -9,6 +9,7 @@ from preflearn.errors import DataError
 
 MAX_ITEMS = 10_000_000
 MAX_COUNT = 10**12
+MAX_FILE_BYTES = 4_000_000_000
 
 # A container's own ceiling, which the machine's figures do not show.
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")

@@ -42,3 +42,20 @@ class ReadOptions:
             check_choice("kind", self.kind, get_args(Kind))
         if self.unranked is not None:
             check_choice("unranked", self.unranked, get_args(Unranked))
+
+    @property
+    def column_entries(self) -> list[str]:
+        """`columns` as a list of texts, each of which may still hold several."""
+        if isinstance(self.columns, Mapping):
+            return [f"{role}={name}" for role, name in self.columns.items()]
+        if isinstance(self.columns, str):
+            return [self.columns]
+        return [] if self.columns is None else [str(entry) for entry in self.columns]
+
+
+def option(name: str, value: str | None = None) -> str:
+    """An option as it is typed in the shell and in Python, for a message."""
+    flag = "--" + name.replace("_", "-")
+    if value is None:
+        return f"{flag} (in Python, {name}=True)"
+    return f'{flag} {value} (in Python, {name}="{value}")'

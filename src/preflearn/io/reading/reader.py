@@ -1,22 +1,160 @@
-"""Plain CSV files."""
+"""Format, then layout, then what every kind shares: time, covariates, notes and row numbers."""
 
-import sys
+from collections import Counter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
-from preflearn.io.reading.options import ReadOptions
+from preflearn.errors import DataError, RowError, counted, listed, quoted
+from preflearn.io.reading import formats
+from preflearn.io.reading.delimited import SEPARATORS, read_delimited, separator_of
+from preflearn.io.reading.long_rows import read_long_rows
+from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.pairs import read_pairs
+from preflearn.io.reading.preflib import is_preflib, read_preflib
+from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.source import Source, decode, load
+from preflearn.io.reading.table import Table
+from preflearn.io.reading.wide_rows import read_wide_rows
 
-_ROLES = {"user": "assessor", "userId": "assessor", "id": "assessor", "movieId": "item"}
-_ROLES |= {"timestamp": "time"}
+_CLASSES: dict[str, type] = {"rankings": Rankings, "orderings": Rankings}
+_CLASSES |= {"comparisons": Comparisons, "ratings": Ratings, "clicks": Clicks}
+# Survey tools add these to every answer. As covariates they would travel on in saved fits.
+_PRIVATE = {"ipaddress", "email", "emailaddress", "recipientemail", "name", "username"}
+_PRIVATE |= {"firstname", "lastname", "recipientfirstname", "recipientlastname"}
+_PRIVATE |= {"locationlatitude", "locationlongitude", "externalreference"}
 
 
 def read_file(path: Any, options: ReadOptions) -> Preferences:
-    source = sys.stdin if path == "-" else path
-    frame = pd.read_csv(source, dtype=str, keep_default_na=False).rename(columns=_ROLES)
-    if "winner" in frame:
-        return Comparisons(frame, options.items)
-    if "item" in frame:
-        return (Ratings if "rating" in frame else Clicks)(frame, options.items)
-    return Rankings(frame, options.unranked, "count" if "count" in frame else None)
+    """What `read` does, with its options in one object."""
+    source = load(path)
+    binary = source.is_workbook or source.content.startswith(b"PAR1")
+    _refuse(options, "sheet", not source.is_workbook, "workbooks")
+    _refuse(options, "encoding", binary, "text files")
+    if not binary:
+        source = decode(source, options.encoding)
+    try:
+        if not binary and is_preflib(source):
+            for name in ("columns", "question"):
+                _refuse(options, name, True, "tables, not to PrefLib files")
+            data: Preferences = read_preflib(source, options)
+        else:
+            data = _read_table(_as_table(source, options), options)
+    except RowError as error:
+        cause = error.cause + "\n" if "\n" in error.cause else error.cause + " "
+        raise RowError(
+            error.rows, cause + "(Row 1 is the first row of data.)", error.column
+        ) from None
+    _check_options(data, options)
+    return data
+
+
+def _as_table(source: Source, options: ReadOptions) -> Table:
+    if source.is_workbook:
+        return formats.read_workbook(source, options)
+    if source.content.startswith(b"PAR1"):
+        return formats.read_parquet(source)
+    opening = b"".join(source.content[:200].split())
+    if opening.startswith((b'{"', b"[{", b'["', b"[[")) or source.suffix in (".json", ".jsonl"):
+        return formats.read_json(source)
+    separator = separator_of(source)
+    note = f"Read as text ({source.encoding}) separated by {SEPARATORS[separator]}."
+    return read_delimited(source, separator, note, options)
+
+
+def _read_table(table: Table, options: ReadOptions) -> Preferences:
+    roles = Roles(table, options)
+    try:
+        data = _read_layout(table, roles, options)
+    except RowError as error:
+        rows = error.rows if table.rows is None else np.unique(table.rows[np.array(error.rows) - 1])
+        column = error.column
+        if column not in table.headings:
+            column = roles.taken.get(str(column), column)
+        raise RowError(rows, error.cause, column) from None
+    if unused := roles.given.keys() - roles.taken.keys() - {"ranking", "time"}:
+        raise ValueError(f"The role {listed(sorted(unused))} has no use in {data.describe()}.")
+    _add_context(data, table, roles)
+    data.notes = (*table.notes, *_last_notes(data, table, roles), *data.notes)
+    return data
+
+
+def _read_layout(table: Table, roles: Roles, options: ReadOptions) -> Preferences:
+    data: Preferences | None = None
+    by_rows = not roles.listed and options.question is None and "ranking" not in roles.given
+    if by_rows and options.kind in (None, "comparisons"):
+        data = read_pairs(table, roles, options)
+    if options.kind != "comparisons":
+        if data is None and by_rows and not table.survey:
+            data = read_long_rows(table, roles, options)
+        if data is None:
+            data = read_wide_rows(table, roles, options)
+    if data is None:
+        raise DataError(
+            f"No {options.kind or 'preferences'} were found in the columns "
+            f"{listed(table.names, 12)}. Name the roles of the columns, as in "
+            f"{option('columns', 'winner=NAME,loser=NAME')}; other layouts take a, b and outcome, "
+            "or assessor, item and rank or rating. If each row lists items, best first, add "
+            f"{option('kind', 'orderings')}."
+        )
+    return data
+
+
+def _add_context(data: Preferences, table: Table, roles: Roles) -> None:
+    """The columns that are left become the time and the covariates."""
+    # Repeated ratings may have been merged.
+    kept = slice(None) if data.row_numbers is None else data.row_numbers - 1
+    if data.time is None and isinstance(data, Comparisons):
+        roles.take("time")
+    if data.time is None and (name := roles.taken.get("time")):
+        data.time = table.time(name).rename("time")
+    names = [
+        name
+        for name in roles.free()
+        if roles.keys[name] not in _PRIVATE
+        and (table.headings[name].name or table.frame[name].notna().any())
+    ]
+    if names:
+        columns = pd.DataFrame({name: table.covariate(name) for name in names}, copy=False)
+        data.covariates = columns.iloc[kept].reset_index(drop=True)
+    if table.rows is not None:
+        data.row_numbers = table.rows[kept]
+
+
+def _last_notes(data: Preferences, table: Table, roles: Roles) -> list[str]:
+    notes = []
+    if roles.taken:
+        parts = (
+            role if role == name else f"{role}={quoted(name)}" for role, name in roles.taken.items()
+        )
+        notes.append(f"Columns: {', '.join(parts)}.")
+    if data.covariates is not None:
+        notes.append(f"Covariates: {listed(data.covariates.columns, 4)}.")
+        for name in data.covariates.columns:
+            if roles.keys[name] in ("weight", "weights"):
+                notes.append(f"The column {quoted(name)} does not weight the rows.")
+    if table.n_empty:
+        notes.append(f"Left out {counted(table.n_empty, 'empty row')}.")
+    if data.n_items <= 5000 and pd.api.types.is_string_dtype(data.items):
+        folded = [item.casefold() for item in data.items.tolist()]
+        times = Counter(folded)
+        if alike := [item for item, key in zip(data.items, folded, strict=True) if times[key] > 1]:
+            notes.append(f"These items differ only in letter case: {listed(alike)}.")
+    return notes
+
+
+def _check_options(data: Preferences, options: ReadOptions) -> None:
+    """Refuse an option that the data make meaningless."""
+    if options.kind is not None and not isinstance(data, _CLASSES[options.kind]):
+        raise DataError(f"The file holds {data.describe()}, not {options.kind}.")
+    _refuse(options, "drop_unknown", not isinstance(data, Comparisons), "comparisons")
+    already = "below" if isinstance(data, Clicks) else "unseen"
+    needless = not isinstance(data, Rankings) and options.unranked != already
+    _refuse(options, "unranked", needless, f"rankings, and the file holds {data.describe()}")
+
+
+def _refuse(options: ReadOptions, name: str, meaningless: bool, scope: str) -> None:
+    if meaningless and getattr(options, name) not in (None, False):
+        raise ValueError(f"The option {name} (--{name.replace('_', '-')}) applies only to {scope}.")

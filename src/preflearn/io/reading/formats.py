@@ -1,0 +1,121 @@
+"""Workbooks, Parquet and JSON as tables."""
+
+import csv
+import json
+import warnings
+from io import BytesIO, StringIO
+from typing import Any
+
+import pandas as pd
+
+from preflearn.errors import DataError, RowError, listed, quoted, suggestion
+from preflearn.io.reading.delimited import read_delimited
+from preflearn.io.reading.headers import heading_of
+from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.source import Source
+from preflearn.io.reading.table import Table, named
+from preflearn.io.reading.values import tidy
+
+
+def read_workbook(source: Source, options: ReadOptions) -> Table:
+    """One sheet, read as the CSV file that a spreadsheet would save."""
+    import python_calamine as calamine
+
+    try:
+        book = calamine.load_workbook(BytesIO(source.content))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            if options.sheet is None:
+                shown = calamine.SheetVisibleEnum.Visible
+                names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
+            else:
+                names = [_sheet_named(str(options.sheet), book.sheet_names)]
+            sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    except calamine.CalamineError as error:
+        raise DataError(f"The workbook is damaged or locked: {error}") from None
+    if not sheets:
+        raise DataError(f"There are no data: {listed(names)} is empty.")
+    if len(sheets) > 1:
+        raise DataError(
+            f"The workbook has the sheets {listed([sheet.name for sheet in sheets], 12)}. "
+            f"Choose one with {option('sheet', 'NAME')}."
+        )
+    text = StringIO()
+    csv.writer(text).writerows(
+        [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
+        for row in sheets[0].iter_rows()
+    )
+    note = f"Read sheet {quoted(sheets[0].name)} of a workbook."
+    return read_delimited(Source(text.getvalue().encode(), source.name), ",", note, options)
+
+
+def _sheet_named(wanted: str, names: list[str]) -> str:
+    for name in sorted(names, key=lambda name: name != wanted):
+        if name.strip().casefold() == wanted.strip().casefold():
+            return name
+    raise DataError(
+        f"There is no sheet {quoted(wanted)}, only {listed(names, 12)}." + suggestion(wanted, names)
+    )
+
+
+def read_parquet(source: Source) -> Table:
+    """Parquet stores types, so numbers that are labels stay numbers."""
+    try:
+        import pyarrow
+    except ImportError:
+        raise DataError('Parquet needs pyarrow: pip install "preflearn[arrow]".') from None
+    try:
+        frame = pd.read_parquet(BytesIO(source.content))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise DataError(f"The Parquet file is damaged: {error}") from None
+    unnamed = frame.index.names == [None] and frame.index.dtype.kind == "i"
+    return _table(frame.reset_index(drop=unnamed), "Read as Parquet.")
+
+
+def read_json(source: Source) -> Table:
+    """One record a line, or a list of records. Numbers keep their spelling, as in a CSV file."""
+    text = source.content.decode().strip()
+    parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+    lines = [line.strip() or "{}" for line in text.split("\n")]
+    one_list = text.startswith("[") and not (len(lines) > 1 and lines[0].endswith("]"))
+    try:
+        records = parse(text if one_list else "[" + ",\n".join(lines) + "]")
+    except json.JSONDecodeError as error:
+        raise DataError(f"Line {error.lineno} is not JSON: {error.msg}.") from None
+    except RecursionError:
+        raise DataError("The JSON is nested too deeply.") from None
+    for row, record in enumerate(records):
+        if isinstance(record, list):
+            records[row] = {"ranking": record}
+        elif not isinstance(record, dict):
+            raise RowError([row + 1], f"{quoted(record)} is not an object or a list of items.")
+    note = f"Read as {'JSON' if one_list else 'JSON Lines'} ({source.encoding})."
+    table = _table(pd.DataFrame(records, dtype=object), note)
+    table.spelled = lambda name: None
+    return table
+
+
+def _table(frame: pd.DataFrame, note: str) -> Table:
+    """Lists become text, and nested records, such as whole conversations, are left out."""
+    columns = {}
+    for name, column in frame.items():
+        if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+            if any(map(_is_nested, column.dropna().head(100))):
+                continue
+            column = column.map(_as_text, na_action="ignore")
+        columns[tidy(str(name))] = column
+    if not columns:
+        raise DataError("There are no data: the file has no columns of plain values.")
+    headings = named([heading_of(name) for name in columns])
+    return Table(pd.DataFrame(columns).set_axis(list(headings), axis=1), headings, [note])
+
+
+def _is_nested(cell: Any) -> bool:
+    is_list = pd.api.types.is_list_like(cell)
+    return isinstance(cell, dict) or (is_list and any(isinstance(part, dict) for part in cell))
+
+
+def _as_text(cell: Any) -> str:
+    if pd.api.types.is_list_like(cell):
+        return json.dumps(cell, default=lambda array: array.tolist()) if len(cell) else ""
+    return str(cell)

@@ -1,0 +1,165 @@
+"""Where the header is among a file's first rows, and what it says of each column."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from preflearn.errors import DataError, counted, listed
+from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.roles import is_role_name, place_of
+from preflearn.io.reading.table import Heading
+from preflearn.io.reading.values import is_number, keyword
+
+Row = Sequence[str]
+
+_MOST_TITLE_ROWS = 30
+_QUALTRICS = {"startdate", "enddate", "recordeddate", "responseid"}
+_ONE_ANSWER = {"", "Response", "Open-Ended Response"}
+
+
+class Header(NamedTuple):
+    """The headings, and how many rows come before the data."""
+
+    headings: list[Heading]
+    n_rows: int
+    notes: list[str]
+    survey: bool = False
+
+
+def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
+    """Pass over titles, then read one header row, a survey's two or three, or none."""
+    width = max(map(_extent, rows), default=0)
+    if not width:
+        raise DataError("There are no data: the file is empty.")
+    rows = [[*row[:width], *[""] * (width - len(row))] for row in rows]
+    start = 0
+    while _is_title(rows, start, width):
+        start += 1
+    titles = sum(any(row) for row in rows[:start])
+    notes = [f"Skipped {counted(titles, 'row')} above the table."] if titles else []
+    top, *body = rows[start:]
+    if body and (header := _qualtrics(top, body) or _two_rows(top, body)):
+        return header._replace(n_rows=start + header.n_rows, notes=notes + header.notes)
+    if _is_data(top, body, options):
+        return Header([Heading("", "")] * width, start, [*notes, "There is no header row."])
+    return Header([heading_of(name) for name in top[: _extent(top)]], start + 1, notes)
+
+
+def heading_of(name: str) -> Heading:
+    """Google Forms and LimeSurvey head a grid's columns "Question [Item]"."""
+    grid = re.fullmatch(r"(.+?)\s*\[([^\[]+)\]", name, re.DOTALL)
+    return Heading(name, grid[2].strip(), grid[1]) if grid else Heading(name, name)
+
+
+def _extent(row: Row) -> int:
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def _is_title(rows: Sequence[Row], at: int, width: int) -> bool:
+    row, filled = rows[at], [cell for cell in rows[at] if cell]
+    if not filled:
+        return True
+    below = rows[at + 1 :]
+    if at >= _MOST_TITLE_ROWS or not any(map(any, below)):
+        return False
+    if row[0].startswith(("# ", "```")) and (len(filled) < width or width == 1):
+        return True
+    if len(filled) >= width or any(cell in other for other in below for cell in filled[:2]):
+        return False
+    if len(filled) == 1:
+        return width > 2 or not is_role_name(filled[0]) or not any(">" in row[0] for row in below)
+    details = row[0].endswith(":") or any(not any(other) for other in below[:4])
+    return details and _extent(row) == 2 and not all(map(is_role_name, filled))
+
+
+def _qualtrics(names: Row, body: Sequence[Row]) -> Header | None:
+    """Column names, then the questions' text, then in a CSV file a row of import ids."""
+    texts = body[0]
+    has_ids = len(body) > 1 and any(cell.startswith('{"ImportId"') for cell in body[1])
+    repeats = any(keyword(a) == keyword(b) in _QUALTRICS for a, b in zip(names, texts, strict=True))
+    if not has_ids and not (repeats and list(names) != list(texts)):
+        return None
+    headings = [Heading(name, name) for name in names]
+    groups: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        if part := re.fullmatch(r"(.+?)(_\d+(_\d+_RANK)?)", name):
+            groups.setdefault(part[1] + re.sub(r"_\d+_RANK$|^_\d+$", "", part[2]), []).append(
+                column
+            )
+    for tag, columns in groups.items():
+        parts = zip(*(texts[column].split(" - ")[:-1] for column in columns), strict=False)
+        question = " - ".join(same[0] for same in takewhile(lambda p: len(set(p)) == 1, parts))
+        title = f"{tag}: {question.splitlines()[0]}" if question else tag
+        for column in columns:
+            label = texts[column].removeprefix(f"{question} - ").removesuffix(" - Rank")
+            headings[column] = Heading(names[column], label or names[column], title)
+    return Header(headings, 2 + has_ids, ["It is a Qualtrics export."], survey=True)
+
+
+def _two_rows(titles: Row, body: Sequence[Row]) -> Header | None:
+    """SurveyMonkey puts each question over the first of its columns, and the items below."""
+    labels, *rest = body
+    survey = keyword(titles[0]) == "respondentid" and not labels[0]
+    spanned = [
+        column
+        for column in range(1, len(titles))
+        if labels[column] and not titles[column] and any(titles[:column])
+    ]
+    over_numbers = any(
+        not is_number(labels[column]) and any(is_number(row[column]) for row in rest)
+        for column in spanned
+    )
+    names_below = sum(map(is_role_name, labels)) >= 2
+    if not (spanned and (survey or over_numbers or names_below)) and not (
+        survey and "Response" in labels
+    ):
+        return None
+    headings, question = [], ""
+    for title, label in zip(titles, labels, strict=True):
+        question = title or question
+        alone = label in _ONE_ANSWER
+        headings.append(Heading(title, title) if alone else Heading(label, label, question))
+    note = "It is a SurveyMonkey export." if survey else "The header has two rows."
+    return Header(headings, 2, [note], survey)
+
+
+def _is_data(top: Row, body: Sequence[Row], options: ReadOptions) -> bool:
+    """Whether the first row is like the others, so that there is no header."""
+    cells = [cell for cell in top if cell]
+    if any(re.fullmatch(r"[^\s>]+([>=][^\s>]+)*>[^\s>]+", cell) for cell in cells):
+        return any(">" in cell for row in body for cell in row) or not body
+    if all(map(is_number, cells)) and top[0]:
+        return _numbers_are_data(cells, body, options)
+    if any(is_role_name(cell) or place_of(cell) for cell in cells if len(cell) > 1):
+        return False
+    below = {cell for row in body for cell in row}
+    if len(top) == 1:
+        parts = {part for cell in below for part in re.split(r"\s*[>=;,|]\s*", cell)}
+        return set(re.split(r"\s*[>=;,|]\s*", top[0])) - {""} <= parts
+    return 2 * sum(cell in below for cell in cells) >= len(cells) and not any(map(is_number, below))
+
+
+def _numbers_are_data(cells: Row, body: Sequence[Row], options: ReadOptions) -> bool:
+    """A first row of numbers may name the items or the places, or be the first row of data."""
+    if any("=" in entry for entry in options.column_entries):
+        return True
+    numbering = [str(number) for number in range(1, len(cells) + 1)]
+    below = {cell for row in body for cell in row if cell}
+    if list(cells) == numbering:
+        if options.kind is not None or not all(map(is_number, below)):
+            return False
+        raise DataError(
+            f"The header is {listed(numbering)}, which could name items or places. If the numbers "
+            f"below it are ranks, add {option('kind', 'rankings')}; if they are items, best "
+            f"first, add {option('kind', 'orderings')}. If it is a row of data, add a header."
+        )
+    if not set(cells) <= below | set(numbering) and all(cell.isdigit() for cell in cells):
+        return False
+    if options.kind in ("rankings", "orderings"):
+        return True
+    raise DataError(
+        f"The first row has only numbers ({', '.join(cells[:6])}), so there seems to be no header. "
+        f"Add one, or say what the rows are with {option('kind', 'rankings')}, "
+        f"{option('kind', 'orderings')} or {option('columns', 'assessor=1,item=2,rating=3')}."
+    )

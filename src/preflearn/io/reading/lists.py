@@ -1,0 +1,187 @@
+"""Rankings as lists of items: in one cell, in a column for each place, or as best and worst."""
+
+import ast
+import json
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import tables
+from preflearn.data.ragged import offsets_of, rows_of, spans
+from preflearn.data.rank_rows import RankRows, check_no_repeats
+from preflearn.errors import DataError, RowError, listed, quoted
+from preflearn.io.reading.items import declared_items, shared_labels
+from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.table import Table, codes_of
+from preflearn.io.reading.values import as_labels, keyword
+
+# What follows a label in a list: the end of the list, a worse item, or a tied one.
+END, THEN, TIED = "\0", "\1", "\2"
+
+
+class Lists(NamedTuple):
+    """Like `RankRows`, with labels that are not yet checked."""
+
+    offsets: Array
+    labels: pd.Series
+    given: Array
+
+    def encoded(self, options: ReadOptions) -> tuple[RankRows, pd.Index]:
+        """Rows of item codes, and the items."""
+        rows = rows_of(self.offsets)
+        try:
+            (labels,), items = shared_labels([self.labels], options)
+        except RowError as error:
+            cause = error.cause.replace("the cell is empty", "an item in the list has no name")
+            where = np.unique(rows[np.array(error.rows) - 1]) + 1
+            raise RowError(where, cause, error.column) from None
+        entries = codes_of(labels).astype(np.int32)
+        check_no_repeats(rows, entries, items)
+        return RankRows(self.offsets, entries, self.given.astype(np.int32)), items
+
+
+def split_lists(texts: Sequence[str]) -> Lists:
+    """Take apart lists whose labels are joined by THEN and TIED, all in one pass."""
+    text = END.join(texts) + END
+    marks = np.frombuffer(text.encode(), np.uint8)
+    marks = marks[marks <= ord(TIED)]
+    offsets = np.append(0, np.flatnonzero(marks == ord(END)) + 1)
+    if len(offsets) != len(texts) + 1:
+        raise DataError("A list of items holds a NUL character, so the file is not plain text.")
+    starts = np.arange(len(marks)) * np.append(True, marks[:-1] != ord(TIED))
+    given = np.maximum.accumulate(starts) - offsets[rows_of(offsets)] + 1
+    parts = text.replace(THEN, END).replace(TIED, END).split(END)[:-1]
+    codes, labels = pd.factorize(np.array(parts, dtype=object))
+    return Lists(offsets, pd.Series(as_labels(codes, pd.Index(labels))), given)
+
+
+def list_separator(texts: Sequence[str]) -> str | None:
+    """What separates the items in a column's cells: "[" for lists as code writes them."""
+    if all(text.startswith("[") and text.endswith("]") for text in texts):
+        return "["
+    if all(text.endswith(";") for text in texts):
+        return ";"
+    joined = "".join(texts)
+    return next((mark for mark in (">", "≻", ";", "|", ",", "=") if mark in joined), None)
+
+
+def lists_in_cells(column: pd.Series) -> Lists:
+    """Read `A>B=C`, `A;B;C;` or `["A", "B"]` from a column with no empty cell."""
+    codes, distinct = pd.factorize(column)
+    texts = [str(text) for text in distinct.tolist()]
+    separator = list_separator(texts) or ">"
+    if separator == "[":
+        texts = [_from_code(text) for text in texts]
+        tables.refuse(np.array([not text for text in texts])[codes], column, "{} is not a list.")
+    elif separator in ">≻=":
+        marks = str.maketrans({">": THEN, "≻": THEN, "=": TIED, "~": TIED})
+        texts = [text.translate(marks) for text in texts]
+    else:
+        texts = [text.removesuffix(separator).replace(separator, THEN) for text in texts]
+    offsets, labels, given = split_lists(texts)
+    lengths = np.diff(offsets)[codes]
+    flat = spans(offsets[codes], lengths)
+    return Lists(offsets_of(lengths), pd.Series(labels.array[flat], name=column.name), given[flat])
+
+
+def _from_code(text: str) -> str:
+    """A list in JSON or Python, in which an inner list is a tie. Empty if it is neither."""
+    try:
+        places = ast.literal_eval(text) if text.startswith(("['", "[['")) else json.loads(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return ""
+    blocks = (place if isinstance(place, list) else [place] for place in places)
+    return THEN.join(TIED.join(map(str, block)) for block in blocks)
+
+
+def lists_by_place(table: Table, names: Sequence[str], options: ReadOptions) -> Lists:
+    """Read a column for each place, best first."""
+    codes, labels = _code_matrix(table, names)
+    filled = codes >= 0
+    if "NA" in labels:
+        declared, blank = declared_items(options), codes == labels.get_loc("NA")
+        if declared is not None and "NA" not in declared:
+            filled &= ~blank
+        elif declared is None and not (blank[:, :-1] & filled[:, 1:] & ~blank[:, 1:]).any():
+            raise RowError(
+                [int(np.argmax(blank.any(axis=1))) + 1],
+                "'NA' only ever ends a list, so it could be an item or an empty cell. "
+                f"List the items with {option('items', 'A,B,C')}.",
+            )
+    cells = pd.Series(pd.Categorical.from_codes(codes[filled], labels, validate=False))
+    return Lists(offsets_of(filled.sum(axis=1)), cells, np.nonzero(filled)[1] + 1)
+
+
+def best_and_worst(table: Table, roles: Roles) -> Lists:
+    """Read a set of items, and the best and worst of it. The rest are tied between the two."""
+    names = roles.listed or _set_columns(table, roles)
+    roles.listed = names
+    codes, labels = _code_matrix(table, names)
+    filled = codes >= 0
+    best, worst = (_chosen(table, roles.taken[end], codes, labels) for end in ("best", "worst"))
+    cause = "{} is both the best and the worst."
+    tables.refuse(best == worst, table.frame[roles.taken["worst"]], cause)
+    lengths, rows = filled.sum(axis=1), np.arange(len(codes))
+    ranks = np.where(filled, 2, len(names) + 1)
+    ranks[rows, best], ranks[rows, worst] = 1, lengths
+    order = np.argsort(ranks, axis=1, kind="stable")
+    codes, ranks = (np.take_along_axis(matrix, order, axis=1) for matrix in (codes, ranks))
+    cells = pd.Series(pd.Categorical.from_codes(codes[codes >= 0], labels, validate=False))
+    return Lists(offsets_of(lengths), cells, ranks[codes >= 0])
+
+
+def _code_matrix(table: Table, names: Sequence[str]) -> tuple[Array, pd.Index]:
+    """Several columns of labels as one matrix of codes, with -1 for an empty cell."""
+    columns = [table.labels(name) for name in names]
+    first, *rest = (column.cat.categories for column in columns)
+    labels = first.append([index for index in rest if len(index)]).unique()
+    recoded = (
+        np.append(labels.get_indexer(column.cat.categories), -1).astype(np.int32)[codes_of(column)]
+        for column in columns
+    )
+    return np.column_stack(list(recoded)), labels
+
+
+def _set_columns(table: Table, roles: Roles) -> list[str]:
+    """Columns such as variety_a, variety_b and variety_c, which never repeat an item in a row."""
+    groups: dict[str, list[str]] = {}
+    for name in roles.free():
+        if part := re.fullmatch(r"(.*?)(\d+|[a-z])", roles.keys[name]):
+            groups.setdefault(part[1], []).append(name)
+    sets = []
+    for names in groups.values():
+        if len(names) > 1:
+            codes = np.sort(_code_matrix(table, names)[0], axis=1)
+            if ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)).any(axis=1).mean() < 0.5:
+                sets.append(names)
+    if len(sets) != 1:
+        raise DataError(
+            f"{listed([roles.taken['best'], roles.taken['worst']])} are the best and worst of a "
+            f"set. Name the columns that hold its items, with {option('columns', 'A,B,C')}."
+        )
+    return sets[0]
+
+
+def _chosen(table: Table, name: str, codes: Array, labels: pd.Index) -> Array:
+    """Which of each row's items a column picks: by label, or else by letter or number."""
+    column = table.labels(name)
+    words, picked = column.cat.categories, codes_of(column)
+    matches = codes == np.append(labels.get_indexer(words), -1)[picked][:, None]
+    by_label = np.where((matches & (codes >= 0)).any(axis=1), matches.argmax(axis=1), -1)
+    marks = {mark: at for at in range(codes.shape[1]) for mark in (chr(97 + at), str(at + 1))}
+    by_mark = np.array([marks.get(keyword(word), -1) for word in words] + [-1])[picked]
+    by_mark[codes[np.arange(len(codes)), by_mark] < 0] = -1
+    if (by_label >= 0).all() and (by_mark >= 0).all() and str(words[0]).isdecimal():
+        cause = "{} could be an item or the number of a column. Give the items names."
+        tables.refuse(by_label != by_mark, column, cause)
+    chosen: Array = by_label if (by_label >= 0).sum() >= (by_mark >= 0).sum() else by_mark
+    if (chosen < 0).any():
+        row = int(np.argmax(chosen < 0))
+        cell = "an empty cell" if picked[row] < 0 else quoted(words[picked[row]])
+        raise RowError([row + 1], f"{cell} is not one of the row's items.", name)
+    return chosen

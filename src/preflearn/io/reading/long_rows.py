@@ -1,0 +1,154 @@
+"""Rows of assessor and item, with a rank, a rating, a count or nothing more."""
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Clicks, Preferences, Rankings, Ratings, tables
+from preflearn.data.labels import encode
+from preflearn.data.ragged import offsets_of, runs
+from preflearn.data.rank_rows import RankRows
+from preflearn.errors import DataError, RowError, listed, quoted
+from preflearn.io.reading.items import shared_labels
+from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.table import Table, codes_of
+
+_AMOUNTS = ["count", "counts", "clicks", "clicked", "click", "plays", "playcount", "views", "n"]
+_AMOUNTS += ["purchases", "quantity", "weight", "hours", "frequency"]
+_OTHER_IDS = ["responseid", "ballot", "ballotid", "session", "sessionid", "raceid", "race", "id"]
+_OTHER_IDS += ["name", "email"]
+_VALUE_ROLES = {"rankings": "rank", "orderings": "rank", "ratings": "rating", "clicks": "count"}
+
+
+def read_long_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferences | None:
+    """The data in a table with a row for each assessor and item, or None if it is not one."""
+    if not roles.take("assessor"):
+        roles.take("assessor", _OTHER_IDS)
+    if "assessor" not in roles.taken or not roles.take("item") or _is_wide(table, roles):
+        roles.taken.clear()
+        return None
+    role = _value_role(table, roles, options)
+    roles.take("time")
+    (items,), labels = shared_labels([roles.labels("item")], options)
+    if role == "rank":
+        return _rankings(table, roles, items, options)
+    columns = {"assessor": roles.labels("assessor"), "item": items}
+    if role in roles.taken:
+        columns[role] = table.numbers(roles.taken[role], f"a {role}")
+    if "time" in roles.taken:
+        columns["time"] = table.time(roles.taken["time"])
+    data = (Ratings if role == "rating" else Clicks)(pd.DataFrame(columns, copy=False), labels)
+    data.open_ended = role == "count" and options.items is None
+    return data
+
+
+def _is_wide(table: Table, roles: Roles) -> bool:
+    """In "id,Book,Film,Song" the second column is an item, not a column of items."""
+    name = roles.taken["item"]
+    key = roles.keys[name]
+    if "item" in roles.given or key.startswith("item") or key.endswith("id"):
+        return False
+    if roles.find("rank") or roles.find("rating"):
+        return False
+    sample, count = table.sample(), roles.find("count", _AMOUNTS)
+
+    def could_be_ranks(name: str) -> bool:
+        numbers, text = sample.parse(name)
+        return not text.any() and not (numbers > len(table.names)).any()
+
+    return could_be_ranks(name) and any(map(could_be_ranks, set(roles.free()) - {count}))
+
+
+def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
+    """Take the column of ranks, ratings or counts, and return its role."""
+    found = {"rank": roles.find("rank"), "rating": roles.find("rating")}
+    found["count"] = roles.find("count", _AMOUNTS)
+    choices = [role for role in found if role in roles.given]
+    if options.kind in _VALUE_ROLES:
+        choices = [_VALUE_ROLES[options.kind]]
+    elif not choices:
+        choices = [role for role, name in found.items() if name]
+    if len(choices) > 1:
+        kinds = {"rank": "rankings", "rating": "ratings", "count": "clicks"}
+        ways = (f"{quoted(found[role])} with {option('kind', kinds[role])}" for role in choices)
+        raise DataError(f"Say which column holds the preferences: {', or '.join(ways)}.")
+    role = choices[0] if choices else "count"
+    if name := found[role]:
+        roles.taken[role] = name
+        return role
+    if options.kind == "clicks":
+        return role
+    sample, time = table.sample(), roles.find("time")
+    spare = [name for name in roles.free() if name != time and _is_numeric(sample, name)]
+    if options.kind is None and not spare:
+        return role
+    if options.kind is not None and len(spare) == 1:
+        roles.taken[role] = spare[0]
+        return role
+    if options.kind is not None:
+        raise DataError(f"Name the column of {role}s with {option('columns', f'{role}=NAME')}.")
+    raise DataError(
+        f"It is not clear what the numbers in {listed(spare)} are. Say so with "
+        f"{option('columns', 'rating=NAME')}, rank=NAME or count=NAME. If each row is just one "
+        f"click, add {option('kind', 'clicks')}."
+    )
+
+
+def _is_numeric(table: Table, name: str) -> bool:
+    numbers, text = table.parse(name)
+    return bool((~np.isnan(numbers)).sum() > np.count_nonzero(text))
+
+
+def _rankings(table: Table, roles: Roles, items: pd.Series, options: ReadOptions) -> Rankings:
+    """Sort the rows by assessor and rank, with no table of assessors by items."""
+    labels = items.cat.categories
+    (people,), assessors = encode([roles.labels("assessor")])
+    column = table.numbers(roles.taken["rank"], "a rank")
+    ranks = tables.numbers(column, "a rank", required=False)
+    n = len(labels)
+    cause = f"the rank {{}} is out of range. Ranks run from 1 (best) to {n}."
+    tables.refuse((ranks < 1) | (ranks > n), column, cause)
+    _check_no_repeats(people, items)
+    ranked = np.flatnonzero(~np.isnan(ranks))
+    keys = people[ranked] * np.int64(2 * n + 1) + (2 * ranks[ranked]).astype(np.int64)
+    order = ranked[np.argsort(keys, kind="stable")]
+    offsets = offsets_of(np.bincount(people[order], minlength=len(assessors)))
+    given = ranks[order]
+    if (fraction := given != np.floor(given)).any():
+        start, size = runs(people[order], given)
+        best = start - offsets[people[order]] + 1
+        wrong = np.zeros(len(table), dtype=bool)
+        wrong[order] = fraction & (given != best + (size - 1) / 2)
+        tables.refuse(wrong, column, "the rank {} is not a whole number, nor a tie's average.")
+        given = np.where(fraction, best, given)
+    rows = RankRows(offsets, codes_of(items)[order].astype(np.int32), given.astype(np.int32))
+    _keep_one_row_each(table, roles, people, len(assessors))
+    names = pd.Categorical.from_codes(np.arange(len(assessors)), assessors, validate=False)
+    data = Rankings.from_rows(rows, labels, options.unranked, assessors=names)
+    data.open_ended = options.items is None and options.unranked == "below"
+    return data
+
+
+def _check_no_repeats(people: Array, items: pd.Series) -> None:
+    cells = people * np.int64(len(items.cat.categories)) + codes_of(items)
+    in_order = np.sort(cells)
+    if len(repeated := in_order[1:][in_order[1:] == in_order[:-1]]):
+        rows = np.flatnonzero(cells == repeated[0])
+        raise RowError(
+            rows + 1,
+            f"one assessor ranks {quoted(items.iloc[rows[0]])} more than once. If another column "
+            f"tells the rankings apart, name it with {option('columns', 'assessor=NAME')}.",
+            items.name,
+        )
+
+
+def _keep_one_row_each(table: Table, roles: Roles, people: Array, n_people: int) -> None:
+    """Each assessor's first row stands for her ranking, with the columns that do not vary."""
+    first = np.empty(n_people, dtype=np.int64)
+    first[people[::-1]] = np.arange(len(people))[::-1]
+    for name in roles.free():
+        codes = pd.factorize(table.frame[name])[0]
+        if (codes != codes[first][people]).any():
+            del table.frame[name], roles.keys[name]
+    table.keep(first)

@@ -1,0 +1,216 @@
+"""Which columns of a table with a row for each assessor hold the preferences."""
+
+import re
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.errors import DataError, listed, quoted
+from preflearn.io.reading.lists import list_separator, lists_in_cells
+from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.roles import Roles, place_of
+from preflearn.io.reading.table import Table
+from preflearn.io.reading.values import is_number, keyword
+
+PERSONAL_FACTS = {"age", "year", "weight", "weights", "group", "gender", "sex", "wave"}
+
+
+class Question(NamedTuple):
+    """Columns that belong together: one for each item, one for each place, or one of lists."""
+
+    title: str
+    layout: Literal["items", "places", "lists"]
+    columns: list[str]
+
+
+def choose_question(table: Table, roles: Roles, options: ReadOptions) -> Question | None:
+    """The columns that the options name, or the only ones that can hold preferences."""
+    sample = table.sample()
+    if "ranking" in roles.given or len(roles.listed) == 1:
+        return Question("", "lists", [roles.given.get("ranking") or roles.listed[0]])
+    if roles.listed:
+        return _as_places(sample, "", roles.listed, options) or Question("", "items", roles.listed)
+    questions = _questions(sample, roles, options)
+    likely = [question for question in questions if _is_likely(sample, question, options)]
+    if options.question is not None:
+        return _asked_for(str(options.question), likely, questions, roles)
+    if len(likely) > 1:
+        titles = "".join(f"\n  {n}: {quoted(each.title)}" for n, each in enumerate(likely, 1))
+        raise DataError(
+            f"The file has {len(likely)} such questions. Choose one by its number or by words "
+            f"from its title, as in {option('question', '1')}:{titles}"
+        )
+    if likely:
+        return likely[0]
+    headless = not any(heading.name for heading in table.headings.values())
+    if headless and len(roles.free()) > 1 and not _share_of_numbers(sample, roles.free()):
+        return Question("", "places", roles.free())
+    if not table.survey and (names := _item_columns(sample, roles, options)):
+        layout: Literal["places", "items"] = "places" if options.kind == "orderings" else "items"
+        return Question("", layout, names)
+    grids = [question for question in questions if question.layout == "items"]
+    named = [question for question in questions if question.title == roles.find("ranking")]
+    if len(grids) == 1 or named or len(questions) == 1:
+        return (named or grids or questions)[0]
+    if grids:
+        raise DataError(
+            f"None of the questions {listed([each.title for each in grids])} is clearly a "
+            f"ranking. Choose one with {option('question', 'WORDS')}."
+        )
+    return None
+
+
+def _questions(table: Table, roles: Roles, options: ReadOptions) -> list[Question]:
+    """Every group of columns that could be read, in the file's order."""
+    groups: dict[str, list[str]] = {}
+    for name in roles.free():
+        groups.setdefault(table.headings[name].question, []).append(name)
+    questions = []
+    for title, names in groups.items():
+        placed = [name for name in names if place_of(table.headings[name].label)]
+        if len(placed) > 1 and (question := _as_places(table, title, placed, options)):
+            questions.append(question)
+        elif title:
+            names = [name for name in names if not _is_comment(table, name)]
+            if len(names) > 1 and _share_of_numbers(table, names) > 0.5:
+                questions.append(Question(title, "items", names))
+    for name in filter(table.is_text, groups.get("", [])):
+        texts = [str(text) for text in table.frame[name].cat.categories]
+        separator = texts and list_separator(texts)
+        if name == roles.find("ranking") or (separator and not all(map(is_number, texts))):
+            questions.append(Question(name, "lists", [name]))
+    return sorted(questions, key=lambda question: table.names.index(question.columns[0]))
+
+
+def _as_places(table: Table, title: str, names: list[str], options: ReadOptions) -> Question | None:
+    """The columns in order of place, if their cells name items."""
+    labels = [table.headings[name].label for name in names]
+    places = [place_of(label) or 0 for label in labels]
+    numeric = _share_of_numbers(table, names) > 0.5
+    if options.kind in ("ratings", "clicks"):
+        return None
+    if not all(places):
+        return Question(title, "places", names) if options.kind == "orderings" else None
+    if numeric and re.fullmatch(r"(rank|choice|pref|preference|pick)\d+", keyword(labels[0])):
+        if options.kind == "rankings":
+            return None
+        if options.kind is None:
+            raise DataError(
+                f"The numbers under {listed(labels, 3)} could be each item's rank, or the item at "
+                f"each place. Add {option('kind', 'rankings')} or {option('kind', 'orderings')}."
+            )
+    if sorted(places) != list(range(1, len(names) + 1)):
+        raise DataError(
+            f"The columns {listed(names)} are not the places 1 to {len(names)}, once each. "
+            f"Name those of one ranking with {option('columns', 'A,B,C')}."
+        )
+    return Question(title, "places", [name for _, name in sorted(zip(places, names, strict=True))])
+
+
+def _is_comment(table: Table, name: str) -> bool:
+    return "please specify" in table.headings[name].label.lower() and table.is_text(name)
+
+
+def _share_of_numbers(table: Table, names: list[str]) -> float:
+    parsed = [table.parse(name, "a rating") for name in names]
+    numbers = sum(np.count_nonzero(~np.isnan(values)) for values, _ in parsed)
+    return float(numbers / max(1, numbers + sum(np.count_nonzero(text) for _, text in parsed)))
+
+
+def matrix_of(table: Table, names: list[str]) -> Array:
+    """The numbers in some columns, with NaN for anything else."""
+    return np.column_stack([table.parse(name, "a rating")[0] for name in names])
+
+
+def _is_likely(table: Table, question: Question, options: ReadOptions) -> bool:
+    """Rating grids, tick boxes and comments come in the same shapes as rankings."""
+    if options.kind in ("ratings", "clicks"):
+        return question.layout == "items"
+    if question.layout == "items":
+        ranks = np.sort(matrix_of(table, question.columns), axis=1)
+        ranks = ranks[~np.isnan(ranks[:, 0])]
+        outside = (ranks < 1) | (ranks > len(question.columns))
+        faulty = outside.any(axis=1) | (ranks[:, 1:] == ranks[:, :-1]).any(axis=1)
+        return bool(faulty.mean() < 0.5 and (ranks > 1).any())
+    if question.layout == "places" or keyword(question.title) in ("ranking", "ordering"):
+        return True
+    column = table.frame[question.title].dropna()
+    if column.astype(str).str.contains(r"[^\s>]\s*>\s*[^\s>]").mean() > 0.5:
+        return True
+    try:
+        offsets, labels, _ = lists_in_cells(column)
+    except DataError:
+        return False
+    n = len(labels.cat.categories)
+    if n < 2 or (np.diff(offsets) != n).any():
+        return False
+    return column.nunique() > 1 or str(column.iloc[0]).endswith(";")
+
+
+def _asked_for(
+    wanted: str, likely: list[Question], questions: list[Question], roles: Roles
+) -> Question:
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(likely):
+        return likely[int(wanted) - 1]
+    words = wanted.casefold().split()
+    for pool in (likely, questions):
+        titles = [question.title.casefold() for question in pool]
+        exact = [wanted.casefold() in (title, title.partition(": ")[0]) for title in titles]
+        if not any(exact):
+            exact = [all(word in title for word in words) for title in titles]
+        matches = [question for question, match in zip(pool, exact, strict=True) if match]
+        if len(matches) == 1:
+            return matches[0]
+    prefixed = [name for name in roles.free() if re.match(re.escape(wanted) + r"[\W_]", name)]
+    if not matches and len(prefixed) > 1:
+        return Question(wanted, "items", prefixed)
+    titles = [question.title for question in matches or likely or questions]
+    raise DataError(
+        f"{'Several questions match' if matches else 'No question matches'} {quoted(wanted)}. "
+        f"The file has {listed(titles, 12) or 'no titled questions'}."
+    )
+
+
+def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]:
+    """The columns of a plain table that are not about the assessor."""
+    names = roles.free()
+    if options.kind == "orderings":
+        return names if len(names) > 1 else []
+    if len(table) > 1:
+        names = [name for name in names if not _is_text(table, name)]
+    elif _share_of_numbers(table, names) < 0.5:
+        return []
+    if options.kind not in ("ratings", "clicks") and len(table) > 1:
+        names = [name for name in names if not _is_measure(table, name, len(names))]
+    if len(names) < 2:
+        return []
+    ranks = matrix_of(table, names)
+    names = [
+        name
+        for at, name in enumerate(names)
+        if roles.keys[name] not in PERSONAL_FACTS or is_an_item(ranks, at, or_last=True)
+    ]
+    return names if len(names) > 1 else []
+
+
+def _is_text(table: Table, name: str) -> bool:
+    """A few words among numbers are mistakes, which are reported later."""
+    numbers, text = table.parse(name, "a rating")
+    return bool(np.count_nonzero(text) > 2 * np.count_nonzero(~np.isnan(numbers)))
+
+
+def _is_measure(table: Table, name: str, n_columns: int) -> bool:
+    """Numbers of which none could be a rank, such as ages. Those close by are mistakes."""
+    numbers = table.parse(name, "a rating")[0]
+    numbers = numbers[~np.isnan(numbers)]
+    possible = (numbers >= 1) & (numbers <= max(10, n_columns)) & (2 * numbers % 1 == 0)
+    return len(numbers) > 1 and bool(possible.mean() < 0.1) and not (numbers == 0).all()
+
+
+def is_an_item(ranks: Array, column: int, *, or_last: bool = False) -> bool:
+    """Whether a column named like "Time" or "Weight" has the ranks that the others lack."""
+    own, others = ranks[:, column, None], np.delete(ranks, column, axis=1)
+    if ((own < 1) | (own > ranks.shape[1]) | (own % 1 > 0)).any() or (own == others).any():
+        return False
+    return or_last or bool((own < others).any())

@@ -1,0 +1,153 @@
+"""What each column is for, from the `columns` option and from the usual names."""
+
+import csv
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+from preflearn.errors import DataError, check_choice, listed, quoted, suggestion
+from preflearn.io.reading.options import ReadOptions
+from preflearn.io.reading.table import Table
+from preflearn.io.reading.values import ORDINALS, keyword, tidy
+
+
+def _nouns(words: str) -> list[str]:
+    return [word + ending for word in words.split() for ending in ("", "id", "name")]
+
+
+# The usual names for each role, as keywords. An earlier name wins over a later one.
+_NAMES = {
+    "assessor": _nouns(
+        "assessor grader rater judge reviewer annotator evaluator marker worker respondent voter "
+        "user participant customer visitor person panelist taster student"
+    ),
+    "item": _nouns(
+        "item submission movie film product candidate alternative option book song track artist "
+        "game article video essay paper project driver model entry title isbn sku author student"
+    ),
+    "rank": ["rank", "ranking", "place", "position", "finish"],
+    "rating": ["rating", "stars", "score", "grade", "mark", "points", "bookrating"],
+    "count": ["count", "counts", "frequency", "freq", "n", "times", "votes"],
+    "time": [
+        *("time", "timestamp", "date", "datetime", "tstamp", "recordeddate", "completiontime"),
+        *("enddate", "startdate", "createdat", "submittedat", "matchdate", "eventtime"),
+    ],
+    "ranking": ["ranking", "ordering", "order", "ballot", "preferences", "preference", "vote"],
+    "winner": [*_nouns("winner"), "preferred", "chosen", "better", "topitem", "won"],
+    "loser": [*_nouns("loser"), "rejected", "worse", "bottomitem", "lost"],
+    "tie": ["tie", "tied", "istie", "draw", "isdraw"],
+    "first": ["first", "shownfirst", "home"],
+    "a": [],
+    "b": [],
+    "outcome": [
+        *("winner", "outcome", "result", "choice", "preferred", "chosen", "preference", "vote"),
+        *("verdict", "ftr", "label"),
+    ],
+    "score_a": [],
+    "score_b": [],
+    "wins_a": [],
+    "wins_b": [],
+    "ties": ["ties", "draws", "tie", "draw", "winnertie", "tij"],
+    "neutral": ["neutral", "neutralground", "neutralvenue", "neutralsite"],
+    "best": ["best", "most", "bestitem", "mostpreferred"],
+    "worst": ["worst", "least", "worstitem", "leastpreferred"],
+}
+_KNOWN = {name for names in _NAMES.values() for name in names} | {"id", "name"}
+_PLACE = re.compile(
+    r"(?:your|my)?(\d+)(?:st|nd|rd|th)(?:choice|place|preference|pick|favou?rite)?"
+    r"|(?:place|position|pos|choice|preference|pref|rank|top|pick)(\d+)"
+)
+
+
+def is_role_name(name: str) -> bool:
+    return keyword(name) in _KNOWN
+
+
+def place_of(name: str) -> int | None:
+    """The place that a heading such as "Second choice", "2nd" or "rank_2" stands for."""
+    key = keyword(name)
+    for number, word in enumerate(ORDINALS, 1):
+        key = key.replace(word, f"{number}th")
+    match = _PLACE.fullmatch(key)
+    return int(match[1] or match[2]) if match and len(re.findall(r"\d+", name)) < 2 else None
+
+
+class Roles:
+    """The columns that the user named, and those that a layout has taken.
+
+    Attributes:
+        given, listed: The columns named in the option, with a role and without one.
+        taken: The column of each role that is in use.
+    """
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self.table = table
+        self.keys = {name: keyword(name) for name in table.names}
+        self.given: dict[str, str] = {}
+        self.listed: list[str] = []
+        self.taken: dict[str, str] = {}
+        for entry in options.column_entries:
+            whole = self._lookup(entry) or self._lookup(entry.partition("=")[2])
+            for part in [entry] if whole else next(csv.reader([entry], skipinitialspace=True), []):
+                self._add(part)
+
+    def find(self, role: str, names: Iterable[str] | None = None) -> str | None:
+        """The column for a role: the one given, or a free one with a usual name."""
+        if role in self.given:
+            return self.given[role]
+        free = {self.keys[name]: name for name in reversed(self.free())}
+        return next((free[key] for key in (names or _NAMES[role]) if key in free), None)
+
+    def take(self, role: str, names: Iterable[str] | None = None) -> str | None:
+        """Like `find`, and the column is no longer free."""
+        if (name := self.find(role, names)) is not None:
+            self.taken[role] = name
+        return name
+
+    def labels(self, role: str) -> pd.Series | None:
+        """The labels in a role's column, if it has one."""
+        return self.table.labels(self.taken[role]) if role in self.taken else None
+
+    def free(self) -> list[str]:
+        """The columns that have no role yet."""
+        used = {*self.taken.values(), *self.given.values(), *self.listed}
+        return [name for name in self.keys if name not in used]
+
+    def _add(self, entry: str) -> None:
+        role, equals, name = entry.partition("=")
+        span = re.fullmatch(r"(\d+)-(\d+)", entry.strip())
+        if found := self._lookup(entry):
+            self.listed.append(found)
+        elif equals:
+            check_choice("A role in columns", role.strip(), _NAMES)
+            self.given[role.strip()] = self._column(name)
+        elif span:
+            first, last = (self.table.names.index(self._column(end)) for end in span.groups())
+            self.listed += self.table.names[first : last + 1]
+        else:
+            self.listed.append(self._column(entry))
+
+    def _column(self, name: str) -> str:
+        if found := self._lookup(name):
+            return found
+        raise DataError(
+            f"There is no column {quoted(name)}. The file has {listed(self.keys, 12)}."
+            + suggestion(name, self.keys)
+        )
+
+    def _lookup(self, name: str) -> str | None:
+        """A column by its name, in any letter case, or by its number from 1."""
+        name = tidy(name)
+        if name in self.keys:
+            return name
+        alike = [
+            column
+            for column, heading in self.table.headings.items()
+            if name and name.casefold() in (heading.name.casefold(), heading.label.casefold())
+        ]
+        if len(alike) > 1:
+            raise DataError(f"{quoted(name)} could be {listed(alike)}. Give the column's number.")
+        if not alike and name.isdecimal() and 1 <= int(name) <= len(self.keys):
+            return self.table.names[int(name) - 1]
+        return alike[0] if alike else None

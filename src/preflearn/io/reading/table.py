@@ -1,0 +1,236 @@
+"""A file's rows and columns, whatever its format was."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data.tables import refuse
+from preflearn.errors import DataError, counted
+from preflearn.io.reading import values
+
+_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+_ROWS_FOR_THREADS = 100_000
+_TEXT, _UNSURE = 1, 2
+
+
+class Heading(NamedTuple):
+    """What the header says of a column. In a survey, several columns share a `question`."""
+
+    name: str
+    label: str
+    question: str = ""
+
+
+@dataclass
+class Table:
+    """Columns with distinct names. Text is categorical and tidy, and an empty cell is missing.
+
+    Attributes:
+        notes: How the file was read so far.
+        survey: Whether this is a survey tool's export, in which everyone saw every item.
+        european: Whether a point may separate thousands.
+        spelled: Gives a column that was parsed as numbers as the file spells it, or None if
+            that is as Python would. Formats that store types have no need of it.
+        rows: Each row's number in the file, once any row is left out.
+    """
+
+    frame: pd.DataFrame
+    headings: dict[str, Heading]
+    notes: list[str]
+    survey: bool = False
+    european: bool = False
+    spelled: Callable[[str], pd.Series | None] | None = None
+    rows: Array | None = None
+    n_empty: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        text = [name for name, dtype in self.frame.dtypes.items() if dtype.kind == "O"]
+        columns = [self.frame[name] for name in text]
+        with ThreadPoolExecutor(4 if len(self) > _ROWS_FOR_THREADS else 1) as pool:
+            coded = dict(zip(text, pool.map(_categorical, columns), strict=True))
+        self.frame = pd.DataFrame(dict(self.frame.items()) | coded, copy=False)
+        self.drop_empty(self.names)
+        self._drop_repeated_headers()
+        self._drop_totals()
+        if not len(self):
+            raise DataError("There are no data: the file has a header, but no rows.")
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def is_text(self, name: str) -> bool:
+        return isinstance(self.frame[name].dtype, pd.CategoricalDtype)
+
+    def keep(self, rows: Array) -> None:
+        """Go on with these rows, given by position or by mask."""
+        self.frame = self.frame.iloc[rows].reset_index(drop=True)
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        self.rows = positions + 1 if self.rows is None else self.rows[positions]
+
+    def drop_empty(self, names: Sequence[str]) -> None:
+        """Leave out, and count, the rows that have nothing in these columns."""
+        empty = np.ones(len(self), dtype=bool)
+        for name in names:
+            empty &= self.frame[name].isna().to_numpy()
+            if not empty.any():
+                return
+        self.n_empty += int(empty.sum())
+        self.keep(~empty)
+
+    def labels(self, name: str) -> pd.Series:
+        """A column as a categorical of labels, spelled as in the file."""
+        column = self.frame[name]
+        if self.is_text(name):
+            return column
+        if self.spelled is not None and (text := self.spelled(name)) is not None:
+            text = text if self.rows is None else text.iloc[self.rows - 1]
+            return pd.Series(_categorical(text), name=name)
+        codes, labels = _factorize_numbers(column)
+        if self.spelled is not None:
+            labels = labels.astype(str)
+        return pd.Series(pd.Categorical.from_codes(codes, labels, validate=False), name=name)
+
+    def numbers(self, name: str, what: str = "a number") -> pd.Series:
+        """A column of numbers, with NaN for an empty cell. Other text is an error."""
+        column = self.frame[name]
+        if not self.is_text(name):
+            return column
+        parsed, state = self.parse(name, what)
+        refuse(state == _TEXT, column, f"{{}} is text, and {what} must be a number.")
+        cause = "{} could have thousands or decimals. Save the numbers with no thousands separator."
+        refuse(state == _UNSURE, column, cause)
+        return pd.Series(parsed, name=name, copy=False)
+
+    def parse(self, name: str, what: str = "a number") -> tuple[Array, Array]:
+        """The numbers in a column, and a flag that is not zero where a cell has other text."""
+        column = self.frame[name]
+        if column.dtype.kind in "mM":
+            return np.full(len(self), np.nan), column.notna().to_numpy()
+        if not self.is_text(name):
+            return column.to_numpy(dtype=float, na_value=np.nan), np.zeros(len(self), np.int8)
+        texts = [str(text) for text in column.cat.categories.tolist()]
+        parsed, unsure = values.parse_numbers(texts, european=self.european)
+        state = (unsure * _UNSURE).astype(np.int8)
+        for code in np.flatnonzero(np.isnan(parsed)):
+            if what in ("a rank", "a rating"):
+                parsed[code] = values.worded_number(texts[code], rank=what == "a rank")
+            if np.isnan(parsed[code]) and texts[code].lower() not in values.MISSING:
+                state[code] = _TEXT
+        codes = codes_of(column)
+        return np.append(parsed, np.nan)[codes], np.append(state, np.int8(0))[codes]
+
+    def sample(self, size: int = 2000) -> "Table":
+        """Rows from all over the table, to tell what its columns hold."""
+        if len(self) <= size:
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(len(self), size, replace=False))
+        some = object.__new__(Table)
+        vars(some).update(vars(self))
+        some.keep(rows)
+        for name in filter(some.is_text, some.names):
+            some.frame[name] = _categorical(some.frame[name])
+        return some
+
+    def covariate(self, name: str) -> pd.Series:
+        """A column as numbers if that loses nothing, and otherwise as plain text."""
+        column = self.frame[name]
+        if not self.is_text(name):
+            return column
+        labels = column.cat.categories
+        if self.spelled is not None and all(map(_is_quantity, labels)):
+            parsed, state = self.parse(name)
+            if not state.any() and not np.isnan(parsed).all():
+                return pd.Series(parsed, name=name)
+        return pd.Series(labels.array.take(codes_of(column), allow_fill=True), name=name)
+
+    def time(self, name: str) -> pd.Series:
+        """A column as dates where they are certain, and otherwise as it is."""
+        column = self.frame[name]
+        if self.is_text(name) and len(labels := column.cat.categories.astype(str)):
+            if values.is_number(labels[0]) and labels[0].count(".") < 2:
+                return self.covariate(name)
+            if (dates := values.parse_dates(labels)) is not None:
+                return pd.Series(dates.array.take(codes_of(column), allow_fill=True))
+            self.notes.append("The times were kept as text, since their format is not certain.")
+        return self.covariate(name)
+
+    def _drop_repeated_headers(self) -> None:
+        """Files that were joined end to end have a header for each part."""
+        if len(self.names) < 2:
+            return
+        repeated = np.ones(len(self), dtype=bool)
+        for name, column in self.frame.items():
+            if not self.is_text(name) or name not in column.cat.categories:
+                return
+            repeated &= (column == name).to_numpy()
+        if repeated.any():
+            self.notes.append(f"Left out {counted(int(repeated.sum()), 'repeat')} of the header.")
+            self.keep(~repeated)
+
+    def _drop_totals(self) -> None:
+        if len(self) < 3:
+            return
+        (name, word), *rest = self.frame.iloc[-1].dropna().items()
+        if (
+            values.keyword(word) in _TOTALS
+            and all(values.is_number(str(cell)) for _, cell in rest)
+            and not any((self.frame[other].iloc[:-1] == word).any() for other in self._text())
+        ):
+            self.notes.append("Left out the last row, which has totals.")
+            self.keep(np.arange(len(self) - 1))
+            self.frame[name] = _categorical(self.frame[name])
+
+    def _text(self) -> list[str]:
+        return list(filter(self.is_text, self.names))
+
+
+def codes_of(column: pd.Series) -> Array:
+    """A categorical's codes, with -1 for an empty cell."""
+    codes: Array = column.array.codes
+    return codes
+
+
+def named(headings: Sequence[Heading]) -> dict[str, Heading]:
+    """Headings by distinct names. A name that is blank or repeated gains its column's number."""
+    times = Counter(heading.name for heading in headings)
+    return {
+        name if name and times[name] == 1 else f"{name} (column {number})".strip(): heading
+        for number, heading in enumerate(headings, 1)
+        for name in [heading.name]
+    }
+
+
+def _categorical(column: pd.Series) -> pd.Categorical:
+    codes, labels = pd.factorize(column)
+    if isinstance(labels, pd.CategoricalIndex):
+        labels = labels.astype(labels.categories.dtype)
+    return values.as_labels(codes, labels)
+
+
+def _factorize_numbers(column: pd.Series) -> tuple[Array, pd.Index]:
+    """Codes and sorted labels. Ids are mostly small, and then need no hashing."""
+    numbers = column.to_numpy()
+    if numbers.dtype.kind == "i" and numbers.min() >= 0 and numbers.max() < 4 * len(numbers):
+        used = np.zeros(numbers.max() + 1, dtype=bool)
+        used[numbers] = True
+        return (np.cumsum(used, dtype=np.int32) - 1).take(numbers), pd.Index(np.flatnonzero(used))
+    codes, labels = pd.factorize(column, sort=True)
+    return codes, labels
+
+
+def _is_quantity(text: str) -> bool:
+    """A postcode such as 02134 is a label, and so is an id too long for a float."""
+    padded = text[0] in "0+" and text[1:2].isdigit()
+    return text.lower() in values.MISSING or (
+        values.is_number(text) and not padded and not (text.isdigit() and len(text) > 15)
+    )

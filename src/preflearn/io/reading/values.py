@@ -1,0 +1,110 @@
+"""Labels, numbers, ranks and dates, as people write them."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+
+# What other programs write for "no number". As labels these are ordinary text.
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "."})
+ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"]
+ORDINALS += ["tenth", "eleventh", "twelfth"]
+
+_NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)(e[-+]?\d+)?")
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_WITH_POINT = re.compile(r"[-+]?(\d{1,3}([,' ]\d{3})+|\d+|(?=\.\d))(\.\d*)?(e[-+]?\d+)?")
+_SWAP = str.maketrans(".,", ",.")
+_WORDED = re.compile(
+    r"(?:rank|choice|place|no\.|#)? ?(\d+)(?:st|nd|rd|th|\.)?"
+    r"(?: (?:choice|place|preference))?(?: ?[-–(=:] ?[^\W\d].*)?"
+)
+_AT_THE_BOTTOM = re.compile(r"least|worst|lowest|last|poor|bad|not |dis(like|agree|satisf)")
+
+
+def tidy(text: str) -> str:
+    """A label without the differences that nobody can see."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.replace("\xa0", " ")).strip("\ufeff\u200b")
+    return text.strip()
+
+
+def keyword(text: object) -> str:
+    """A heading or an outcome without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(text)).casefold())
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text.lower()) is not None
+
+
+def as_labels(codes: Array, labels: pd.Index) -> pd.Categorical:
+    """Cells as a categorical of tidy labels, in which an empty cell is missing."""
+    if pd.api.types.is_string_dtype(labels):
+        texts = labels.tolist()
+        tidied = list(map(str.strip if "".join(texts).isascii() else tidy, texts))
+        if tidied != texts or "" in texts:
+            recode, labels = pd.factorize(pd.Index([text or None for text in tidied]))
+            codes = np.append(recode, -1)[codes]
+    return pd.Categorical.from_codes(codes, labels, validate=False)
+
+
+def parse_numbers(texts: Sequence[str], *, european: bool) -> tuple[Array, Array]:
+    """The numbers of one column, with NaN where there is none, and which ones are ambiguous.
+
+    Other cells settle whether 1,234 has a decimal comma. Without them it is ambiguous, and so is
+    1.234 in a `european` file.
+    """
+    plain = [unicodedata.normalize("NFKC", text).replace("−", "-").lower() for text in texts]
+    point = np.array([_with_point(text) for text in plain], dtype=float)
+    if not european and not any("," in text for text in plain):
+        return point, np.zeros(len(plain), dtype=bool)
+    comma = np.array([_with_point(text.translate(_SWAP)) for text in plain], dtype=float)
+    values = np.where(np.isnan(point), comma, point)
+    unsure = np.array([_EITHER_WAY.fullmatch(text) is not None for text in plain], dtype=bool)
+    needs_point, needs_comma = (np.isnan(x) & ~np.isnan(values) for x in (comma, point))
+    if needs_point.any() != needs_comma.any():
+        return (point if needs_point.any() else comma), np.zeros_like(unsure)
+    return values, unsure
+
+
+def _with_point(text: str) -> float:
+    return float(re.sub(r"[,' ]", "", text)) if _WITH_POINT.fullmatch(text) else np.nan
+
+
+def worded_number(text: str, *, rank: bool) -> float:
+    """The number in "2nd", "Second choice" or "1 (best)". "1 (worst)" is not a `rank`."""
+    text = text.casefold()
+    for number, word in enumerate(ORDINALS, 1):
+        text = text.replace(word, str(number), 1) if text.startswith(word) else text
+    match = _WORDED.fullmatch(text)
+    if match is None:
+        return np.nan
+    upside_down = rank and int(match[1]) == 1 and _AT_THE_BOTTOM.search(text)
+    return np.nan if upside_down else float(match[1])
+
+
+def parse_dates(texts: pd.Index) -> pd.DatetimeIndex | None:
+    """Dates in one format, or None if they are not, or if day and month could be swapped."""
+    readings = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+        if not dates.hasnans:
+            return dates.tz_localize(None)
+        # Google Forms ends a time with its zone's name, which is the same for a whole file.
+        texts = texts.str.replace(r" (GMT[-+][\d:]+|(?![AP]M)[A-Z]{2,5})$", "", regex=True)
+        day_first = [False, True]
+        if re.match(r"\d{4}", texts[0]):
+            day_first = [False]
+        elif re.match(r"\d+\.", texts[0]):
+            day_first = [True]
+        for first in day_first:
+            dates = pd.to_datetime(texts, dayfirst=first, errors="coerce", utc=True)
+            if not dates.hasnans:
+                readings.append(dates.tz_localize(None))
+    return readings[0] if readings and readings[0].equals(readings[-1]) else None
