@@ -13,11 +13,13 @@ _HOMES = {
     "DataError": "errors",
     "Fit": "results",
     "Mallows": "models.mallows",
+    "MatrixFactorization": "models.factorization",
     "NotConverged": "errors",
     "PlackettLuce": "models.scores",
     "Rankings": "data",
     "Ratings": "data",
     "read": "io.reading",
+    "simulate": "simulate",
     "load": "loading",
     "plot_curves": "display.experiments",
     "plot_paired": "display.experiments",
@@ -27,6 +29,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from preflearn import simulate as simulate
     from preflearn.data import Clicks as Clicks
     from preflearn.data import Comparisons as Comparisons
     from preflearn.data import Rankings as Rankings
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from preflearn.errors import NotConverged as NotConverged
     from preflearn.io.reading import read as read
     from preflearn.loading import load as load
+    from preflearn.models.factorization import MatrixFactorization as MatrixFactorization
     from preflearn.models.mallows import Mallows as Mallows
     from preflearn.models.scores import BradleyTerry as BradleyTerry
     from preflearn.models.scores import PlackettLuce as PlackettLuce

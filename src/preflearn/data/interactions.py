@@ -91,7 +91,7 @@ class Ratings(Interactions):
     def __init__(self, table: Any, items: Iterable[Any] | None = None) -> None:
         self.values = tables.numbers(self._read(table, items, "rating"), "a rating")
         self.counts = np.broadcast_to(np.int64(1), len(self))
-        self._merge_repeats()
+        self.merge_repeats()
 
     def describe(self) -> str:
         return f"{len(self):,} r{super().describe()[1:]}"
@@ -108,7 +108,8 @@ class Ratings(Interactions):
         """The table that would give these ratings."""
         return self._long_table("rating", self.values)
 
-    def _merge_repeats(self) -> None:
+    def merge_repeats(self) -> None:
+        """Leave one rating for each assessor and item, in place, and note any repeats."""
         cells = self.assessor_codes.astype(np.int64) * self.n_items + self.item_codes
         in_order = np.sort(cells)
         if (in_order[1:] != in_order[:-1]).all():

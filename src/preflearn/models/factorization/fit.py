@@ -1,0 +1,278 @@
+"""A fitted factorization."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Data, Dataset
+from preflearn.data.labels import locate, positions
+from preflearn.display.overview import Overview, Table
+from preflearn.errors import DataError, check_whole, counted
+from preflearn.models.factorization.context import Context
+from preflearn.models.factorization.features import read_features
+from preflearn.models.factorization.lanes import padded, padded_copy
+from preflearn.models.factorization.learning import Learned, given_settings, learn, pose
+from preflearn.models.factorization.newcomers import recommender_for
+from preflearn.models.factorization.observations import Observations, interactions
+from preflearn.models.factorization.problem import Settings
+from preflearn.models.factorization.recommender import ItemSide, Recommender, codes_of
+from preflearn.models.factorization.training import ASSESSORS, ITEMS, Solution
+from preflearn.models.factorization.tuning import LIST_LENGTH, Validation
+from preflearn.models.factorization.workers import Workers
+from preflearn.results.result import Result
+
+if TYPE_CHECKING:
+    from preflearn.models.factorization.model import MatrixFactorization
+
+_SIDES = ("assessor", "item")
+
+
+class Factorization(Result, Recommender):
+    """The vectors of a `MatrixFactorization`, and the answers that they give.
+
+    Attributes:
+        settings: The `factors`, `regularization` and so on that were given or chosen.
+        mean: What every predicted rating starts from; 0 for clicks and without offsets.
+        losses: The loss after each step of ALS, which solves for one side.
+    """
+
+    def __init__(
+        self,
+        model: "MatrixFactorization",
+        observed: Observations,
+        learned: Learned,
+        threads: int | None,
+    ) -> None:
+        self._observed, self._learned, solution = observed, learned, learned.solution
+        self.settings, self.seed, self.mean = learned.settings, learned.seed, learned.centre
+        self.losses, self.iterations = np.array(solution.losses), solution.iterations
+        data, implicit = observed.data, observed.implicit
+        limits = None if implicit else (observed.rows.values.min(), observed.rows.values.max())
+        side = ItemSide(
+            labels=data.items,
+            vectors=solution.vectors[ITEMS],
+            observed=observed,
+            factors=self.settings.factors,
+            offsets=model.offsets and not implicit,
+            centre=learned.centre,
+            scale=learned.scale,
+            limits=limits,
+            context=learned.context,
+        )
+        Recommender.__init__(self, side, observed, solution.vectors[ASSESSORS], threads)
+        kind = "clicks" if implicit else "ratings"
+        title = f"Matrix factorization of {kind}, {counted(self.settings.factors, 'factor')}"
+        notes = observed.notes + self._notes_on_settings(model)
+        Result.__init__(self, model, data, title, notes)
+
+    @property
+    def item_factors(self) -> pd.DataFrame:
+        """A row for each item, a column for each factor."""
+        return self._side.factor_table(self._side.vectors, self.items)
+
+    @property
+    def item_offsets(self) -> pd.Series:
+        """How far above the mean each item is rated; zeros in a model without offsets."""
+        return self._side.offset_column(self._side.vectors, self.items, 1)
+
+    def overview(self) -> Overview:
+        implicit = self._observed.implicit
+        name = "clicked_by" if implicit else "rating"
+        popular = pd.DataFrame({name: self._observed.popularity}, self.items)
+        table = Table(
+            "popular",
+            popular.nlargest(LIST_LENGTH, name),
+            "The popular items, which someone with no history is offered:",
+            shares=[name] * implicit,
+        )
+        facts = {"model": repr(self.model), "seed": self.seed} | asdict(self.settings)
+        return Overview(self.title, self.data.describe(), (table,), notes=self.notes, facts=facts)
+
+    def similar_items(
+        self, item: Any, m: int = 10, *, candidates: Iterable[Any] | None = None
+    ) -> pd.DataFrame:
+        """The `m` other items whose vectors are nearest in direction, with their `similarity`.
+
+        That is the cosine, shrunk for a short vector, whose direction rests on little data.
+        """
+        check_whole("m", m)
+        (code,) = locate(self.items, [item])
+        factors = self._side.vectors[:, : self.settings.factors]
+        squares = np.einsum("ij,ij->i", factors, factors, dtype=np.float64)
+        others = np.setdiff1d(codes_of(self.items, candidates), [code])
+        others = others[squares[others] * squares[code] > 0]
+        products = np.einsum("ij,j->i", factors, factors[code], dtype=np.float64)[others]
+        cosines = products / np.sqrt((squares[others] + 0.1 * squares.mean()) * squares[code])
+        best = np.argsort(-cosines, kind="stable")[:m]
+        return pd.DataFrame({"similarity": cosines[best]}, self.items[others[best]])
+
+    def predict(
+        self,
+        new_data: Data | None = None,
+        *,
+        assessors: Iterable[Any] = (),
+        assessor_features: Any = None,
+    ) -> Recommender:
+        """The same answers for assessors who were not in the fit, without refitting.
+
+        Args:
+            new_data: Their ratings or clicks.
+            assessors: Labels of further people, who have no history.
+            assessor_features: Their features, if the fit has assessor features.
+        """
+        return recommender_for(
+            self._side, self._learned, new_data, assessors, assessor_features, self.threads
+        )
+
+    def update(
+        self,
+        more_data: Data,
+        *,
+        threads: int | None = None,
+        assessor_features: Any = None,
+        item_features: Any = None,
+    ) -> Self:
+        """A new fit of the old and the new data together, which starts from these vectors.
+
+        The settings stay, until the data have doubled since they were chosen; then the fit starts
+        afresh. If it has features, give those of the new assessors and items.
+        """
+        features = (
+            self._more_features(ASSESSORS, assessor_features),
+            self._more_features(ITEMS, item_features),
+        )
+        more = interactions(Dataset(more_data))
+        data = interactions(Dataset([self.data, more]), features)
+        observed = Observations(data, features, self.model.context)
+        observed.build_on(self._observed)
+        threads, old = self.threads if threads is None else threads, self._learned
+        start = None
+        if observed.n_cells <= 2 * old.cells_at_start:
+            vectors = padded(len(data.assessors), self._vectors.shape[1])
+            for number in range(len(self.data.parts)):
+                known = self._vectors[self.data.assessor_codes(number)]
+                vectors[data.assessor_codes(number)[: len(known)]] = known
+            start = replace(old, solution=Solution([vectors, self._side.vectors]))
+        learned = learn(self.model, observed, self.seed, threads, start)
+        return type(self)(self.model, observed, learned, threads)
+
+    @cached_property
+    def rating_error(self) -> float:
+        """The root mean squared error of predicted ratings, on cells hidden from a trial fit."""
+        if self._observed.implicit:
+            raise NotImplementedError("Scores of clicks are not probabilities, and have no error.")
+        if self._learned.validated is not None:
+            return self._learned.validated
+        with Workers(self.threads) as workers:
+            problem = pose(self.model, self._observed, self._learned.scale)[0]
+            validation = Validation(problem, self.seed, workers)
+            return validation.measure(self.settings) if validation.folds else problem.scale
+
+    def pair_probabilities(
+        self, a_codes: Array, b_codes: Array, assessor_codes: Array | None = None
+    ) -> Array:
+        """The probability that item a is rated above item b, if the two ratings differ.
+
+        Each rating is taken as normal around its score, with `rating_error` as its deviation.
+        Codes are positions in `items` and `assessors`; -1 or None is a person with no history.
+        """
+        from scipy.special import ndtr
+
+        spread = 2**0.5 * max(self.rating_error, 1e-6 * self._learned.scale)
+        people = np.asarray(-1 if assessor_codes is None else assessor_codes)
+        # Indexing checks the codes, which the kernel trusts.
+        items, everyone = np.arange(len(self.items)), np.arange(-1, len(self.assessors))
+        a, b, people = np.broadcast_arrays(items[a_codes], items[b_codes], everyone[people + 1])
+        first, second = (
+            self._side.scores(self._vectors, np.maximum(people, 0), codes) for codes in (a, b)
+        )
+        offsets = self.item_offsets.to_numpy()
+        probabilities: Array = ndtr(
+            np.where(people < 0, offsets[a] - offsets[b], first - second) / spread
+        )
+        return probabilities
+
+    def saved_state(self) -> dict[str, Any]:
+        """Arrays, tables, numbers and text from which `from_saved_state` rebuilds the fit."""
+        learned, solution = self._learned, self._learned.solution
+        state = asdict(self.settings) | {
+            "seed": str(self.seed),
+            "centre": learned.centre,
+            "scale": learned.scale,
+            "validated": learned.validated,
+            "cells_at_start": learned.cells_at_start,
+            "equations": solution.equations,
+            "losses": self.losses,
+            "iterations": solution.iterations,
+            "settled": int(solution.settled),
+            "context_effects": None if learned.context is None else learned.context.effects,
+        }
+        for number, side in enumerate(_SIDES):
+            state[f"{side}_vectors"] = solution.vectors[number]
+            state[f"{side}_coefficients"] = solution.coefficients[number]
+            state[f"{side}_features"] = self._observed.features[number]
+        return {name: value for name, value in state.items() if value is not None}
+
+    @classmethod
+    def from_saved_state(
+        cls, model: "MatrixFactorization", data: Dataset, state: Mapping[str, Any]
+    ) -> Self:
+        """The fit that gave `state`."""
+        settings = Settings(**{field.name: state[field.name] for field in fields(Settings)})
+        labels = data.assessors, data.items
+        features = state.get("assessor_features"), state.get("item_features")
+        observed = Observations(data, features, model.context)
+        solution = Solution(
+            [padded_copy(state[f"{side}_vectors"]) for side in _SIDES],
+            [state.get(f"{side}_coefficients") for side in _SIDES],
+            state["equations"],
+            list(state["losses"]),
+            int(state["iterations"]),
+            bool(state["settled"]),
+        )
+        width = padded(0, settings.factors + 2 * (model.offsets and not observed.implicit)).shape[1]
+        if [side.shape for side in solution.vectors] != [(len(index), width) for index in labels]:
+            raise DataError("The saved fit is damaged: its factors do not match its data.")
+        context = None
+        if observed.situations is not None:
+            context = Context(observed.situations, observed.rows.counts)
+            context.effects = state["context_effects"]
+        numbers = int(state["seed"]), float(state["centre"]), float(state["scale"])
+        validation = state.get("validated"), int(state["cells_at_start"])
+        return cls(
+            model, observed, Learned(settings, solution, *numbers, context, *validation), None
+        )
+
+    def _more_features(self, number: int, table: Any) -> pd.DataFrame | None:
+        known, key = self._observed.features[number], _SIDES[number]
+        if table is None:
+            return known
+        if known is None:
+            raise ValueError(f"This fit has no {key} features. To add them, fit the model again.")
+        new = read_features(table, key, known)
+        return pd.concat([known[positions(new.index, known.index) < 0], new])
+
+    def _notes_on_settings(self, model: "MatrixFactorization") -> tuple[str, ...]:
+        learned, implicit = self._learned, self._observed.implicit
+        chosen = ", ".join(
+            f"{name}={getattr(self.settings, name):g}"
+            for name, value in given_settings(model, implicit).items()
+            if value is None
+        )
+        notes = []
+        if chosen and learned.validated is None:
+            notes.append(f"There are too few data for validation, so the fit used {chosen}.")
+        elif chosen:
+            measure = f"NDCG@{LIST_LENGTH}" if implicit else "RMSE"
+            notes.append(f"Chosen by validation ({measure} {learned.validated:.3g}): {chosen}.")
+        if model.iterations is None and not learned.solution.settled:
+            notes.append(
+                f"The loss was still falling after {self.iterations} iterations. "
+                "Ask for more, or for more regularization."
+            )
+        return tuple(notes)

@@ -1,0 +1,137 @@
+"""Sixteen float32 numbers as one value inside a kernel.
+
+A vector of factors is too short for Numba's loop vectorizer, whose set-up and remainder loops
+then cost more than the arithmetic. LLVM maps these values onto whatever registers the machine has.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from preflearn.arrays import Array
+
+LANES = 16
+_BYTES = 4 * LANES
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(32)
+
+
+def padded(n_rows: int, n_columns: int) -> Array:
+    """Zeros, with columns added so that each row is whole vectors and starts a cache line."""
+    width = -(-n_columns // LANES) * LANES
+    raw = np.zeros(n_rows * width + LANES, dtype=np.float32)
+    start = -raw.ctypes.data % _BYTES // 4
+    return raw[start : start + n_rows * width].reshape(n_rows, width)
+
+
+def padded_copy(matrix: Array) -> Array:
+    """A matrix in the layout of `padded`."""
+    copy = padded(*matrix.shape)
+    copy[:, : matrix.shape[1]] = matrix
+    return copy
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("preflearn.Lanes")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+_LANES = _Lanes()
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
+    start = builder.mul(arguments[1], builder.extract_value(matrix.shape, 1))
+    cell = builder.gep(matrix.data, [builder.add(start, arguments[2])])
+    return builder.bitcast(cell, _VECTOR.as_pointer())
+
+
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(order))(order))
+
+
+def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column:column + LANES]` of a C-ordered float32 matrix."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return _LANES(matrix, types.intp, types.intp), emit
+
+
+def _store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp, _LANES), emit
+
+
+def _repeat(_: Any, value: Any) -> Any:
+    """One number in every lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], _INDEX(0))
+        return _shuffled(builder, first, [0] * LANES)
+
+    return _LANES(types.float32), emit
+
+
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c, lane by lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v16f32")
+        return builder.call(function, arguments)
+
+    return _LANES(_LANES, _LANES, _LANES), emit
+
+
+def _divide(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a / (b + c), lane by lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fdiv(arguments[0], builder.fadd(arguments[1], arguments[2]))
+
+    return _LANES(_LANES, _LANES, _LANES), emit
+
+
+def _total(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        while half := vector.type.count // 2:
+            low = _shuffled(builder, vector, list(range(half)))
+            vector = builder.fadd(low, _shuffled(builder, vector, list(range(half, 2 * half))))
+        return builder.extract_element(vector, _INDEX(0))
+
+    return types.float32(_LANES), emit
+
+
+def _any_above(_: Any, value: Any, limit: Any) -> Any:
+    """Whether some lane of `value` is greater than that of `limit`."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        flags = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", flags, flags.type(0))
+
+    return types.boolean(_LANES, _LANES), emit
+
+
+load, store, repeat = intrinsic(_load), intrinsic(_store), intrinsic(_repeat)
+multiply_add, divide = intrinsic(_multiply_add), intrinsic(_divide)
+total, any_above = intrinsic(_total), intrinsic(_any_above)

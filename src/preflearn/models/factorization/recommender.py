@@ -1,0 +1,191 @@
+"""The questions that a factorization answers, for its own assessors or for newcomers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data.labels import locate, positions
+from preflearn.errors import DataError, check_whole, counted
+from preflearn.models.factorization.best import Catalogue
+from preflearn.models.factorization.context import Context
+from preflearn.models.factorization.lanes import padded_copy
+from preflearn.models.factorization.observations import Observations
+from preflearn.models.factorization.training import ASSESSORS, cell_scores
+from preflearn.models.factorization.workers import Workers
+
+
+@dataclass(frozen=True)
+class ItemSide:
+    """What answers need to know of the items. A score is `centre` + `scale` × an inner product.
+
+    Attributes:
+        limits: The lowest and the highest rating, or None for clicks.
+    """
+
+    labels: pd.Index
+    vectors: Array
+    observed: Observations
+    factors: int
+    offsets: bool
+    centre: float
+    scale: float
+    limits: tuple[float, float] | None
+    context: Context | None
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.vectors)
+
+    def scores(self, vectors: Array, people: Array, items: Array) -> Array:
+        return self.centre + self.scale * cell_scores(vectors, self.vectors, people, items)
+
+    def effects(self, context: Any, items: Array) -> Array:
+        if self.context is None:
+            raise ValueError(
+                "This fit knows no context. Name its columns with MatrixFactorization(context=...)."
+            )
+        return self.context.on(context, items)
+
+    def factor_table(self, vectors: Array, labels: pd.Index) -> pd.DataFrame:
+        factors = vectors[:, : self.factors].astype(np.float64) * self.scale**0.5
+        return pd.DataFrame(factors, labels, pd.RangeIndex(self.factors, name="factor"))
+
+    def offset_column(self, vectors: Array, labels: pd.Index, column: int) -> pd.Series:
+        offsets = vectors[:, self.factors + column] if self.offsets else np.zeros(len(labels))
+        return pd.Series(offsets.astype(np.float64) * self.scale, labels, name="offset")
+
+
+class Recommender:
+    """Scores and lists for the assessors of `observed`, whose vectors are `vectors`."""
+
+    def __init__(
+        self, side: ItemSide, observed: Observations, vectors: Array, threads: int | None
+    ) -> None:
+        self.items, self.assessors, self.threads = side.labels, observed.data.assessors, threads
+        self._side, self._observed, self._vectors = side, observed, vectors
+
+    def __repr__(self) -> str:
+        return f"<Prediction for {counted(len(self.assessors), 'new assessor')}>"
+
+    @property
+    def assessor_factors(self) -> pd.DataFrame:
+        """A row for each assessor, a column for each factor."""
+        return self._side.factor_table(self._vectors, self.assessors)
+
+    @property
+    def assessor_offsets(self) -> pd.Series:
+        """How far above the mean each assessor rates; zeros in a model without offsets."""
+        return self._side.offset_column(self._vectors, self.assessors, 0)
+
+    def recommend(
+        self,
+        m: int,
+        assessors: Iterable[Any] | None = None,
+        *,
+        candidates: Iterable[Any] | None = None,
+        context: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Each assessor's best `m` items, best first, of those she has not rated or clicked.
+
+        The columns are `assessor`, `item`, `score` and `popular`. Someone of whom nothing is known
+        gets the popular items, and `popular` is true. A list is shorter if the items run out.
+
+        Args:
+            assessors: Whose lists; by default, everyone's.
+            candidates: The only items that may be recommended.
+            context: A value for each of the model's context columns.
+        """
+        check_whole("m", m)
+        side = self._side
+        people = codes_of(self.assessors, assessors)
+        allowed = None if candidates is None else np.unique(codes_of(self.items, candidates))
+        if context is None:
+            effects = np.zeros(len(self.items))
+            catalogue = side.catalogue if allowed is None else Catalogue(side.vectors, allowed)
+        elif not isinstance(context, Mapping) or any(np.ndim(value) for value in context.values()):
+            raise ValueError("context must be a dict with one value for each context column.")
+        else:
+            effects = side.effects(context, np.arange(len(self.items)))
+            catalogue = Catalogue(self._shifted_vectors(effects), allowed)
+        with Workers(self.threads) as workers:
+            items, products = catalogue.best(
+                self._vectors, people, self._observed.matrix, m, workers
+            )
+        scores = side.centre + side.scale * products.astype(np.float64)
+        blank = self._blank[people]
+        if blank.any():
+            codes = np.sort(catalogue.codes)
+            popular = self._shifted(side.observed.popularity, effects)
+            best = codes[np.argsort(-popular[codes], kind="stable")[:m]]
+            items[blank], scores[blank] = best, popular[best]
+        rows, _ = found = np.nonzero(items >= 0)
+        return pd.DataFrame(
+            {
+                "assessor": self.assessors.take(people[rows]),
+                "item": self.items.take(items[found]),
+                "score": scores[found],
+                "popular": blank[rows],
+            },
+            copy=False,
+        )
+
+    def scores(self, assessors: Any, items: Any, context: Any = None) -> Array:
+        """The score of each assessor for the item beside her. One label stands for every row.
+
+        `context` is one dict, or a table with a row for each pair.
+        """
+        people, codes = codes_of(self.assessors, assessors), codes_of(self.items, items)
+        if len(people) != len(codes) and 1 not in (len(people), len(codes)):
+            raise ValueError(f"There are {len(people):,} assessors for {len(codes):,} items.")
+        people, codes = np.broadcast_arrays(people, codes)
+        side = self._side
+        scores = side.scores(self._vectors, people, codes)
+        if side.limits is None:
+            scores = np.where(self._blank[people], side.observed.popularity[codes], scores)
+        return scores if context is None else self._shifted(scores, side.effects(context, codes))
+
+    def predicted_ratings(self, assessors: Any, items: Any, context: Any = None) -> Array:
+        """`scores`, kept within the range of the ratings in the data."""
+        if self._side.limits is None:
+            raise DataError("This fit is of clicks, so it has scores but predicts no ratings.")
+        ratings: Array = np.clip(self.scores(assessors, items, context), *self._side.limits)
+        return ratings
+
+    @cached_property
+    def _blank(self) -> Array:
+        """Who has neither history nor features."""
+        without: Array = np.diff(self._observed.matrix.indptr) == 0
+        return without & (self._observed.features[ASSESSORS] is None)
+
+    def _shifted(self, scores: Array, effects: Array) -> Array:
+        implicit = self._side.limits is None
+        shifted: Array = scores * np.maximum(1 + effects, 0) if implicit else scores + effects
+        return shifted
+
+    def _shifted_vectors(self, effects: Array) -> Array:
+        side = self._side
+        if side.limits is None:
+            return padded_copy(self._shifted(side.vectors, effects[:, None]))
+        vectors = padded_copy(side.vectors)
+        vectors[:, side.factors + 1] += effects / side.scale
+        return vectors
+
+
+def several(labels: Any) -> list[Any]:
+    """Some labels, or one, as a list."""
+    return [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else list(labels)
+
+
+def codes_of(index: pd.Index, labels: Any) -> Array:
+    """The positions of some labels, of one, or (for None) of all."""
+    if labels is None:
+        return np.arange(len(index))
+    if isinstance(labels, pd.Series | pd.Index | np.ndarray):
+        found = positions(index, pd.Index(labels))
+        return found if (found >= 0).all() else locate(index, labels)
+    return locate(index, several(labels))
