@@ -1,0 +1,73 @@
+"""`preflearn.read` beside `pandas.read_csv` on the same simulated files.
+
+Usage: python benchmarks/reading.py [ROWS [WORD]], where WORD picks the files whose name has it.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import preflearn as pf
+
+REPEATS = 5
+
+
+def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
+    """Each file's name, its table, and the options that reading it needs."""
+    rng = np.random.default_rng(0)
+    ranks = pd.DataFrame(rng.random((n, 10)).argsort(axis=1) + 1, columns=list("ABCDEFGHIJ"))
+    yield "Ranks of 10 items", ranks, {}
+    top = ranks.astype("Int8").where(ranks.le(rng.integers(1, 11, n), axis=0))
+    yield "Ranks, top-k", top, {"unranked": "below"}
+    yield "Ranks with an id", ranks.rename_axis("id").reset_index(), {}
+
+    models = np.array([f"model-{number}-chat" for number in range(200)])
+    a = rng.integers(200, size=n)
+    b = (a + rng.integers(1, 200, n)) % 200
+    yield "Comparisons: winner, loser", pd.DataFrame({"winner": models[a], "loser": models[b]}), {}
+    outcome = rng.choice(["model_a", "model_b", "tie", "tie (bothbad)"], n)
+    battles = {"model_a": models[a], "model_b": models[b], "winner": outcome}
+    yield "Comparisons: sides and outcome", pd.DataFrame(battles), {}
+    judged = {"assessor": rng.integers(20_000, size=n), "winner": a, "loser": b}
+    yield "Comparisons: numbered, by assessor", pd.DataFrame(judged), {}
+
+    users, movies = np.divmod(np.sort(rng.choice(10_000 * 10_000, n, replace=False)), 10_000)
+    ratings = {"userId": users, "movieId": movies, "rating": rng.integers(1, 11, n) / 2}
+    ratings["timestamp"] = rng.integers(10**9, 2 * 10**9, n)
+    yield "Ratings", pd.DataFrame(ratings), {}
+
+    grader, place = np.divmod(np.arange(n), 5)
+    graded = {"grader": grader, "submission": (grader + place**2) % (n // 5), "rank": place + 1}
+    yield "Long rows of ranks", pd.DataFrame(graded), {"unranked": "unseen"}
+
+
+def seconds(read, path: Path, **options) -> float:
+    start = time.perf_counter()
+    read(path, **options)
+    return time.perf_counter() - start
+
+
+def main(n: int, word: str) -> None:
+    print(f"{n:,} rows, pandas {pd.__version__}, best of {REPEATS}\n")
+    print("| File | pandas.read_csv (ms) | preflearn.read (ms) | Ratio |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data.csv")
+        for name, table, options in files(n):
+            if word.lower() not in name.lower():
+                continue
+            table.to_csv(path, index=False)
+            times = [
+                (seconds(pd.read_csv, path), seconds(pf.read, path, **options))
+                for _ in range(REPEATS)
+            ]
+            theirs, ours = np.min(times, axis=0)
+            print(f"| {name} | {1000 * theirs:.0f} | {1000 * ours:.0f} | {ours / theirs:.2f} |")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000, "".join(sys.argv[2:]))
