@@ -333,3 +333,17 @@ def test_errors_name_the_row_the_column_and_the_cause(rows, message):
 def test_a_meaningless_option_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         read("winner,loser,x / A,B,1", **options)
+
+
+@pytest.mark.parametrize("shape", [(3, 40), (40_000, 7)])
+@pytest.mark.parametrize("late_tie", [False, True])
+def test_top_k_ranks_of_any_shape(shape, late_tie):
+    rng = np.random.default_rng(2)
+    ranks = rng.random(shape).argsort(axis=1) + 1.0
+    ranks[ranks > rng.integers(1, shape[1] + 1, (shape[0], 1))] = np.nan
+    if late_tie:
+        ranks[-1] = 1
+    text = pd.DataFrame(ranks).add_prefix("item ").to_csv(index=False)
+    data = read(text, "rankings", "below")
+    np.testing.assert_array_equal(data.to_table(), ranks)
+    assert data.has_ties == late_tie

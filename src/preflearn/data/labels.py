@@ -31,35 +31,63 @@ def encode(
 
     Without `known`, numbers are put in order and other labels keep their first appearance.
     """
-    factorized = [_factorize(column) for column in columns]
     if known is not None:
         labels = item_index(known)
+        return [_recode(column, *_factorize(column, labels), labels) for column in columns], labels
+    factorized = [_factorize(column) for column in columns]
+    first, *rest = (distinct for _, distinct in factorized)
+    labels = first.append(rest).unique() if rest else first
+    if pd.api.types.is_numeric_dtype(labels) and not labels.is_monotonic_increasing:
+        labels = labels.sort_values()
+    pairs = zip(columns, factorized, strict=True)
+    return [_recode(column, *found, labels) for column, found in pairs], labels
+
+
+def _recode(column: pd.Series, codes: Array, distinct: pd.Index, labels: pd.Index) -> Array:
+    if distinct is labels or (distinct.dtype == labels.dtype and distinct.equals(labels)):
+        return codes.astype(np.int32)
+    recode = positions(labels, distinct).astype(np.int32)
+    if (recode < 0).any():
+        row = int(np.argmax(recode[codes] < 0))
+        label = distinct[codes[row]]
+        cause = f"{quoted(label)} is not one of the items." + suggestion(label, labels)
+        raise RowError([row + 1], cause, column.name)
+    return recode.take(codes)
+
+
+def _factorize(column: pd.Series, known: pd.Index | None = None) -> tuple[Array, pd.Index]:
+    """Codes, and the distinct labels. An empty cell is an error."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, distinct = column.array.codes, column.cat.categories
+        ready = (known is not None and distinct.equals(known)) or _is_in_order(codes, len(distinct))
+        if not ready and codes.min(initial=0) >= 0:
+            codes, used = pd.factorize(codes)
+            distinct = distinct[used]
+    elif isinstance(column.dtype, np.dtype) and _are_small(numbers := column.to_numpy()):
+        used = np.zeros(numbers.max() + 1, dtype=bool)
+        used[numbers] = True
+        codes = np.cumsum(used, dtype=np.int32).take(numbers) - 1
+        return codes, pd.Index(np.flatnonzero(used).astype(numbers.dtype))
     else:
-        first, *rest = (distinct for _, distinct in factorized)
-        labels = first.append(rest).unique() if rest else first
-        if pd.api.types.is_numeric_dtype(labels):
-            labels = labels.sort_values()
-    encoded = []
-    for column, (codes, distinct) in zip(columns, factorized, strict=True):
-        recode = positions(labels, distinct).astype(np.int32)
-        if (recode < 0).any():
-            row = int(np.argmax(recode[codes] < 0))
-            label = distinct[codes[row]]
-            cause = f"{quoted(label)} is not one of the items." + suggestion(label, labels)
-            raise RowError([row + 1], cause, column.name)
-        encoded.append(recode[codes])
-    return encoded, labels
-
-
-def _factorize(column: pd.Series) -> tuple[Array, pd.Index]:
-    codes, distinct = pd.factorize(column)
-    if isinstance(distinct, pd.CategoricalIndex):
-        distinct = distinct.astype(distinct.categories.dtype)
-    blank = distinct.get_loc("") if "" in distinct else -1
-    if blank >= 0 or codes.min(initial=0) < 0:
-        empty = np.flatnonzero((codes < 0) | (codes == blank))
+        codes, distinct = pd.factorize(column)
+    blank = np.asarray(distinct == "" if distinct.dtype.kind == "O" else False, dtype=bool)
+    if blank.any() or codes.min(initial=0) < 0:
+        empty = np.flatnonzero((codes < 0) | np.isin(codes, np.flatnonzero(blank)))
         raise RowError(empty + 1, "the cell is empty.", column.name)
     return codes, distinct
+
+
+def _is_in_order(codes: Array, n_labels: int) -> bool:
+    """Whether codes first appear as 0, 1, 2, ... Few labels all show up early."""
+    highest = np.append(-1, np.maximum.accumulate(codes[: 50 * n_labels]))
+    return bool(highest[-1] == n_labels - 1 and (np.diff(highest) <= 1).all())
+
+
+def _are_small(numbers: Array) -> bool:
+    """Whether these are ids that can index a table, which is faster than hashing them."""
+    if numbers.dtype.kind != "i" or not len(numbers):
+        return False
+    return bool(numbers.min() >= 0 and numbers.max() < 4 * len(numbers))
 
 
 def positions(index: pd.Index, labels: Any) -> Array:

@@ -17,6 +17,17 @@ def rows_of(offsets: Array) -> Array:
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
+def counting(lengths: Array) -> Array:
+    """Each element's position in its row, from 0."""
+    if len(lengths) and lengths.min() == lengths.max():
+        return np.tile(np.arange(lengths[0], dtype=np.int32), len(lengths))
+    lengths = lengths[lengths > 0]
+    steps = np.ones(lengths.sum(), dtype=np.int32)
+    steps[:1] = 0
+    steps[np.cumsum(lengths[:-1])] = 1 - lengths[:-1]
+    return np.cumsum(steps, out=steps)
+
+
 def spans(starts: Array, lengths: Array) -> Array:
     """The ranges that begin at `starts` and have `lengths`, end to end."""
     offsets = offsets_of(lengths)

@@ -1,6 +1,7 @@
 """From ranks as people give them to rows of items, best first."""
 
 from collections.abc import Iterable, Set
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +19,13 @@ _CELLS_AT_ONCE = 2**17
 class RankRows(NamedTuple):
     """Row j's ranked items are `entries[offsets[j]:offsets[j + 1]]`, with their `given` ranks.
 
-    A tie given as its average rank (2.5 and 2.5) has become its best rank (2 and 2).
+    A tie given as its average rank (2.5 and 2.5) has become its best rank (2 and 2). `given` may
+    be None if the ranks of every row are just 1, 2, 3, ...
     """
 
     offsets: Array
     entries: Array
-    given: Array
+    given: Array | None
 
 
 def from_ranks(frame: pd.DataFrame) -> RankRows:
@@ -31,16 +33,58 @@ def from_ranks(frame: pd.DataFrame) -> RankRows:
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes):
         columns = {name: numbers(cells, "a rank", required=False) for name, cells in frame.items()}
         frame = pd.DataFrame(columns, copy=False)
+    step = max(1, _CELLS_AT_ONCE // frame.shape[1])
+    if (plain := _plain_rows(frame, step)) is not None:
+        return plain
     lengths = np.empty(len(frame), dtype=np.int64)
     size = int(frame.count().sum())
     entries, given = np.empty(size, dtype=np.int32), np.empty(size, dtype=np.int32)
-    filled, step = 0, max(1, _CELLS_AT_ONCE // frame.shape[1])
+    filled = 0
     for start in range(0, len(frame), step):
         ranks = frame.iloc[start : start + step].to_numpy(dtype=np.float64)
         lengths[start : start + step], order, values = _sort_rows(ranks, start, frame.columns)
         entries[filled : filled + len(order)], given[filled : filled + len(order)] = order, values
         filled += len(order)
     return RankRows(offsets_of(lengths), entries, given)
+
+
+def _plain_rows(frame: pd.DataFrame, step: int) -> RankRows | None:
+    """Most tables have no tie and skip no rank, so each item can go straight to its place."""
+    n_rows, n = frame.shape
+    columns = [cells.to_numpy() for _, cells in frame.items()] if n_rows > n else None
+    lengths = np.full(n_rows, n)
+    entries = np.empty((n_rows, n), dtype=np.int32)
+
+    def place(start: int) -> bool:
+        rows = slice(start, start + step)
+        ranks = np.array([x[rows] for x in columns]) if columns else frame.iloc[rows].to_numpy().T
+        lowest, highest = np.fmin.reduce(ranks, axis=None), np.fmax.reduce(ranks, axis=None)
+        if lowest < 1 or highest > n:
+            return False
+        if ranks.dtype.kind == "f":
+            lengths[rows] -= np.isnan(ranks).sum(axis=0, dtype=np.int32)
+            ranks = np.fmin(ranks, n + 1)
+            if (ranks != np.floor(ranks)).any():
+                return False
+        # Unranked items land in a spare place after the last.
+        placed = np.full((ranks.shape[1], n + 1), -1, dtype=np.int32)
+        cells = ranks.astype(np.intp)
+        cells += np.arange(-1, placed.size - 1, n + 1)
+        placed.ravel()[cells] = np.arange(n, dtype=np.int32)[:, None]
+        entries[rows] = placed[:, :n]
+        if lengths[rows].min() == n:
+            return bool(entries[rows].min() >= 0)
+        return bool(((entries[rows] >= 0) == (np.arange(n) < lengths[rows, None])).all())
+
+    if not place(0):
+        return None
+    with ThreadPoolExecutor(4) as pool:
+        if not all(pool.map(place, range(step, n_rows, step))):
+            return None
+    complete = lengths.min() == n
+    return RankRows(
+        offsets_of(lengths), entries.ravel() if complete else entries[entries >= 0], None
+    )
 
 
 def _sort_rows(ranks: Array, first_row: int, items: pd.Index) -> tuple[Array, Array, Array]:

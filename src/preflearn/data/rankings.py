@@ -11,7 +11,7 @@ from preflearn.data import rank_rows, tables
 from preflearn.data.base import Preferences
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.labels import item_index, positions
-from preflearn.data.ragged import offsets_of, rows_of, runs, spans
+from preflearn.data.ragged import counting, offsets_of, rows_of, runs, spans
 from preflearn.errors import DataError, check_choice, counted, listed
 from preflearn.limits import check_memory
 
@@ -230,8 +230,12 @@ class Rankings(Preferences):
             empty = int((lengths == 0).sum())
             self.notes += (f"{counted(empty, 'row')} with no ranks had no effect.",)
         partial = (lengths > 0) & (lengths < n)
-        if not partial.any() and (given.reshape(-1, n) == np.arange(1, n + 1)).all():
-            self.places, self.unranked, self.has_ties = given - 1, None, False
+        places = counting(lengths)
+        if given is None or (given - 1 == places).all():
+            if unranked is None and partial.any():
+                self._only_meaning(partial, np.zeros_like(partial))
+            self.places, self.has_ties = places, False
+            self.unranked = unranked if partial.any() else None
             return
         row = rows_of(self.offsets)
         start, size = runs(row, given)

@@ -3,6 +3,7 @@
 import csv
 import re
 import warnings
+from dataclasses import dataclass
 from functools import cache, partial
 from io import BytesIO, TextIOWrapper
 from itertools import islice
@@ -21,13 +22,13 @@ from preflearn.io.reading.values import tidy
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
 _HEAD_ROWS, _HEAD_BYTES, _SNIFFED_BYTES = 200, 2**16, 2**12
-_PLAIN_NUMBERS = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?)?(\n(-?(0|[1-9]\d{0,14})(\.\d+)?)?)*")
+_PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?)?")
 _TOO_WIDE = "it has more cells than the header. Put quotes around a cell that holds a separator."
 
 
 def separator_of(source: Source) -> str:
     """The character between cells. A file with one column has none, and any will do."""
-    lines = source.content[: 2**20].splitlines()[:50]
+    lines = source.content[: 2**17].splitlines()[:50]
     while len(lines) > 3 and sum(map(len, lines)) > _SNIFFED_BYTES:
         lines.pop()
     try:
@@ -38,27 +39,24 @@ def separator_of(source: Source) -> str:
 
 
 def read_delimited(source: Source, separator: str, note: str, options: ReadOptions) -> Table:
-    """A table from UTF-8 text. Columns that start with plain numbers are parsed as numbers."""
+    """A table from UTF-8 text. Columns of plain numbers are parsed as numbers."""
     head, ends = _head(source.content, separator)
     header = find_header(head, options)
     headings, rows = named(header.headings), head[header.n_rows :]
     names = list(headings)
     european = separator == ";" and b"." in source.content
-    text = [
-        column
-        for column in range(len(names))
-        if european
-        or not _PLAIN_NUMBERS.fullmatch("\n".join(row[column] for row in rows if row[column:]))
-    ]
     start = ends[header.n_rows - 1] if header.n_rows else 0
-    parse = _Body(source, separator, start, header.n_rows, max(len(names), *map(len, head)))
-    frame = parse(dtype=dict.fromkeys(text, str))
-    if late := [
+    spaced = f"{separator} ".encode() in source.content[: ends[-1]]
+    width = max(len(names), *map(len, head))
+    parse = _Body(source, separator, start, header.n_rows, width, spaced)
+    frame = parse()
+    # Told nothing, pandas is fastest. Where it may have lost a spelling, it has to read again.
+    if text := [
         column
-        for column, dtype in frame.dtypes.items()
-        if column not in text and dtype.kind not in "if"
+        for column, cells in frame.items()
+        if not _is_faithful(cells, [row[column] for row in rows if row[column:]], european)
     ]:
-        frame = parse(dtype=dict.fromkeys(text + late, str))
+        frame = parse(dtype=dict.fromkeys(text, str))
     for column in frame.columns[len(names) :]:
         filled = frame[column].notna().to_numpy()
         if filled.any():
@@ -66,6 +64,7 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     frame = frame.iloc[:, : len(names)].set_axis(names, axis=1)
     is_padded = cache(partial(_has_padded_number, source.content, start, separator))
 
+    @cache
     def spelled(name: str) -> pd.Series | None:
         if frame[name].dtype.kind == "i" and frame[name].to_numpy().min() >= 0 and not is_padded():
             return None
@@ -74,16 +73,29 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     return Table(frame, headings, [note, *header.notes], header.survey, european, spelled)
 
 
-class _Body:
-    """Parses the rows below the header, which start at byte `start`."""
+def _is_faithful(parsed: pd.Series, first_cells: list[str], european: bool) -> bool:
+    """Whether a column is all text, or else numbers that are written in the plainest way."""
+    if parsed.dtype.kind not in "if":
+        return bool(pd.api.types.infer_dtype(parsed) == "string")
+    could_have_thousands = european and parsed.dtype.kind == "f"
+    return not could_have_thousands and all(map(_PLAIN_NUMBER.fullmatch, set(first_cells)))
 
-    def __init__(self, source: Source, separator: str, start: int, n_above: int, width: int):
-        self.source, self.separator, self.start, self.width = source, separator, start, width
-        # From a path pandas reads on several threads, but it can then only skip whole lines.
-        self.direct = n_above == 1 and source.content.find(b"\n") == start - 1
+
+@dataclass(frozen=True)
+class _Body:
+    """Parses the rows from byte `start`, below `n_above` others. `spaced` is as in "A, B"."""
+
+    source: Source
+    separator: str
+    start: int
+    n_above: int
+    width: int
+    spaced: bool
 
     def __call__(self, **settings: Any) -> pd.DataFrame:
-        direct = self.direct and self.source.path is not None
+        # From a path pandas reads on several threads, but it can then only skip whole lines.
+        one_line = self.n_above == 1 and self.source.content.find(b"\n") == self.start - 1
+        direct = one_line and self.source.path is not None
         stream = BytesIO(self.source.content)
         stream.seek(self.start)
         try:
@@ -99,7 +111,7 @@ class _Body:
                     keep_default_na=False,
                     na_values=[""],
                     skip_blank_lines=False,
-                    skipinitialspace=True,
+                    skipinitialspace=self.spaced,
                     **settings,
                 )
         except pd.errors.ParserError as error:

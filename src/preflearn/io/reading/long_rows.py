@@ -124,8 +124,7 @@ def _rankings(table: Table, roles: Roles, items: pd.Series, options: ReadOptions
         given = np.where(fraction, best, given)
     rows = RankRows(offsets, codes_of(items)[order].astype(np.int32), given.astype(np.int32))
     _keep_one_row_each(table, roles, people, len(assessors))
-    names = pd.Categorical.from_codes(np.arange(len(assessors)), assessors, validate=False)
-    data = Rankings.from_rows(rows, labels, options.unranked, assessors=names)
+    data = Rankings.from_rows(rows, labels, options.unranked, assessors=assessors)
     data.open_ended = options.items is None and options.unranked == "below"
     return data
 

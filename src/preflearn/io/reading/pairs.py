@@ -85,9 +85,11 @@ def _winners_and_losers(table: Table, roles: Roles, options: ReadOptions) -> Com
     if options.drop_unknown:
         empty = table.frame[names].isna().any(axis=1).to_numpy()
         _keep_known(table, roles, empty, names[0], options)
-    (winners, losers), items = shared_labels([table.labels(name) for name in names], options)
+    (winners, losers), items = shared_labels(table.ids(*names), options)
     columns = {"winner": winners, "loser": losers}
-    columns |= {role: roles.labels(role) for role in ("tie", "first") if role in roles.taken}
+    columns |= {
+        role: table.labels(roles.taken[role]) for role in ("tie", "first") if role in roles.taken
+    }
     if "count" in roles.taken:
         columns["count"] = table.numbers(roles.taken["count"], "a count")
     return _comparisons(columns, roles, items)
@@ -138,12 +140,14 @@ def _stated_outcomes(table: Table, sides: Sides, name: str) -> Array:
     words, codes = [str(word) for word in column.cat.categories], codes_of(column)
     meanings = _meanings(sides, words)
     by_side: Array = np.array([*meanings, UNKNOWN], dtype=np.int8).take(codes)
+    is_item = (table.labels(side).cat.categories.astype(str).isin(words) for side in sides[:2])
+    if not any(map(np.any, is_item)):
+        return by_side
     by_item = np.where(by_side == TIE, TIE, UNKNOWN).astype(np.int8)
     for side, outcome in ((sides.a, A_WINS), (sides.b, B_WINS)):
         labels = table.labels(side)
         winners = np.append(labels.cat.categories.astype(str).get_indexer(words), -1)
-        if (winners >= 0).any():
-            by_item[(winners[codes] == codes_of(labels)) & (winners[codes] >= 0)] = outcome
+        by_item[(winners[codes] == codes_of(labels)) & (winners[codes] >= 0)] = outcome
     known_sides, known_items = (by_side != UNKNOWN).sum(), (by_item != UNKNOWN).sum()
     if known_sides != known_items or (by_side == by_item).all():
         return by_side if known_sides >= known_items else by_item
@@ -247,7 +251,7 @@ def _from_sides(
     counts: pd.Series | None,
     options: ReadOptions,
 ) -> Comparisons:
-    (a, b), items = shared_labels([table.labels(sides.a), table.labels(sides.b)], options)
+    (a, b), items = shared_labels(table.ids(sides.a, sides.b), options)
     tables.refuse(codes_of(a) == codes_of(b), b, "{} is compared with itself.")
     swapped = outcomes == B_WINS
     # Arithmetic, since a choice on a random mask is several times slower.

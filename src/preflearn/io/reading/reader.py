@@ -17,6 +17,7 @@ from preflearn.io.reading.preflib import is_preflib, read_preflib
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.source import Source, decode, load
 from preflearn.io.reading.table import Table
+from preflearn.io.reading.values import as_text
 from preflearn.io.reading.wide_rows import read_wide_rows
 
 _CLASSES: dict[str, type] = {"rankings": Rankings, "orderings": Rankings}
@@ -76,6 +77,11 @@ def _read_table(table: Table, options: ReadOptions) -> Preferences:
         raise RowError(rows, error.cause, column) from None
     if unused := roles.given.keys() - roles.taken.keys() - {"ranking", "time"}:
         raise ValueError(f"The role {listed(sorted(unused))} has no use in {data.describe()}.")
+    if table.spelled is not None:
+        if options.items is None and data.items.dtype.kind == "i":
+            data.items = as_text(data.items)
+        if not data.anonymous and data.assessors.dtype.kind == "i":
+            data.assessors = as_text(data.assessors)
     _add_context(data, table, roles)
     data.notes = (*table.notes, *_last_notes(data, table, roles), *data.notes)
     return data

@@ -107,7 +107,7 @@ class Roles:
 
     def labels(self, role: str) -> pd.Series | None:
         """The labels in a role's column, if it has one."""
-        return self.table.labels(self.taken[role]) if role in self.taken else None
+        return self.table.ids(self.taken[role])[0] if role in self.taken else None
 
     def free(self) -> list[str]:
         """The columns that have no role yet."""

@@ -95,10 +95,16 @@ class Table:
         if self.spelled is not None and (text := self.spelled(name)) is not None:
             text = text if self.rows is None else text.iloc[self.rows - 1]
             return pd.Series(_categorical(text), name=name)
-        codes, labels = _factorize_numbers(column)
-        if self.spelled is not None:
-            labels = labels.astype(str)
+        codes, labels = pd.factorize(column)
+        labels = labels if self.spelled is None else values.as_text(labels)
         return pd.Series(pd.Categorical.from_codes(codes, labels, validate=False), name=name)
+
+    def ids(self, *names: str) -> list[pd.Series]:
+        """Like `labels`, but columns that all hold plain whole numbers stay numbers for now."""
+        plain = all(self.frame[name].dtype.kind == "i" for name in names)
+        if plain and (self.spelled is None or all(self.spelled(name) is None for name in names)):
+            return [self.frame[name] for name in names]
+        return [self.labels(name) for name in names]
 
     def numbers(self, name: str, what: str = "a number") -> pd.Series:
         """A column of numbers, with NaN for an empty cell. Other text is an error."""
@@ -215,17 +221,6 @@ def _categorical(column: pd.Series) -> pd.Categorical:
     if isinstance(labels, pd.CategoricalIndex):
         labels = labels.astype(labels.categories.dtype)
     return values.as_labels(codes, labels)
-
-
-def _factorize_numbers(column: pd.Series) -> tuple[Array, pd.Index]:
-    """Codes and sorted labels. Ids are mostly small, and then need no hashing."""
-    numbers = column.to_numpy()
-    if numbers.dtype.kind == "i" and numbers.min() >= 0 and numbers.max() < 4 * len(numbers):
-        used = np.zeros(numbers.max() + 1, dtype=bool)
-        used[numbers] = True
-        return (np.cumsum(used, dtype=np.int32) - 1).take(numbers), pd.Index(np.flatnonzero(used))
-    codes, labels = pd.factorize(column, sort=True)
-    return codes, labels
 
 
 def _is_quantity(text: str) -> bool:

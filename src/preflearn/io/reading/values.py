@@ -53,6 +53,13 @@ def as_labels(codes: Array, labels: pd.Index) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, labels, validate=False)
 
 
+def as_text(numbers: pd.Index) -> pd.Index:
+    """Whole numbers as labels. Where pandas keeps text in Arrow, Arrow writes it far faster."""
+    if getattr(pd.Index([""]).dtype, "storage", None) == "pyarrow":
+        numbers = numbers.astype("int64[pyarrow]")
+    return numbers.astype(str)
+
+
 def parse_numbers(texts: Sequence[str], *, european: bool) -> tuple[Array, Array]:
     """The numbers of one column, with NaN where there is none, and which ones are ambiguous.
 

@@ -228,7 +228,8 @@ def _meaning_in_survey(table: Table, question: Question, rows: RankRows, n: int)
         (table.frame[name].notna() & table.numbers(name, "a rank").isna()).any()
         for name in question.columns
     )
-    if says_unseen or (runs(rows_of(rows.offsets), rows.given)[1] > 1).any():
+    tied = rows.given is not None and (runs(rows_of(rows.offsets), rows.given)[1] > 1).any()
+    if says_unseen or tied:
         return None
     table.notes.append(f"In {counted(partial, 'row')} one item had no rank, and took the free one.")
     return "gaps"
