@@ -21,6 +21,9 @@ _HOMES = {
     "read": "io.reading",
     "simulate": "simulate",
     "load": "loading",
+    "choose_model": "models.choice",
+    "fit_segments": "segments",
+    "grade": "grading",
     "plot_curves": "display.experiments",
     "plot_paired": "display.experiments",
     "distance": "permutations.distances",
@@ -38,8 +41,10 @@ if TYPE_CHECKING:
     from preflearn.display.experiments import plot_paired as plot_paired
     from preflearn.errors import DataError as DataError
     from preflearn.errors import NotConverged as NotConverged
+    from preflearn.grading import grade as grade
     from preflearn.io.reading import read as read
     from preflearn.loading import load as load
+    from preflearn.models.choice import choose_model as choose_model
     from preflearn.models.factorization import MatrixFactorization as MatrixFactorization
     from preflearn.models.mallows import Mallows as Mallows
     from preflearn.models.scores import BradleyTerry as BradleyTerry
@@ -47,6 +52,7 @@ if TYPE_CHECKING:
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit
+    from preflearn.segments import fit_segments as fit_segments
 
 
 def __getattr__(name: str) -> Any:

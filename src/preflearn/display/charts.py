@@ -8,8 +8,9 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.display import figures
+from preflearn.display.escapes import plain
 from preflearn.display.figures import AS_TEXT, BLUE, ORANGE, panels, room_for_rows, style
-from preflearn.display.text import plain, shortened
+from preflearn.display.text import shortened
 
 _MOST_WITH_NUMBERS = 14
 

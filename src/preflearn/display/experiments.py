@@ -6,8 +6,8 @@ import pandas as pd
 
 from preflearn.data import tables
 from preflearn.display import figures
+from preflearn.display.escapes import plain
 from preflearn.display.figures import AS_TEXT, BLUE
-from preflearn.display.text import plain
 from preflearn.errors import check_choice
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from preflearn.display.text import plain, shortened
+from preflearn.display.escapes import plain
+from preflearn.display.text import shortened
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Lines differ in dashes too.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from preflearn.display import text
+from preflearn.display.escapes import plain
 
 SUMMARY_ROWS = 30
 
@@ -46,17 +47,19 @@ class Table:
         frame = self.flat().iloc[:rows]
         n_labels = frame.shape[1] - self.frame.shape[1]
         columns: list[Column] = []
-        previous = ""
+        previous = "", pd.Series()
         for position, (name, values) in enumerate(frame.items()):
-            labels = position < n_labels or name in ("item", "assessor")
-            cells = [text.plain(label) for label in values] if labels else self._cells(name, values)
-            if str(name).endswith("high") and previous == str(name).removesuffix("high") + "low":
-                ends = zip(columns.pop().cells, cells, strict=True)
+            labels = position < n_labels or name in ("item", "assessor", "segment", "other")
+            cells = [plain(label) for label in values] if labels else self._cells(name, values)
+            if str(name).endswith("high") and previous[0] == str(name).removesuffix("high") + "low":
+                columns.pop()
+                both = text.numbers(pd.concat([previous[1], values]))
+                ends = zip(both[: len(values)], both[len(values) :], strict=True)
                 cells = [low if low == high else f"{low} to {high}" for low, high in ends]
                 name = str(name).removesuffix("high") + "95% interval"
             numeric = not labels and pd.api.types.is_numeric_dtype(values)
-            columns.append(Column(text.plain(name).replace("_", " "), cells, numeric))
-            previous = str(name)
+            columns.append(Column(plain(name).replace("_", " "), cells, numeric))
+            previous = str(name), values
         if len(columns) > 1 and columns[1].heading == "rank":
             columns[:2] = columns[1], columns[0]
         return columns
@@ -108,15 +111,19 @@ class Overview:
     notes: tuple[str, ...] = ()
     facts: dict[str, Any] = field(default_factory=dict)
 
-    def text(self, rows: int | None = SUMMARY_ROWS, width: int = 100, *, notes: bool = True) -> str:
+    def text(self, rows: int | None = SUMMARY_ROWS, width: int = 100) -> str:
         """Plain text, with at most `rows` rows of each table."""
 
         def prose(*paragraphs: str) -> list[str]:
-            return [line for each in paragraphs for line in textwrap.wrap(text.plain(each), width)]
+            return [
+                line
+                for each in paragraphs
+                for line in textwrap.wrap(plain(each), width, break_on_hyphens=False)
+            ]
 
         blocks = [prose(self.title, self.subject)]
         blocks += [prose(t.caption) + t.lines(rows, width) for t in self.tables if t.shown]
-        blocks.append(prose(self.verdict, *(f"Note: {note}" for note in self.notes if notes)))
+        blocks.append(prose(self.verdict, *(f"Note: {note}" for note in self.notes)))
         return "\n\n".join("\n".join(block) for block in blocks if block)
 
 

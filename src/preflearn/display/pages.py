@@ -6,6 +6,7 @@ from typing import Any
 import jinja2
 
 from preflearn.display import text
+from preflearn.display.escapes import plain
 
 
 @cache
@@ -17,7 +18,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"plain": text.plain, "percent": text.percent}
+    environment.filters |= {"plain": plain, "percent": text.percent}
     environment.globals["zip"] = zip
     return environment
 

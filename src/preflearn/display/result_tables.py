@@ -21,17 +21,20 @@ def is_posterior(result: "Result") -> "TypeGuard[Fit]":
 
 def overview_of(result: Any) -> Overview:
     facts: dict[str, Any] = {"model": repr(result.model)}
-    tables = [Table("consensus", result.consensus())] if hasattr(result, "consensus") else []
-    if getattr(result, "n_clusters", 1) > 1:
-        tables += _cluster_tables(result)
+    if result.n_clusters > 1:
+        tables = [Table("consensus", result.consensus()), *_cluster_tables(result)]
+    elif hasattr(result, "elo"):
+        tables = _score_tables(result)
+    else:
+        tables = [Table("consensus", result.consensus())]
+    if hasattr(result, "parameters") and len(parameters := result.parameters()):
+        tables.append(Table("parameters", parameters))
     verdict = ""
     if is_posterior(result):
         convergence = result.convergence
         verdict = convergence.describe()
         facts |= {"converged": result.converged, "seed": result.settings.seed}
         facts |= {"rhat": convergence.largest_rhat, "ess": convergence.smallest_ess}
-        if len(parameters := result.parameters()):
-            tables.append(Table("parameters", parameters))
     elif single := _single_values(result):
         facts |= single
         values = pd.Series(single, name="value", dtype=object).rename_axis("quantity")
@@ -43,7 +46,18 @@ def overview_of(result: Any) -> Overview:
 
 def _single_values(result: Any) -> dict[str, Any]:
     values = getattr(result, "values", {})
-    return {name: value for name, value in values.items() if np.isscalar(value)}
+    listed = result.parameters().index if hasattr(result, "parameters") else ()
+    return {k: value for k, value in values.items() if np.isscalar(value) and k not in listed}
+
+
+def _score_tables(result: Any) -> list[Table]:
+    consensus = result.consensus()
+    scores, elo = result.score_table(), result.elo()
+    scores = scores.rename(columns={"low": "score_low", "high": "score_high"})
+    scores = scores.assign(elo=elo["elo"], elo_low=elo["low"], elo_high=elo["high"])
+    further = ["score", "score_low", "score_high", "elo"]
+    consensus = consensus.assign(**{name: scores[name] for name in further})
+    return [Table("consensus", consensus), Table("scores", scores, shown=False)]
 
 
 def _cluster_tables(result: Any) -> list[Table]:

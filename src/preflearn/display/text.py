@@ -1,6 +1,5 @@
 """Labels and numbers as text that is safe and short enough to show."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,15 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# Control codes drive a terminal, and direction overrides would reorder the text around a label.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_BREAKS = re.compile("[\t\n\r\u2028\u2029]+")
-
-
-def plain(label: Any) -> str:
-    """A label on one line, with control characters spelled out."""
-    text = _BREAKS.sub(" ", str(label))
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+from preflearn.display.escapes import plain
 
 
 def shortened(labels: Iterable[Any], width: int) -> list[str]:
@@ -53,7 +44,8 @@ def percent(probability: float) -> str:
     """A sampled probability, which is never claimed to be exactly 0 or 1."""
     if np.isnan(probability):
         return ""
-    return ">99%" if probability > 0.995 else "<1%" if probability < 0.005 else f"{probability:.0%}"
+    rounded = f"{probability:.0%}"
+    return {"100%": ">99%", "0%": "<1%"}.get(rounded, rounded)
 
 
 def share(fraction: float) -> str:

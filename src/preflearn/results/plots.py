@@ -31,10 +31,10 @@ class Plots:
     """
 
     def __init__(self, result: Any) -> None:
-        self._result, self._items = result, result.items
+        self.result, self._items = result, result.items
 
     def __repr__(self) -> str:
-        return f"<Plots: {', '.join(name for name in dir(self) if name[0] != '_')}>"
+        return f"<Plots: {', '.join(name for name in vars(Plots) if name[0] != '_')}>"
 
     def heatmap(
         self,
@@ -55,7 +55,7 @@ class Plots:
             sample, name = self._sample(assessor, each), self._whose(assessor, each)
             shown = self._best(sample.mean(sample.ranks) if known is None else known, top)
             if known is not None:
-                name += f", mse {self._result.mean_squared_error(truth, assessor, each):.3g}"
+                name += f", mse {self.result.mean_squared_error(truth, assessor, each):.3g}"
             sample = sample.of(shown)
             last = max(len(shown), int(sample.interval(0.99).max()))
             table = pd.DataFrame(sample.probabilities_up_to(last), self._items[shown])
@@ -111,22 +111,22 @@ class Plots:
         Without `assessors`, the first 40 are shown.
         """
         sample = self._sample(None, None)
-        people = self._result.assessors[:_MOST_ASSESSORS] if assessors is None else assessors
+        people = self.result.assessors[:_MOST_ASSESSORS] if assessors is None else assessors
         people = [people] if isinstance(people, str) else list(people)
-        columns = [self._result.top_k(k, person) for person in [None, *people]]
+        columns = [self.result.top_k(k, person) for person in [None, *people]]
         table = pd.concat(columns, axis=1).set_axis(["Consensus", *map(str, people)], axis=1)
         shown = self._best(sample.mean(sample.ranks), top)
         return charts.top_k_by_assessor(table.iloc[shown], k, ax)
 
     def memberships(self, *, ax: Any = None) -> Any:
         """The probability that each assessor belongs to each cluster."""
-        if getattr(getattr(self._result, "fit", self._result), "n_clusters", 1) < 2:
+        if getattr(getattr(self.result, "fit", self.result), "n_clusters", 1) < 2:
             raise ValueError("There is one cluster. Fit a mixture, such as Mallows(clusters=3).")
-        return charts.memberships(self._result.memberships(), ax)
+        return charts.memberships(self.result.memberships(), ax)
 
     def scores(self, cluster: int | None = None, *, top: int | None = None, ax: Any = None) -> Any:
         """Each item's score and 95% interval, for a score model's posterior or estimate."""
-        result = self._result
+        result = self.result
         if "scores" in getattr(result, "draws", ()):
             draws = result.draws["scores"]
             if draws.ndim == 4:
@@ -152,7 +152,7 @@ class Plots:
 
         Without `items`, the three whose ranks vary most are shown.
         """
-        parameters, ranks = self._parameters(), self._result.draws["consensus"]
+        parameters, ranks = self._parameters(), self.result.draws["consensus"]
         whose = "" if ranks.ndim == 3 else " in cluster 0"
         ranks = ranks if ranks.ndim == 3 else ranks[:, :, 0]
         if items is None:
@@ -191,29 +191,29 @@ class Plots:
         return charts.cumulative(distances, sample.weights, axis, label, ax)
 
     def _sample(self, assessor: Any, cluster: int | None) -> RankSample:
-        if not isinstance(self._result, Answers):
+        if not isinstance(self.result, Answers):
             raise ValueError("This plot needs a posterior, and this result is a single estimate.")
-        return self._result.rank_sample(assessor, cluster)
+        return self.result.rank_sample(assessor, cluster)
 
     def _parameters(self, names: Iterable[str] | None = None) -> dict[str, Array]:
-        if not hasattr(self._result, "draws"):
+        if not hasattr(self.result, "draws"):
             raise ValueError("This plot needs the draws of a posterior, and this result has none.")
-        known = self._result.posterior.parameters(self._result.run.draws)
+        known = self.result.posterior.parameters(self.result.run.draws)
         names = list(known)[:_MOST_PANELS] if names is None else list(names)
         for name in names:
             check_choice("A parameter", name, known)
         return {name: known[name] for name in names}
 
     def _clusters(self, assessor: Any, cluster: int | None) -> list[int | None]:
-        count = getattr(self._result, "n_clusters", 1)
+        count = getattr(self.result, "n_clusters", 1)
         every = assessor is None and cluster is None and count > 1
         return list(range(min(count, _MOST_PANELS))) if every else [cluster]
 
     def _whose(self, assessor: Any, cluster: int | None) -> str:
         if assessor is not None:
             return f"Assessor {shortened([assessor], 30)[0]}"
-        if cluster is not None and hasattr(self._result, "weights"):
-            return f"Cluster {cluster} ({self._result.weights[cluster]:.0%})"
+        if cluster is not None and hasattr(self.result, "weights"):
+            return f"Cluster {cluster} ({self.result.weights[cluster]:.0%})"
         return "Consensus" if cluster is None else f"Cluster {cluster}"
 
     def _best(self, ranks: Array, top: int | None) -> Array:

@@ -3,10 +3,14 @@
 from dataclasses import fields
 from typing import Any, Self
 
+import pandas as pd
+
 from preflearn.data import Dataset
 from preflearn.display.overview import Overview, Presentable
 from preflearn.display.result_tables import overview_of
+from preflearn.errors import check_whole
 from preflearn.files import FilePath
+from preflearn.results.people import people_table
 from preflearn.results.plots import Plots
 
 
@@ -29,6 +33,18 @@ class Result(Presentable):
     def plot(self) -> Plots:
         """The figures: `plot.heatmap()` and its siblings."""
         return Plots(self)
+
+    def people(self, count: int | None = None) -> pd.DataFrame:
+        """The report's table of individuals, for the first `count` assessors or for all."""
+        if count is not None:
+            check_whole("count", count)
+        return people_table(self, count or len(self.data.assessors))
+
+    def report(self, path: FilePath, title: str | None = None) -> None:
+        """Write one self-contained HTML page that a non-statistician can read."""
+        from preflearn.display.report import write_report
+
+        write_report(self, path, title)
 
     def save(self, path: FilePath) -> None:
         """Write the result and its data to one file, which `preflearn.load` opens."""

@@ -1,0 +1,86 @@
+"""`preflearn fit`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cyclopts import Group, Parameter
+
+import preflearn
+from preflearn.cli.fitting import fitted, kept, open_saved, read_and_choose
+from preflearn.cli.modelling import Modelling, Sampling
+from preflearn.cli.output import Output
+from preflearn.cli.reading import Reading
+
+
+@Parameter(name="*", group=Group("The analysis", sort_key=0))
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """
+    Args:
+        by: A column whose values are segments, to be fitted apart and set side by side.
+        mle: Find the maximum-likelihood estimate instead of the posterior.
+        errors_by: With --mle, a column (or assessor) whose rows need not be independent.
+    """
+
+    by: str | None = None
+    mle: bool = False
+    errors_by: str | None = None
+
+
+def fit(
+    *files: str,
+    analysis: Analysis = Analysis(),
+    reading: Reading = Reading(),
+    modelling: Modelling = Modelling(),
+    sampling: Sampling = Sampling(),
+    output: Output = Output(),
+) -> int:
+    """Find what the group prefers, and how sure that is.
+
+        preflearn fit rankings.csv
+        preflearn fit ballots.csv --unranked below --clusters auto
+        preflearn fit survey.xlsx --by Region --report survey.html
+        preflearn fit battles.csv --out table.csv --out battles.fit
+
+    Args:
+        files: A file of data (- for standard input), several from the same assessors, or a
+            saved fit.
+    """
+    if analysis.by is not None:
+        output.check(files, ["fit"], "--by makes several fits. Write tables or a report.")
+    output.check(files)
+    result = open_saved(files, analysis, reading, modelling, sampling)
+    if result is None:
+        data, model = read_and_choose(files, reading, modelling, output)
+        result = _analyse(data, model, analysis, modelling, sampling, output)
+    return output.deliver(result, files[0])
+
+
+def _analyse(
+    data: Any,
+    model: Any,
+    analysis: Analysis,
+    modelling: Modelling,
+    sampling: Sampling,
+    output: Output,
+) -> Any:
+    name = type(model).__name__
+    if analysis.errors_by is not None and not analysis.mle:
+        raise ValueError("--errors-by is for the standard errors of --mle.")
+    if modelling.clusters == "auto" and (analysis.mle or analysis.by is not None):
+        raise ValueError("With --mle or --by, give --clusters a number.")
+    if analysis.by is not None:
+        if analysis.mle:
+            raise ValueError("--by compares posteriors, so cannot go with --mle.")
+        settings = sampling.taken_by(model.fit, name)
+        return kept(lambda: preflearn.fit_segments(data, analysis.by, model, **settings))
+    if not analysis.mle:
+        return fitted(model, data, modelling, sampling, output)
+    if not hasattr(model, "mle"):
+        raise ValueError(f"{name} has no maximum-likelihood estimate. Leave out --mle.")
+    settings = sampling.taken_by(model.mle, "--mle")
+    if analysis.errors_by is not None:
+        if not hasattr(model, "win_probability"):
+            raise ValueError(f"--errors-by is for score models, and {name} is not one.")
+        settings["cluster"] = analysis.errors_by
+    return model.mle(data, **settings)

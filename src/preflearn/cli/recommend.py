@@ -1,0 +1,82 @@
+"""`preflearn recommend`."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from preflearn.cli.fitting import fitted, open_saved, read_and_choose
+from preflearn.cli.modelling import Modelling, Sampling
+from preflearn.cli.output import Output
+from preflearn.cli.reading import Reading
+from preflearn.errors import DataError, check_whole, counted
+
+
+def recommend(
+    *files: str,
+    top: Annotated[int, Parameter(alias=["-m", "-n"])] = 3,
+    assessor: list[str] | None = None,
+    new: str | None = None,
+    names: str | None = None,
+    reading: Reading = Reading(),
+    modelling: Modelling = Modelling(),
+    sampling: Sampling = Sampling(),
+    output: Output = Output(),
+) -> int:
+    """Suggest items to each person, leaving out what they have ranked, rated or clicked.
+
+        preflearn recommend pairs.csv --top 3
+        preflearn recommend ratings.csv --top 10 --names movies.csv --out lists.csv
+        preflearn recommend saved.fit --new newcomers.csv
+
+    Args:
+        files: Data, or a saved fit.
+        top: How many items each person gets.
+        assessor: Only this person; may be repeated.
+        new: A file of people who are not in the fit. They get the suggestions, without refitting.
+        names: A CSV file whose first two columns are each item and its name.
+    """
+    from preflearn.display.overview import Table
+    from preflearn.results.people import has_individuals
+
+    check_whole("--top", top)
+    output.check([*files, *filter(None, [new, names])])
+    titles = None if names is None else _read_names(names)
+    result = open_saved(files, modelling, sampling, *[reading] * (new is None))
+    if result is None:
+        data, model = read_and_choose(files, reading, modelling, output, individuals=True)
+        result = fitted(model, data, modelling, sampling, output)
+    if not has_individuals(result):
+        raise DataError(
+            f"{result.title} gives everyone the same order. Suggestions need data that name "
+            "their assessors, and mallows, hierarchical-bradley-terry or matrix-factorization."
+        )
+    people = result if new is None else result.predict(_newcomers(new, reading, result))
+    rows = people.recommend(top, assessor)
+    if titles is not None:
+        rows.insert(2, "name", rows["item"].map(str).map(titles))
+    whole = result.overview()
+    caption = f"The best {counted(top, 'item')} for each assessor"
+    caption += ", with the chance of being among them:" if "probability" in rows else ":"
+    lists = Table("recommendations", rows, caption, ["probability"])
+    hidden = (replace(table, shown=False) for table in whole.tables)
+    notes = whole.notes + ("Everyone has ranked, rated or clicked every item.",) * rows.empty
+    overview = replace(whole, tables=(lists, *hidden), notes=notes)
+    return output.deliver(result, files[0], overview)
+
+
+def _newcomers(file: str, reading: Reading, result: Any) -> Any:
+    """An empty cell means what it did in the fit's own data, unless a flag says otherwise."""
+    meanings = {getattr(part, "unranked", None) for part in result.data.parts}
+    if reading.unranked is None and len(meanings) == 1:
+        reading = replace(reading, unranked=meanings.pop())
+    return reading.read(file)
+
+
+def _read_names(file: str) -> dict[str, str]:
+    import pandas as pd
+
+    table = pd.read_csv(file, dtype=str, keep_default_na=False)
+    if table.shape[1] < 2:
+        raise DataError(f"{file} needs two columns, split by commas: each item, and its name.")
+    return dict(zip(table.iloc[:, 0].str.strip(), table.iloc[:, 1], strict=True))

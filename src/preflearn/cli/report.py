@@ -1,0 +1,41 @@
+"""`preflearn report`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from preflearn.cli.fit import Analysis, fit
+from preflearn.cli.modelling import Modelling, Sampling
+from preflearn.cli.output import Output, form_of
+from preflearn.cli.reading import Reading
+
+
+def report(
+    *files: str,
+    analysis: Analysis = Analysis(),
+    reading: Reading = Reading(),
+    modelling: Modelling = Modelling(),
+    sampling: Sampling = Sampling(),
+    output: Output = Output(),
+) -> int:
+    """Write one HTML page that anyone can read.
+
+        preflearn report survey.csv
+        preflearn report survey.csv results.html --by Gender
+        preflearn report saved.fit results.html
+
+    Args:
+        files: Data or a saved fit, and then the page, which is NAME-report.html unless given.
+    """
+    if len(files) > 1 and form_of(Path(files[-1])) == "report":
+        files, output = files[:-1], replace(output, out=[*(output.out or ()), Path(files[-1])])
+    if files and "report" not in output.files.values():
+        name = "preflearn" if files[0] == "-" else Path(files[0].removesuffix(".gz")).stem
+        output = replace(output, report=Path(f"{name}-report.html"))
+    return fit(
+        *files,
+        analysis=analysis,
+        reading=reading,
+        modelling=modelling,
+        sampling=sampling,
+        output=output,
+    )

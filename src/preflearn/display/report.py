@@ -1,0 +1,185 @@
+"""One self-contained page: the answer, how sure it is, groups, individuals, then the details."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from preflearn import __version__
+from preflearn.arrays import Array
+from preflearn.data.labels import positions
+from preflearn.display import text
+from preflearn.display.escapes import plain
+from preflearn.display.overview import Overview, Table
+from preflearn.display.pages import render
+from preflearn.display.result_tables import is_posterior
+from preflearn.display.tallies import tallies
+from preflearn.files import FilePath, check_writable, replacing
+
+if TYPE_CHECKING:
+    from preflearn.results import Fit
+
+MOST_ROWS = 20_000
+# Drawing individual rankings takes time in proportion to assessors × items.
+_MOST_PERSON_CELLS = 1_000_000
+_GRID_ITEMS = 15
+_TRACE_POINTS = 250
+_SURE, _LIKELY = 0.95, 0.65
+
+
+class Grid(NamedTuple):
+    """Probabilities to show as shaded cells."""
+
+    rows: list[str]
+    columns: list[str]
+    values: Array
+
+
+def write_report(
+    result: Any,
+    path: FilePath,
+    title: str | None,
+    *,
+    lead: Overview | None = None,
+    segments: Overview | None = None,
+) -> None:
+    """`lead` takes the place of the answer and of the individuals. `segments` joins the groups."""
+    check_writable(path)
+    overview = result.overview()
+    tables = {table.name: table for table in overview.tables}
+    values: dict[str, Any] = {
+        "title": title or "Preference report",
+        "overview": overview,
+        "tables": tables,
+        "lead": lead,
+        "segments": segments,
+        "mixture": getattr(result, "n_clusters", 1) > 1,
+        "people": None if lead else _people(result),
+        "n_people": len(result.data.assessors),
+        "data_notes": result.data.notes,
+        "model_notes": result.notes[len(result.data.notes) :],
+        "tallies": _tallies(result, tables.get("consensus")),
+        "most_rows": MOST_ROWS,
+        "version": __version__,
+        "posterior": None,
+    }
+    if is_posterior(result):
+        values |= _answer(result, tables["consensus"].frame)
+        values["posterior"] = _certainty(result, tables["consensus"].frame) | _chains(result)
+    else:
+        values |= _single_answer(tables.get("consensus"))
+    with replacing(path) as stream:
+        stream.write(render("report.html", **values).encode())
+
+
+def _answer(fit: "Fit", consensus: pd.DataFrame) -> dict[str, Any]:
+    first = fit.top_k(1).iloc[positions(fit.items, consensus.index)]
+    likeliest = first.iloc[np.argsort(-first.to_numpy(), kind="stable")]
+    best, chance = plain(consensus.index[0]), first.iloc[0]
+    detail = f"The chance that it is truly first is {text.percent(chance)}."
+    if fit.n_clusters > 1:
+        headline = f"{best} does best across the {fit.n_clusters} groups."
+        detail = "Groups differ, so read each group's own order as well."
+    elif chance >= _LIKELY:
+        headline = f"{best} {'comes' if chance >= _SURE else 'probably comes'} first."
+        if len(first) > 2:
+            detail += f" Next are {text.joined(consensus.index[1:3])}."
+    else:
+        headline = "There is no clear winner."
+        rivals = [
+            f"{item} ({text.percent(p)})" for item, p in likeliest.head(3).items() if p > 0.01
+        ]
+        detail = f"The likeliest to be first: {text.joined(rivals)}." if rivals else ""
+    shown = consensus.drop(columns="mean_rank").rename(columns={"low": "from", "high": "to"})
+    ranges = [f"{a}" if a == b else f"{a} to {b}" for a, b in shown[["from", "to"]].to_numpy()]
+    shown = shown[["rank"]].assign(likely_rank=ranges, chance_of_first=first.to_numpy())
+    spans = (consensus[["low", "high", "mean_rank"]].to_numpy() - [1, 0, 0.5]) * 100 / len(first)
+    table = Table("ranking", shown, probabilities=["chance_of_first"])
+    return {"headline": headline, "detail": detail, "ranking": table, "spans": spans}
+
+
+def _single_answer(consensus: Table | None) -> dict[str, Any]:
+    if consensus is None:
+        headline, detail = "Each person has their own suggestions.", "Look them up below."
+    else:
+        best = consensus.frame.index[consensus.frame["rank"] == consensus.frame["rank"].min()]
+        headline = f"{plain(best[0])} comes first."
+        if len(best) > 1:
+            headline = f"{text.joined(best) if len(best) < 4 else len(best)} share first place."
+        detail = "This is a single best answer, with no probabilities for the order."
+    return {"headline": headline, "detail": detail, "ranking": consensus, "spans": None}
+
+
+def _certainty(fit: "Fit", consensus: pd.DataFrame) -> dict[str, Any]:
+    order = positions(fit.items, consensus.index)
+    sample = fit.rank_sample().of(order[:MOST_ROWS])
+    steps = sample.mean(sample.ranks[:, :-1] < sample.ranks[:, 1:])
+    best = sample.of(np.arange(min(len(order), _GRID_ITEMS)))
+    names = text.shortened(consensus.index[:_GRID_ITEMS], 48)
+    places = [str(place) for place in range(1, len(names) + 1)]
+    ranks = Grid(names, places, best.probabilities_up_to(len(names)))
+    if len(order) > len(names):
+        rest = np.clip(1 - ranks.values.sum(axis=1), 0, 1)
+        ranks = Grid(names, [*places, "lower"], np.column_stack([ranks.values, rest]))
+    numbered = [f"{place}. {name}" for place, name in zip(places, names, strict=True)]
+    unsure = np.flatnonzero(steps < _SURE)
+    return {
+        "steps": len(steps),
+        "sure_steps": len(steps) - len(unsure),
+        "close_calls": [(*consensus.index[i : i + 2], steps[i]) for i in unsure[:3]],
+        "agreement": fit.parameters()["mean"].get("agreement"),
+        "ranks": ranks,
+        "pairs": Grid(numbered, places, best.above()),
+        "n_items": len(order),
+    }
+
+
+def _chains(fit: "Fit") -> dict[str, Any]:
+    worst = fit.diagnostics().sort_values(["converged", "ess"], kind="stable").head(8)
+    paths = dict(list(fit.posterior.parameters(fit.run.draws).items())[:2])
+    if not paths and fit.n_clusters == 1:
+        item = int(np.argmax(fit.draws["consensus"][0].std(axis=0)))
+        paths = {f"Rank of {fit.items[item]}": fit.draws["consensus"][..., item]}
+    traces = {}
+    for name, draws in paths.items():
+        some = draws[:8, :: -(-draws.shape[1] // _TRACE_POINTS)].astype(float)
+        heights = 95 - 90 * (some - some.min()) / (np.ptp(some) or 1)
+        across = np.linspace(0, 1000, some.shape[1])
+        lines = [zip(across, chain, strict=True) for chain in heights]
+        traces[name] = [" ".join(f"{x:.0f},{y:.0f}" for x, y in line) for line in lines]
+    return {
+        "converged": fit.converged,
+        "diagnostics": Table("diagnostics", worst),
+        "traces": traces,
+    }
+
+
+def _people(result: Any) -> Table | None:
+    parts = result.data.parts
+    if all(part.anonymous and hasattr(part, "winners") for part in parts):
+        return None
+    drawn = is_posterior(result) and any(
+        getattr(part, "unranked", "") is not None for part in parts
+    )
+    most = min(MOST_ROWS, max(500, _MOST_PERSON_CELLS // len(result.items))) if drawn else MOST_ROWS
+    table = result.people(most)
+    if len(parts) == 1 and parts[0].anonymous:
+        # A file's rows, by the numbers that a spreadsheet shows.
+        numbers = parts[0].row_numbers
+        rows = np.arange(1, len(table) + 1) if numbers is None else numbers[: len(table)]
+        table.index = pd.Index([f"Row {row}" for row in rows], name="assessor")
+        if (parts[0].counts != 1).any():
+            table.insert(0, "people", parts[0].counts[: len(table)])
+    return Table("people", table, "", ["chance_of_group"], ["shared_with_consensus"])
+
+
+def _tallies(result: Any, consensus: Table | None) -> list[Table]:
+    tables = []
+    for part in result.data.parts:
+        table = tallies(part)
+        if consensus is None:
+            order = np.argsort(-table.iloc[:, 0].to_numpy(), kind="stable")
+        else:
+            order = np.argsort(positions(consensus.frame.index, table.index))
+        tables.append(Table("tallies", table.iloc[order], part.describe()))
+    return tables
