@@ -39,6 +39,18 @@ def log_add(a: float, b: float) -> float:
 
 
 @helper
+def exp32(x: np.float32) -> np.float32:
+    """e^x in single precision, with x clipped to [-80, 80]."""
+    f = np.float32
+    x = min(max(x, f(-80)), f(80))
+    whole = np.floor(x * f(1 / _LN2) + f(0.5))
+    r = x - whole * f(_LN2)
+    high = f(1 / 6) + r * (f(1 / 24) + r * (f(1 / 120) + r * f(1 / 720)))
+    scale: np.float32 = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return f(f(1) + r * (f(1) + r * (f(0.5) + r * high))) * scale
+
+
+@helper
 def log32(x: np.float32) -> np.float32:
     """ln x in single precision, where twice as many fit in a vector."""
     one = np.float32(1)

@@ -62,6 +62,18 @@ def normal(stream: Array) -> float:
 
 
 @helper
+def log_gamma(stream: Array, shape: float) -> float:
+    """The log of a gamma variate (Marsaglia and Tsang), which is finite for the tiniest shape."""
+    boost = -exponential(stream) / shape if shape < 1 else 0.0
+    d = shape + (shape < 1) - 1 / 3
+    while True:
+        x = normal(stream)
+        cube = (1 + x / math.sqrt(9 * d)) ** 3
+        if cube > 0 and -exponential(stream) < x * x / 2 + d * (1 - cube + math.log(cube)):
+            return math.log(d * cube) + boost
+
+
+@helper
 def shuffle(stream: Array, values: Array) -> None:
     """Put `values` in a uniformly random order."""
     for i in range(len(values) - 1, 0, -1):

@@ -35,7 +35,7 @@ class Fit(Answers, Result):
     """
 
     def __init__(self, posterior: Posterior, run: Run) -> None:
-        notes = posterior.data.notes + posterior.notes
+        notes = posterior.data.notes + posterior.notes + posterior.remarks(run.draws)
         Result.__init__(self, posterior.model, posterior.data, posterior.title, notes)
         self.posterior, self.run, self.settings = posterior, run, run.settings
         self.convergence, self.converged = run.convergence, run.convergence.converged
@@ -97,6 +97,24 @@ class Fit(Answers, Result):
         columns = {"mean_rank": mean[order], "low": low[order], "high": high[order]} | extra
         return pd.DataFrame({"rank": np.arange(1, len(order) + 1)} | columns, self.items[order])
 
+    def distinctive_items(self, cluster: int) -> pd.DataFrame:
+        """The items that most set a cluster apart, by how many places it ranks them higher.
+
+        `mean_rank` is the cluster's, `others` that of the other clusters by their weights, and
+        `probability` that of the cluster ranking the item higher than they do.
+        """
+        if self.n_clusters == 1:
+            raise ValueError("There is only one cluster, so nothing sets it apart.")
+        own = self.rank_sample(cluster=cluster).ranks
+        weights = self.draws["weights"].reshape(len(own), -1).clip(1e-300)
+        weights[:, cluster] = 0
+        ranks = self.draws["consensus"].reshape(*weights.shape, -1)
+        others = np.einsum("dc,dci->di", weights / weights.sum(axis=1, keepdims=True), ranks)
+        columns = {"mean_rank": own, "others": others, "difference": others - own}
+        columns["probability"] = others - own > 1e-9
+        table = pd.DataFrame({name: v.mean(axis=0) for name, v in columns.items()}, self.items)
+        return table.sort_values("difference", key=abs, ascending=False, kind="stable")
+
     def parameters(self) -> pd.DataFrame:
         """The `mean`, `sd` and 95% interval (`low`, `high`) of each of the model's few numbers."""
         rows = {
@@ -112,10 +130,14 @@ class Fit(Answers, Result):
 
     def predict(self, new_data: Data) -> "Prediction":
         """The same answers for assessors who were not in the fit, without refitting."""
+        return Prediction(self, self.posterior.individuals(self, self.over_items(new_data)))
+
+    def over_items(self, new_data: Data) -> Dataset:
+        """New data with this fit's items, in its order."""
         data = Dataset(new_data, self.items)
         if len(data.items) > len(self.items):
             raise DataError(f"The fit has no item {listed(data.items[len(self.items) :])}.")
-        return Prediction(self, self.posterior.individuals(self, data))
+        return data
 
     def resume(
         self,

@@ -33,6 +33,10 @@ class Posterior(Sampler):
         """The few numbers that a summary reports, each of shape (chain, draw)."""
         return {name: values for name, values in draws.items() if values.ndim == 2}
 
+    def remarks(self, draws: Draws) -> tuple[str, ...]:
+        """Notes that depend on the draws."""
+        return ()
+
     def most_probable(self, fit: "Fit", cluster: int | None) -> Array | None:
         """The ranks of the most probable consensus, if there is a better way than counting."""
         return None

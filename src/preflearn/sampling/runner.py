@@ -169,7 +169,8 @@ def run_chains(sampler: Sampler, run: Run) -> Run:
     with ExitStack() as stack:
         workers = _Workers(sampler, run, stack)
         try:
-            while workers.finish_round():
+            in_time = not sampler.confers or workers.confer()
+            while in_time and workers.finish_round(run.length):
                 run.check(sampler)
                 if run.convergence.converged:
                     return run
@@ -190,16 +191,25 @@ class _Workers:
     def __init__(self, sampler: Sampler, run: Run, stack: ExitStack) -> None:
         self.sampler, self.run, self.stack = sampler, run, stack
         self.bar = stack.enter_context(ProgressBar())
-        self.pool = run.settings.executor
+        self.pool, self.length = run.settings.executor, 0
         self.running: dict[Future[Chain], int] = {}
         self.deadline = time.perf_counter() - compile_seconds() + run.settings.max_seconds
 
-    def finish_round(self) -> bool:
-        """Bring every chain to the round's length. False if the time ran out first."""
-        run = self.run
+    def confer(self) -> bool:
+        """Warm every chain up, and let them share their findings. False if the time ran out."""
+        if not self.finish_round(0):
+            return False
+        if self.sampler.confer([chain.state for chain in self.run.chains if chain.state]):
+            for chain in self.run.chains:
+                chain.warm = False
+        return True
+
+    def finish_round(self, length: int) -> bool:
+        """Bring every chain through warm-up to `length` draws. False if the time ran out first."""
+        run, self.length = self.run, length
         steps = sum(run.length - len(chain) for chain in run.chains) * run.thin
-        short = steps * self.sampler.step_seconds < _TOO_SHORT_FOR_THREADS
-        waiting = [number for number, chain in enumerate(run.chains) if len(chain) < run.length]
+        short = length > 0 and steps * self.sampler.step_seconds < _TOO_SHORT_FOR_THREADS
+        waiting = [number for number in range(len(run.chains)) if self._unfinished(number)]
         while waiting or self.running:
             if time.perf_counter() - compile_seconds() >= self.deadline:
                 self.settle()
@@ -212,7 +222,7 @@ class _Workers:
                     self._submit(waiting.pop(0))
                 finished = wait(self.running, timeout=0.2, return_when=FIRST_COMPLETED).done
                 done = [self._collect(future) for future in finished]
-            waiting += [number for number in done if len(run.chains[number]) < run.length]
+            waiting += [number for number in done if self._unfinished(number)]
             self._show()
         return True
 
@@ -223,9 +233,13 @@ class _Workers:
         for future in list(self.running):
             self._collect(future)
 
+    def _unfinished(self, number: int) -> bool:
+        chain = self.run.chains[number]
+        return not chain.warm or len(chain) < self.length
+
     def _task(self, number: int) -> tuple[Sampler, Chain, int, int]:
         chain = self.run.chains[number]
-        return self.sampler, replace(chain, blocks=[]), self.run.thin, self.run.length - len(chain)
+        return self.sampler, replace(chain, blocks=[]), self.run.thin, self.length - len(chain)
 
     def _submit(self, number: int) -> None:
         settings = self.run.settings

@@ -26,6 +26,7 @@ class Sampler(ABC):
     step_seconds: float
     state_bytes: int = 0
     draw_bytes: int = 0
+    confers: bool = False
 
     @abstractmethod
     def start(self, stream: Array) -> State:
@@ -42,6 +43,14 @@ class Sampler(ABC):
     @abstractmethod
     def quantities(self, draws: Draws) -> list[Quantity]:
         """What must converge, from aligned draws of shape (chain, draw, ...)."""
+
+    def confer(self, states: list[State]) -> bool:
+        """Once every chain is warm, let them share what their searches found.
+
+        Returns whether they must warm up again. It is called only if `confers` is set, and again
+        whenever a run resumes.
+        """
+        return False
 
     def align(self, draws: Draws) -> Draws:
         """Make the draws of all chains comparable; a mixture relabels its clusters here."""

@@ -1,5 +1,18 @@
 """Data drawn from each model."""
 
 from preflearn.simulate.factors import clicks, ratings
+from preflearn.simulate.rankings import mallows
+from preflearn.simulate.reveal import gaps, pairs, stars, subsets, ties, top_clicks, top_k
 
-__all__ = ["clicks", "ratings"]
+__all__ = [
+    "clicks",
+    "gaps",
+    "mallows",
+    "pairs",
+    "ratings",
+    "stars",
+    "subsets",
+    "ties",
+    "top_clicks",
+    "top_k",
+]

@@ -109,7 +109,7 @@ class Evidence:
 
     def informative(self) -> "Evidence":
         """Without the profiles that say nothing, or that nobody gave."""
-        says = self.cells.any(axis=1)
+        says = np.asarray(self.cells.any(axis=1))
         says[self.edges.profiles] = True
         keep = says & (self.counts > 0)
         if not keep.any():

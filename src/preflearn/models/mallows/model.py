@@ -3,20 +3,27 @@
 from dataclasses import dataclass
 from typing import Any
 
-from preflearn.data import Comparisons, Dataset
+from preflearn.data import Comparisons, Data, Dataset
 from preflearn.errors import DataError, check_choice, check_positive, check_whole
 from preflearn.models.base import BayesianModel
 from preflearn.models.mallows.evidence import Contradiction, Evidence, gather, tie_notes
+from preflearn.models.mallows.fit import MallowsFit
+from preflearn.models.mallows.latent import LatentPosterior
+from preflearn.models.mallows.likelihood import summed_out
+from preflearn.models.mallows.maximum import maximize
 from preflearn.models.mallows.posterior import MallowsPosterior
+from preflearn.models.mallows.summed import SummedPosterior, worth_summing
 from preflearn.models.mallows.table import TablePosterior, has_table
+from preflearn.models.mixtures.labels import check_cluster_count
 from preflearn.permutations.distances import distance_code
-from preflearn.results import Fit
+from preflearn.results import Estimate
+from preflearn.sampling import seed_or_random
 
 MISTAKES = ("auto", "none", "bernoulli", "logistic")
 
 
 @dataclass(frozen=True, repr=False)
-class Mallows(BayesianModel[Fit]):
+class Mallows(BayesianModel[MallowsFit]):
     """P(R | α, ρ) = exp(-α / n × d(R, ρ)) / Z(α), for a ranking R of n items.
 
     The consensus ρ has a uniform prior, and a larger α means closer agreement. Where the data are
@@ -54,7 +61,7 @@ class Mallows(BayesianModel[Fit]):
     theta_prior: tuple[float, float] = (1, 3)
     beta_rates: tuple[float, float] = (1, 1)
 
-    fit_type = Fit
+    fit_type = MallowsFit
 
     def __post_init__(self) -> None:
         distance_code(self.distance)
@@ -72,12 +79,26 @@ class Mallows(BayesianModel[Fit]):
         idle = self.mistakes in ("none", "logistic")
         self._refuse_idle("theta_prior", idle, f'with mistakes="{self.mistakes}"')
 
+    def mle(self, data: Data, seed: int | None = None, threads: int | None = None) -> Estimate:
+        """The maximum-likelihood estimate, with `alpha`, `log_likelihood` and `standard_errors`.
+
+        The consensus is exact for one group of complete rankings under the footrule, Spearman and
+        Hamming distances. Otherwise it is the best that a search from `seed` finds.
+        """
+        return maximize(self.posterior(self._dataset(data)), seed_or_random(seed), threads)
+
     def posterior(self, data: Dataset) -> MallowsPosterior:
         evidence, mistakes, notes = self._evidence(data)
         evidence = evidence.informative()
-        if self.clusters == 1 and has_table(evidence, distance_code(self.distance)):
+        distance = distance_code(self.distance)
+        check_cluster_count(self.clusters, evidence.n_people)
+        if self.clusters == 1 and has_table(evidence, distance):
             return TablePosterior(self, data, evidence, mistakes, notes)
-        raise NotImplementedError
+        evidence = evidence.merged()
+        profiles = summed_out(evidence, distance)
+        if profiles is not None and worth_summing(profiles, evidence):
+            return SummedPosterior(profiles, self, data, evidence, mistakes, notes)
+        return LatentPosterior(self, data, evidence, mistakes, notes)
 
     def _evidence(self, data: Dataset) -> tuple[Evidence, str, tuple[str, ...]]:
         """The evidence, the mistake model that goes with it, and notes on both."""

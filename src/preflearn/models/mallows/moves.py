@@ -41,7 +41,7 @@ def rearrange(order: Array, kind: int, low: int, high: int) -> None:
 
 @helper
 def propose(stream: Array, trial: Array, gap: int) -> tuple[int, int]:
-    """Make a swap, a shift or a 3-cycle that spans `gap`, and return its first and last position."""
+    """Make a swap, a shift or a 3-cycle that spans `gap`, and return its two ends."""
     low = below(stream, len(trial) - gap)
     high, kind = low + gap, below(stream, 4)
     if kind == CYCLE and gap > 1:

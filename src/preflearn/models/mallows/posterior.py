@@ -1,6 +1,8 @@
 """What the three Mallows samplers share."""
 
 import math
+from abc import abstractmethod
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,11 +10,18 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.models.mallows.dispersion import Dispersion
-from preflearn.models.mallows.evidence import Evidence
+from preflearn.models.mallows.estimates import annealed_log_likelihoods
+from preflearn.models.mallows.evidence import Evidence, gather
+from preflearn.models.mallows.individuals import MallowsIndividuals
+from preflearn.models.mallows.likelihood import Profiles, log_likelihoods, shares_of, summed_out
+from preflearn.models.mallows.mistakes import KINDS, NONE, Mistakes, from_named
+from preflearn.models.mallows.points import MallowsLandscape, Point
+from preflearn.models.mixtures.labels import mixture_quantities, relabel, surplus_notes
+from preflearn.models.mixtures.search import NEGLIGIBLE, best_modes, new_search, search_step
 from preflearn.permutations.distances import SPEARMAN, distance_code
 from preflearn.permutations.partition import agreement, partition_table
-from preflearn.results import Posterior
-from preflearn.sampling import Draws
+from preflearn.results import Fit, Individuals, Posterior
+from preflearn.sampling import Draws, Quantity, State
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.model import Mallows
@@ -42,7 +51,9 @@ class MallowsPosterior(Posterior):
             title = title.replace(name, name.capitalize())
         super().__init__(model, data, title, notes)
         n = evidence.n_items
-        self.evidence, self.mistakes = evidence, mistakes
+        prior = model.beta_rates if mistakes == "logistic" else model.theta_prior
+        self.evidence, self.mistakes = evidence, Mistakes(KINDS[mistakes], *map(float, prior))
+        self.mistake_model = mistakes
         self.distance = distance_code(model.distance)
         self.dispersion = Dispersion(
             partition_table(n, self.distance),
@@ -65,4 +76,128 @@ class MallowsPosterior(Posterior):
     def parameters(self, draws: Draws) -> dict[str, Array]:
         alpha = draws["alpha"]
         both = {"alpha": alpha, "agreement": agreement(self.evidence.n_items, alpha, self.distance)}
-        return both | super().parameters(draws)
+        if alpha.ndim == 3:
+            clusters = range(alpha.shape[2])
+            both = {f"{name}[{c}]": both[name][..., c] for name in both for c in clusters}
+        return both | {name: draws[name] for name in ("theta", "beta0", "beta1") if name in draws}
+
+    def points(self, draws: Draws, most: int) -> Point:
+        """Up to `most` draws, evenly spaced, in the form that the kernels use."""
+        chains, length = draws["alpha"].shape[:2]
+        count, clusters = min(most, chains * length), self.model.clusters
+        index = np.divmod(np.arange(count) * (chains * length) // count, length)
+        some = {name: values[index] for name, values in draws.items()}
+        ranks = some["consensus"].reshape(count, clusters, -1)
+        return Point(
+            np.argsort(ranks).astype(np.int32),
+            np.log(some["alpha"].reshape(count, clusters) / ranks.shape[2]),
+            np.log(np.maximum(some.get("weights", np.ones((count, 1))), 1e-300), order="C"),
+            from_named(some, count),
+        )
+
+    def evidence_of(self, data: Dataset) -> Evidence:
+        """The profile of every assessor in `data`, under this posterior's mistake model."""
+        return gather(data, mistakes=self.mistakes.kind != NONE).merged()
+
+    def individuals(self, fit: Fit, data: Dataset) -> Individuals:
+        return MallowsIndividuals(self, fit, data, self.evidence_of(data))
+
+    @cached_property
+    def profiles(self) -> Profiles | None:
+        """The evidence with the rankings summed out, where that can be done exactly."""
+        return summed_out(self.evidence, self.distance)
+
+    def log_likelihood(self, stream: Array, point: Point, *, rough: bool = False) -> float:
+        """At one point: exact where possible, and otherwise a (`rough`) Monte Carlo estimate."""
+        fits = self.fits(stream, self.evidence, self.profiles, point, rough=rough)
+        return float(shares_of(fits, point.log_weights)[0] @ self.evidence.counts)
+
+    def fits(
+        self,
+        stream: Array,
+        evidence: Evidence,
+        profiles: Profiles | None,
+        point: Point,
+        *,
+        rough: bool = False,
+    ) -> Array:
+        """Each profile's log-likelihood (columns) in each cluster (rows)."""
+        if profiles is not None:
+            return log_likelihoods(profiles, point.orders, point.log_rates)[
+                :, : len(evidence.counts)
+            ]
+        effort = (2, 24) if rough else (int(np.clip(2000 / len(evidence.counts), 4, 64)), 200)
+        data = evidence, self.distance, self.mistakes.kind
+        return np.array(
+            [
+                annealed_log_likelihoods(stream, *data, (order, log_rate, point.mistakes), *effort)
+                for order, log_rate in zip(
+                    point.orders.astype(np.int32), point.log_rates, strict=True
+                )
+            ]
+        )
+
+
+class SearchedPosterior(MallowsPosterior):
+    """Each chain searches for modes on its own, and then learns of those that the others found.
+
+    A chain whose best mode is far below another's starts from that one. Between modes of about
+    the same height the chains have to move by themselves, or they do not pass as converged.
+    """
+
+    landscape: MallowsLandscape
+    confers = True
+
+    @abstractmethod
+    def chain_state(self, stream: Array, point: Point) -> State:
+        """The sampler's own part of the state, at a point."""
+
+    @abstractmethod
+    def burn_in(self, state: State, stage: int) -> bool:
+        """Stage 0, 1, ... of settling and tuning. Returns whether it was the last."""
+
+    def start(self, stream: Array) -> State:
+        point = self.landscape.split(self.landscape.fresh(stream))
+        common = {"stream": stream, "stage": np.array([-1])} | new_search(self.landscape)
+        return common | self.chain_state(stream, point)
+
+    def warm_up(self, state: State) -> bool:
+        (stage,) = state["stage"]
+        if stage < 0:
+            return search_step(self.landscape, state["stream"], state)
+        state["stage"] += 1
+        return self.burn_in(state, int(stage))
+
+    def confer(self, states: list[State]) -> bool:
+        if states[0]["stage"][0] >= 0:
+            return False
+        modes = best_modes([state["modes"] for state in states], self.landscape)
+        floor = modes[0, 0] - NEGLIGIBLE / 5 - self.landscape.tolerance
+        for state in states:
+            best = state["modes"][0] if state["modes"][0, 0] > floor else modes[0]
+            # Jumps between modes need the clusters in one order, which is that of the best mode.
+            both = self.landscape.aligned(np.array([modes[0, 1:], best[1:]]))
+            state.update(self.chain_state(state["stream"], both.at(1)))
+            state["modes"][:], state["stage"][:] = modes, 0
+        return True
+
+    def named(self, ranks: Array, log_rates: Array, log_weights: Array, extra: Draws) -> Draws:
+        """Draws by name, from arrays with a cluster axis. `extra` is kept for mixtures only."""
+        if self.model.clusters == 1:
+            return {"consensus": ranks[:, 0], "alpha": self.alpha_of(log_rates[:, 0])}
+        weights = np.exp(log_weights - np.logaddexp.reduce(log_weights, axis=1, keepdims=True))
+        return {"consensus": ranks, "alpha": self.alpha_of(log_rates), "weights": weights} | extra
+
+    def align(self, draws: Draws) -> Draws:
+        if self.model.clusters == 1:
+            return draws
+        return relabel(draws, ("consensus", "alpha", "weights"))
+
+    def remarks(self, draws: Draws) -> tuple[str, ...]:
+        return () if self.model.clusters == 1 else surplus_notes(draws)
+
+    def quantities(self, draws: Draws) -> list[Quantity]:
+        if self.model.clusters == 1:
+            return super().quantities(draws)
+        alpha = Quantity("alpha", draws["alpha"], "global", range(self.model.clusters))
+        return mixture_quantities(draws, self.data.items, [alpha])

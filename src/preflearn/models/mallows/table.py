@@ -12,13 +12,11 @@ from preflearn.models.mallows import table_kernels
 from preflearn.models.mallows.dispersion import LEAST_LOG_RATE, MOST_LOG_RATE
 from preflearn.models.mallows.evidence import Evidence
 from preflearn.models.mallows.posterior import MallowsPosterior
-from preflearn.permutations.distances import CAYLEY, KENDALL, ULAM
+from preflearn.models.mixtures.search import MOST_MODES, NEGLIGIBLE
+from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, SPEARMAN, ULAM
 from preflearn.results.ranks import ranks_of_order
 from preflearn.sampling import Draws, State
 
-# A mode this far below the best, in log-likelihood, is never visited.
-NEGLIGIBLE = 25.0
-_MOST_MODES = 8
 _WARM_UP_STEPS = 40
 
 
@@ -30,9 +28,9 @@ def has_table(evidence: Evidence, distance: int) -> bool:
 
 
 def make_table(evidence: Evidence, distance: int) -> table_kernels.Table:
-    """The table of `evidence`, which is exact if `has_table` and a first guess if not."""
+    """The table of `evidence`, where `has_table`."""
     check_memory("The table of items by ranks", 16 * evidence.n_items**2)
-    cost, ties = table_kernels.tabulate(evidence.cells, evidence.counts, distance)
+    cost, ties = table_kernels.tabulate(evidence.cells, evidence.counts.astype(float), distance)
     ties = ties[: np.count_nonzero(ties)]
     return table_kernels.Table(cost, distance == KENDALL, float(evidence.n_people), ties)
 
@@ -54,6 +52,15 @@ def local_optima(table: table_kernels.Table, evidence: Evidence, tries: int) -> 
     totals = table_kernels.climb(new_stream(0), table, orders, seeded)
     best_first = np.argsort(totals, kind="stable")
     return orders[best_first], totals[best_first]
+
+
+def first_guess(evidence: Evidence, distance: int, weights: Array) -> Array:
+    """A good order for weighted profiles: the best under a distance that has a table."""
+    from scipy.optimize import linear_sum_assignment
+
+    stand_in = {KENDALL: SPEARMAN, ULAM: SPEARMAN, CAYLEY: HAMMING}.get(distance, distance)
+    cost, _ = table_kernels.tabulate(evidence.cells, weights, stand_in)
+    return np.asarray(linear_sum_assignment(cost.T)[1])
 
 
 class TablePosterior(MallowsPosterior):
@@ -79,7 +86,7 @@ class TablePosterior(MallowsPosterior):
         log_rate = float(np.clip(tuning[0], LEAST_LOG_RATE, MOST_LOG_RATE))
         near = orders[(totals - totals[0]) * np.exp(log_rate) < NEGLIGIBLE]
         distinct = {order.tobytes(): order for order in near}
-        return np.array(list(distinct.values())[:_MOST_MODES]), log_rate
+        return np.array(list(distinct.values())[:MOST_MODES]), log_rate
 
     def start(self, stream: Array) -> State:
         order = np.arange(self.evidence.n_items, dtype=np.int32)

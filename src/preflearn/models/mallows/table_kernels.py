@@ -38,7 +38,7 @@ def tabulate(cells: Array, counts: Array, distance: int) -> tuple[Array, Array]:
     n = cells.shape[1]
     cost, ties, sizes = np.zeros((n, n)), np.zeros(n), np.zeros(n, dtype=np.int64)
     for row in range(len(cells)):
-        ranks, count = cells[row], float(counts[row])
+        ranks, count = cells[row], counts[row]
         for item in range(n):
             if distance != KENDALL:
                 cost[item, ranks[item]] += count

@@ -1,0 +1,105 @@
+"""The Python side of the latent sampler: its state, its tuning, and calls of the kernel."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.models.mallows import latent_kernels as kernels
+from preflearn.models.mallows.columns import is_local
+from preflearn.models.mallows.estimates import neighbour_gains
+from preflearn.models.mallows.evidence import Evidence
+from preflearn.models.mallows.group import lay_out, members_of, new_buffers, subgroup
+from preflearn.models.mallows.latent_kernels import Effort, Parameters
+from preflearn.models.mallows.mistakes import FORBIDDEN, LOGISTIC, fill_penalties
+from preflearn.models.mallows.points import Point
+from preflearn.models.mallows.swaps import MOST_PASSES
+from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, ULAM
+from preflearn.sampling import State
+
+if TYPE_CHECKING:
+    from preflearn.models.mallows.posterior import MallowsPosterior
+
+
+class Engine:
+    """The kernel, with all that is the same for every chain on some evidence."""
+
+    def __init__(self, posterior: "MallowsPosterior", evidence: Evidence) -> None:
+        self.clusters, n = posterior.model.clusters, evidence.n_items
+        whole, people = lay_out(evidence)
+        priors = posterior.dispersion, posterior.mistakes, float(posterior.model.weight_prior)
+        self.problem = kernels.Problem(posterior.distance, whole, people, *priors)
+        distance, width = posterior.distance, len(whole.counts)
+        degree = len(whole.repeats) / (n * people.size)
+        walks = is_local(distance) and posterior.mistakes.kind != LOGISTIC and degree > 1
+        self.passes = min(round(2 * degree), MOST_PASSES) * walks
+        extra = {KENDALL: 0.02 * min(n, 100), CAYLEY: 0.03 * n * n, ULAM: 0.5 * n * (1 + n // 64)}
+        each = 1 + 2 * degree + 2 * self.passes + extra.get(distance, 0)
+        self.sweep_seconds = 1e-9 * n * (100 + width * each) + 3e-7
+        self.sweeps = 2 if self.clusters == 1 else 8
+
+    def new_state(self, point: Point) -> State:
+        """Everyone in the first cluster, at the ranking that the evidence holds."""
+        problem, n = self.problem, point.orders.shape[1]
+        return {
+            "orders": point.orders.astype(np.int32),
+            **{name: getattr(point, name).copy() for name in Parameters._fields[1:]},
+            "ranks": problem.whole.ranks.copy(),
+            "labels": np.zeros(problem.people.size, dtype=np.int32),
+            "reach": np.array([n - 1.0]),
+        }
+
+    def effort(self, state: State, power: float = 1.0) -> Effort:
+        leaps = 0.3 if self.problem.distance == ULAM else 0.03
+        return Effort(self.sweeps, float(state["reach"][0]), self.passes, leaps, power)
+
+    def tune(self, state: State) -> None:
+        """Swap items about as far apart as rankings stray from their consensus."""
+        n, size = state["orders"].shape[1], self.problem.people.size
+        if self.problem.distance in (CAYLEY, HAMMING, ULAM):
+            state["reach"][:] = n - 1
+            return
+        some = slice(0, size, 1 + size // 200)
+        homes = np.argsort(state["orders"], axis=1)[state["labels"][some]]
+        stray = np.abs(state["ranks"].T[some] - homes).mean()
+        state["reach"][:] = min(max(4 * stray, 3), n - 1)
+
+    def run(
+        self,
+        stream: Array,
+        state: State,
+        effort: Effort,
+        thin: int,
+        draws: int = 1,
+        modes: Array | None = None,
+    ) -> tuple[Parameters, Array]:
+        """Draws of the parameters, and of the total distance."""
+        problem = self.at(state)
+        now = Parameters(*(state[name] for name in Parameters._fields))
+        kept = Parameters(*(np.empty((draws, *array.shape), array.dtype) for array in now))
+        modes, totals = now.orders[:0] if modes is None else modes, np.empty(draws)
+        buffers = new_buffers(problem.distance, problem.whole)
+        kernels.advance(
+            stream, problem, now, state["labels"], effort, modes, buffers, thin, kept, totals
+        )
+        return kept, totals
+
+    def at(self, state: State) -> kernels.Problem:
+        """The problem with a chain's rankings in it."""
+        return self.problem._replace(whole=self.problem.whole._replace(ranks=state["ranks"]))
+
+    def polish(self, stream: Array, state: State) -> bool:
+        """Swap the neighbours in each consensus that the likelihood prefers swapped, if any."""
+        problem, changed = self.at(state), False
+        buffers = new_buffers(problem.distance, problem.whole)
+        fill_penalties(problem.mistakes.kind, state["mistakes"], FORBIDDEN, 1.0, buffers.penalties)
+        effort = self.effort(state)._replace(sweeps=48)
+        for cluster, order in enumerate(state["orders"]):
+            group = subgroup(problem.whole, members_of(state["labels"], cluster))
+            rate = math.exp(state["log_rates"][cluster])
+            gains = neighbour_gains(stream, problem, group, order, rate, effort, buffers)
+            while gains[p := int(np.argmax(gains))] > 3:
+                order[[p, p + 1]], changed = order[[p + 1, p]], True
+                gains[max(p - 1, 0) : p + 2] = 0
+        return changed

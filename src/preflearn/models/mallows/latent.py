@@ -1,0 +1,137 @@
+"""The search and the sampler for data that need a full ranking for each assessor."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled.random import generator
+from preflearn.limits import check_memory
+from preflearn.models.mallows.engine import Engine
+from preflearn.models.mallows.group import one_each
+from preflearn.models.mallows.mistakes import named
+from preflearn.models.mallows.points import MallowsLandscape, Point
+from preflearn.models.mallows.posterior import SearchedPosterior
+from preflearn.models.mixtures.search import known_modes
+from preflearn.permutations.distances import FOOTRULE, SPEARMAN
+from preflearn.results.ranks import ranks_of_order
+from preflearn.sampling import Draws, State
+
+# With fewer people, their latent rankings cannot trap the consensus, and no search is needed.
+_CROWD = 300
+
+
+class LatentLandscape(MallowsLandscape):
+    """Climbs by k-means on rough rankings, and then by sampling with a consensus that cools."""
+
+    def __init__(self, posterior: "LatentPosterior") -> None:
+        clusters, n = posterior.model.clusters, posterior.evidence.n_items
+        super().__init__(posterior.evidence, clusters, posterior.first_log_rate())
+        self.posterior, self.engine = posterior, posterior.engine
+        self.crowded = self.evidence.n_people > _CROWD
+        # A climb ends on a draw, whose height varies with the number of parameters.
+        self.tolerance = 3 * math.sqrt(clusters * n)
+        self.patience = 2 * (clusters - 1) * self.crowded
+        self.restarts = 2 if clusters == 1 else 1
+
+    @cached_property
+    def rough(self) -> Array:
+        """Each column's mean rank within her cells, moved by her edges, and centred."""
+        evidence = self.posterior.columns
+        count, n = evidence.cells.shape
+        keys = (evidence.cells + n * np.arange(count)[:, None]).ravel()
+        means = np.bincount(keys, evidence.ranks.ravel()) / np.maximum(np.bincount(keys), 1)
+        who, winners, losers, _ = evidence.edges
+        wins, losses = (
+            np.bincount(who * n + items, minlength=keys.size) for items in (winners, losers)
+        )
+        ranks = means[keys] + n / 2 * (losses - wins) / (losses + wins + 1) - (n - 1) / 2
+        return np.asarray(ranks, dtype=np.float32).reshape(count, n)
+
+    def settle(self, stream: Array, point: Point) -> State:
+        """A state at `point`, with rankings and labels that suit it."""
+        state = self.engine.new_state(point)
+        if self.clusters > 1:
+            state["labels"][:] = np.argmax(self.rough @ np.argsort(state["orders"]).T, axis=1)
+        self.engine.run(stream, state, self.engine.effort(state, 0.0), 24 // self.engine.sweeps)
+        self.engine.tune(state)
+        return state
+
+    def climb(self, stream: Array, point: Array, to_beat: float) -> float:
+        parts, engine, n = self.split(point), self.engine, self.evidence.n_items
+        self._sketch(generator(stream), parts)
+        state = self.settle(stream, parts)
+        steps = (8 + n // 5) // engine.sweeps
+        for power in np.geomspace(min(1, 30 / self.evidence.n_people), 1, 6):
+            engine.run(stream, state, engine.effort(state, float(power)), steps)
+        for _ in range(n if self.crowded else 0):
+            engine.tune(state)
+            engine.run(stream, state, engine.effort(state), steps)
+            if not (self._trapped(state) and engine.polish(stream, state)):
+                break
+            engine.run(stream, state, engine.effort(state, 0.0), steps)
+        for name, part in parts._asdict().items():
+            part[:] = state[name]
+        return self.posterior.log_likelihood(stream, parts, rough=True) if self.crowded else 0.0
+
+    def _trapped(self, state: State) -> bool:
+        """Whether the noise of the latent rankings could outvote a swap of two neighbours."""
+        n, distance = self.evidence.n_items, self.posterior.distance
+        change = {FOOTRULE: 2, SPEARMAN: n / 2}.get(distance, 1)
+        rate = math.exp(state["log_rates"].max())
+        return self.evidence.n_people / self.clusters * min(change * rate, 1) ** 2 > 20
+
+    def _sketch(self, rng: np.random.Generator, point: Point) -> None:
+        """Move the orders to the centres that k-means finds from them, give or take."""
+        rough, counts = self.rough, self.posterior.columns.counts
+        n = rough.shape[1]
+        centres = (np.argsort(point.orders) - (n - 1) / 2).astype(np.float32) * 1e-3
+        for _ in range(1 if self.clusters == 1 else 15):
+            nearest = np.argmax(rough @ centres.T - (centres**2).sum(axis=1) / 2, axis=1)
+            members = (nearest == np.arange(self.clusters)[:, None]) * counts.astype(np.float32)
+            sizes = members.sum(axis=1, keepdims=True)
+            centres = (members @ rough + 1e-3 * centres) / (sizes + 1e-3)
+        ranks = np.argsort(np.argsort(centres))
+        point.orders[:] = np.argsort(ranks + rng.normal(scale=n / 8, size=ranks.shape))
+        point.log_weights[:] = np.log(sizes[:, 0] + 1)
+
+
+class LatentPosterior(SearchedPosterior):
+    """Any data, any distance and any number of clusters."""
+
+    landscape: LatentLandscape
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        evidence, clusters = self.evidence, self.model.clusters
+        size = np.where(evidence.settled & (clusters == 1), 1, evidence.counts).sum()
+        advice = "PlackettLuce and BradleyTerry need no ranking for each assessor."
+        check_memory("A ranking for each assessor", 40.0 * size * (evidence.n_items + 2), advice)
+        self.columns = one_each(evidence, mixture=clusters > 1)
+        self.engine = Engine(self, self.columns)
+        self.landscape = LatentLandscape(self)
+        self.step_seconds = self.engine.sweep_seconds * self.engine.sweeps * min(clusters, 2)
+        self.state_bytes = int(size) * (14 * evidence.n_items + 60)
+
+    def chain_state(self, stream: Array, point: Point) -> State:
+        return self.engine.new_state(point)
+
+    def burn_in(self, state: State, stage: int) -> bool:
+        stream = state["stream"]
+        if stage == 0:
+            state.update(self.landscape.settle(stream, Point(*(state[n] for n in Point._fields))))
+        self.advance(state, 1, int(np.clip(0.2 / self.step_seconds, 1, 40)))
+        self.engine.tune(state)
+        return stage == 1
+
+    def advance(self, state: State, draws: int, thin: int) -> Draws:
+        modes = None
+        if self.model.clusters == 1:
+            modes = self.landscape.split(known_modes(state)).orders[:, 0].astype(np.int32)
+        effort = self.engine.effort(state)
+        kept, totals = self.engine.run(state["stream"], state, effort, thin, draws, modes)
+        extra = {"within_distance": totals}
+        draws_ = self.named(ranks_of_order(kept.orders), kept.log_rates, kept.log_weights, extra)
+        return draws_ | named(self.mistakes.kind, kept.mistakes)
