@@ -18,6 +18,9 @@ _HOMES = {
     "PlackettLuce": "models.scores",
     "Rankings": "data",
     "Ratings": "data",
+    "compare": "evaluation.comparing",
+    "evaluate": "evaluation.measures",
+    "holdout": "evaluation.splits",
     "read": "io.reading",
     "simulate": "simulate",
     "load": "loading",
@@ -42,6 +45,9 @@ if TYPE_CHECKING:
     from preflearn.errors import DataError as DataError
     from preflearn.errors import NotConverged as NotConverged
     from preflearn.grading import grade as grade
+    from preflearn.evaluation.comparing import compare as compare
+    from preflearn.evaluation.measures import evaluate as evaluate
+    from preflearn.evaluation.splits import holdout as holdout
     from preflearn.io.reading import read as read
     from preflearn.loading import load as load
     from preflearn.models.choice import choose_model as choose_model

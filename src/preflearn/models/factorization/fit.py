@@ -80,13 +80,17 @@ class Factorization(Result, Recommender):
         """How far above the mean each item is rated; zeros in a model without offsets."""
         return self._side.offset_column(self._side.vectors, self.items, 1)
 
+    @property
+    def popularity(self) -> pd.Series:
+        """The share of assessors who clicked each item, or its mean rating, shrunk if rare."""
+        return pd.Series(self._observed.popularity, self.items, name="popularity", copy=True)
+
     def overview(self) -> Overview:
         implicit = self._observed.implicit
         name = "clicked_by" if implicit else "rating"
-        popular = pd.DataFrame({name: self._observed.popularity}, self.items)
         table = Table(
             "popular",
-            popular.nlargest(LIST_LENGTH, name),
+            self.popularity.nlargest(LIST_LENGTH).to_frame(name),
             "The popular items, which someone with no history is offered:",
             shares=[name] * implicit,
         )

@@ -1,0 +1,1 @@
+"""Hold-out, measures of prediction, and the comparison of models."""

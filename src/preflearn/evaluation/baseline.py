@@ -1,0 +1,67 @@
+"""Predictions from plain counts, which a model has to beat to be worth its while."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
+from preflearn.data.labels import locate
+from preflearn.data.ragged import rows_of
+from preflearn.evaluation.pairs import pairs_of
+from preflearn.models.factorization.observations import popularity
+
+# What the baseline does for each measure.
+RULES = {
+    "log_likelihood": "gives every ranking the same chance",
+    "pair_accuracy": "goes by each item's share of the pairs that it won",
+    "rmse": "predicts each item's mean rating",
+    "hits": "offers everyone the most popular items",
+}
+
+
+class Baseline:
+    """Treats everyone alike, and has the methods of a fit that the measures call."""
+
+    def __init__(self, part: Preferences) -> None:
+        self.part, self.data = part, Dataset(part)
+        self.items, self.assessors = part.items, part.assessors
+
+    @classmethod
+    def fit(cls, part: Preferences) -> "Baseline":
+        return cls(part)
+
+    @cached_property
+    def merits(self) -> Array:
+        """The items' popularity, or the log odds of their share of pairs won."""
+        if isinstance(self.part, Clicks):
+            return popularity(self.part.to_matrix(), implicit=True)
+        pairs = pairs_of(self.part)
+        wins, losses = (
+            np.bincount(codes, pairs.counts, len(self.items)) + 1
+            for codes in (pairs.winners, pairs.losers)
+        )
+        log_odds: Array = np.log(wins / losses)
+        return log_odds
+
+    def pair_probabilities(self, a: Array, b: Array, _: Array | None = None) -> Array:
+        probabilities: Array = 1 / (1 + np.exp(self.merits[b] - self.merits[a]))
+        return probabilities
+
+    def predicted_ratings(self, _: Any, items: Any) -> Array:
+        if not isinstance(self.part, Ratings):
+            raise NotImplementedError
+        means: Array = popularity(self.part.to_matrix(), implicit=False)[locate(self.items, items)]
+        return means
+
+    def log_predictive(self, part: Rankings) -> Array:
+        """The log of the share of all the rankings that agree with each row."""
+        from scipy.special import gammaln
+
+        starts, sizes = part.blocks()
+        within = np.where(starts == np.arange(len(starts)), gammaln(sizes + 1), 0)
+        n = part.lengths if part.unranked == "unseen" else part.n_items
+        orders = np.bincount(rows_of(part.offsets), within, len(part))
+        shares: Array = orders + gammaln(n - part.lengths + 1) - gammaln(n + 1)
+        return shares

@@ -1,0 +1,212 @@
+"""Ways to hide part of the data from a model, so that it can be tested on that part."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.compiled.random import generator, new_stream
+from preflearn.data import Clicks, Comparisons, Data, Dataset, Preferences, Rankings, tables
+from preflearn.data.interactions import Interactions
+from preflearn.data.ragged import offsets_of, spans
+from preflearn.errors import DataError, check_choice, check_whole, listed
+from preflearn.limits import check_memory
+from preflearn.sampling import seed_or_random
+
+HOLDOUTS = ("assessors", "pairs", "cells", "next", "latest")
+MAX_FOLDS = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class Split:
+    """Data to fit and data to test on. Both keep every item. It unpacks as `train, test`.
+
+    Attributes:
+        people: For each row of `test`, a number for its assessor that all the splits share.
+    """
+
+    train: Preferences
+    test: Preferences
+    people: Array
+
+    def __iter__(self) -> Iterator[Preferences]:
+        return iter((self.train, self.test))
+
+    def __repr__(self) -> str:
+        return f"<Split: fit to {self.train.describe()}; test on {self.test.describe()}>"
+
+
+def holdout(
+    data: Data,
+    by: str | None = None,
+    folds: int = 5,
+    *,
+    k: int | None = None,
+    seed: int | None = None,
+) -> list[Split]:
+    """Splits for cross-validation, each of which hides about one part in `folds`.
+
+    Args:
+        by: What is hidden. "assessors": whole people (the default for rankings). "pairs": some
+            comparisons (their default). "cells": some of each person's ratings or clicked items
+            (their default). "next": the last `k` items of some people's top-k lists. "latest":
+            the last rows in time, as a single split.
+        k: For "next"; by default 2, or 1 where the lists are short.
+    """
+    part = single_part(data)
+    by = holdout_for(part, by)
+    check_whole("folds", folds, least=2, most=MAX_FOLDS)
+    if k is not None and by != "next":
+        raise ValueError('k is the number of hidden next items, and has meaning only for "next".')
+    check_memory("These folds", 48 * folds * len(getattr(part, "entries", part)), "Use fewer.")
+    random = generator(new_stream(seed_or_random(seed)))
+    if by == "next":
+        assert isinstance(part, Rankings)
+        splits = list(_next_items(part, folds, next_count(part, k), random))
+    else:
+        hidden = _latest(part, folds) if by == "latest" else _dealt(part, by, folds, random)
+        some = (counts for counts in hidden if counts.any() and (counts != part.counts).any())
+        splits = [_split(part, counts) for counts in some]
+    if not splits:
+        raise DataError(f"There are too few data to hold out {by!r}: {part.describe()}.")
+    return splits
+
+
+def single_part(data: Data) -> Preferences:
+    parts = Dataset(data).parts
+    if len(parts) > 1:
+        raise DataError("A hold-out needs one table of one kind, and these data are several.")
+    return parts[0]
+
+
+def holdout_for(part: Preferences, by: str | None) -> str:
+    """The hold-out asked for, if it suits the data, or else the usual one."""
+    if isinstance(part, Rankings):
+        suitable = ["assessors"] + ["next"] * (part.unranked in (None, "below"))
+    elif isinstance(part, Comparisons):
+        # The pairs of one ranking give each other away.
+        suitable = ["assessors"] if part.derived else ["pairs", "assessors"]
+    else:
+        suitable = ["cells"]
+    suitable += ["latest"] * (part.time is not None)
+    if by is None:
+        return suitable[0]
+    check_choice("holdout", by, HOLDOUTS)
+    if by == "latest" and part.time is None:
+        raise DataError("To hold out the latest rows, the data need a time column.")
+    if by not in suitable:
+        raise ValueError(
+            f"The hold-out {by!r} does not suit {part.describe()}; use {listed(suitable)}."
+        )
+    return by
+
+
+def next_count(part: Rankings, k: int | None) -> int:
+    """How many next items are hidden."""
+    if k is None:
+        return 2 if np.median(part.lengths[part.lengths > 0]) > 3 and part.n_items > 5 else 1
+    check_whole("k", k)
+    return k
+
+
+def counts_people(part: Preferences) -> bool:
+    """Whether a row's count is of separate people, and not of one person's repeats."""
+    unnamed_pairs = isinstance(part, Comparisons) and part.anonymous and not part.derived
+    return unnamed_pairs or isinstance(part, Rankings)
+
+
+def _dealt(part: Preferences, by: str, folds: int, random: np.random.Generator) -> Iterator[Array]:
+    """For each fold, how much of each row's count is hidden."""
+    if isinstance(part, Interactions):
+        fold = _cell_folds(part, folds, random)
+    elif by == "assessors":
+        fold = (random.permutation(len(part.assessors)) % folds)[part.assessor_codes]
+    else:
+        fold = random.permutation(len(part)) % folds
+    # A counted row is several answers, and chance places each: even shares would make every test
+    # set a copy of its training set.
+    several = np.flatnonzero((part.counts > 1) & (by == "pairs" or counts_people(part)))
+    shares = random.multinomial(part.counts[several].astype(np.int64), np.full(folds, 1 / folds))
+    for number in range(folds):
+        hidden = part.counts * (fold == number)
+        hidden[several] = shares[:, number]
+        yield hidden
+
+
+def _cell_folds(part: Interactions, folds: int, random: np.random.Generator) -> Array:
+    """Each row's fold, or -1. A cell's rows stay together, and no one loses her only cell."""
+    keys = part.assessor_codes.astype(np.int64) * part.n_items + part.item_codes
+    rows = np.flatnonzero(part.counts)
+    cells, which = np.unique(keys[rows], return_inverse=True)
+    people = cells // part.n_items
+    places = np.empty(len(cells), dtype=np.int64)
+    places[np.argsort(people + random.random(len(cells)))] = np.arange(len(cells))
+    fold = np.full(len(part), -1)
+    fold[rows] = np.where(np.bincount(people)[people] > 1, places % folds, -1)[which]
+    return fold
+
+
+def _latest(part: Preferences, folds: int) -> Iterator[Array]:
+    """Rows of one moment stay together, so the share is as near 1 / `folds` as that allows."""
+    assert part.time is not None
+    which = np.unique(tables.moments(part.time), return_inverse=True)[1]
+    before = np.cumsum(np.bincount(which, part.counts))
+    if len(before) < 2:
+        raise DataError("Every row has the same time, so none is later than another.")
+    last_known = np.argmin(np.abs(before[:-1] / before[-1] - (1 - 1 / folds)))
+    yield part.counts * (which > last_known)
+
+
+def _split(part: Preferences, hidden: Array) -> Split:
+    def some(counts: Array) -> Preferences:
+        rows = np.flatnonzero(counts)
+        taken = part.take(rows).replace(counts=counts[rows])
+        if not isinstance(part, Interactions):
+            return taken
+        # Someone with nothing left still has a row of the matrix, and the rows are now her name.
+        codes = part.assessor_codes[rows]
+        return taken.replace(assessors=part.assessors, assessor_codes=codes, anonymous=False)
+
+    return Split(some(part.counts - hidden), some(hidden), part.assessor_codes[hidden > 0])
+
+
+def _next_items(part: Rankings, folds: int, k: int, random: np.random.Generator) -> Iterator[Split]:
+    """Cut some lists short. A long one keeps half of the items, so that there is a choice left."""
+    if (part.counts != 1).any():
+        check_memory(
+            "One row for each assessor", 16 * folds * int(part.counts @ (part.lengths + 4))
+        )
+        part = part.take(np.repeat(np.arange(len(part)), part.counts))
+        people = np.arange(len(part), dtype=np.int32)
+        labels = pd.RangeIndex(len(part), name="assessor")
+        part = part.replace(
+            assessors=labels, assessor_codes=people, counts=np.ones(len(part), np.int64)
+        )
+    part = part.replace(anonymous=False)
+    starts, lengths = part.offsets[:-1], part.lengths
+    kept = np.minimum(lengths - k, part.n_items // 2)
+    alone = np.bincount(part.assessor_codes)[part.assessor_codes] == 1
+    rows = np.flatnonzero((kept > 0) & (kept + k < part.n_items) & alone)
+    for cut in (kept, kept + k):  # A cut inside a tie would invent an order.
+        after = part.places[np.minimum(starts[rows] + cut[rows], len(part.places) - 1)]
+        rows = rows[(cut[rows] == lengths[rows]) | (after == cut[rows])]
+    rows = random.permutation(rows)
+    for number in range(min(folds, len(rows))):
+        tested = np.sort(rows[number::folds])
+        left = lengths.copy()
+        left[tested] = kept[tested]
+        known = spans(starts, left)
+        changes: dict[str, Any] = {"entries": part.entries[known], "places": part.places[known]}
+        train = part.replace(offsets=offsets_of(left), unranked="below", **changes)
+        test = Clicks.assemble(
+            items=part.items,
+            assessors=part.assessors,
+            anonymous=False,
+            assessor_codes=np.repeat(part.assessor_codes[tested], k),
+            item_codes=part.entries[spans(starts[tested] + kept[tested], np.full(len(tested), k))],
+            counts=np.ones(k * len(tested)),
+        )
+        yield Split(train.take(slice(None)), test, test.assessor_codes)

@@ -1,0 +1,246 @@
+"""The outcome of a comparison of models: a table, and a verdict in words."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Comparisons, Preferences
+from preflearn.display.overview import Overview, Presentable, Table
+from preflearn.display.text import joined, percent
+from preflearn.errors import DataError, counted, listed
+from preflearn.evaluation.baseline import RULES
+from preflearn.evaluation.candidates import BASELINE
+from preflearn.evaluation.measures import BINS, MEASURES, Scores, calibration_error, mean_of
+from preflearn.evaluation.splits import Split, counts_people
+
+_HIDDEN = {
+    "assessors": "whole assessors",
+    "pairs": "some comparisons",
+    "cells": "some of each assessor's items",
+    "next": "the next {k} of top-k lists",
+    "latest": "the latest rows",
+}
+_WORDS = {
+    "log_likelihood": "log-likelihood per ranking",
+    "pair_log_likelihood": "log-likelihood per pair",
+    "pair_accuracy": "the share of pairs put in the right order",
+    "rmse": "RMSE",
+    "ndcg": "NDCG@{k}",
+    "hits": "hits in a list of {k}",
+    "precision": "precision at {k}",
+    "recall": "recall at {k}",
+}
+_FEWEST_PEOPLE = 5
+_DRAWS = 20_000
+
+
+class Trial(NamedTuple):
+    """One model on one fold. `scores` is None if it could not be fitted."""
+
+    scores: Scores | None
+    converged: bool = True
+    failure: str = ""
+
+
+class Standings(Presentable):
+    """Models ranked by their predictions of held-out data.
+
+    Attributes:
+        table: A row for each model, best first: `rank`, the `measure`, its `difference` from the
+            best with the paired standard error `se`, `probability_best`, the other measures,
+            `calibration_error` and `status` ("ok", "not converged", "failed" or "not ranked").
+        measure: The name of the measure that sets the order.
+        best: The name of the first model, which may be "Baseline".
+        models: The models by name.
+        calibration: By model and tenth of probability: `predicted`, `observed` and `count`.
+        verdict, notes: The outcome in words, and what to know before trusting it.
+    """
+
+    def __init__(
+        self,
+        part: Preferences,
+        by: str,
+        splits: list[Split],
+        models: dict[str, Any],
+        trials: dict[str, list[Trial]],
+        measure: str | None,
+        k: int,
+        seed: int,
+        notes: tuple[str, ...],
+    ) -> None:
+        self.holdout, self.models, self.k, self.seed = by, models, k, seed
+        self.subject, self.folds = part.describe(), len(splits)
+        records = {
+            name: _pooled([trial.scores for trial in each if trial.scores is not None])
+            for name, each in trials.items()
+            if all(trial.scores is not None for trial in each)
+        }
+        failures = {
+            name: next((t.failure for t in each if t.failure), "") for name, each in trials.items()
+        }
+        self.measure = _chosen_measure(records, failures, measure)
+        ranked = {n: r.rows[self.measure] for n, r in records.items() if self.measure in r.rows}
+        standing = _paired(self.measure, ranked, *_units(part, by, splits))
+        others = {
+            name: {
+                m: mean_of(m, record.rows[m])
+                for m in MEASURES
+                if m in record.rows and m != self.measure
+            }
+            | ({"calibration_error": calibration_error(record.bins)} if record.bins.any() else {})
+            for name, record in records.items()
+        }
+        order = [*standing.index, *(name for name in trials if name not in ranked)]
+        table = standing.reindex(order).join(pd.DataFrame(others).T).rename_axis("model")
+        late = {name: sum(not trial.converged for trial in each) for name, each in trials.items()}
+        table["status"] = [_status(name in ranked, failures[name], late[name]) for name in order]
+        self.table, self.best = table.astype({"rank": "Int64"}), str(order[0])
+        self.calibration = _calibration(records)
+        self.verdict = self._verdict()
+        self.notes = (*part.notes, *notes, *self._notes(part, records[BASELINE], failures, late))
+
+    def overview(self) -> Overview:
+        main = ["rank", self.measure, "difference", "se", "probability_best"]
+        main += ["status"] * bool((self.table["status"] != "ok").any())
+        rest = self.table.drop(columns=[*main, "status"], errors="ignore").dropna(how="all")
+        tables = [
+            Table("models", self.table, shown=False),
+            Table("standings", self.table[main], probabilities=["probability_best"]),
+            Table("other_measures", rest, shown=bool(rest.size)),
+            Table("calibration", self.calibration, shown=False),
+        ]
+        hidden = _HIDDEN[self.holdout].format(k=self.k)
+        title = f"Models ranked by {self._words}, with {hidden} held out"
+        title += f" in {self.folds} folds" * (self.folds > 1)
+        facts = {
+            name: getattr(self, name) for name in ("best", "measure", "holdout", "folds", "seed")
+        }
+        return Overview(title, self.subject, tuple(tables), self.verdict, self.notes, facts)
+
+    @property
+    def _words(self) -> str:
+        return _WORDS[self.measure].format(k=self.k)
+
+    def _verdict(self) -> str:
+        ranked = self.table[self.table["rank"].notna()]
+        if len(ranked) < 2 or ranked["se"].isna().any():
+            return f"{self.best} is first, but there is too little to say how surely."
+        chance, others = ranked["probability_best"].iloc[0], ranked.iloc[1:]
+        close = others.index[others["difference"].abs() <= 2 * others["se"]]
+        first = "The naive baseline" if self.best == BASELINE else self.best
+        text = f"{first} predicts best, with probability {percent(chance)}."
+        if len(close):
+            verb = "is" if len(close) == 1 else "are"
+            return f"{text} {joined(list(close))} {verb} within two standard errors of it."
+        gap, error = abs(others["difference"].iloc[0]), others["se"].iloc[0]
+        return f"{text} It leads {others.index[0]} by {gap:.3g} ± {error:.2g}."
+
+    def _notes(
+        self, part: Preferences, baseline: Scores, failures: dict[str, str], late: dict[str, int]
+    ) -> list[str]:
+        rules = [rule for name, rule in RULES.items() if name in baseline.rows]
+        notes = [f"The baseline {', and '.join(rules)}."]
+        notes += [f"{name} failed: {failure}" for name, failure in failures.items() if failure]
+        notes += [
+            f"{name} did not converge in {count} of {counted(self.folds, 'fold')}, so its figures "
+            "are rough. A larger max_seconds gives it longer."
+            for name, count in late.items()
+            if count
+        ]
+        if unranked := list(self.table.index[self.table["status"] == "not ranked"]):
+            notes.append(f"{joined(unranked)} cannot be ranked by {self._words}.")
+        if isinstance(part, Comparisons) and part.has_ties:
+            notes.append("Ties were fitted but not scored.")
+        return notes
+
+
+def _status(ranked: bool, failure: str, late: int) -> str:
+    return "failed" if failure else "not converged" if late else "ok" if ranked else "not ranked"
+
+
+def _pooled(folds: list[Scores]) -> Scores:
+    """The folds end to end, with the measures that every fold has."""
+    rows = {
+        name: np.hstack([fold.rows[name] for fold in folds])
+        for name in MEASURES
+        if all(name in fold.rows for fold in folds)
+    }
+    rows = {name: each for name, each in rows.items() if each[1].any()}
+    return Scores(sum(fold.n_rows for fold in folds), rows, np.sum([f.bins for f in folds], axis=0))
+
+
+def _chosen_measure(records: dict[str, Scores], failures: dict[str, str], asked: str | None) -> str:
+    scored = [record.rows for name, record in records.items() if name != BASELINE and record.rows]
+    if not scored:
+        causes = [f"{name}: {failure}" for name, failure in failures.items() if failure]
+        raise DataError(" ".join(["No model could be tested on these data.", *causes[:2]]))
+    having = {name: sum(name in rows for rows in scored) for name in MEASURES}
+    if asked is not None and not having[asked]:
+        offered = [name for name, count in having.items() if count]
+        raise ValueError(f"No model has the measure {asked!r} here. They have {listed(offered)}.")
+    return asked or max(MEASURES, key=having.__getitem__)
+
+
+def _units(part: Preferences, by: str, splits: list[Split]) -> tuple[Array, Array]:
+    """The independent unit that each tested row belongs to, and how many alike each stands for.
+
+    One person's answers go together. With hardly any people, the question is about those people,
+    and each answer is a unit.
+    """
+    people = np.concatenate([split.people for split in splits]).astype(np.int64)
+    counts = np.concatenate([split.test.counts for split in splits])
+    apart = np.zeros(len(people), dtype=bool)
+    if by == "pairs" and len(np.unique(people)) < _FEWEST_PEOPLE:
+        apart[:] = True
+    elif counts_people(part) and by != "next":
+        apart = np.bincount(part.assessor_codes)[people] == 1
+    units = np.unique(np.where(apart, -1 - np.arange(len(people)), people), return_inverse=True)[1]
+    copies = np.ones(units.max() + 1)
+    copies[units[apart]] = counts[apart]
+    return units, copies
+
+
+def _paired(measure: str, rows: dict[str, Array], units: Array, copies: Array) -> pd.DataFrame:
+    """Rank the models, with errors from how each unit moves all of their means together."""
+    sign = -1 if measure == "rmse" else 1
+    means = pd.Series({name: mean_of(measure, each) for name, each in rows.items()})
+    means = means.iloc[np.argsort(-sign * means.to_numpy(), kind="stable")]
+    influence = np.empty((len(means), len(copies)))
+    for number, name in enumerate(means.index):
+        totals, sizes = (np.bincount(units, each) for each in rows[name])
+        influence[number] = (totals - sizes * (totals.sum() / sizes.sum())) / sizes.sum()
+        if measure == "rmse":
+            influence[number] /= 2 * means[name] or 1
+    n = copies[sizes > 0].sum()
+    table = pd.DataFrame({"rank": np.arange(1, len(means) + 1), measure: means})
+    table = table.assign(difference=means - means.iloc[0], se=np.nan, probability_best=np.nan)
+    if n > 1 and np.isfinite(influence).all():
+        gaps = (influence - influence[0]) * np.sqrt(n / (n - 1) / copies)
+        covariance = np.einsum("iu,ju->ij", gaps, gaps)
+        table["se"] = np.sqrt(np.diag(covariance))
+        table["probability_best"] = _chances(sign * table["difference"].to_numpy(), covariance, n)
+    return table
+
+
+def _chances(means: Array, covariance: Array, n: float) -> Array:
+    """How often each mean is the largest under a multivariate t. Equal ones share."""
+    random = np.random.default_rng(0)
+    values, axes = np.linalg.eigh(covariance)
+    noise = random.standard_normal((_DRAWS, len(means))) * np.sqrt(np.maximum(values, 0)) @ axes.T
+    draws = means + noise * np.sqrt((n - 1) / random.chisquare(n - 1, (_DRAWS, 1)))
+    top = draws >= draws.max(axis=1, keepdims=True) - 1e-6 * np.abs(noise).max()
+    chances: Array = (top / top.sum(axis=1, keepdims=True)).mean(axis=0)
+    return chances
+
+
+def _calibration(records: dict[str, Scores]) -> pd.DataFrame:
+    rows = [
+        (name, number / BINS, (number + 1) / BINS, predicted / count, observed / count, count)
+        for name, record in records.items()
+        for number, (count, predicted, observed) in enumerate(record.bins.T)
+        if count
+    ]
+    columns = ["model", "from", "to", "predicted", "observed", "count"]
+    return pd.DataFrame(rows, columns=columns).set_index("model")

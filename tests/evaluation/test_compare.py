@@ -1,0 +1,152 @@
+import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import preflearn as pf
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A model that learns nothing: the first item wins with a set probability."""
+
+    chance: float
+
+    def fit(self, data):
+        return FixedFit(self.chance, pf.data.Dataset(data), data.items)
+
+
+@dataclass
+class FixedFit:
+    chance: float
+    data: object
+    items: object
+
+    def pair_probabilities(self, a, b, assessors):
+        return np.where(a < b, self.chance, 1 - self.chance)
+
+
+def games(first_wins, **columns):
+    sides = {"winner": np.where(first_wins, "A", "B"), "loser": np.where(first_wins, "B", "A")}
+    return pf.Comparisons(sides | columns, ["A", "B"])
+
+
+def luce_rankings(n_assessors, n_items=6):
+    noise = np.random.default_rng(1).gumbel(size=(n_assessors, n_items))
+    return pf.Rankings(np.argsort(np.argsort(np.linspace(0, 4, n_items) - noise)) + 1)
+
+
+TWO = {"sure": Fixed(0.9), "unsure": Fixed(0.6)}
+
+
+def test_the_error_is_that_of_the_paired_differences():
+    wins = np.arange(100) < 70
+    gaps = np.where(wins, np.log(0.9 / 0.6), np.log(0.1 / 0.4))
+    counted = games(np.array([True, False]), count=[70, 30])
+    for data in (games(wins), counted):
+        table = pf.compare(data, TWO, seed=1, measure="pair_log_likelihood").table
+        gap = table.loc["sure", "difference"] - table.loc["unsure", "difference"]
+        assert gap == pytest.approx(gaps.mean())
+    for data in (games(np.arange(100) < 60), games(np.array([True, False]), count=[60, 40])):
+        result = pf.compare(data, TWO, seed=1)
+        gaps = np.where(np.arange(100) < 60, np.log(0.9 / 0.6), np.log(0.1 / 0.4))
+        assert result.best == "unsure"
+        assert result.table.loc["sure", "se"] == pytest.approx(gaps.std(ddof=1) / 10)
+        assert result.table["probability_best"].sum() == pytest.approx(1)
+
+
+def test_one_persons_answers_are_not_counted_as_independent():
+    wins = np.repeat(np.arange(10) < 6, 20)
+    result = pf.compare(games(wins, assessor=np.arange(200) // 20), TWO, seed=1)
+    gaps = np.where(wins[::20], np.log(0.9 / 0.6), np.log(0.1 / 0.4))
+    assert result.table.loc["sure", "se"] == pytest.approx(gaps.std(ddof=1) / 10**0.5)
+    assert "within two standard errors" in result.verdict
+    row = result.calibration.loc["sure"]
+    assert (row["predicted"], row["observed"], row["count"]) == pytest.approx((0.9, 0.6, 200))
+
+
+def test_the_model_that_made_the_data_wins():
+    result = pf.compare(luce_rankings(400), [pf.Mallows("cayley"), pf.PlackettLuce()], seed=1)
+    assert result.measure == "log_likelihood"
+    assert list(result.table.index) == ["PlackettLuce()", "Mallows(distance='cayley')", "Baseline"]
+    assert "PlackettLuce() predicts best, with probability >99%" in repr(result)
+    assert result.table.loc["Baseline", "log_likelihood"] == pytest.approx(-np.log(720))
+
+
+@pytest.mark.parametrize(("kind", "measure"), [("ratings", "rmse"), ("clicks", "ndcg")])
+def test_a_factorization_beats_the_baseline(kind, measure, tmp_path):
+    result = pf.compare(getattr(pf.simulate, kind)(300, 60, seed=1), folds=3, seed=1)
+    assert (result.best, result.measure) == ("Matrix factorization", measure)
+    assert abs(result.table.loc["Baseline", "difference"]) > 3 * result.table.loc["Baseline", "se"]
+    result.export(tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())["best"] == result.best
+
+
+def test_nothing_leaks_so_noise_cannot_be_predicted():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"assessor": np.arange(2000) // 10, "item": random.integers(80, size=2000)}
+    )
+    result = pf.compare(pf.Clicks(pd.concat([table] * 3)), [pf.MatrixFactorization()], seed=1)
+    assert result.table["recall"].max() < 10 / 72 + 0.03
+
+
+def test_the_next_items_are_predicted_by_every_kind_of_model():
+    models = [pf.Mallows(), pf.PlackettLuce(), pf.MatrixFactorization()]
+    result = pf.compare(luce_rankings(40, 8), models, holdout="next", folds=2, min_ess=50, seed=1)
+    assert result.measure == "hits"
+    assert (result.table["status"] == "ok").all()
+    assert result.table.loc[["Mallows()", "PlackettLuce()", "Baseline"], "hits"].min() > 0.9
+    assert "Mallows()" in result.calibration.index
+
+
+def test_an_item_or_a_person_that_drops_out_of_a_fold_breaks_nothing():
+    table = pd.DataFrame({"assessor": np.arange(30) % 10, "winner": list("ABA" * 10), "loser": "C"})
+    table.loc[30] = [99, "rare", "A"]
+    result = pf.compare(
+        pf.Comparisons(table), [pf.BradleyTerry(), pf.Mallows()], min_ess=50, seed=1
+    )
+    assert (result.table["status"] == "ok").all()
+    assert np.isfinite(result.table["pair_log_likelihood"]).all()
+
+
+def test_threads_and_executors_give_the_same_table():
+    data, models = luce_rankings(30), [pf.Mallows(), pf.PlackettLuce()]
+    options = {"folds": 2, "min_ess": 50, "seed": 3}
+    table = pf.compare(data, models, threads=1, **options).table
+    assert pf.compare(data, models, threads=4, **options).table.equals(table)
+    spawn = multiprocessing.get_context("spawn")
+    for executor in (ThreadPoolExecutor(2), ProcessPoolExecutor(1, spawn)):
+        with executor:
+            assert pf.compare(data, models, executor=executor, **options).table.equals(table)
+
+
+def test_a_model_that_fails_or_runs_out_of_time_is_marked():
+    models = {"slow": pf.PlackettLuce(), "wrong": pf.MatrixFactorization(), "fine": Fixed(0.7)}
+    result = pf.compare(luce_rankings(30), models, folds=2, max_seconds=0, seed=1)
+    statuses = {"slow": "not converged", "wrong": "failed", "fine": "ok", "Baseline": "ok"}
+    assert result.table["status"].to_dict() == statuses
+    assert result.measure == "pair_log_likelihood"
+    assert any("wrong failed: A factorization needs" in note for note in result.notes)
+    assert "not converged" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"models": []}, "at least one"),
+        ({"models": ["mallows"]}, "not a model"),
+        ({"models": [pf.MatrixFactorization()]}, "No model could be tested"),
+        ({"models": TWO, "measure": "rmse"}, "No model has the measure"),
+        ({"measure": "accuracy"}, "Did you mean"),
+        ({"k": 3}, "only clicks"),
+        ({"max_seconds": -1}, "max_seconds"),
+    ],
+)
+def test_bad_requests_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        pf.compare(games(np.arange(20) < 12), **options)
