@@ -167,18 +167,16 @@ def _score_lists(
     # No list holds what she had clicked before, so a second click cannot count against one.
     wanted = clicked > placed
     tested = np.flatnonzero(np.diff(wanted.indptr))
-    wanted, known = wanted[tested], people[tested] >= 0
+    wanted, known = wanted[tested], (people[tested] >= 0) & _is_personal(fit)
     lists, probabilities = np.full((len(tested), k), -1), np.full((len(tested), k), np.nan)
-    if not hasattr(fit, "recommend"):
-        lists = _common_lists(_common_merits(fit), placed[tested], k)
-    elif known.any():
+    if known.any():
         labels = fit.data.assessors[people[tested[known]]]
         table = fit.recommend(k, labels)
         row = np.flatnonzero(known)[labels.get_indexer(table["assessor"])]
         place = pd.Series(row).groupby(row).cumcount().to_numpy()
         lists[row, place] = fit.items.get_indexer(table["item"])
         probabilities[row, place] = table.get("probability", np.nan)
-    if hasattr(fit, "recommend") and not known.all():
+    if not known.all():
         lists[~known] = _common_lists(_common_merits(fit), placed[tested[~known]], k)
     hits, sizes, rows = hits_in(lists, wanted), np.diff(wanted.indptr), row_of_each(test)[tested]
     found = hits.sum(axis=1)
@@ -188,6 +186,15 @@ def _score_lists(
     if next_items:
         stated = ~np.isnan(probabilities)
         scores.add_predictions(probabilities[stated], hits[stated])
+
+
+def _is_personal(fit: Any) -> bool:
+    """A posterior that gives everyone the same preferences refuses to speak of individuals."""
+    try:
+        getattr(fit, "individuals", None)
+    except ValueError:
+        return False
+    return hasattr(fit, "recommend")
 
 
 def _common_merits(fit: Any) -> Array:
