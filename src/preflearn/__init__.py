@@ -44,10 +44,10 @@ if TYPE_CHECKING:
     from preflearn.display.experiments import plot_paired as plot_paired
     from preflearn.errors import DataError as DataError
     from preflearn.errors import NotConverged as NotConverged
-    from preflearn.grading import grade as grade
     from preflearn.evaluation.comparing import compare as compare
     from preflearn.evaluation.measures import evaluate as evaluate
     from preflearn.evaluation.splits import holdout as holdout
+    from preflearn.grading import grade as grade
     from preflearn.io.reading import read as read
     from preflearn.loading import load as load
     from preflearn.models.choice import choose_model as choose_model

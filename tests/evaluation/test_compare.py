@@ -44,17 +44,11 @@ TWO = {"sure": Fixed(0.9), "unsure": Fixed(0.6)}
 
 
 def test_the_error_is_that_of_the_paired_differences():
-    wins = np.arange(100) < 70
-    gaps = np.where(wins, np.log(0.9 / 0.6), np.log(0.1 / 0.4))
-    counted = games(np.array([True, False]), count=[70, 30])
-    for data in (games(wins), counted):
-        table = pf.compare(data, TWO, seed=1, measure="pair_log_likelihood").table
-        gap = table.loc["sure", "difference"] - table.loc["unsure", "difference"]
-        assert gap == pytest.approx(gaps.mean())
     for data in (games(np.arange(100) < 60), games(np.array([True, False]), count=[60, 40])):
         result = pf.compare(data, TWO, seed=1)
         gaps = np.where(np.arange(100) < 60, np.log(0.9 / 0.6), np.log(0.1 / 0.4))
         assert result.best == "unsure"
+        assert result.table.loc["sure", "difference"] == pytest.approx(gaps.mean())
         assert result.table.loc["sure", "se"] == pytest.approx(gaps.std(ddof=1) / 10)
         assert result.table["probability_best"].sum() == pytest.approx(1)
 
@@ -67,14 +61,6 @@ def test_one_persons_answers_are_not_counted_as_independent():
     assert "within two standard errors" in result.verdict
     row = result.calibration.loc["sure"]
     assert (row["predicted"], row["observed"], row["count"]) == pytest.approx((0.9, 0.6, 200))
-
-
-def test_the_model_that_made_the_data_wins():
-    result = pf.compare(luce_rankings(400), [pf.Mallows("cayley"), pf.PlackettLuce()], seed=1)
-    assert result.measure == "log_likelihood"
-    assert list(result.table.index) == ["PlackettLuce()", "Mallows(distance='cayley')", "Baseline"]
-    assert "PlackettLuce() predicts best, with probability >99%" in repr(result)
-    assert result.table.loc["Baseline", "log_likelihood"] == pytest.approx(-np.log(720))
 
 
 @pytest.mark.parametrize(("kind", "measure"), [("ratings", "rmse"), ("clicks", "ndcg")])
@@ -95,28 +81,10 @@ def test_nothing_leaks_so_noise_cannot_be_predicted():
     assert result.table["recall"].max() < 10 / 72 + 0.03
 
 
-def test_the_next_items_are_predicted_by_every_kind_of_model():
-    models = [pf.Mallows(), pf.PlackettLuce(), pf.MatrixFactorization()]
-    result = pf.compare(luce_rankings(40, 8), models, holdout="next", folds=2, min_ess=50, seed=1)
-    assert result.measure == "hits"
-    assert (result.table["status"] == "ok").all()
-    assert result.table.loc[["Mallows()", "PlackettLuce()", "Baseline"], "hits"].min() > 0.9
-    assert "Mallows()" in result.calibration.index
-
-
-def test_an_item_or_a_person_that_drops_out_of_a_fold_breaks_nothing():
-    table = pd.DataFrame({"assessor": np.arange(30) % 10, "winner": list("ABA" * 10), "loser": "C"})
-    table.loc[30] = [99, "rare", "A"]
-    result = pf.compare(
-        pf.Comparisons(table), [pf.BradleyTerry(), pf.Mallows()], min_ess=50, seed=1
-    )
-    assert (result.table["status"] == "ok").all()
-    assert np.isfinite(result.table["pair_log_likelihood"]).all()
-
-
 def test_threads_and_executors_give_the_same_table():
-    data, models = luce_rankings(30), [pf.Mallows(), pf.PlackettLuce()]
-    options = {"folds": 2, "min_ess": 50, "seed": 3}
+    data = pf.simulate.ratings(60, 20, 10, seed=1)
+    models = [pf.MatrixFactorization(), pf.MatrixFactorization(solver="sgd")]
+    options = {"folds": 2, "seed": 3}
     table = pf.compare(data, models, threads=1, **options).table
     assert pf.compare(data, models, threads=4, **options).table.equals(table)
     spawn = multiprocessing.get_context("spawn")

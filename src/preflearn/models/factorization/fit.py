@@ -185,7 +185,7 @@ class Factorization(Result, Recommender):
         Each rating is taken as normal around its score, with `rating_error` as its deviation.
         Codes are positions in `items` and `assessors`; -1 or None is a person with no history.
         """
-        from scipy.special import ndtr
+        from scipy.special import expit, log_ndtr
 
         spread = 2**0.5 * max(self.rating_error, 1e-6 * self._learned.scale)
         people = np.asarray(-1 if assessor_codes is None else assessor_codes)
@@ -196,9 +196,12 @@ class Factorization(Result, Recommender):
             self._side.scores(self._vectors, np.maximum(people, 0), codes) for codes in (a, b)
         )
         offsets = self.item_offsets.to_numpy()
-        probabilities: Array = ndtr(
-            np.where(people < 0, offsets[a] - offsets[b], first - second) / spread
-        )
+        gaps = np.where(people < 0, offsets[a] - offsets[b], first - second)
+        # On a scale of stars, two ratings within half a step of each other are a tie.
+        levels = np.unique(self._observed.rows.values)
+        tied = np.diff(levels).min() / 2 if len(levels) > 1 else 0.0
+        above, below = log_ndtr((gaps - tied) / spread), log_ndtr((-gaps - tied) / spread)
+        probabilities: Array = expit(above - below)
         return probabilities
 
     def saved_state(self) -> dict[str, Any]:
