@@ -75,14 +75,18 @@ def lists_of(recommended):
     return recommended["item"].to_numpy().reshape(-1, 10)
 
 
-def beside_implicit(name, clicks, regularization, repeats):
+def beside_implicit(name, clicks, regularization, repeats, seeds):
     """The same loss and iterations. The peer's `alpha` is the whole confidence of a click."""
     if not find_spec("implicit"):
         return print("\nimplicit is not installed.")
     from implicit.cpu.als import AlternatingLeastSquares
 
     known, hidden = split(clicks)
-    everyone = np.arange(known.shape[0])
+    batches = np.array_split(np.arange(known.shape[0]), known.shape[0] // 1000 + 1)
+
+    def top_ten(peer):
+        return np.vstack([peer.recommend(some, known[some], N=10)[0] for some in batches])
+
     header(
         name,
         "Threads",
@@ -98,39 +102,41 @@ def beside_implicit(name, clicks, regularization, repeats):
     for factors in (32, 64, 128):
         for threads in (1, 2):
 
-            def ours(factors=factors, threads=threads):
+            def ours(seed=1, factors=factors, threads=threads):
                 model = pf.MatrixFactorization(factors, regularization, 2, ITERATIONS)
-                return model.fit(pf.Clicks(known), seed=1, threads=threads)
+                return model.fit(pf.Clicks(known), seed=seed, threads=threads)
 
-            def theirs(factors=factors, threads=threads):
-                options = {"iterations": ITERATIONS, "num_threads": threads, "random_state": 1}
+            def theirs(seed=1, factors=factors, threads=threads):
+                options = {"iterations": ITERATIONS, "num_threads": threads, "random_state": seed}
                 peer = AlternatingLeastSquares(factors, regularization, alpha=3, **options)
                 peer.fit(known, show_progress=False)
                 return peer
 
             (fitting, fit), (peer_fitting, peer) = timed(ours, repeats), timed(theirs, repeats)
             listing, lists = timed(lambda fit=fit: fit.recommend(10), 1)
-            peer_listing, peer_lists = timed(
-                lambda peer=peer: [
-                    peer.recommend(some, known[some], N=10)[0]
-                    for some in np.array_split(everyone, len(everyone) // 1000 + 1)
-                ],
-                repeats,
-            )
-            qualities = quality(lists_of(lists), hidden), quality(np.vstack(peer_lists), hidden)
+            peer_listing, peer_lists = timed(lambda peer=peer: top_ten(peer), repeats)
+            qualities = [(quality(lists_of(lists), hidden), quality(peer_lists, hidden))]
+            for seed in range(2, seeds + 1):
+                both = lists_of(ours(seed).recommend(10)), top_ten(theirs(seed))
+                qualities.append([quality(each, hidden) for each in both])
             times = *versus(fitting, peer_fitting), *versus(listing, peer_listing)
-            row(f"{factors} factors", threads, *times, *(f"{q:.4f}" for q in qualities))
+            row(
+                f"{factors} factors",
+                threads,
+                *times,
+                *(f"{q:.4f}" for q in np.mean(qualities, axis=0)),
+            )
     seconds, fit = timed(lambda: pf.MatrixFactorization().fit(pf.Clicks(known), seed=1), repeats)
     untuned = quality(lists_of(fit.recommend(10)), hidden)
     print(f"\nWith no options: {seconds:.3g} s, NDCG@10 {untuned:.4f}. {fit.notes[-1]}")
 
 
 def fit():
-    beside_implicit("MovieLens small", pf.Clicks(movielens()), 20, 3)
+    beside_implicit("MovieLens small", pf.Clicks(movielens()), 20, repeats=3, seeds=5)
 
 
 def large():
-    beside_implicit("10 million clicks", large_clicks(), 100, 1)
+    beside_implicit("10 million clicks", large_clicks(), 100, repeats=1, seeds=1)
 
 
 def ratings():

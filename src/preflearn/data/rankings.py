@@ -198,13 +198,18 @@ class Rankings(Preferences):
         losers = data.entries[spans(after, worse)]
         return np.repeat(rows, worse), np.repeat(data.entries, worse), losers
 
+    def one_row_each(self) -> Self:
+        """The rankings with each counted row repeated. If there is one, all become anonymous."""
+        if (self.counts == 1).all():
+            return self
+        check_memory("One row for each assessor", 40 * int(self.counts @ (self.lengths + 2)))
+        data = self.take(np.repeat(np.arange(len(self)), self.counts))
+        data._set_assessors(None, len(data))
+        return data.replace(counts=np.ones(len(data), dtype=np.int64), notes=self.notes)
+
     def to_comparisons(self) -> Comparisons:
         """The derived pairs of each assessor. They are marked as `derived`: not independent."""
-        data = self
-        if (self.counts != 1).any():
-            check_memory("One row for each assessor", 16 * int(self.counts @ (self.lengths + 2)))
-            data = self.take(np.repeat(np.arange(len(self)), self.counts))
-            data._set_assessors(None, len(data))
+        data = self.one_row_each()
         rows, winners, losers = data.pairs()
         if not len(rows):
             raise DataError("The rankings prefer no item to another, so they give no pairs.")

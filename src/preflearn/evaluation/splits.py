@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
@@ -175,17 +174,8 @@ def _split(part: Preferences, hidden: Array) -> Split:
 
 def _next_items(part: Rankings, folds: int, k: int, random: np.random.Generator) -> Iterator[Split]:
     """Cut some lists short. A long one keeps half of the items, so that there is a choice left."""
-    if (part.counts != 1).any():
-        check_memory(
-            "One row for each assessor", 16 * folds * int(part.counts @ (part.lengths + 4))
-        )
-        part = part.take(np.repeat(np.arange(len(part)), part.counts))
-        people = np.arange(len(part), dtype=np.int32)
-        labels = pd.RangeIndex(len(part), name="assessor")
-        part = part.replace(
-            assessors=labels, assessor_codes=people, counts=np.ones(len(part), np.int64)
-        )
-    part = part.replace(anonymous=False)
+    part = part.one_row_each().replace(anonymous=False)
+    check_memory("These folds", 16 * folds * len(part.entries), "Use fewer.")
     starts, lengths = part.offsets[:-1], part.lengths
     kept = np.minimum(lengths - k, part.n_items // 2)
     alone = np.bincount(part.assessor_codes)[part.assessor_codes] == 1

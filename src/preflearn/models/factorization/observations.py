@@ -12,7 +12,6 @@ from preflearn.data.interactions import Interactions
 from preflearn.data.labels import union
 from preflearn.data.ragged import rows_of
 from preflearn.errors import DataError
-from preflearn.limits import check_memory
 from preflearn.models.factorization.context import context_table
 from preflearn.models.factorization.features import Coding, rows_for
 
@@ -43,12 +42,7 @@ def _converted(part: Preferences) -> Interactions:
             f"A factorization needs ratings, clicks or top-k lists, not {part.describe()}. "
             "Use Mallows or a score model for these."
         )
-    if (part.counts != 1).any():
-        check_memory("One row for each assessor", 40 * int(part.counts @ (part.lengths + 1)))
-        part = part.take(np.repeat(np.arange(len(part)), part.counts))
-        people = np.arange(len(part), dtype=np.int32)
-        labels = pd.RangeIndex(len(part), name="assessor")
-        part = part.replace(assessors=labels, assessor_codes=people, anonymous=True)
+    part = part.one_row_each()
     rows = rows_of(part.offsets)
     return Clicks.assemble(
         items=part.items,
