@@ -102,6 +102,7 @@ def test_streams(monkeypatch):
 
 def test_workbooks(read):
     assert rows(read(workbook(Blank=pd.DataFrame(), Data=FRAME))) == EXPECTED
+    assert rows(read(workbook(About=pd.DataFrame({"Read me": ["Hi"]}), Data=FRAME))) == EXPECTED
     two = workbook(Data=FRAME, Games=pd.DataFrame({"winner": [7], "loser": [8]}))
     with pytest.raises(pf.DataError, match=r"'Data', 'Games'.*--sheet"):
         read(two)

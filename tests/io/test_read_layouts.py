@@ -55,6 +55,10 @@ def games(data):
         "C,A,B / A,B,C",
         "ranking / C,A,B / A,B,C",
         "voter,candidate,rank / u,A,2 / v,C,3 / u,B,3 / v,A,1 / u,C,1 / v,B,2",
+        "variety_c,variety_b,variety_a,best,worst / C,B,A,c,b / A,B,C,c,a",
+        "id,Product,Frequency,Ranking / 1,x,weekly,C>A>B / 2,y,daily,A>B>C",
+        "ID,Student,Favourites / 1,yes,C;A;B; / 2,no,A;B;C;",
+        "Survey / A;B;C / 2;3;1 / 1;2;3",
         "x1,x2,x3,best,worst / A,B,C,C,B / C,B,A,A,C",
         "option_a,option_b,option_c,best,worst / B,C,A,2,1 / C,B,A,3,1",
     ],
@@ -142,6 +146,7 @@ def test_ranks_orderings_or_ratings():
         ("user,item,rank,score / u,A,1,9 / u,B,2,4", "--kind rankings"),
         ("a,b,result / A,B,1 / A,B,0", "wins_a=NAME"),
         ("item1,item2,result / A,B,1 / A,B,0", "wins_a=NAME"),
+        ("A;B;C / 1;2 / 2;1;3 / 1", "separator"),
         ("foo,bar / A,x / B,y", "--columns"),
         ("A,B / 1 (worst),2 (best) / 2 (best),1 (worst)", "is text"),
     ],
@@ -347,3 +352,19 @@ def test_top_k_ranks_of_any_shape(shape, late_tie):
     data = read(text, "rankings", "below")
     np.testing.assert_array_equal(data.to_table(), ranks)
     assert data.has_ties == late_tie
+
+
+def test_brackets_in_the_names_of_items():
+    data = read("Potato [red],Potato [white],Rice / 1,2,3 / 2,1,3 / 3,1,2")
+    assert list(data.items) == ["Potato [red]", "Potato [white]", "Rice"]
+
+
+def test_a_role_can_be_turned_off():
+    data = read("winner,loser,home / A,B,yes", columns="first=")
+    assert list(data.covariates) == ["home"]
+
+
+def test_labels_that_look_alike_are_reported():
+    data = read("winner,loser / Tea,Coffee / tea.,Coffee")
+    assert data.n_items == 3
+    assert "kept apart: 'Tea', 'tea.'" in " ".join(data.notes)

@@ -24,7 +24,23 @@ def read(
     items: Sequence[Any] | None = None,
     drop_unknown: bool = False,
 ) -> "Preferences":
-    """Read rankings, comparisons, ratings or clicks from a file. `notes` says how it was read."""
+    """Read rankings, comparisons, ratings or clicks from a file.
+
+    The format and the layout are found from the content, and the result's `notes` say how it was
+    read. Where a file is ambiguous, a `DataError` names the option that settles it.
+
+    Args:
+        path: A path, an open file, or "-" for standard input.
+        kind: "rankings", "orderings", "comparisons", "ratings" or "clicks".
+        unranked: What it means that an item has no rank: "below", "unseen" or "gaps".
+        columns: The columns of a ranking ("A,B,C" or "10-15"), or their roles
+            ("winner=Won,loser=Lost", or a dict).
+        question: Words from a survey question's title, or its number among the rankings.
+        sheet: A workbook's sheet.
+        encoding: The encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+        items: All the items, in order, including any that the file never mentions.
+        drop_unknown: Leave out, and report, comparisons whose outcome is not understood.
+    """
     from preflearn.io.reading.reader import read_file
 
     options = ReadOptions(

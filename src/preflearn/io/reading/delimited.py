@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from preflearn.errors import DataError, RowError
+from preflearn.errors import DataError, RowError, quoted
 from preflearn.io.reading.headers import find_header
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.source import Source
@@ -28,11 +28,13 @@ _TOO_WIDE = "it has more cells than the header. Put quotes around a cell that ho
 
 def separator_of(source: Source) -> str:
     """The character between cells. A file with one column has none, and any will do."""
-    lines = source.content[: 2**17].splitlines()[:50]
+    lines = [
+        line for line in source.content[: 2**17].splitlines()[:50] if re.search(b"[,;\t|]", line)
+    ]
     while len(lines) > 3 and sum(map(len, lines)) > _SNIFFED_BYTES:
         lines.pop()
     try:
-        sample = b"\n".join(line for line in lines if line.strip()).decode(errors="ignore")
+        sample = b"\n".join(lines).decode(errors="ignore")
         return csv.Sniffer().sniff(sample, "".join(SEPARATORS)).delimiter
     except csv.Error:
         return "\t" if source.suffix == ".tsv" else ","
@@ -44,6 +46,11 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     header = find_header(head, options)
     headings, rows = named(header.headings), head[header.n_rows :]
     names = list(headings)
+    if len(names) == 1 and re.search(r"[;\t|]", names[0]):
+        raise DataError(
+            f"The separator in {quoted(names[0])} is not clear, since the first rows differ in "
+            "their number of cells. Give each row the same number, or save the file with commas."
+        )
     european = separator == ";" and b"." in source.content
     start = ends[header.n_rows - 1] if header.n_rows else 0
     spaced = f"{separator} ".encode() in source.content[: ends[-1]]

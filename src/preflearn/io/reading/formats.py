@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import warnings
 from io import BytesIO, StringIO
 from typing import Any
@@ -35,6 +36,8 @@ def read_workbook(source: Source, options: ReadOptions) -> Table:
         raise DataError(f"The workbook is damaged or locked: {error}") from None
     if not sheets:
         raise DataError(f"There are no data: {listed(names)} is empty.")
+    # Beside a table, a sheet with one column holds remarks.
+    sheets = [sheet for sheet in sheets if sheet.width > 1] or sheets
     if len(sheets) > 1:
         raise DataError(
             f"The workbook has the sheets {listed([sheet.name for sheet in sheets], 12)}. "
@@ -76,7 +79,7 @@ def read_json(source: Source) -> Table:
     """One record a line, or a list of records. Numbers keep their spelling, as in a CSV file."""
     text = source.content.decode().strip()
     parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
-    lines = [line.strip() or "{}" for line in text.split("\n")]
+    lines = [line.strip() or "{}" for line in re.split(r"\r\n?|\n", text)]
     one_list = text.startswith("[") and not (len(lines) > 1 and lines[0].endswith("]"))
     try:
         records = parse(text if one_list else "[" + ",\n".join(lines) + "]")

@@ -38,9 +38,10 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
         start += 1
     titles = sum(any(row) for row in rows[:start])
     notes = [f"Skipped {counted(titles, 'row')} above the table."] if titles else []
-    top, *body = rows[start:]
+    filled = [at for at in range(start, len(rows)) if any(rows[at])]
+    top, *body = (rows[at] for at in filled)
     if body and (header := _qualtrics(top, body) or _two_rows(top, body)):
-        return header._replace(n_rows=start + header.n_rows, notes=notes + header.notes)
+        return header._replace(n_rows=filled[header.n_rows - 1] + 1, notes=notes + header.notes)
     if _is_data(top, body, options):
         return Header([Heading("", "")] * width, start, [*notes, "There is no header row."])
     return Header([heading_of(name) for name in top[: _extent(top)]], start + 1, notes)
@@ -63,7 +64,7 @@ def _is_title(rows: Sequence[Row], at: int, width: int) -> bool:
     below = rows[at + 1 :]
     if at >= _MOST_TITLE_ROWS or not any(map(any, below)):
         return False
-    if row[0].startswith(("# ", "```")) and (len(filled) < width or width == 1):
+    if row[0].startswith("# ") and (len(filled) < width or width == 1):
         return True
     if len(filled) >= width or any(cell in other for other in below for cell in filled[:2]):
         return False
@@ -75,7 +76,7 @@ def _is_title(rows: Sequence[Row], at: int, width: int) -> bool:
 
 def _qualtrics(names: Row, body: Sequence[Row]) -> Header | None:
     """Column names, then the questions' text, then in a CSV file a row of import ids."""
-    texts = body[0]
+    texts = [text.replace(" – ", " - ") for text in body[0]]
     has_ids = len(body) > 1 and any(cell.startswith('{"ImportId"') for cell in body[1])
     repeats = any(keyword(a) == keyword(b) in _QUALTRICS for a, b in zip(names, texts, strict=True))
     if not has_ids and not (repeats and list(names) != list(texts)):

@@ -22,6 +22,7 @@ from preflearn.io.reading.values import as_labels, keyword
 
 # What follows a label in a list: the end of the list, a worse item, or a tied one.
 END, THEN, TIED = "\0", "\1", "\2"
+_MARKED = re.compile(r"(.*?)(\d+|[a-z])")
 
 
 class Lists(NamedTuple):
@@ -123,7 +124,10 @@ def best_and_worst(table: Table, roles: Roles) -> Lists:
     roles.listed = names
     codes, labels = _code_matrix(table, names)
     filled = codes >= 0
-    best, worst = (_chosen(table, roles.taken[end], codes, labels) for end in ("best", "worst"))
+    marks = _marks([roles.keys[name] for name in names])
+    best, worst = (
+        _chosen(table.labels(roles.taken[end]), codes, labels, marks) for end in ("best", "worst")
+    )
     cause = "{} is both the best and the worst."
     tables.refuse(best == worst, table.frame[roles.taken["worst"]], cause)
     lengths, rows = filled.sum(axis=1), np.arange(len(codes))
@@ -151,7 +155,7 @@ def _set_columns(table: Table, roles: Roles) -> list[str]:
     """Columns such as variety_a, variety_b and variety_c, which never repeat an item in a row."""
     groups: dict[str, list[str]] = {}
     for name in roles.free():
-        if part := re.fullmatch(r"(.*?)(\d+|[a-z])", roles.keys[name]):
+        if part := _MARKED.fullmatch(roles.keys[name]):
             groups.setdefault(part[1], []).append(name)
     sets = []
     for names in groups.values():
@@ -167,13 +171,23 @@ def _set_columns(table: Table, roles: Roles) -> list[str]:
     return sets[0]
 
 
-def _chosen(table: Table, name: str, codes: Array, labels: pd.Index) -> Array:
+def _marks(keys: Sequence[str]) -> dict[str, int]:
+    """The column that each letter or number stands for: as the headings end, or else in turn."""
+    parts = [_MARKED.fullmatch(key) for key in keys]
+    marks = {key: at for at, key in enumerate(keys)}
+    ends = [part[2] for part in parts if part]
+    order = list(range(len(keys)))
+    if len(set(ends)) == len(keys) and len({part[1] for part in parts if part}) == 1:
+        order.sort(key=lambda at: ends[at].zfill(9))
+        marks |= {end: at for at, end in enumerate(ends)}
+    return {mark: at for n, at in enumerate(order) for mark in (chr(97 + n), str(n + 1))} | marks
+
+
+def _chosen(column: pd.Series, codes: Array, labels: pd.Index, marks: dict[str, int]) -> Array:
     """Which of each row's items a column picks: by label, or else by letter or number."""
-    column = table.labels(name)
     words, picked = column.cat.categories, codes_of(column)
     matches = codes == np.append(labels.get_indexer(words), -1)[picked][:, None]
     by_label = np.where((matches & (codes >= 0)).any(axis=1), matches.argmax(axis=1), -1)
-    marks = {mark: at for at in range(codes.shape[1]) for mark in (chr(97 + at), str(at + 1))}
     by_mark = np.array([marks.get(keyword(word), -1) for word in words] + [-1])[picked]
     by_mark[codes[np.arange(len(codes)), by_mark] < 0] = -1
     if (by_label >= 0).all() and (by_mark >= 0).all() and str(words[0]).isdecimal():
@@ -183,5 +197,5 @@ def _chosen(table: Table, name: str, codes: Array, labels: pd.Index) -> Array:
     if (chosen < 0).any():
         row = int(np.argmax(chosen < 0))
         cell = "an empty cell" if picked[row] < 0 else quoted(words[picked[row]])
-        raise RowError([row + 1], f"{cell} is not one of the row's items.", name)
+        raise RowError([row + 1], f"{cell} is not one of the row's items.", column.name)
     return chosen

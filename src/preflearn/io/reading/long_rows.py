@@ -11,6 +11,7 @@ from preflearn.data.rank_rows import RankRows
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.io.reading.items import shared_labels
 from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.questions import has_question
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of
 
@@ -25,7 +26,7 @@ def read_long_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferen
     """The data in a table with a row for each assessor and item, or None if it is not one."""
     if not roles.take("assessor"):
         roles.take("assessor", _OTHER_IDS)
-    if "assessor" not in roles.taken or not roles.take("item") or _is_wide(table, roles):
+    if "assessor" not in roles.taken or not roles.take("item") or _is_wide(table, roles, options):
         roles.taken.clear()
         return None
     role = _value_role(table, roles, options)
@@ -43,14 +44,17 @@ def read_long_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferen
     return data
 
 
-def _is_wide(table: Table, roles: Roles) -> bool:
-    """In "id,Book,Film,Song" the second column is an item, not a column of items."""
+def _is_wide(table: Table, roles: Roles, options: ReadOptions) -> bool:
+    """In "id,Book,Film,Song" Book is an item, and in "id,Product,Ranking" Product is a fact."""
     name = roles.taken["item"]
     key = roles.keys[name]
     if "item" in roles.given or key.startswith("item") or key.endswith("id"):
         return False
-    if roles.find("rank") or roles.find("rating"):
+    rank = roles.find("rank")
+    if (rank and _is_numeric(table.sample(), rank)) or roles.find("rating"):
         return False
+    if options.kind not in ("ratings", "clicks") and has_question(table, roles, options):
+        return True
     sample, count = table.sample(), roles.find("count", _AMOUNTS)
 
     def could_be_ranks(name: str) -> bool:
@@ -96,7 +100,7 @@ def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
 
 
 def _is_numeric(table: Table, name: str) -> bool:
-    numbers, text = table.parse(name)
+    numbers, text = table.parse(name, "a rating")
     return bool((~np.isnan(numbers)).sum() > np.count_nonzero(text))
 
 

@@ -35,6 +35,11 @@ def choose_question(table: Table, roles: Roles, options: ReadOptions) -> Questio
     likely = [question for question in questions if _is_likely(sample, question, options)]
     if options.question is not None:
         return _asked_for(str(options.question), likely, questions, roles)
+    plain = Question("", "items", [] if table.survey else _item_columns(sample, roles, options))
+    # Headings such as "Potato [red]" may only look like a survey's.
+    grouped = {name for question in likely for name in question.columns}
+    if grouped and grouped < set(plain.columns) and _is_likely(sample, plain, options):
+        return plain
     if len(likely) > 1:
         titles = "".join(f"\n  {n}: {quoted(each.title)}" for n, each in enumerate(likely, 1))
         raise DataError(
@@ -46,9 +51,8 @@ def choose_question(table: Table, roles: Roles, options: ReadOptions) -> Questio
     headless = not any(heading.name for heading in table.headings.values())
     if headless and len(roles.free()) > 1 and not _share_of_numbers(sample, roles.free()):
         return Question("", "places", roles.free())
-    if not table.survey and (names := _item_columns(sample, roles, options)):
-        layout: Literal["places", "items"] = "places" if options.kind == "orderings" else "items"
-        return Question("", layout, names)
+    if plain.columns:
+        return plain._replace(layout="places") if options.kind == "orderings" else plain
     grids = [question for question in questions if question.layout == "items"]
     named = [question for question in questions if question.title == roles.find("ranking")]
     if len(grids) == 1 or named or len(questions) == 1:
@@ -59,6 +63,12 @@ def choose_question(table: Table, roles: Roles, options: ReadOptions) -> Questio
             f"ranking. Choose one with {option('question', 'WORDS')}."
         )
     return None
+
+
+def has_question(table: Table, roles: Roles, options: ReadOptions) -> bool:
+    """Whether any free columns are headed or written like a ranking question."""
+    sample = table.sample()
+    return any(_is_likely(sample, each, options) for each in _questions(sample, roles, options))
 
 
 def _questions(table: Table, roles: Roles, options: ReadOptions) -> list[Question]:
@@ -126,13 +136,13 @@ def matrix_of(table: Table, names: list[str]) -> Array:
 def _is_likely(table: Table, question: Question, options: ReadOptions) -> bool:
     """Rating grids, tick boxes and comments come in the same shapes as rankings."""
     if options.kind in ("ratings", "clicks"):
-        return question.layout == "items"
+        return question.layout == "items" and bool(question.title)
     if question.layout == "items":
         ranks = np.sort(matrix_of(table, question.columns), axis=1)
         ranks = ranks[~np.isnan(ranks[:, 0])]
         outside = (ranks < 1) | (ranks > len(question.columns))
         faulty = outside.any(axis=1) | (ranks[:, 1:] == ranks[:, :-1]).any(axis=1)
-        return bool(faulty.mean() < 0.5 and (ranks > 1).any())
+        return bool(2 * faulty.sum() < len(faulty) and (ranks > 1).any())
     if question.layout == "places" or keyword(question.title) in ("ranking", "ordering"):
         return True
     column = table.frame[question.title].dropna()
@@ -204,13 +214,13 @@ def _is_measure(table: Table, name: str, n_columns: int) -> bool:
     """Numbers of which none could be a rank, such as ages. Those close by are mistakes."""
     numbers = table.parse(name, "a rating")[0]
     numbers = numbers[~np.isnan(numbers)]
-    possible = (numbers >= 1) & (numbers <= max(10, n_columns)) & (2 * numbers % 1 == 0)
+    possible = (numbers >= 1) & (numbers <= max(10, n_columns)) & (2 * numbers == np.floor(2 * numbers))
     return len(numbers) > 1 and bool(possible.mean() < 0.1) and not (numbers == 0).all()
 
 
 def is_an_item(ranks: Array, column: int, *, or_last: bool = False) -> bool:
     """Whether a column named like "Time" or "Weight" has the ranks that the others lack."""
     own, others = ranks[:, column, None], np.delete(ranks, column, axis=1)
-    if ((own < 1) | (own > ranks.shape[1]) | (own % 1 > 0)).any() or (own == others).any():
+    if ((own < 1) | (own > ranks.shape[1]) | (own > np.floor(own))).any() or (own == others).any():
         return False
     return or_last or bool((own < others).any())

@@ -1,6 +1,6 @@
 """Format, then layout, then what every kind shares: time, covariates, notes and row numbers."""
 
-from collections import Counter
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ _PRIVATE |= {"locationlatitude", "locationlongitude", "externalreference"}
 def read_file(path: Any, options: ReadOptions) -> Preferences:
     """What `read` does, with its options in one object."""
     source = load(path)
-    binary = source.is_workbook or source.content.startswith(b"PAR1")
+    binary = source.is_workbook or source.is_parquet
     _refuse(options, "sheet", not source.is_workbook, "workbooks")
     _refuse(options, "encoding", binary, "text files")
     if not binary:
@@ -55,7 +55,7 @@ def read_file(path: Any, options: ReadOptions) -> Preferences:
 def _as_table(source: Source, options: ReadOptions) -> Table:
     if source.is_workbook:
         return formats.read_workbook(source, options)
-    if source.content.startswith(b"PAR1"):
+    if source.is_parquet:
         return formats.read_parquet(source)
     opening = b"".join(source.content[:200].split())
     if opening.startswith((b'{"', b"[{", b'["', b"[[")) or source.suffix in (".json", ".jsonl"):
@@ -103,7 +103,7 @@ def _read_layout(table: Table, roles: Roles, options: ReadOptions) -> Preference
             f"{listed(table.names, 12)}. Name the roles of the columns, as in "
             f"{option('columns', 'winner=NAME,loser=NAME')}; other layouts take a, b and outcome, "
             "or assessor, item and rank or rating. If each row lists items, best first, add "
-            f"{option('kind', 'orderings')}."
+            f"{option('kind', 'orderings')}; if it has a rating for each item, --kind ratings."
         )
     return data
 
@@ -143,12 +143,21 @@ def _last_notes(data: Preferences, table: Table, roles: Roles) -> list[str]:
                 notes.append(f"The column {quoted(name)} does not weight the rows.")
     if table.n_empty:
         notes.append(f"Left out {counted(table.n_empty, 'empty row')}.")
-    if data.n_items <= 5000 and pd.api.types.is_string_dtype(data.items):
-        folded = [item.casefold() for item in data.items.tolist()]
-        times = Counter(folded)
-        if alike := [item for item, key in zip(data.items, folded, strict=True) if times[key] > 1]:
-            notes.append(f"These items differ only in letter case: {listed(alike)}.")
+    for labels in (data.items, data.assessors):
+        if alike := _look_alikes(labels):
+            notes.append(f"These look alike, but were kept apart: {listed(alike)}.")
     return notes
+
+
+def _look_alikes(labels: pd.Index) -> list[str]:
+    """Labels that differ only as typing does: in letter case, spaces or a full stop."""
+    if len(labels) > 5000 or not pd.api.types.is_string_dtype(labels):
+        return []
+    groups: dict[str, list[str]] = {}
+    for label in labels.tolist():
+        key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        groups.setdefault(key, []).append(label)
+    return [label for group in groups.values() if len(group) > 1 for label in group]
 
 
 def _check_options(data: Preferences, options: ReadOptions) -> None:

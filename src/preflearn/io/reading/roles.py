@@ -28,7 +28,7 @@ _NAMES = {
     ),
     "rank": ["rank", "ranking", "place", "position", "finish"],
     "rating": ["rating", "stars", "score", "grade", "mark", "points", "bookrating"],
-    "count": ["count", "counts", "frequency", "freq", "n", "times", "votes"],
+    "count": ["count", "counts", "frequency", "freq", "n", "votes"],
     "time": [
         *("time", "timestamp", "date", "datetime", "tstamp", "recordeddate", "completiontime"),
         *("enddate", "startdate", "createdat", "submittedat", "matchdate", "eventtime"),
@@ -78,6 +78,7 @@ class Roles:
 
     Attributes:
         given, listed: The columns named in the option, with a role and without one.
+        unwanted: The roles that the option gives no column, as in "count=".
         taken: The column of each role that is in use.
     """
 
@@ -86,6 +87,7 @@ class Roles:
         self.keys = {name: keyword(name) for name in table.names}
         self.given: dict[str, str] = {}
         self.listed: list[str] = []
+        self.unwanted: set[str] = set()
         self.taken: dict[str, str] = {}
         for entry in options.column_entries:
             whole = self._lookup(entry) or self._lookup(entry.partition("=")[2])
@@ -94,8 +96,8 @@ class Roles:
 
     def find(self, role: str, names: Iterable[str] | None = None) -> str | None:
         """The column for a role: the one given, or a free one with a usual name."""
-        if role in self.given:
-            return self.given[role]
+        if role in self.given or role in self.unwanted:
+            return self.given.get(role)
         free = {self.keys[name]: name for name in reversed(self.free())}
         return next((free[key] for key in (names or _NAMES[role]) if key in free), None)
 
@@ -121,7 +123,10 @@ class Roles:
             self.listed.append(found)
         elif equals:
             check_choice("A role in columns", role.strip(), _NAMES)
-            self.given[role.strip()] = self._column(name)
+            if name.strip():
+                self.given[role.strip()] = self._column(name)
+            else:
+                self.unwanted.add(role.strip())
         elif span:
             first, last = (self.table.names.index(self._column(end)) for end in span.groups())
             self.listed += self.table.names[first : last + 1]

@@ -31,6 +31,10 @@ class Source:
         return Path(self.name.lower().removesuffix(".gz")).suffix
 
     @property
+    def is_parquet(self) -> bool:
+        return self.content.startswith(b"PAR1") and self.content.endswith(b"PAR1")
+
+    @property
     def is_workbook(self) -> bool:
         return self.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 

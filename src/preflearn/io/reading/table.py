@@ -151,6 +151,12 @@ class Table:
         """A column as numbers if that loses nothing, and otherwise as plain text."""
         column = self.frame[name]
         if not self.is_text(name):
+            # One empty row is enough to turn whole numbers into floats.
+            if self.rows is not None and self.spelled is not None:
+                whole = (
+                    column.dtype.kind == "f" and ((column % 1 == 0) & (abs(column) < 2**53)).all()
+                )
+                return column.astype(np.int64) if whole else column
             return column
         labels = column.cat.categories
         if self.spelled is not None and all(map(_is_quantity, labels)):

@@ -81,7 +81,8 @@ def _take_context(table: Table, roles: Roles) -> None:
         if name is None or (table.headings[name].question and role not in roles.given):
             continue
         if role not in roles.given and roles.keys[name] not in _NEVER_ITEMS:
-            if name == "N" and "M" in names:
+            lettered = name == "N" and "M" in names
+            if role == "count" and (lettered or table.survey or sample.parse(name)[1].any()):
                 continue
             own = matrix_of(sample, [name])
             if (own <= len(names)).any():
@@ -91,7 +92,11 @@ def _take_context(table: Table, roles: Roles) -> None:
         if role != "assessor" or role in roles.given or _names_people(table, name, roles):
             roles.taken[role] = name
     first = table.names[0]
-    if "assessor" not in roles.taken and first in roles.free() and _is_index(sample, first):
+    if (
+        "assessor" not in {*roles.taken, *roles.unwanted}
+        and first in roles.free()
+        and _is_index(sample, first)
+    ):
         roles.taken["assessor"] = first
 
 
@@ -117,7 +122,7 @@ def _take_unnamed_ids(table: Table, roles: Roles) -> None:
     if "assessor" in roles.taken or name not in roles.free() or len(table) < 2:
         return
     column = table.frame[name]
-    if roles.keys[name] in PERSONAL_FACTS or table.survey:
+    if roles.keys[name] in PERSONAL_FACTS or table.survey or "assessor" in roles.unwanted:
         return
     if not column.hasnans and not str(column.iloc[0])[0].isdigit() and column.is_unique:
         roles.taken["assessor"] = name
@@ -178,7 +183,7 @@ def _ranks_by_item(
     try:
         rows = rank_rows.from_ranks(pd.DataFrame(columns | unlisted, copy=False))
     except RowError as error:
-        advice = "" if options.kind else f" {_OTHERWISE}"
+        advice = "" if options.kind else f" The items seem to be {listed(items)}. {_OTHERWISE}"
         raise RowError(error.rows, error.cause + advice, error.column) from None
     if options.kind is None:
         _check_not_ratings(table.sample(), question, options)
