@@ -7,12 +7,16 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `preflearn --help` does not wait for pandas or Numba.
 _HOMES = {
+    "Borda": "models.aggregation",
     "BradleyTerry": "models.scores",
     "Clicks": "data",
     "Comparisons": "data",
     "DataError": "errors",
     "Fit": "results",
+    "HierarchicalBradleyTerry": "models.scores",
+    "Kemeny": "models.aggregation",
     "Mallows": "models.mallows",
+    "MallowsBradleyTerry": "models.scores",
     "MatrixFactorization": "models.factorization",
     "NotConverged": "errors",
     "PlackettLuce": "models.scores",
@@ -21,6 +25,7 @@ _HOMES = {
     "compare": "evaluation.comparing",
     "evaluate": "evaluation.measures",
     "holdout": "evaluation.splits",
+    "Thurstone": "models.scores",
     "read": "io.reading",
     "simulate": "simulate",
     "load": "loading",
@@ -50,11 +55,16 @@ if TYPE_CHECKING:
     from preflearn.grading import grade as grade
     from preflearn.io.reading import read as read
     from preflearn.loading import load as load
+    from preflearn.models.aggregation import Borda as Borda
+    from preflearn.models.aggregation import Kemeny as Kemeny
     from preflearn.models.choice import choose_model as choose_model
     from preflearn.models.factorization import MatrixFactorization as MatrixFactorization
     from preflearn.models.mallows import Mallows as Mallows
     from preflearn.models.scores import BradleyTerry as BradleyTerry
+    from preflearn.models.scores import HierarchicalBradleyTerry as HierarchicalBradleyTerry
+    from preflearn.models.scores import MallowsBradleyTerry as MallowsBradleyTerry
     from preflearn.models.scores import PlackettLuce as PlackettLuce
+    from preflearn.models.scores import Thurstone as Thurstone
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit

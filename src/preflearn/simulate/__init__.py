@@ -15,4 +15,20 @@ __all__ = [
     "ties",
     "top_clicks",
     "top_k",
+from preflearn.simulate.scores import (
+    bradley_terry,
+    hierarchical_bradley_terry,
+    mallows_bradley_terry,
+    plackett_luce,
+    thurstone,
+)
+
+__all__ = [
+    "bradley_terry",
+    "clicks",
+    "hierarchical_bradley_terry",
+    "mallows_bradley_terry",
+    "plackett_luce",
+    "ratings",
+    "thurstone",
 ]

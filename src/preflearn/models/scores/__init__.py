@@ -1,7 +1,18 @@
 """Models that give each item a score."""
 
 from preflearn.models.scores.bradley_terry import BradleyTerry
+from preflearn.models.scores.hierarchical import HierarchicalBradleyTerry
+from preflearn.models.scores.mallows_bradley_terry import MallowsBradleyTerry
 from preflearn.models.scores.plackett_luce import PlackettLuce
 from preflearn.models.scores.results import ScoreEstimate, ScoreFit
+from preflearn.models.scores.thurstone import Thurstone
 
-__all__ = ["BradleyTerry", "PlackettLuce", "ScoreEstimate", "ScoreFit"]
+__all__ = [
+    "BradleyTerry",
+    "HierarchicalBradleyTerry",
+    "MallowsBradleyTerry",
+    "PlackettLuce",
+    "ScoreEstimate",
+    "ScoreFit",
+    "Thurstone",
+]

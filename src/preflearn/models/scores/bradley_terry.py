@@ -1,27 +1,17 @@
 """The Bradley-Terry model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from preflearn.data import Dataset
-from preflearn.errors import check_choice, check_positive
+from preflearn.errors import check_choice
 from preflearn.models.scores.likelihood import Likelihood
-from preflearn.models.scores.model import (
-    ScoreModel,
-    add_pairs,
-    covariate_names,
-    has_tied_pairs,
-    uses_order,
-)
+from preflearn.models.scores.model import PairModel
 from preflearn.models.scores.pair_terms import LogisticPairs
-from preflearn.models.scores.priors import NormalPrior, Prior
-
-DEFAULT_SD = 1.5
 
 
 @dataclass(frozen=True, repr=False)
-class BradleyTerry(ScoreModel):
+class BradleyTerry(PairModel):
     """Item a beats item b with odds exp(score of a − score of b). Scores have mean zero.
 
     Rankings, ratings and clicks are split into pairs, which are not counted as independent.
@@ -47,40 +37,21 @@ class BradleyTerry(ScoreModel):
     """
 
     name = "Bradley-Terry"
+    default_sd = 1.5
 
     ties: Literal["davidson", "half"] = "davidson"
     order_effect: bool | None = None
-    covariates: Sequence[str] = ()
+    covariates: tuple[str, ...] = ()
     item_covariates: Any = None
     score_sd: float | None = None
 
     def __post_init__(self) -> None:
         check_choice("ties", self.ties, ("davidson", "half"))
-        check_choice("order_effect", self.order_effect, (None, True, False))
-        object.__setattr__(self, "covariates", covariate_names(self.covariates))
-        self._check_item_covariates()
-        if self.score_sd is not None:
-            check_positive("score_sd", self.score_sd)
-
-    def prior(self) -> tuple[Prior, bool]:
-        return NormalPrior(float(self.score_sd or DEFAULT_SD)), self.score_sd is None
+        super().__post_init__()
 
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
-        likelihood = Likelihood(len(data.items))
-        tied, order = has_tied_pairs(data), uses_order(data, self.order_effect)
-        davidson = tied and self.ties == "davidson"
-        likelihood.details += ["Davidson ties" if davidson else "ties as half a win"] * tied
-        likelihood.details += ["order effect"] * order
+        ties = "Davidson ties" if self.ties == "davidson" else None
+        likelihood, add_pairs = self._begin(data, LogisticPairs, ties, merge, discount)
         for part in data.parts:
-            add_pairs(
-                likelihood,
-                LogisticPairs,
-                data,
-                part,
-                merge=merge,
-                discount=discount,
-                tie="tie" if davidson else None,
-                order=order,
-                covariates=tuple(self.covariates),
-            )
+            add_pairs(part)
         return likelihood

@@ -1,7 +1,8 @@
 """What the score models share: options are turned into a likelihood, and the rest follows."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Data, Dataset, Preferences, tables
-from preflearn.errors import DataError, counted, quoted
+from preflearn.errors import DataError, check_choice, check_positive, counted, quoted
 from preflearn.models.base import BayesianModel
 from preflearn.models.scores.estimation import estimate
 from preflearn.models.scores.likelihood import Likelihood, Parameter
@@ -18,7 +19,7 @@ from preflearn.models.scores.orders import Orders, OrderTerm, orders_of
 from preflearn.models.scores.pair_terms import PairTerm
 from preflearn.models.scores.pairs import covariate_columns, is_split, pairs_of
 from preflearn.models.scores.posterior import SmoothPosterior
-from preflearn.models.scores.priors import ItemDesign, Prior
+from preflearn.models.scores.priors import ItemDesign, NormalPrior, Prior
 from preflearn.models.scores.results import ScoreEstimate, ScoreFit
 from preflearn.results import Posterior
 
@@ -67,6 +68,17 @@ class ScoreModel(BayesianModel[ScoreFit]):
         """For draws by pairs of score differences, the chance of a win if there is no tie."""
         return np.asarray(1 / (1 + np.exp(-np.maximum(gaps, -700))))
 
+    def pair_predictor(
+        self, data: Dataset, scores: Array, parameters: Mapping[str, Array]
+    ) -> Callable[[Array, Array], Array]:
+        """From draws, a function that gives the chance of each item `a` beating each item `b`."""
+
+        def predict(a: Array, b: Array) -> Array:
+            gaps = (scores[:, a] - scores[:, b]).astype(np.float64)
+            return np.asarray(self.win_probability(gaps, parameters).mean(axis=0))
+
+        return predict
+
     def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
         """The likelihood of each ranking, with a tie as an unknown order."""
         raise NotImplementedError(f"{self.name} gives no probability to a whole ranking.")
@@ -85,7 +97,40 @@ class ScoreModel(BayesianModel[ScoreFit]):
         object.__setattr__(self, "item_covariates", frame)
 
 
-def covariate_names(names: Any) -> tuple[str, ...]:
+class PairModel(ScoreModel):
+    """A score model with a normal prior, whose comparisons may have an order and covariates."""
+
+    default_sd: ClassVar[float]
+    order_effect: bool | None
+    covariates: tuple[str, ...]
+    score_sd: float | None
+
+    def __post_init__(self) -> None:
+        check_choice("order_effect", self.order_effect, (None, True, False))
+        object.__setattr__(self, "covariates", _covariate_names(self.covariates))
+        self._check_item_covariates()
+        if self.score_sd is not None:
+            check_positive("score_sd", self.score_sd)
+
+    def prior(self) -> tuple[Prior, bool]:
+        return NormalPrior(float(self.score_sd or self.default_sd)), self.score_sd is None
+
+    def _begin(
+        self, data: Dataset, kind: type[PairTerm], ties: str | None, merge: bool, discount: bool
+    ) -> tuple[Likelihood, Callable[[Preferences], None]]:
+        """An empty likelihood, and a function that adds a part to it as pairs.
+
+        `ties` describes the model's tie parameter; without one a tie is half a win.
+        """
+        likelihood = Likelihood(len(data.items))
+        tied, order = has_tied_pairs(data), _uses_order(data, self.order_effect)
+        likelihood.details += [ties or "ties as half a win"] * tied + ["order effect"] * order
+        options: dict[str, Any] = {"order": order, "covariates": self.covariates}
+        options |= {"merge": merge, "discount": discount, "tie": "tie" if tied and ties else None}
+        return likelihood, partial(add_pairs, likelihood, kind, data, **options)
+
+
+def _covariate_names(names: Any) -> tuple[str, ...]:
     """The option `covariates`, checked."""
     if isinstance(names, str):
         return (names,)
@@ -101,7 +146,7 @@ def has_tied_pairs(data: Dataset) -> bool:
     return any(isinstance(part, Comparisons) and part.has_ties for part in data.parts)
 
 
-def uses_order(data: Dataset, order_effect: bool | None) -> bool:
+def _uses_order(data: Dataset, order_effect: bool | None) -> bool:
     """Whether to fit an order effect: by default, if the data say who was first."""
     known = any(isinstance(part, Comparisons) and part.first.any() for part in data.parts)
     if order_effect and not known:

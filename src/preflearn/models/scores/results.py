@@ -17,6 +17,7 @@ from preflearn.results import Estimate, Fit
 
 NORMAL_95 = 1.959963984540054
 _CELLS_AT_ONCE = 2**21
+_PAIRS_AT_ONCE = 1024
 _MOST_PREDICTIVE_DRAWS = 400
 
 
@@ -33,6 +34,7 @@ class ScoreAnswers(ABC):
     """What posteriors and estimates of scores both answer. No answer needs a reference item."""
 
     model: Any
+    data: Dataset
     items: pd.Index
 
     @abstractmethod
@@ -56,16 +58,18 @@ class ScoreAnswers(ABC):
         a, b = np.asarray(a, dtype=np.int64), np.asarray(b, dtype=np.int64)
         n = len(self.items)
         pairs, which = np.unique(a * n + b, return_inverse=True)
-        scores, others = self._sample()
-        found, step = np.empty(len(pairs)), max(1, _CELLS_AT_ONCE // len(scores))
+        found, step = np.empty(len(pairs)), _PAIRS_AT_ONCE
         for start in range(0, len(pairs), step):
             left, right = np.divmod(pairs[start : start + step], n)
-            found[start : start + step] = self._wins(scores, others, left, right)
+            found[start : start + step] = self._predict(left, right)
         return found[which]
 
-    def _wins(self, scores: Array, others: Mapping[str, Array], a: Array, b: Array) -> Array:
-        gaps = (scores[:, a] - scores[:, b]).astype(np.float64)
-        return np.asarray(self.model.win_probability(gaps, others).mean(axis=0))
+    @cached_property
+    def _predict(self) -> Any:
+        return self.model.pair_predictor(self.data, *self._sample())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_predict"}
 
     def win_probability(self, a: Any, b: Any) -> float:
         """The probability that `a` beats `b` next time, ties aside and on neutral ground."""

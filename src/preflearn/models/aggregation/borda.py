@@ -1,0 +1,84 @@
+"""The Borda count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Comparisons, Data, Preferences
+from preflearn.data.ragged import rows_of
+from preflearn.models.base import Model
+from preflearn.models.scores.orders import as_rankings
+from preflearn.results import Estimate
+
+_RULES = {
+    "below": "Unranked items shared the points of the places that were left.",
+    "gaps": "Unranked items shared the points of the places that were left.",
+    "unseen": (
+        "Ranked items were spread evenly over all places, and unseen ones got the middle place. "
+        "That makes no allowance for which items met; a score model does."
+    ),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Borda(Model):
+    """Of n items, each ranking gives n − 1 points to the best, down to 0 for the worst.
+
+    An incomplete answer gives each item its average points over all the complete rankings that
+    agree with it. A comparison is a ranking of two items.
+
+    Example:
+        >>> ballots = Rankings.from_orderings([["A", "B"], ["C"]], list("ABCD"), "below")
+        >>> Borda().fit(ballots).points.to_dict()
+        {'A': 4.0, 'B': 3.0, 'C': 3.5, 'D': 1.5}
+    """
+
+    def fit(self, data: Data) -> Estimate:
+        """The items by their `points`. Equal points share a rank."""
+        dataset = self._dataset(data)
+        n, notes = len(dataset.items), []
+        points = np.zeros(n)
+        for part in dataset.parts:
+            shares, voters, unranked = _shares(part)
+            points += voters * (n - 1) / 2
+            points[dataset.item_codes(part)] += (n + 1) * shares
+            meanings = [unranked, "unseen" if part.n_items < n else None]
+            notes += [_RULES[meaning] for meaning in meanings if meaning]
+        # Sums of fractions that are equal must stay equal, whatever order they were added in.
+        points = points.round(11 - int(np.log10(max(points.max(), 1))))
+        table = pd.Series(points, dataset.items, name="points")
+        ranks = table.rank(method="min", ascending=False).to_numpy(dtype=np.int64)
+        return Estimate(
+            self,
+            dataset,
+            "Borda count",
+            ranks,
+            columns={"points": points},
+            values={"points": table},
+            notes=tuple(dict.fromkeys(notes)),
+        )
+
+
+def _shares(part: Preferences) -> tuple[Array, float, str | None]:
+    """Each item's places above the middle, as shares of a field; the voters; what gaps mean."""
+    n = part.n_items
+    if isinstance(part, Comparisons):
+        decided = part.counts * ~part.ties
+        net = np.bincount(part.winners, decided, n) - np.bincount(part.losers, decided, n)
+        if part.derived:
+            return net / (2 * (n + 1)), part.n_assessors, None
+        return net / 6, float(part.counts.sum()), "unseen" if n > 2 else None
+    given = as_rankings(part)
+    rows, lengths, counts = rows_of(given.offsets), given.lengths, given.counts
+    fields = lengths[rows] if given.unranked == "unseen" else n
+    places = given.places + ((given.blocks()[1] - 1) / 2 if given.has_ties else 0)
+    each = ((fields - 1) / 2 - places) / (fields + 1)
+    shares = np.zeros(n)
+    if given.unranked in ("below", "gaps"):
+        rest = -np.bincount(rows, each, len(given)) / np.maximum(n - lengths, 1)
+        shares += rest @ counts
+        each = each - rest[rows]
+    shares += np.bincount(given.entries, each * counts[rows], n)
+    return shares, float(counts[lengths > 0].sum()), given.unranked

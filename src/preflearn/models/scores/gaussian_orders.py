@@ -1,0 +1,244 @@
+"""The probability that independent normal variables fall in a given order.
+
+Going up from the last place, F(y) is the probability that the items so far are in order and all
+below y. Each step is one integral, on a grid; two grids are extrapolated to a spacing of zero.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled import helper, kernel
+from preflearn.compiled.maths import exp
+from preflearn.models.scores.luce import LuceOrders
+from preflearn.models.scores.orders import OrderTerm
+
+_MARGIN = 6.5
+_WIDEST_RANGE = 300.0
+_ROOT_2 = 2**0.5
+
+
+@dataclass(frozen=True)
+class GaussianOrders(OrderTerm):
+    """Each item is seen as its score plus noise of variance 1/2. A tie is an unknown order."""
+
+    n_items: int
+
+    @cached_property
+    def spacing(self) -> float:
+        """Finer for longer rankings, whose neighbours lie closer together."""
+        rows = self.orders
+        crowd = np.minimum(rows.lengths, 7 * (rows.lengths - rows.tails)).max(initial=2)
+        return float(min(0.1, 1.2 / crowd))
+
+    @cached_property
+    def _blocks(self) -> tuple[Array, Array]:
+        """Where each block starts, and each row's first block."""
+        starts = np.append(self.orders.blocks()[0], len(self.orders.entries))
+        return starts, np.searchsorted(starts, self.orders.offsets)
+
+    @property
+    def seconds(self) -> float:  # type: ignore[override]
+        (starts, firsts), cells = self._blocks, 16 / self.spacing
+        sizes = np.diff(starts)
+        sizes[firsts[:-1]] = sizes[firsts[1:] - 1] = 0
+        between = int(sizes[sizes > 1].sum())
+        work = 2 * len(self.orders.entries) + 6 * self.n_items + between * cells / 4
+        return 2e-5 + 1e-9 * cells * work
+
+    def evaluate(self, theta: Array, gradient: Array) -> float:
+        return float((self._rows(theta, gradient) * self.orders.weights).sum())
+
+    def value(self, theta: Array) -> float:
+        return float((self.row_values(theta) * self.orders.weights).sum())
+
+    def row_values(self, theta: Array) -> Array:
+        return self._rows(theta, np.empty(0))
+
+    def add_diagonal(self, theta: Array, diagonal: Array) -> None:
+        # Plackett-Luce on a matching scale is close enough to set step sizes.
+        rough = np.zeros(len(theta))
+        LuceOrders(self.orders, self.n_items).add_diagonal(1.7 * theta, rough)
+        ranked = np.bincount(
+            self.orders.entries, np.repeat(self.orders.weights, self.orders.lengths), len(theta)
+        )
+        diagonal += np.minimum(2.6 * rough, 2 * ranked)
+
+    def _rows(self, theta: Array, gradient: Array) -> Array:
+        means, values = _ROOT_2 * theta[: self.n_items], np.zeros(len(self.orders))
+        if not np.ptp(means) < _WIDEST_RANGE:
+            return values - np.inf
+        starts, firsts = self._blocks
+        for spacing, share in ((self.spacing, 4 / 3), (2 * self.spacing, -1 / 3)):
+            tables = _tables(means, spacing)
+            weights = self.orders.weights * (share * _ROOT_2)
+            logs = _integrate(firsts, starts, self.orders.entries, weights, tables, gradient)
+            values += share * np.maximum(logs, -1e6)
+        return values
+
+
+@kernel
+def _tables(means: Array, spacing: float) -> Array:
+    """For each item: each cell's probability, that of all below it, and both their slopes."""
+    low, high = means[0], means[0]
+    for mean in means:
+        low, high = min(low, mean), max(high, mean)
+    first = np.floor((low - _MARGIN) / spacing)
+    cells = int((high + _MARGIN) / spacing - first) + 1
+    tables = np.zeros((len(means), 4, cells + 1))
+    for item in range(len(means)):
+        mass, slope = tables[item, 0], tables[item, 1]
+        for x in range(cells):
+            z = (first + x + 0.5) * spacing - means[item]
+            mass[x] = exp(-z * z / 2) * (spacing * 0.3989422804014327)
+            slope[x] = z * mass[x]
+        below = change = 0.0
+        for x in range(cells):
+            below += mass[x]
+            change += slope[x]
+            tables[item, 2, x + 1], tables[item, 3, x + 1] = below, change
+    return tables
+
+
+@kernel
+def _integrate(
+    firsts: Array, starts: Array, entries: Array, weights: Array, tables: Array, gradient: Array
+) -> Array:
+    """Each row's log probability. The gradient is left out if its array is empty."""
+    edges, most = tables.shape[2], 1
+    for row in range(len(weights)):
+        most = max(most, firsts[row + 1] - firsts[row])
+    levels, logs = np.empty((most, edges)), np.empty(len(weights))
+    pull, spare, work = np.empty(edges), np.empty(edges), np.empty(edges)
+    for row in range(len(weights)):
+        last, count, total = firsts[row + 1] - 1, firsts[row + 1] - firsts[row], 0.0
+        for k in range(count):
+            items = entries[starts[last - k] : starts[last - k + 1]]
+            if k == 0:
+                _lowest(tables, items, levels[0])
+            elif len(items) == 1:
+                _single(tables[items[0], 0], levels[k - 1], levels[k])
+            else:
+                _block(tables, items, levels[k - 1], levels[k], k == count - 1, work)
+            total += np.log(levels[k, -1])
+        logs[row] = total if total > -np.inf else -np.inf
+        if len(gradient) == 0 or logs[row] == -np.inf:
+            continue
+        for x in range(edges):
+            pull[x] = 0.0
+        pull[-1] = weights[row] / levels[count - 1, -1]
+        for k in range(count - 1, -1, -1):
+            items = entries[starts[last - k] : starts[last - k + 1]]
+            if k == 0:
+                _lowest_back(tables, items, levels[0], pull, gradient)
+            elif len(items) == 1:
+                gradient[items[0]] += _single_back(tables[items[0]], levels[k - 1], pull, spare)
+            else:
+                _block_back(tables, items, levels[k - 1], pull, spare, work, gradient)
+            pull, spare = spare, pull
+    return logs
+
+
+@helper
+def _lowest(tables: Array, items: Array, level: Array) -> None:
+    for x in range(len(level)):
+        level[x] = 1.0
+    for item in items:
+        below = tables[item, 2]
+        for x in range(len(level)):
+            level[x] *= below[x]
+
+
+@helper
+def _lowest_back(tables: Array, items: Array, level: Array, pull: Array, gradient: Array) -> None:
+    for item in items:
+        below, change, total = tables[item, 2], tables[item, 3], 0.0
+        for x in range(len(level)):
+            total += pull[x] * level[x] * change[x] / (below[x] + 1e-300)
+        gradient[item] += total
+
+
+@helper
+def _single(mass: Array, lower: Array, level: Array) -> None:
+    """Each level is computed from the one below it, scaled to end at 1."""
+    scale, after, out = 0.5 / lower[-1], lower[1:], level[1:]
+    for x in range(len(out)):
+        out[x] = scale * mass[x] * (lower[x] + after[x])
+    level[0] = total = 0.0
+    for x in range(len(out)):
+        total += out[x]
+        out[x] = total
+
+
+@helper
+def _single_back(table: Array, lower: Array, pull: Array, out: Array) -> float:
+    mass, slope, after, above = table[0], table[1], lower[1:], pull[1:]
+    scale, total, cells = 0.5 / lower[-1], 0.0, len(after)
+    for x in range(cells):
+        at = np.uint32(cells - 1 - x)
+        total += above[at]
+        above[at] = total
+    total = 0.0
+    for x in range(cells):
+        total += above[x] * slope[x] * (lower[x] + after[x])
+        above[x] *= scale * mass[x]
+    pull[0], out[-1] = 0.0, pull[-1]
+    for x in range(cells):
+        out[x] = pull[x] + above[x]
+    return float(scale * total)
+
+
+@helper
+def _between(tables: Array, items: Array, edge: int, out: Array) -> None:
+    """For each cell, the probability that all the items lie between it and `edge`."""
+    for x in range(edge):
+        out[x] = 1.0
+    for item in items:
+        mass, below, top = tables[item, 0], tables[item, 2], tables[item, 2, edge]
+        for x in range(edge):
+            out[x] *= max(top - below[x] - mass[x] / 2, 1e-300)
+
+
+@helper
+def _block(tables: Array, items: Array, lower: Array, level: Array, top: bool, work: Array) -> None:
+    after = lower[1:]
+    for edge in range(len(level) - 1 if top else 0, len(level)):
+        _between(tables, items, edge, work)
+        total = 0.0
+        for x in range(edge):
+            total += work[x] * (after[x] - lower[x])
+        level[edge] = total / lower[-1]
+
+
+@helper
+def _block_back(
+    tables: Array, items: Array, lower: Array, pull: Array, out: Array, work: Array, gradient: Array
+) -> None:
+    after, shifted = lower[1:], out[1:]
+    for x in range(len(out)):
+        out[x] = 0.0
+    for edge in range(len(out)):
+        if pull[edge] == 0:
+            continue
+        _between(tables, items, edge, work)
+        scale = pull[edge] / lower[-1]
+        for x in range(edge):
+            shifted[x] += scale * work[x]
+            work[x] *= scale * (after[x] - lower[x])
+        for item in items:
+            mass, slope, below, change = (
+                tables[item, 0],
+                tables[item, 1],
+                tables[item, 2],
+                tables[item, 3],
+            )
+            top, rise, total = below[edge], change[edge], 0.0
+            for x in range(edge):
+                room = max(top - below[x] - mass[x] / 2, 1e-300)
+                total += work[x] * (rise - change[x] - slope[x] / 2) / room
+            gradient[item] += total
+    # So far each cell's pull is on its upper edge; its lower edge has the opposite.
+    for x in range(len(shifted)):
+        out[x] -= out[x + 1]

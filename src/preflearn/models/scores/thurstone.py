@@ -1,0 +1,82 @@
+"""Thurstone's model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.data import Comparisons, Dataset, Preferences
+from preflearn.errors import DataError
+from preflearn.limits import check_limit, check_memory
+from preflearn.models.scores.gaussian_orders import GaussianOrders
+from preflearn.models.scores.likelihood import Likelihood
+from preflearn.models.scores.model import PairModel, exact_orders, noted_orders
+from preflearn.models.scores.orders import Orders, OrderTerm
+from preflearn.models.scores.pair_terms import ProbitPairs
+
+MOST_RANKED = 300
+_MOST_SECONDS = 5.0
+_ADVICE = "PlackettLuce takes such data."
+
+
+@dataclass(frozen=True, repr=False)
+class Thurstone(PairModel):
+    """Each answer orders the items by score plus fresh normal noise (Thurstone, 1927, case V).
+
+    The noise in a difference has variance 1, so a beats b with probability Φ(score of a − score
+    of b). Scores have mean zero. Rankings get their real likelihood, in which a tie is an unknown
+    order. A comparison is a tie if its noisy difference is within `tie` of zero.
+
+    Args:
+        order_effect, covariates, item_covariates: As in `BradleyTerry`.
+        score_sd: The standard deviation of the normal prior on each score. By default 0.9, or the
+            spread of the scores if the data show that to be larger.
+
+    Example:
+        >>> games = Comparisons({"winner": ["A", "B"], "loser": ["B", "A"], "count": [6, 2]})
+        >>> round(Thurstone().mle(games).difference("A", "B").estimate, 4)
+        0.6745
+    """
+
+    name = "Thurstone"
+    default_sd = 0.9
+    # The logistic curve nearest to the normal one.
+    log_odds_per_unit = 1.702
+
+    order_effect: bool | None = None
+    covariates: tuple[str, ...] = ()
+    item_covariates: Any = None
+    score_sd: float | None = None
+
+    def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
+        likelihood, add_pairs = self._begin(
+            data, ProbitPairs, "ties within a threshold", merge, discount
+        )
+        for part in data.parts:
+            if isinstance(part, Comparisons) or self.covariates:
+                add_pairs(part)
+            else:
+                orders = noted_orders(likelihood, data, part).unordered()
+                likelihood.add(_checked(orders.merged() if merge else orders, len(data.items)))
+        return likelihood
+
+    def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
+        return _checked(exact_orders(data, part), len(data.items))
+
+    def win_probability(self, gaps: Array, parameters: Mapping[str, Array]) -> Array:
+        from scipy.special import expit, log_ndtr
+
+        tie = parameters["tie"][:, None] if "tie" in parameters else 0.0
+        return np.asarray(expit(log_ndtr(gaps - tie) - log_ndtr(-gaps - tie)))
+
+
+def _checked(orders: Orders, n_items: int) -> GaussianOrders:
+    longest = int((orders.lengths - orders.tails).max(initial=0))
+    check_limit("items in one ranking for Thurstone", longest, MOST_RANKED, _ADVICE)
+    term = GaussianOrders(orders, n_items)
+    check_memory("Thurstone's tables", 64 * n_items * 16 / term.spacing, _ADVICE)
+    if orders.sizes is not None and term.seconds > _MOST_SECONDS:
+        raise DataError(f"There are too many long rankings with ties for Thurstone. {_ADVICE}")
+    return term
