@@ -3,18 +3,6 @@
 from preflearn.simulate.factors import clicks, ratings
 from preflearn.simulate.rankings import mallows
 from preflearn.simulate.reveal import gaps, pairs, stars, subsets, ties, top_clicks, top_k
-
-__all__ = [
-    "clicks",
-    "gaps",
-    "mallows",
-    "pairs",
-    "ratings",
-    "stars",
-    "subsets",
-    "ties",
-    "top_clicks",
-    "top_k",
 from preflearn.simulate.scores import (
     bradley_terry,
     hierarchical_bradley_terry,
@@ -26,9 +14,17 @@ from preflearn.simulate.scores import (
 __all__ = [
     "bradley_terry",
     "clicks",
+    "gaps",
     "hierarchical_bradley_terry",
+    "mallows",
     "mallows_bradley_terry",
+    "pairs",
     "plackett_luce",
     "ratings",
+    "stars",
+    "subsets",
     "thurstone",
+    "ties",
+    "top_clicks",
+    "top_k",
 ]
