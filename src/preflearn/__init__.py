@@ -22,6 +22,7 @@ _HOMES = {
     "PlackettLuce": "models.scores",
     "Rankings": "data",
     "Ratings": "data",
+    "choose_clusters": "evaluation.clusters",
     "compare": "evaluation.comparing",
     "evaluate": "evaluation.measures",
     "holdout": "evaluation.splits",
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from preflearn.display.experiments import plot_paired as plot_paired
     from preflearn.errors import DataError as DataError
     from preflearn.errors import NotConverged as NotConverged
+    from preflearn.evaluation.clusters import choose_clusters as choose_clusters
     from preflearn.evaluation.comparing import compare as compare
     from preflearn.evaluation.measures import evaluate as evaluate
     from preflearn.evaluation.splits import holdout as holdout

@@ -12,6 +12,8 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 
@@ -161,13 +163,20 @@ def _provisional(sampler: Sampler, chain: Chain) -> Chain:
     return Chain(chain.stream, state, True, [sampler.advance(state, _FEWEST_DRAWS, 1)])
 
 
-def run_chains(sampler: Sampler, run: Run) -> Run:
+class Crew(NamedTuple):
+    """Threads that runs side by side share, and the signal that stands for Ctrl-C in them."""
+
+    pool: Executor
+    stop: Event
+
+
+def run_chains(sampler: Sampler, run: Run, crew: Crew | None = None) -> Run:
     """Advance `run` until it converges, its time is up, or the user presses Ctrl-C."""
     settings = run.settings
     each = sampler.state_bytes + 2 * settings.most_length * sampler.draw_bytes
     check_memory("This fit", settings.chains * each, "Fewer chains or a lower min_ess need less.")
     with ExitStack() as stack:
-        workers = _Workers(sampler, run, stack)
+        workers = _Workers(sampler, run, stack, crew)
         try:
             in_time = not sampler.confers or workers.confer()
             while in_time and workers.finish_round(run.length):
@@ -188,10 +197,10 @@ def run_chains(sampler: Sampler, run: Run) -> Run:
 class _Workers:
     """Hands slices to threads in turn, so that the chains stay level and the caller stays free."""
 
-    def __init__(self, sampler: Sampler, run: Run, stack: ExitStack) -> None:
-        self.sampler, self.run, self.stack = sampler, run, stack
+    def __init__(self, sampler: Sampler, run: Run, stack: ExitStack, crew: Crew | None) -> None:
+        self.sampler, self.run, self.stack, self.crew = sampler, run, stack, crew
         self.bar = stack.enter_context(ProgressBar())
-        self.pool, self.length = run.settings.executor, 0
+        self.pool, self.length = run.settings.executor or (crew.pool if crew else None), 0
         self.running: dict[Future[Chain], int] = {}
         self.deadline = time.perf_counter() - compile_seconds() + run.settings.max_seconds
 
@@ -211,6 +220,8 @@ class _Workers:
         short = length > 0 and steps * self.sampler.step_seconds < _TOO_SHORT_FOR_THREADS
         waiting = [number for number in range(len(run.chains)) if self._unfinished(number)]
         while waiting or self.running:
+            if self.crew and self.crew.stop.is_set():
+                raise KeyboardInterrupt
             if time.perf_counter() - compile_seconds() >= self.deadline:
                 self.settle()
                 return False

@@ -214,7 +214,9 @@ def _is_measure(table: Table, name: str, n_columns: int) -> bool:
     """Numbers of which none could be a rank, such as ages. Those close by are mistakes."""
     numbers = table.parse(name, "a rating")[0]
     numbers = numbers[~np.isnan(numbers)]
-    possible = (numbers >= 1) & (numbers <= max(10, n_columns)) & (2 * numbers == np.floor(2 * numbers))
+    possible = (
+        (numbers >= 1) & (numbers <= max(10, n_columns)) & (2 * numbers == np.floor(2 * numbers))
+    )
     return len(numbers) > 1 and bool(possible.mean() < 0.1) and not (numbers == 0).all()
 
 

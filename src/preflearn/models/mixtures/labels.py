@@ -14,10 +14,14 @@ _RELABELLING_ROUNDS = 8
 _UNDETERMINED = 0.5
 
 
+class TooFewAssessors(DataError):
+    """There are more clusters than assessors."""
+
+
 def check_cluster_count(clusters: int, people: int) -> None:
     """Refuse more clusters than assessors."""
     if clusters > people:
-        raise DataError(
+        raise TooFewAssessors(
             f"{clusters:,} clusters need at least as many assessors with a preference, "
             f"and the data have {people:,}."
         )

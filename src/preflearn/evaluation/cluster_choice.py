@@ -1,0 +1,151 @@
+"""The outcome of trying several numbers of clusters: a table, and a recommendation."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.display import charts
+from preflearn.display.overview import Overview, Presentable, Table
+from preflearn.errors import counted, listed
+from preflearn.files import FilePath
+from preflearn.models.mixtures.labels import pooled_surplus
+
+_MOST_OF_THE_GAIN = 0.9
+# A smaller difference in log predictive density says little, whatever its standard error.
+_SLIGHT = 4.0
+_FIGURES = ("within_distance", "score", "difference", "se", "gain")
+
+
+class Candidate(NamedTuple):
+    """One count's fit. The rest is None if its time ran out before it had any draws.
+
+    Attributes:
+        scores, counts: Each distinct assessor's log predictive density, and how many she is.
+    """
+
+    fit: Any
+    distances: Array | None
+    scores: Array | None
+    counts: Array | None
+
+
+class ClusterChoice(Presentable):
+    """Mixtures with different numbers of clusters, compared.
+
+    Attributes:
+        clusters, best: The recommended number, and its fit.
+        fits: Every fit, by its number of clusters.
+        table: For each number: the mean `within_distance`; the `score` (the WAIC as a log
+            predictive density, so higher is better); its `difference` from the highest, with the
+            paired standard error `se`; its share of the largest `gain` over one cluster; how many
+            clusters are `empty` or `duplicates`; and whether it `converged`.
+        within_distances: For each number, draws of the assessors' total distance from their own
+            cluster's consensus.
+        verdict, notes: The recommendation in words, and what to know before trusting it.
+    """
+
+    def __init__(self, candidates: list[Candidate], cap: int, interrupted: bool) -> None:
+        self.fits = {each.fit.n_clusters: each.fit for each in candidates}
+        scored = {each.fit.n_clusters: each for each in candidates if each.scores is not None}
+        self.within_distances: dict[int, Any] = {c: each.distances for c, each in scored.items()}
+        self.table = _scores(scored).reindex(list(self.fits)).rename_axis("clusters")
+        self.table["converged"] = [fit.converged for fit in self.fits.values()]
+        self.clusters, self.verdict = _recommendation(self.table.loc[list(scored)], cap)
+        self.best, self.interrupted = self.fits[self.clusters], interrupted
+        self.notes = tuple(self._notes(scored, cap))
+
+    @property
+    def fit(self) -> Any:
+        """The same as `best`."""
+        return self.best
+
+    def overview(self) -> Overview:
+        """That of the recommended fit, followed by the comparison."""
+        whole = self.best.overview()
+        facts = whole.facts | {"recommended_clusters": self.clusters}
+        facts["converged"] = self.best.converged and not self.interrupted
+        tables, verdict = whole.tables + self._tables(), f"{self.verdict} {whole.verdict}"
+        return replace(
+            whole, tables=tables, verdict=verdict, notes=whole.notes + self.notes, facts=facts
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Box plots of the within-cluster distance, in which to look for an elbow."""
+        return charts.elbow(self.within_distances, "Within-cluster distance", self.clusters, ax)
+
+    def report(self, path: FilePath, title: str | None = None) -> None:
+        """Write the report of the recommended fit, with the comparison in it."""
+        from preflearn.display.report import write_report
+
+        tables = tuple(replace(table, caption=self.verdict) for table in self._tables())
+        comparison = Overview("How many groups there are", "", tables, notes=self.notes)
+        write_report(self.best, path, title, segments=comparison)
+
+    def _tables(self) -> tuple[Table, Table]:
+        def remark(row: Any) -> str:
+            words = ["recommended"] * (row.Index == self.clusters)
+            words += ["not converged"] * (not row.converged)
+            words += [f"{row.empty:.0f} empty"] * (row.empty > 0)
+            return ", ".join(words + [f"{row.duplicates:.0f} duplicate"] * (row.duplicates > 0))
+
+        shown = self.table[list(_FIGURES)].round(dict.fromkeys(_FIGURES[:4], 1))
+        shown["remarks"] = [remark(row) for row in self.table.itertuples()]
+        caption = "Each number of clusters; a higher score predicts new assessors better:"
+        return (
+            Table("comparison", shown, caption, shares=["gain"]),
+            Table("cluster_counts", self.table, shown=False),
+        )
+
+    def _notes(self, scored: dict[int, Candidate], cap: int) -> list[str]:
+        notes = []
+        if rough := [count for count in scored if not self.fits[count].converged]:
+            notes.append(f"The figures for {listed(rough)} clusters are rough: not converged.")
+        if late := [count for count in self.fits if count not in scored]:
+            notes.append(f"Time ran out for {listed(late)} clusters before there was a score.")
+        if rough or late:
+            notes[-1] += " A larger max_seconds gives each count longer."
+        if self.interrupted:
+            notes.append(f"Interrupted, with only {listed(list(self.fits))} of 1 to {cap} fitted.")
+        return notes
+
+
+def _scores(scored: dict[int, Candidate]) -> pd.DataFrame:
+    terms = np.array([each.scores for each in scored.values()])
+    counts = np.asarray(scored[1].counts, dtype=np.float64)
+    totals = (terms * counts).sum(axis=1)
+    gaps = terms - terms[np.argmax(totals)]
+    differences = totals - totals.max()
+    errors = np.sqrt(((gaps - differences[:, None] / counts.sum()) ** 2 * counts).sum(axis=1))
+    real = -differences[0] > max(2 * errors[0], _SLIGHT)
+    gains = 1 - differences / differences[0] if real else np.full(len(totals), np.nan)
+    distances = [np.mean(np.asarray(each.distances)) for each in scored.values()]
+    columns = dict(zip(_FIGURES, [distances, totals, differences, errors, gains], strict=True))
+    table = pd.DataFrame(columns, list(scored)).assign(empty=0, duplicates=0)
+    for count in list(scored)[1:]:
+        empty, twin = pooled_surplus(scored[count].fit.run.draws)
+        table.loc[count, ["empty", "duplicates"]] = empty.sum(), (twin >= 0).sum()
+    return table
+
+
+def _recommendation(table: pd.DataFrame, cap: int) -> tuple[int, str]:
+    """Where the score levels off or, if it never does, where most of its gain is had."""
+    largest = int(table.index[-1])
+    if largest == 1:
+        return 1, "Only one cluster was scored."
+    distinct = table[table["duplicates"] == 0]
+    level = distinct.index[-distinct["difference"] <= np.maximum(2 * distinct["se"], _SLIGHT)]
+    if len(level) and level[0] < largest:
+        count = int(level[0])
+        return count, f"{counted(count, 'cluster')} recommended: more predict no better."
+    enough = distinct.index[distinct["gain"] >= _MOST_OF_THE_GAIN]
+    count = int(enough[0] if len(enough) else distinct["score"].idxmax())
+    text = f"{counted(count, 'cluster')} recommended: "
+    if not len(enough):
+        return count, text + "those that predict better repeat a consensus."
+    text += f"the fewest that get {_MOST_OF_THE_GAIN:.0%} of the gain over one."
+    if table["score"].idxmax() == cap:
+        text += f" The score is still rising at {cap}; max_clusters allows more."
+    return count, text

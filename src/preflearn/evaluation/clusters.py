@@ -1,0 +1,142 @@
+"""Fit a mixture with each number of clusters, side by side."""
+
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.data import Data, Dataset
+from preflearn.errors import NotConverged, check_whole
+from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
+from preflearn.models.mallows import Mallows
+from preflearn.models.mallows.table import TablePosterior
+from preflearn.models.mixtures.labels import TooFewAssessors
+from preflearn.models.scores.optimize import one_blas_thread
+from preflearn.sampling import Run, Settings, run_chains, seed_or_random, thread_count
+from preflearn.sampling.progress import ProgressBar
+from preflearn.sampling.runner import Crew
+
+MOST_CLUSTERS = 100
+
+
+def choose_clusters(
+    data: Data,
+    model: Any = None,
+    max_clusters: int = 6,
+    *,
+    seed: int | None = None,
+    chains: int = 4,
+    min_ess: float = 400,
+    max_seconds: float = 40,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> ClusterChoice:
+    """Fit 1 to `max_clusters` clusters, score each count, and recommend one.
+
+    Args:
+        model: `Mallows()` by default, or a `PlackettLuce`. Its options other than `clusters`
+            are kept.
+        max_seconds: For each count. One whose time runs out is marked, and the others go on. If
+            it is the recommended one, it gets as long again.
+        seed, chains, min_ess, threads, executor: As for `fit`. A seed gives the same result on
+            any threads or executor, if every count converges.
+
+    Raises:
+        NotConverged: On Ctrl-C, if some counts were finished. Its `fit` is the choice among those.
+
+    Example:
+        >>> import preflearn as pf
+        >>> data = pf.simulate.mallows(80, 4, 6, consensus=[[1, 2, 3, 4], [4, 3, 2, 1]], seed=1)
+        >>> pf.choose_clusters(data, max_clusters=3, seed=1).clusters
+        2
+    """
+    model = Mallows() if model is None else model
+    if isinstance(model, type) or not hasattr(model, "clusters"):
+        raise ValueError(f"Clusters need a model such as Mallows() or PlackettLuce(), not {model}.")
+    check_whole("max_clusters", max_clusters, most=MOST_CLUSTERS)
+    settings = Settings(seed_or_random(seed), chains, min_ess, max_seconds, threads, executor)
+    dataset, cores = model._dataset(data), thread_count(threads)
+    futures: list[Future[Candidate | None]] = []
+    with (
+        one_blas_thread(),
+        ThreadPoolExecutor(cores) as pool,
+        ThreadPoolExecutor(max_clusters if executor else cores) as leaders,
+    ):
+        crew = Crew(pool, Event())
+        try:
+            for count in range(1, max_clusters + 1):
+                weight_prior = model.weight_prior if count > 1 else 1
+                each = replace(model, clusters=count, weight_prior=weight_prior)
+                futures.append(leaders.submit(_first_try, each, dataset, settings, crew))
+            _await(futures)
+            choice = _choice(futures, max_clusters)
+            if not choice.best.converged and max_seconds:
+                again = leaders.submit(_second_try, choice.best, crew)
+                _await([again])
+                futures[choice.clusters - 1] = again
+                choice = _choice(futures, max_clusters)
+            return choice
+        except KeyboardInterrupt:
+            finished = [future for future in futures if future.done()]
+            if not futures or futures[0] not in finished:
+                raise
+        finally:
+            crew.stop.set()
+    choice = _choice(finished, max_clusters, interrupted=True)
+    raise NotConverged("The comparison was interrupted. The error's fit has what is done.", choice)
+
+
+def _await(futures: list["Future[Candidate | None]"]) -> None:
+    with ProgressBar("Counts of clusters") as bar:
+        while True:
+            done, waiting = wait(futures, timeout=0.2)
+            for future in done:
+                future.result()
+            if not waiting:
+                return
+            bar.show(len(done) / len(futures), f"{len(done)} of {len(futures)} fitted")
+
+
+def _choice(
+    futures: list["Future[Candidate | None]"], cap: int, *, interrupted: bool = False
+) -> ClusterChoice:
+    candidates = [each for future in futures if (each := future.result()) is not None]
+    return ClusterChoice(candidates, cap, interrupted)
+
+
+def _first_try(model: Any, data: Dataset, settings: Settings, crew: Crew) -> Candidate | None:
+    if crew.stop.is_set():
+        return None
+    try:
+        return _candidate(model.posterior(data), Run.new(settings), crew)
+    except TooFewAssessors:
+        return None
+
+
+def _second_try(fit: Any, crew: Crew) -> Candidate | None:
+    return _candidate(fit.posterior, fit.run.continued(fit.settings), crew)
+
+
+def _candidate(posterior: Any, run: Run, crew: Crew) -> Candidate | None:
+    run = run_chains(posterior, run, crew)
+    if crew.stop.is_set():
+        return None
+    fit = posterior.model.fit_type(posterior, run)
+    if fit.n_clusters > 1 and not all(map(len, run.chains)):
+        return Candidate(fit, None, None, None)
+    return Candidate(fit, fit.within_distance(), *_pointwise_scores(fit))
+
+
+def _pointwise_scores(fit: Any) -> tuple[Array, Array]:
+    """Each distinct assessor's term of the WAIC, as a log predictive density, and her count."""
+    logs, counts = fit.pointwise_log_likelihood()
+    top = logs.max(axis=0)
+    scores = top + np.log(np.exp(logs - top).mean(axis=0)) - logs.var(axis=0, ddof=1)
+    if isinstance(fit.posterior, TablePosterior):
+        # This one sampler does not merge equal assessors, and the terms must pair up.
+        merged = fit.posterior.evidence.merged()
+        return scores[np.unique(merged.profiles, return_index=True)[1]], merged.counts
+    return scores, counts
