@@ -6,7 +6,7 @@ from typing import Any
 from cyclopts import Group, Parameter
 
 import preflearn
-from preflearn.cli.fitting import fitted, kept, open_saved, read_and_choose
+from preflearn.cli.fitting import cluster_choice, fitted, kept, open_saved, read_and_choose
 from preflearn.cli.modelling import Modelling, Sampling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
@@ -74,6 +74,8 @@ def _analyse(
             raise ValueError("--by compares posteriors, so cannot go with --mle.")
         settings = sampling.taken_by(model.fit, name)
         return kept(lambda: preflearn.fit_segments(data, analysis.by, model, **settings))
+    if modelling.clusters == "auto":
+        return cluster_choice(model, data, sampling)
     if not analysis.mle:
         return fitted(model, data, modelling, sampling, output)
     if not hasattr(model, "mle"):

@@ -64,7 +64,7 @@ class ClusterChoice(Presentable):
 
     def overview(self) -> Overview:
         """That of the recommended fit, followed by the comparison."""
-        whole = self.best.overview()
+        whole: Overview = self.best.overview()
         facts = whole.facts | {"recommended_clusters": self.clusters}
         facts["converged"] = self.best.converged and not self.interrupted
         tables, verdict = whole.tables + self._tables(), f"{self.verdict} {whole.verdict}"

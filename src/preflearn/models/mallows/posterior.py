@@ -17,7 +17,7 @@ from preflearn.models.mallows.likelihood import Profiles, log_likelihoods, share
 from preflearn.models.mallows.mistakes import KINDS, NONE, Mistakes, from_named
 from preflearn.models.mallows.points import MallowsLandscape, Point
 from preflearn.models.mixtures.labels import mixture_quantities, relabel, surplus_notes
-from preflearn.models.mixtures.search import NEGLIGIBLE, best_modes, new_search, search_step
+from preflearn.models.mixtures.searching import SearchingSampler
 from preflearn.permutations.distances import SPEARMAN, distance_code
 from preflearn.permutations.partition import agreement, partition_table
 from preflearn.results import Fit, Individuals, Posterior
@@ -138,48 +138,18 @@ class MallowsPosterior(Posterior):
         )
 
 
-class SearchedPosterior(MallowsPosterior):
-    """Each chain searches for modes on its own, and then learns of those that the others found.
-
-    A chain whose best mode is far below another's starts from that one. Between modes of about
-    the same height the chains have to move by themselves, or they do not pass as converged.
-    """
+class SearchedPosterior(SearchingSampler, MallowsPosterior):
+    """The samplers that search for modes first."""
 
     landscape: MallowsLandscape
-    confers = True
 
     @abstractmethod
     def chain_state(self, stream: Array, point: Point) -> State:
         """The sampler's own part of the state, at a point."""
 
-    @abstractmethod
-    def burn_in(self, state: State, stage: int) -> bool:
-        """Stage 0, 1, ... of settling and tuning. Returns whether it was the last."""
-
-    def start(self, stream: Array) -> State:
-        point = self.landscape.split(self.landscape.fresh(stream))
-        common = {"stream": stream, "stage": np.array([-1])} | new_search(self.landscape)
-        return common | self.chain_state(stream, point)
-
-    def warm_up(self, state: State) -> bool:
-        (stage,) = state["stage"]
-        if stage < 0:
-            return search_step(self.landscape, state["stream"], state)
-        state["stage"] += 1
-        return self.burn_in(state, int(stage))
-
-    def confer(self, states: list[State]) -> bool:
-        if states[0]["stage"][0] >= 0:
-            return False
-        modes = best_modes([state["modes"] for state in states], self.landscape)
-        floor = modes[0, 0] - NEGLIGIBLE / 5 - self.landscape.tolerance
-        for state in states:
-            best = state["modes"][0] if state["modes"][0, 0] > floor else modes[0]
-            # Jumps between modes need the clusters in one order, which is that of the best mode.
-            both = self.landscape.aligned(np.array([modes[0, 1:], best[1:]]))
-            state.update(self.chain_state(state["stream"], both.at(1)))
-            state["modes"][:], state["stage"][:] = modes, 0
-        return True
+    def state_at(self, stream: Array, point: Array, best: Array) -> State:
+        # Jumps between modes need the clusters in one order, which is that of the best mode.
+        return self.chain_state(stream, self.landscape.aligned(np.array([best, point])).at(1))
 
     def named(self, ranks: Array, log_rates: Array, log_weights: Array, extra: Draws) -> Draws:
         """Draws by name, from arrays with a cluster axis. `extra` is kept for mixtures only."""
