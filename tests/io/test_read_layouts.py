@@ -147,6 +147,8 @@ def test_ranks_orderings_or_ratings():
         ("a,b,result / A,B,1 / A,B,0", "wins_a=NAME"),
         ("item1,item2,result / A,B,1 / A,B,0", "wins_a=NAME"),
         ("A;B;C / 1;2 / 2;1;3 / 1", "separator"),
+        ("user,item,liked / u,A,yes / u,B,no", "count=NAME"),
+        ("ranking / A<B / B<A", "best item first"),
         ("foo,bar / A,x / B,y", "--columns"),
         ("A,B / 1 (worst),2 (best) / 2 (best),1 (worst)", "is text"),
     ],
@@ -223,6 +225,7 @@ def test_best_and_worst_of_four():
         ("item1,item2,choice / 3,1,1 / 2,3,2 / 4,3,1", ["3>1", "3>2", "4>3"]),
         ("White,Black,Result / x,y,0-1 / x,y,1/2-1/2 / x,y,1-0", ["y>x*", "x*=y", "x*>y"]),
         ("HomeTeam,AwayTeam,FTR / x,y,A / x,y,H / x,y,D", ["y>x*", "x*>y", "x*=y"]),
+        ("home,away,score / x,y,2-10 / x,y,1:1", ["y>x*", "x*=y"]),
         ("team,opponent,result / x,y,L / x,z,W", ["y>x", "x>z"]),
         (
             "home_team,away_team,home_score,away_score,neutral / x,y,2,10,FALSE / y,z,1,1,TRUE",
@@ -312,6 +315,7 @@ def test_ratings_and_clicks():
         ("x1,x2,x3,best,worst / p,q,r,p,z", "Row 1, column 'worst'"),
         ("i,j,r_ij,w_ij,w_ji / 1,2,6,3,2", "do not add up"),
         ("A,B,C", "no rows"),
+        ("x1,x2,best,worst / p,q,,", "every row of 'best', 'worst' is empty"),
         ("", "empty"),
     ],
     ids=lambda text: text[:40],
@@ -357,6 +361,20 @@ def test_top_k_ranks_of_any_shape(shape, late_tie):
 def test_brackets_in_the_names_of_items():
     data = read("Potato [red],Potato [white],Rice / 1,2,3 / 2,1,3 / 3,1,2")
     assert list(data.items) == ["Potato [red]", "Potato [white]", "Rice"]
+
+
+def test_a_kind_never_turns_ranks_into_ratings():
+    with pytest.raises(pf.DataError, match="rating=NAME"):
+        read("user,item,rank / u,A,1 / u,B,2", "ratings")
+
+
+def test_ids_never_become_items():
+    with pytest.raises(pf.DataError, match="could hold ids"):
+        read("who,gold,silver / x,A,B / y,B,A", "orderings", "below")
+
+
+def test_clicked_or_not():
+    assert list(read("user,item,clicked / u,A,True / u,B,False").counts) == [1, 0]
 
 
 def test_a_role_can_be_turned_off():

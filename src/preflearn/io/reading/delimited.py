@@ -61,7 +61,7 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     if text := [
         column
         for column, cells in frame.items()
-        if not _is_faithful(cells, [row[column] for row in rows if row[column:]], european)
+        if not _is_faithful(cells, [row[column] for row in rows if column < len(row)], european)
     ]:
         frame = parse(dtype=dict.fromkeys(text, str))
     for column in frame.columns[len(names) :]:
@@ -77,7 +77,9 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
             return None
         return parse(dtype=str, usecols=[names.index(name)]).iloc[:, 0]
 
-    return Table(frame, headings, [note, *header.notes], header.survey, european, spelled)
+    return Table(
+        dict(frame.items()), headings, [note, *header.notes], header.survey, european, spelled
+    )
 
 
 def _is_faithful(parsed: pd.Series, first_cells: list[str], european: bool) -> bool:

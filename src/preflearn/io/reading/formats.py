@@ -110,7 +110,8 @@ def _table(frame: pd.DataFrame, note: str) -> Table:
     if not columns:
         raise DataError("There are no data: the file has no columns of plain values.")
     headings = named([heading_of(name) for name in columns])
-    return Table(pd.DataFrame(columns).set_axis(list(headings), axis=1), headings, [note])
+    cells = {name: x.rename(name) for name, x in zip(headings, columns.values(), strict=True)}
+    return Table(cells, headings, [note])
 
 
 def _is_nested(cell: Any) -> bool:

@@ -76,6 +76,9 @@ def lists_in_cells(column: pd.Series) -> Lists:
     codes, distinct = pd.factorize(column)
     texts = [str(text) for text in distinct.tolist()]
     separator = list_separator(texts) or ">"
+    if separator in ">=" and not any(">" in text for text in texts):
+        backwards = np.array(["<" in text[1:] for text in texts])
+        tables.refuse(backwards[codes], column, "write {} with the best item first, as in A>B.")
     if separator == "[":
         texts = [_from_code(text) for text in texts]
         tables.refuse(np.array([not text for text in texts])[codes], column, "{} is not a list.")
@@ -129,7 +132,7 @@ def best_and_worst(table: Table, roles: Roles) -> Lists:
         _chosen(table.labels(roles.taken[end]), codes, labels, marks) for end in ("best", "worst")
     )
     cause = "{} is both the best and the worst."
-    tables.refuse(best == worst, table.frame[roles.taken["worst"]], cause)
+    tables.refuse(best == worst, table.cells[roles.taken["worst"]], cause)
     lengths, rows = filled.sum(axis=1), np.arange(len(codes))
     ranks = np.where(filled, 2, len(names) + 1)
     ranks[rows, best], ranks[rows, worst] = 1, lengths

@@ -35,7 +35,9 @@ def read_long_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferen
     if role == "rank":
         return _rankings(table, roles, items, options)
     columns = {"assessor": roles.labels("assessor"), "item": items}
-    if role in roles.taken:
+    if role == "count" and role in roles.taken and _is_yes_or_no(table, roles.taken[role]):
+        columns[role] = tables.truths(table.cells[roles.taken[role]]).astype(float)
+    elif role in roles.taken:
         columns[role] = table.numbers(roles.taken[role], f"a {role}")
     if "time" in roles.taken:
         columns["time"] = table.time(roles.taken["time"])
@@ -83,8 +85,9 @@ def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
         return role
     if options.kind == "clicks":
         return role
-    sample, time = table.sample(), roles.find("time")
-    spare = [name for name in roles.free() if name != time and _is_numeric(sample, name)]
+    sample, spoken_for = table.sample(), {roles.find("time"), *found.values()}
+    spare = [name for name in roles.free() if name not in spoken_for]
+    spare = [name for name in spare if _is_numeric(sample, name) or _is_yes_or_no(sample, name)]
     if options.kind is None and not spare:
         return role
     if options.kind is not None and len(spare) == 1:
@@ -93,7 +96,7 @@ def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
     if options.kind is not None:
         raise DataError(f"Name the column of {role}s with {option('columns', f'{role}=NAME')}.")
     raise DataError(
-        f"It is not clear what the numbers in {listed(spare)} are. Say so with "
+        f"It is not clear what {listed(spare)} holds. Say so with "
         f"{option('columns', 'rating=NAME')}, rank=NAME or count=NAME. If each row is just one "
         f"click, add {option('kind', 'clicks')}."
     )
@@ -102,6 +105,13 @@ def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
 def _is_numeric(table: Table, name: str) -> bool:
     numbers, text = table.parse(name, "a rating")
     return bool((~np.isnan(numbers)).sum() > np.count_nonzero(text))
+
+
+def _is_yes_or_no(table: Table, name: str) -> bool:
+    column = table.cells[name]
+    words = column.cat.categories[:5] if table.is_text(name) else []
+    answers = {str(word).lower() for word in words}
+    return column.dtype.kind == "b" or bool(answers and answers <= {"yes", "no", "true", "false"})
 
 
 def _rankings(table: Table, roles: Roles, items: pd.Series, options: ReadOptions) -> Rankings:
@@ -151,7 +161,7 @@ def _keep_one_row_each(table: Table, roles: Roles, people: Array, n_people: int)
     first = np.empty(n_people, dtype=np.int64)
     first[people[::-1]] = np.arange(len(people))[::-1]
     for name in roles.free():
-        codes = pd.factorize(table.frame[name])[0]
+        codes = pd.factorize(table.cells[name])[0]
         if (codes != codes[first][people]).any():
-            del table.frame[name], roles.keys[name]
+            del table.cells[name], roles.keys[name]
     table.keep(first)

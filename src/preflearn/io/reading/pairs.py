@@ -27,7 +27,7 @@ _SCORES = ["score", "goals", "points", "pts", "runs", "teamscore"]
 _WINS = ["wins", "win", "won", "winner", "votes"]
 _TIES = {"tie", "tied", "draw", "drawn", "equal", "same", "both", "neither", "nopreference"}
 _TIES |= {"tiebothbad", "bothbad", "bothgood", "tiebothgood"}
-_RESULTS = {"1-0": A_WINS, "0-1": B_WINS, "1/2-1/2": TIE, "½-½": TIE, "0.5-0.5": TIE, "=": TIE}
+_RESULTS = {"1/2-1/2": TIE, "½-½": TIE, "0.5-0.5": TIE, "=": TIE}
 _RESULTS |= {">": A_WINS, "<": B_WINS, "a>b": A_WINS, "b>a": B_WINS, "a=b": TIE}
 
 
@@ -51,6 +51,8 @@ def read_pairs(table: Table, roles: Roles, options: ReadOptions) -> Comparisons 
     wins = _beside(roles, sides, "wins", _WINS)
     outcome = roles.find("outcome")
     asked = roles.given.keys()
+    if outcome and roles.keys[outcome] == "score" and all(scores) and "outcome" not in asked:
+        outcome = None
     if outcome and ("outcome" in asked or not asked & {"score_a", "wins_a"}):
         roles.taken["outcome"] = outcome
         outcomes = _stated_outcomes(table, sides, outcome)
@@ -83,7 +85,7 @@ def _winners_and_losers(table: Table, roles: Roles, options: ReadOptions) -> Com
         roles.take(role)
     names = [roles.taken["winner"], roles.taken["loser"]]
     if options.drop_unknown:
-        empty = table.frame[names].isna().any(axis=1).to_numpy()
+        empty = np.any([table.cells[name].isna() for name in names], axis=0)
         _keep_known(table, roles, empty, names[0], options)
     (winners, losers), items = shared_labels(table.ids(*names), options)
     columns = {"winner": winners, "loser": losers}
@@ -175,6 +177,8 @@ def _meanings(sides: Sides, words: list[str]) -> list[int]:
     for word in words:
         signed = re.match(r"-|\d*[.,]\d", word)
         meaning = UNKNOWN if signed else known.get(keyword(word), UNKNOWN)
+        if score := re.fullmatch(r"(\d{1,9}) ?[-–:] ?(\d{1,9})", word):
+            meaning = int(np.sign(int(score[1]) - int(score[2])))
         meanings.append(_RESULTS.get(word.lower().replace(" ", ""), meaning))
     return meanings
 
@@ -272,5 +276,5 @@ def _from_sides(
     if ordered:
         data.first = 1 - 2 * swapped.view(np.int8)
         if neutral := roles.take("neutral"):
-            data.first *= ~tables.truths(table.frame[neutral])
+            data.first *= ~tables.truths(table.cells[neutral])
     return data

@@ -51,8 +51,11 @@ def choose_question(table: Table, roles: Roles, options: ReadOptions) -> Questio
     headless = not any(heading.name for heading in table.headings.values())
     if headless and len(roles.free()) > 1 and not _share_of_numbers(sample, roles.free()):
         return Question("", "places", roles.free())
+    if plain.columns and options.kind == "orderings":
+        _check_no_ids(sample, plain.columns)
+        return plain._replace(layout="places")
     if plain.columns:
-        return plain._replace(layout="places") if options.kind == "orderings" else plain
+        return plain
     grids = [question for question in questions if question.layout == "items"]
     named = [question for question in questions if question.title == roles.find("ranking")]
     if len(grids) == 1 or named or len(questions) == 1:
@@ -86,7 +89,7 @@ def _questions(table: Table, roles: Roles, options: ReadOptions) -> list[Questio
             if len(names) > 1 and _share_of_numbers(table, names) > 0.5:
                 questions.append(Question(title, "items", names))
     for name in filter(table.is_text, groups.get("", [])):
-        texts = [str(text) for text in table.frame[name].cat.categories]
+        texts = [str(text) for text in table.cells[name].cat.categories]
         separator = texts and list_separator(texts)
         if name == roles.find("ranking") or (separator and not all(map(is_number, texts))):
             questions.append(Question(name, "lists", [name]))
@@ -118,6 +121,15 @@ def _as_places(table: Table, title: str, names: list[str], options: ReadOptions)
     return Question(title, "places", [name for _, name in sorted(zip(places, names, strict=True))])
 
 
+def _check_no_ids(table: Table, names: list[str]) -> None:
+    first, *rest = (set(table.cells[name].dropna().astype(str)) for name in names)
+    if len(first) == len(table) > 1 and len(rest) > 1 and not any(first & other for other in rest):
+        raise DataError(
+            f"{quoted(names[0])} could hold ids or each row's best item. Name the columns of the "
+            f"ranking with {option('columns', 'A,B,C')}."
+        )
+
+
 def _is_comment(table: Table, name: str) -> bool:
     return "please specify" in table.headings[name].label.lower() and table.is_text(name)
 
@@ -145,7 +157,7 @@ def _is_likely(table: Table, question: Question, options: ReadOptions) -> bool:
         return bool(2 * faulty.sum() < len(faulty) and (ranks > 1).any())
     if question.layout == "places" or keyword(question.title) in ("ranking", "ordering"):
         return True
-    column = table.frame[question.title].dropna()
+    column = table.cells[question.title].dropna()
     if column.astype(str).str.contains(r"[^\s>]\s*>\s*[^\s>]").mean() > 0.5:
         return True
     try:
@@ -217,7 +229,7 @@ def _is_measure(table: Table, name: str, n_columns: int) -> bool:
     possible = (
         (numbers >= 1) & (numbers <= max(10, n_columns)) & (2 * numbers == np.floor(2 * numbers))
     )
-    return len(numbers) > 1 and bool(possible.mean() < 0.1) and not (numbers == 0).all()
+    return len(numbers) > 1 and bool(possible.mean() < 0.1) and not (numbers <= 0).all()
 
 
 def is_an_item(ranks: Array, column: int, *, or_last: bool = False) -> bool:

@@ -120,7 +120,7 @@ def _add_context(data: Preferences, table: Table, roles: Roles) -> None:
         name
         for name in roles.free()
         if roles.keys[name] not in _PRIVATE
-        and (table.headings[name].name or table.frame[name].notna().any())
+        and (table.headings[name].name or table.cells[name].notna().any())
     ]
     if names:
         columns = pd.DataFrame({name: table.covariate(name) for name in names}, copy=False)

@@ -13,7 +13,9 @@ from preflearn.io.reading.values import ORDINALS, keyword, tidy
 
 
 def _nouns(words: str) -> list[str]:
-    return [word + ending for word in words.split() for ending in ("", "id", "name")]
+    return [
+        word + ending for word in words.split() for ending in ("", "id", "name", "no", "number")
+    ]
 
 
 # The usual names for each role, as keywords. An earlier name wins over a later one.
@@ -42,7 +44,7 @@ _NAMES = {
     "b": [],
     "outcome": [
         *("winner", "outcome", "result", "choice", "preferred", "chosen", "preference", "vote"),
-        *("verdict", "ftr", "label"),
+        *("verdict", "ftr", "label", "score"),
     ],
     "score_a": [],
     "score_b": [],

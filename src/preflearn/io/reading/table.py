@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,11 +12,11 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.tables import refuse
-from preflearn.errors import DataError, counted
+from preflearn.errors import DataError, counted, listed
 from preflearn.io.reading import values
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
-_ROWS_FOR_THREADS = 100_000
+_ROWS_FOR_THREADS, _SAMPLE_CELLS = 100_000, 200_000
 _TEXT, _UNSURE = 1, 2
 
 
@@ -32,6 +33,7 @@ class Table:
     """Columns with distinct names. Text is categorical and tidy, and an empty cell is missing.
 
     Attributes:
+        cells: The columns. Among thousands, a dict finds one far faster than a DataFrame.
         notes: How the file was read so far.
         survey: Whether this is a survey tool's export, in which everyone saw every item.
         european: Whether a point may separate thousands.
@@ -40,7 +42,7 @@ class Table:
         rows: Each row's number in the file, once any row is left out.
     """
 
-    frame: pd.DataFrame
+    cells: dict[str, pd.Series]
     headings: dict[str, Heading]
     notes: list[str]
     survey: bool = False
@@ -48,67 +50,73 @@ class Table:
     spelled: Callable[[str], pd.Series | None] | None = None
     rows: Array | None = None
     n_empty: int = field(default=0, init=False)
+    _sample: "Table | None" = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        text = [name for name, dtype in self.frame.dtypes.items() if dtype.kind == "O"]
-        columns = [self.frame[name] for name in text]
+        if not len(self):
+            raise DataError("There are no data: the file has a header, but no rows.")
+        text = [name for name, column in self.cells.items() if column.dtype.kind == "O"]
         with ThreadPoolExecutor(4 if len(self) > _ROWS_FOR_THREADS else 1) as pool:
-            coded = dict(zip(text, pool.map(_categorical, columns), strict=True))
-        self.frame = pd.DataFrame(dict(self.frame.items()) | coded, copy=False)
+            coded = pool.map(_categorical, [self.cells[name] for name in text])
+            self.cells = self.cells | dict(zip(text, coded, strict=True))
         self.drop_empty(self.names)
         self._drop_repeated_headers()
         self._drop_totals()
-        if not len(self):
-            raise DataError("There are no data: the file has a header, but no rows.")
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(next(iter(self.cells.values())))
 
     @property
     def names(self) -> list[str]:
-        return list(self.frame.columns)
+        return list(self.cells)
 
     def is_text(self, name: str) -> bool:
-        return isinstance(self.frame[name].dtype, pd.CategoricalDtype)
+        return isinstance(self.cells[name].dtype, pd.CategoricalDtype)
 
     def keep(self, rows: Array) -> None:
         """Go on with these rows, given by position or by mask."""
-        self.frame = self.frame.iloc[rows].reset_index(drop=True)
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        self.cells = {
+            name: pd.Series(column.array.take(positions), name=name, copy=False)
+            for name, column in self.cells.items()
+        }
+        self._sample = None
         self.rows = positions + 1 if self.rows is None else self.rows[positions]
 
     def drop_empty(self, names: Sequence[str]) -> None:
         """Leave out, and count, the rows that have nothing in these columns."""
         empty = np.ones(len(self), dtype=bool)
         for name in names:
-            empty &= self.frame[name].isna().to_numpy()
+            empty &= self.cells[name].isna().to_numpy()
             if not empty.any():
                 return
+        if empty.all():
+            raise DataError(f"There are no data: every row of {listed(names)} is empty.")
         self.n_empty += int(empty.sum())
         self.keep(~empty)
 
     def labels(self, name: str) -> pd.Series:
         """A column as a categorical of labels, spelled as in the file."""
-        column = self.frame[name]
+        column = self.cells[name]
         if self.is_text(name):
             return column
         if self.spelled is not None and (text := self.spelled(name)) is not None:
             text = text if self.rows is None else text.iloc[self.rows - 1]
-            return pd.Series(_categorical(text), name=name)
+            return _categorical(text).rename(name)
         codes, labels = pd.factorize(column)
         labels = labels if self.spelled is None else values.as_text(labels)
         return pd.Series(pd.Categorical.from_codes(codes, labels, validate=False), name=name)
 
     def ids(self, *names: str) -> list[pd.Series]:
         """Like `labels`, but columns that all hold plain whole numbers stay numbers for now."""
-        plain = all(self.frame[name].dtype.kind == "i" for name in names)
+        plain = all(self.cells[name].dtype.kind == "i" for name in names)
         if plain and (self.spelled is None or all(self.spelled(name) is None for name in names)):
-            return [self.frame[name] for name in names]
+            return [self.cells[name] for name in names]
         return [self.labels(name) for name in names]
 
     def numbers(self, name: str, what: str = "a number") -> pd.Series:
         """A column of numbers, with NaN for an empty cell. Other text is an error."""
-        column = self.frame[name]
+        column = self.cells[name]
         if not self.is_text(name):
             return column
         parsed, state = self.parse(name, what)
@@ -119,11 +127,12 @@ class Table:
 
     def parse(self, name: str, what: str = "a number") -> tuple[Array, Array]:
         """The numbers in a column, and a flag that is not zero where a cell has other text."""
-        column = self.frame[name]
+        column = self.cells[name]
         if column.dtype.kind in "mM":
             return np.full(len(self), np.nan), column.notna().to_numpy()
         if not self.is_text(name):
-            return column.to_numpy(dtype=float, na_value=np.nan), np.zeros(len(self), np.int8)
+            numbers = column.array.to_numpy(dtype=float, na_value=np.nan)
+            return numbers, np.zeros(len(column), np.int8)
         texts = [str(text) for text in column.cat.categories.tolist()]
         parsed, unsure = values.parse_numbers(texts, european=self.european)
         state = (unsure * _UNSURE).astype(np.int8)
@@ -135,21 +144,21 @@ class Table:
         codes = codes_of(column)
         return np.append(parsed, np.nan)[codes], np.append(state, np.int8(0))[codes]
 
-    def sample(self, size: int = 2000) -> "Table":
+    def sample(self) -> "Table":
         """Rows from all over the table, to tell what its columns hold."""
+        size = min(max(_SAMPLE_CELLS // len(self.cells), 100), 2000)
         if len(self) <= size:
             return self
-        rows = np.sort(np.random.default_rng(0).choice(len(self), size, replace=False))
-        some = object.__new__(Table)
-        vars(some).update(vars(self))
-        some.keep(rows)
-        for name in filter(some.is_text, some.names):
-            some.frame[name] = _categorical(some.frame[name])
-        return some
+        if self._sample is None:
+            some = copy(self)
+            some.keep(np.sort(np.random.default_rng(0).choice(len(self), size, replace=False)))
+            some.cells |= {name: _categorical(some.cells[name]) for name in some._text()}
+            self._sample = some
+        return self._sample
 
     def covariate(self, name: str) -> pd.Series:
         """A column as numbers if that loses nothing, and otherwise as plain text."""
-        column = self.frame[name]
+        column = self.cells[name]
         if not self.is_text(name):
             # One empty row is enough to turn whole numbers into floats.
             if self.rows is not None and self.spelled is not None:
@@ -167,7 +176,7 @@ class Table:
 
     def time(self, name: str) -> pd.Series:
         """A column as dates where they are certain, and otherwise as it is."""
-        column = self.frame[name]
+        column = self.cells[name]
         if self.is_text(name) and len(labels := column.cat.categories.astype(str)):
             if values.is_number(labels[0]) and labels[0].count(".") < 2:
                 return self.covariate(name)
@@ -181,26 +190,28 @@ class Table:
         if len(self.names) < 2:
             return
         repeated = np.ones(len(self), dtype=bool)
-        for name, column in self.frame.items():
+        for name, column in self.cells.items():
             if not self.is_text(name) or name not in column.cat.categories:
                 return
             repeated &= (column == name).to_numpy()
-        if repeated.any():
+        if repeated.any() and not repeated.all():
             self.notes.append(f"Left out {counted(int(repeated.sum()), 'repeat')} of the header.")
             self.keep(~repeated)
 
     def _drop_totals(self) -> None:
         if len(self) < 3:
             return
-        (name, word), *rest = self.frame.iloc[-1].dropna().items()
+        last = ((name, column.array[-1]) for name, column in self.cells.items())
+        rest = ((name, cell) for name, cell in last if pd.notna(cell))
+        name, word = next(rest)
         if (
             values.keyword(word) in _TOTALS
             and all(values.is_number(str(cell)) for _, cell in rest)
-            and not any((self.frame[other].iloc[:-1] == word).any() for other in self._text())
+            and not any((self.cells[other].iloc[:-1] == word).any() for other in self._text())
         ):
             self.notes.append("Left out the last row, which has totals.")
             self.keep(np.arange(len(self) - 1))
-            self.frame[name] = _categorical(self.frame[name])
+            self.cells[name] = _categorical(self.cells[name])
 
     def _text(self) -> list[str]:
         return list(filter(self.is_text, self.names))
@@ -222,11 +233,11 @@ def named(headings: Sequence[Heading]) -> dict[str, Heading]:
     }
 
 
-def _categorical(column: pd.Series) -> pd.Categorical:
+def _categorical(column: pd.Series) -> pd.Series:
     codes, labels = pd.factorize(column)
     if isinstance(labels, pd.CategoricalIndex):
         labels = labels.astype(labels.categories.dtype)
-    return values.as_labels(codes, labels)
+    return pd.Series(values.as_labels(codes, labels), name=column.name, copy=False)
 
 
 def _is_quantity(text: str) -> bool:

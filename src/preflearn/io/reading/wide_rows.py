@@ -46,8 +46,6 @@ def read_wide_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferen
     roles.listed = question.columns
     _take_unnamed_ids(table, roles)
     table.drop_empty(question.columns)
-    if not len(table):
-        raise DataError(f"There are no rankings: {listed(question.columns)} are empty.")
     if question.title and question.layout != "lists":
         table.notes.append(f"The question is {quoted(question.title)}.")
     if options.kind in ("ratings", "clicks") and question.layout == "items":
@@ -104,7 +102,7 @@ def _is_index(table: Table, name: str) -> bool:
     """Row names with no heading, or numbers that go on rising far past any rank."""
     if not table.headings[name].name:
         return any(heading.name for heading in table.headings.values())
-    column = table.frame[name]
+    column = table.cells[name]
     counting = column.dtype.kind == "i" and (np.diff(column) > 0).all()
     return bool(counting and len(table) > len(table.names))
 
@@ -113,7 +111,7 @@ def _names_people(table: Table, name: str, roles: Roles) -> bool:
     """A name that is "anonymous" for everyone is no id, and nor is "Student" with yes or no."""
     if roles.keys[name] not in _IDS_IF_DISTINCT:
         return True
-    return not table.frame[name].hasnans and bool(table.frame[name].is_unique)
+    return not table.cells[name].hasnans and bool(table.cells[name].is_unique)
 
 
 def _take_unnamed_ids(table: Table, roles: Roles) -> None:
@@ -121,7 +119,7 @@ def _take_unnamed_ids(table: Table, roles: Roles) -> None:
     name = table.names[0]
     if "assessor" in roles.taken or name not in roles.free() or len(table) < 2:
         return
-    column = table.frame[name]
+    column = table.cells[name]
     if roles.keys[name] in PERSONAL_FACTS or table.survey or "assessor" in roles.unwanted:
         return
     if not column.hasnans and not str(column.iloc[0])[0].isdigit() and column.is_unique:
@@ -215,9 +213,10 @@ def _check_not_ratings(table: Table, question: Question, options: ReadOptions) -
         return
     if (sporting | dense).mean() >= 0.9 and (strict & sporting).any():
         return
+    empty = "" if given.all() else ", and say with --unranked what an empty cell means"
     raise DataError(
         f"The numbers in {listed(question.columns, 3)} tie or skip too often to be plainly ranks. "
-        f"If they are ranks, where 1 is best, add {option('kind', 'rankings')}. {_OTHERWISE}"
+        f"If they are ranks, where 1 is best, add {option('kind', 'rankings')}{empty}. {_OTHERWISE}"
     )
 
 
@@ -230,7 +229,7 @@ def _meaning_in_survey(table: Table, question: Question, rows: RankRows, n: int)
     if not partial or lengths.min() < n - 1 or partial > len(lengths) / 100:
         return None
     says_unseen = any(map(table.is_text, question.columns)) and any(
-        (table.frame[name].notna() & table.numbers(name, "a rank").isna()).any()
+        (table.cells[name].notna() & table.numbers(name, "a rank").isna()).any()
         for name in question.columns
     )
     tied = rows.given is not None and (runs(rows_of(rows.offsets), rows.given)[1] > 1).any()
