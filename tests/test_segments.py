@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import preflearn as pf
@@ -33,6 +34,13 @@ def test_differences_use_every_pair_of_draws(segments):
         expected = np.triu(joint, 1).sum(), np.trace(joint), np.tril(joint, -1).sum()
         assert (row.higher, row.same, row.lower) == pytest.approx(expected, abs=1e-9)
         assert row.places == pytest.approx((other - own) @ [1, 2, 3])
+
+
+def test_segments_keep_their_names_as_headings(survey):
+    income = pd.Series(pd.Categorical(["low", "low", "high", "a_b", "a_b"], ["low", "high", "a_b"]))
+    assert "Item low high a_b" in " ".join(
+        pf.fit_segments(survey, income, seed=1).summary().split()
+    )
 
 
 def test_the_report_has_the_segments(segments, tmp_path):

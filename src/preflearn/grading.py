@@ -86,11 +86,12 @@ class Grades(Presentable):
         chances = ["probability", *(f"p_{name}" for name in self.shares.index)]
         given = table["grade"].value_counts().reindex(self.shares.index, fill_value=0)
         quotas = pd.DataFrame({"share": self.shares, "submissions": given})
+        caption = "Grades follow the order, by quota. Beside each is the chance that it is right:"
         check = f"To check by hand, since the grade has a chance below {self.sure:.0%}:"
         agree = "The share of each grader's pairs that the other graders agree with, lowest first:"
         brief = doubtful[["rank", "grade", "probability", "alternative", "graders"]]
         sections = (
-            Table("grades", table, probabilities=chances),
+            Table("grades", table, caption, chances),
             Table("quotas", quotas, shares=["share"]),
             Table("borderline", brief, check, chances, shown=len(brief) > 0),
             Table("graders", self.graders(), agree, shares=["agreement"]),

@@ -92,6 +92,16 @@ def test_segments_are_set_side_by_side(run):
     assert [row["rank"] for row in content["consensus"]] == [1, 2, 3]
 
 
+def test_a_segment_that_is_coded_as_numbers_is_not_taken_for_an_item(run):
+    Path("coded.csv").write_text("A,B,C,wave\n" + "1,2,3,1\n3,2,1,2\n" * 5)
+    ranks = run("fit coded.csv --by wave --seed 1 --json").json["ranks"]
+    assert {row["item"]: (round(row["1"]), round(row["2"])) for row in ranks} == {
+        "A": (1, 3),
+        "B": (2, 2),
+        "C": (3, 1),
+    }
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -116,6 +126,11 @@ def test_segments_are_set_side_by_side(run):
         ("resume ranks.csv", "not a saved fit"),
         ("recommend games.csv", "same order"),
         ("grade ranks.csv --grades A=5", "at least two"),
+        ("compare ranks.csv --report a.html", "only tables"),
+        ("compare ranks.csv --model mallows:distance=far", "distance must be"),
+        ("simulate clicks --top-k 2", "--top-k has no meaning"),
+        ("simulate --top-k 2 --pairs 3", "one of"),
+        ("simulate --items 1", "--items must be"),
         ("fitt", "fit"),
     ],
 )

@@ -13,9 +13,11 @@ from preflearn import __version__
 from preflearn.cli.status import BAD_INPUT, DONE, INTERRUPTED, NOT_CONVERGED, say
 from preflearn.errors import NotConverged
 
-COMMANDS = ("demo", "fit", "report", "recommend", "grade", "resume")
+COMMANDS = ("demo", "fit", "report", "recommend", "grade", "compare", "resume", "simulate")
 _HELP = """\
 Learn from rankings, pair comparisons, ratings and clicks, with honest uncertainty.
+
+For example:
 
     preflearn demo
     preflearn fit survey.csv --report survey.html

@@ -13,8 +13,10 @@ EXAMPLE = Path(__file__).with_name("demo.csv")
 def demo(*, sampling: Sampling = Sampling(), output: Output = Output()) -> int:
     """Fit a small simulated example: 30 tasters rank 8 flavours of ice cream.
 
-    preflearn demo
-    preflearn demo --report demo.html
+    For example:
+
+        preflearn demo
+        preflearn demo --report demo.html
     """
     output.note(f"Simulated tasters rank flavours of ice cream. The data: {EXAMPLE}")
     sampling = replace(sampling, seed=1 if sampling.seed is None else sampling.seed)

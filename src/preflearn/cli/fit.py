@@ -1,6 +1,6 @@
 """`preflearn fit`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cyclopts import Group, Parameter
@@ -37,6 +37,8 @@ def fit(
 ) -> int:
     """Find what the group prefers, and how sure that is.
 
+    For example:
+
         preflearn fit rankings.csv
         preflearn fit ballots.csv --unranked below --clusters auto
         preflearn fit survey.xlsx --by Region --report survey.html
@@ -51,6 +53,10 @@ def fit(
     output.check(files)
     result = open_saved(files, analysis, reading, modelling, sampling)
     if result is None:
+        if analysis.by is not None:
+            if len(files) > 1:
+                raise ValueError("--by takes one file.")
+            reading = replace(reading, columns=[*(reading.columns or ()), f"segment={analysis.by}"])
         data, model = read_and_choose(files, reading, modelling, output)
         result = _analyse(data, model, analysis, modelling, sampling, output)
     return output.deliver(result, files[0])
@@ -73,9 +79,10 @@ def _analyse(
         if analysis.mle:
             raise ValueError("--by compares posteriors, so cannot go with --mle.")
         settings = sampling.taken_by(model.fit, name)
-        return kept(lambda: preflearn.fit_segments(data, analysis.by, model, **settings))
+        by = data.covariates.iloc[:, 0]
+        return kept(lambda: preflearn.fit_segments(data, by, model, **settings))
     if modelling.clusters == "auto":
-        return cluster_choice(model, data, sampling)
+        return cluster_choice(model, data, modelling, sampling)
     if not analysis.mle:
         return fitted(model, data, modelling, sampling, output)
     if not hasattr(model, "mle"):

@@ -31,15 +31,16 @@ def kept(work: Callable[[], Any]) -> Any:
         return error.fit
 
 
-def cluster_choice(model: Any, data: Any, sampling: Sampling) -> Any:
+def cluster_choice(model: Any, data: Any, modelling: Modelling, sampling: Sampling) -> Any:
     """What `--clusters auto` finds."""
-    return kept(lambda: preflearn.choose_clusters(data, model, **given(sampling)))
+    cap = [] if modelling.max_clusters is None else [modelling.max_clusters]
+    return kept(lambda: preflearn.choose_clusters(data, model, *cap, **given(sampling)))
 
 
 def fitted(model: Any, data: Any, modelling: Modelling, sampling: Sampling, output: Output) -> Any:
     """The posterior, or for a model that has none, its one answer."""
     if modelling.clusters == "auto":
-        choice = cluster_choice(model, data, sampling)
+        choice = cluster_choice(model, data, modelling, sampling)
         output.note(choice.verdict)
         return choice.best
     settings = sampling.taken_by(model.fit, type(model).__name__)

@@ -24,6 +24,8 @@ def grade(
     Each student ranks a few submissions. The model is Plackett-Luce unless --model says
     otherwise, and a submission that a grader did not rank counts as unseen.
 
+    For example:
+
         preflearn grade peers.csv --grades A=5,B=20,C=50,D=25
         preflearn grade peers.csv --grades Pass=80,Fail=20 --out grades.xlsx
 
@@ -38,8 +40,7 @@ def grade(
     output.check([file])
     result = open_saved([file], reading, modelling, sampling)
     if result is None:
-        if reading.kind != "ratings":
-            reading = replace(reading, unranked=reading.unranked or "unseen")
+        reading = replace(reading, unranked=reading.unranked or "unseen")
         data, model = read_and_choose([file], reading, modelling, output, usual="plackett-luce")
         result = fitted(model, as_rankings(data), modelling, sampling, output)
     return output.deliver(Grades(result, grades, sure), file, rows=30)

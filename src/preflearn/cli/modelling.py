@@ -37,6 +37,7 @@ class Modelling:
         distance: How Mallows measures the distance between rankings.
         clusters: How many groups of assessors there are: a number, auto (to compare several
             numbers), or nonparametric (for Plackett-Luce).
+        max_clusters: The most that --clusters auto tries (6).
         mistakes: How comparisons may contradict the assessor's own ranking, for Mallows.
         ties: For Bradley-Terry, davidson or half; for Plackett-Luce, davidson or unordered.
         factors: The length of a matrix factorization's vectors.
@@ -46,6 +47,7 @@ class Modelling:
     model: str | None = None
     distance: Distance | None = None
     clusters: str | None = None
+    max_clusters: int | None = None
     mistakes: Literal["auto", "none", "bernoulli", "logistic"] | None = None
     ties: str | None = None
     factors: int | None = None
@@ -55,6 +57,8 @@ class Modelling:
         """The options that were given, by their names in Python."""
         options = given(self)
         options.pop("model", None)
+        if options.pop("max_clusters", None) is not None and self.clusters != "auto":
+            raise ValueError("--max-clusters is for --clusters auto.")
         if self.clusters is not None and self.clusters not in ("auto", "nonparametric"):
             if not self.clusters.isdecimal():
                 raise ValueError(f"--clusters must be a number or auto, not {self.clusters!r}.")

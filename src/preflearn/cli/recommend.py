@@ -25,6 +25,8 @@ def recommend(
 ) -> int:
     """Suggest items to each person, leaving out what they have ranked, rated or clicked.
 
+    For example:
+
         preflearn recommend pairs.csv --top 3
         preflearn recommend ratings.csv --top 10 --names movies.csv --out lists.csv
         preflearn recommend saved.fit --new newcomers.csv

@@ -19,6 +19,8 @@ def report(
 ) -> int:
     """Write one HTML page that anyone can read.
 
+    For example:
+
         preflearn report survey.csv
         preflearn report survey.csv results.html --by Gender
         preflearn report saved.fit results.html

@@ -15,6 +15,8 @@ def resume(file: str, /, *, effort: Effort = Effort(), output: Output = Output()
     The file is updated, unless --out names another saved fit. Settings that are not given stay
     as they were, except that it gets at least the usual 600 seconds.
 
+    For example:
+
         preflearn resume saved.fit --max-seconds 3600
         preflearn resume saved.fit --min-ess 2000 --out precise.fit
 

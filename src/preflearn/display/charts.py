@@ -52,7 +52,7 @@ def top_k_by_assessor(table: pd.DataFrame, k: int, ax: Any) -> Any:
 def pairwise(table: pd.DataFrame, name: str, ax: Any) -> Any:
     """The probability that each row's item is above each column's."""
     n_items = len(table)
-    names = enumerate(shortened(table.index, 36), 1)
+    names = enumerate(shortened(table.index, 42), 1)
     numbered = table.set_axis([f"{number}. {item}" for number, item in names])
     margin, height = room_for_rows(numbered.index)
     height = max(height, min(n_items, _MOST_WITH_NUMBERS) * 0.36 + 1.1)
@@ -112,7 +112,9 @@ def intervals(
     else:
         ax.set_xlabel(axis)
         ax.tick_params(labeltop=len(items) > 40)
-    ax.grid(color="0.92")
+    ax.grid(axis="x" if several else "both", color="0.9")
+    for row in range(0, len(items) * several, 2):
+        ax.axhspan(row - 0.5, row + 0.5, color="0.95", linewidth=0, zorder=0)
     ax.set_axisbelow(True)
     figures.title(ax, name)
     if several:

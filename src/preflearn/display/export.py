@@ -44,7 +44,7 @@ def as_json(overview: Overview) -> str:
     return json.dumps(content, allow_nan=False)
 
 
-def write_csv(table: Table, stream: IO[Any], separator: str = ",") -> None:
+def write_csv(table: Table, stream: IO[Any], separator: str = ",", line_end: str = "\r\n") -> None:
     """An apostrophe goes before text that a spreadsheet would take for a formula."""
     frame = table.flat()
     for position in range(frame.shape[1]):
@@ -54,7 +54,7 @@ def write_csv(table: Table, stream: IO[Any], separator: str = ",") -> None:
             }
             if changed:
                 frame.isetitem(position, column.astype(object).replace(changed))
-    frame.rename(columns=_inert).to_csv(stream, sep=separator, index=False, lineterminator="\r\n")
+    frame.rename(columns=_inert).to_csv(stream, sep=separator, index=False, lineterminator=line_end)
 
 
 def _inert(value: Any) -> Any:

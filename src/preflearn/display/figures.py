@@ -13,7 +13,7 @@ _MARKERS = "osD^v"
 BLUE, ORANGE = _COLOURS[:2]
 # Without this, Matplotlib typesets a label that has two dollar signs.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-_LABEL_LENGTH = 42
+_LABEL_LENGTH = 48
 
 
 def style(number: int, *, marker: bool = False) -> dict[str, Any]:

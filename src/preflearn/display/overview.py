@@ -12,6 +12,7 @@ from preflearn.display import text
 from preflearn.display.escapes import plain
 
 SUMMARY_ROWS = 30
+_LABEL_COLUMNS = ("item", "assessor", "segment", "other")
 
 
 class Column(NamedTuple):
@@ -22,7 +23,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """A table whose index, if it has a name, holds labels.
+    """A table whose index and whose columns, where they have a name, hold the user's labels.
 
     Attributes:
         name: Its key in JSON, and its sheet in a workbook.
@@ -47,21 +48,20 @@ class Table:
         frame = self.flat().iloc[:rows]
         n_labels = frame.shape[1] - self.frame.shape[1]
         columns: list[Column] = []
-        previous = "", pd.Series()
         for position, (name, values) in enumerate(frame.items()):
-            labels = position < n_labels or name in ("item", "assessor", "segment", "other")
-            cells = [plain(label) for label in values] if labels else self._cells(name, values)
-            if str(name).endswith("high") and previous[0] == str(name).removesuffix("high") + "low":
-                columns.pop()
-                both = text.numbers(pd.concat([previous[1], values]))
+            if position >= n_labels and self.frame.columns.name is not None:
+                columns.append(Column(plain(name), self._cells(name, values), True))
+            elif position < n_labels or name in _LABEL_COLUMNS:
+                columns.append(Column(_heading(name), [plain(label) for label in values], False))
+            elif name.endswith("high") and frame.columns[position - 1] == name[:-4] + "low":
+                both = text.numbers(pd.concat([frame.iloc[:, position - 1], values]))
                 ends = zip(both[: len(values)], both[len(values) :], strict=True)
                 cells = [low if low == high else f"{low} to {high}" for low, high in ends]
-                name = str(name).removesuffix("high") + "95% interval"
-            numeric = not labels and pd.api.types.is_numeric_dtype(values)
-            columns.append(Column(plain(name).replace("_", " "), cells, numeric))
-            previous = str(name), values
-        if len(columns) > 1 and columns[1].heading == "rank":
-            columns[:2] = columns[1], columns[0]
+                columns[-1] = Column(_heading(name[:-4] + "95% interval"), cells, True)
+            else:
+                numeric = pd.api.types.is_numeric_dtype(values)
+                column = Column(_heading(name), self._cells(name, values), numeric)
+                columns.insert(0 if name == "rank" else len(columns), column)
         return columns
 
     def _cells(self, name: Any, values: pd.Series) -> list[str]:
@@ -92,6 +92,13 @@ class Table:
         lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
         hidden = len(self.frame) - (len(lines) - 1)
         return lines + [f"... and {hidden:,} more"] * (hidden > 0)
+
+
+def _heading(name: Any) -> str:
+    words = plain(name)
+    if words.startswith("p_"):
+        return f"P({words[2:]})"
+    return words[:1].upper() + words[1:].replace("_", " ")
 
 
 @dataclass(frozen=True)

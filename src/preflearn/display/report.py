@@ -75,7 +75,7 @@ def write_report(
 def _answer(fit: "Fit", consensus: pd.DataFrame) -> dict[str, Any]:
     first = fit.top_k(1).iloc[positions(fit.items, consensus.index)]
     likeliest = first.iloc[np.argsort(-first.to_numpy(), kind="stable")]
-    best, chance = plain(consensus.index[0]), first.iloc[0]
+    best, chance = _called(consensus.index[0]), first.iloc[0]
     detail = f"The chance that it is truly first is {text.percent(chance)}."
     if fit.n_clusters > 1:
         headline = f"{best} does best across the {fit.n_clusters} groups."
@@ -90,12 +90,16 @@ def _answer(fit: "Fit", consensus: pd.DataFrame) -> dict[str, Any]:
             f"{item} ({text.percent(p)})" for item, p in likeliest.head(3).items() if p > 0.01
         ]
         detail = f"The likeliest to be first: {text.joined(rivals)}." if rivals else ""
-    shown = consensus.drop(columns="mean_rank").rename(columns={"low": "from", "high": "to"})
-    ranges = [f"{a}" if a == b else f"{a} to {b}" for a, b in shown[["from", "to"]].to_numpy()]
-    shown = shown[["rank"]].assign(likely_rank=ranges, chance_of_first=first.to_numpy())
+    ranges = [f"{a}" if a == b else f"{a} to {b}" for a, b in consensus[["low", "high"]].to_numpy()]
+    shown = consensus[["rank"]].assign(likely_rank=ranges, chance_of_first=first.to_numpy())
     spans = (consensus[["low", "high", "mean_rank"]].to_numpy() - [1, 0, 0.5]) * 100 / len(first)
     table = Table("ranking", shown, probabilities=["chance_of_first"])
     return {"headline": headline, "detail": detail, "ranking": table, "spans": spans}
+
+
+def _called(item: Any) -> str:
+    """A sentence cannot begin with a bare number."""
+    return plain(item) if any(map(str.isalpha, str(item))) else f"Item {plain(item)}"
 
 
 def _single_answer(consensus: Table | None) -> dict[str, Any]:
@@ -103,7 +107,7 @@ def _single_answer(consensus: Table | None) -> dict[str, Any]:
         headline, detail = "Each person has their own suggestions.", "Look them up below."
     else:
         best = consensus.frame.index[consensus.frame["rank"] == consensus.frame["rank"].min()]
-        headline = f"{plain(best[0])} comes first."
+        headline = f"{_called(best[0])} comes first."
         if len(best) > 1:
             headline = f"{text.joined(best) if len(best) < 4 else len(best)} share first place."
         detail = "This is a single best answer, with no probabilities for the order."
@@ -115,23 +119,32 @@ def _certainty(fit: "Fit", consensus: pd.DataFrame) -> dict[str, Any]:
     sample = fit.rank_sample().of(order[:MOST_ROWS])
     steps = sample.mean(sample.ranks[:, :-1] < sample.ranks[:, 1:])
     best = sample.of(np.arange(min(len(order), _GRID_ITEMS)))
-    names = text.shortened(consensus.index[:_GRID_ITEMS], 48)
-    places = [str(place) for place in range(1, len(names) + 1)]
-    ranks = Grid(names, places, best.probabilities_up_to(len(names)))
-    if len(order) > len(names):
-        rest = np.clip(1 - ranks.values.sum(axis=1), 0, 1)
-        ranks = Grid(names, [*places, "lower"], np.column_stack([ranks.values, rest]))
-    numbered = [f"{place}. {name}" for place, name in zip(places, names, strict=True)]
+    overall = _places(fit, None)
+    numbered = [f"{place}. {name}" for place, name in enumerate(overall.rows, 1)]
+    places = {"": overall}
+    if fit.n_clusters > 1:
+        places = {f"Cluster {number}": _places(fit, number) for number in range(fit.n_clusters)}
     unsure = np.flatnonzero(steps < _SURE)
     return {
         "steps": len(steps),
         "sure_steps": len(steps) - len(unsure),
         "close_calls": [(*consensus.index[i : i + 2], steps[i]) for i in unsure[:3]],
         "agreement": fit.parameters()["mean"].get("agreement"),
-        "ranks": ranks,
-        "pairs": Grid(numbered, places, best.above()),
+        "places": places,
+        "pairs": Grid(numbered, overall.columns[: len(numbered)], best.above()),
         "n_items": len(order),
     }
+
+
+def _places(fit: "Fit", cluster: int | None) -> Grid:
+    sample = fit.rank_sample(cluster=cluster)
+    best = np.argsort(sample.mean(sample.ranks), kind="stable")[:_GRID_ITEMS]
+    places = [str(place) for place in range(1, len(best) + 1)]
+    chances = sample.of(best).probabilities_up_to(len(best))
+    if len(fit.items) > len(best):
+        places.append("lower")
+        chances = np.column_stack([chances, np.clip(1 - chances.sum(axis=1), 0, 1)])
+    return Grid(text.shortened(fit.items[best], 60), places, chances)
 
 
 def _chains(fit: "Fit") -> dict[str, Any]:

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 import numpy as np
 import pandas as pd
 
-from preflearn.display import text
 from preflearn.display.overview import Overview, Table
 
 if TYPE_CHECKING:
     from preflearn.results import Fit
     from preflearn.results.result import Result
 
-_FAVOURITES = 3
+_FAVOURITES, _DISTINCTIVE = 3, 2
 
 
 def is_posterior(result: "Result") -> "TypeGuard[Fit]":
@@ -62,13 +61,19 @@ def _score_tables(result: Any) -> list[Table]:
 
 def _cluster_tables(result: Any) -> list[Table]:
     each = [result.consensus(cluster=cluster) for cluster in range(result.n_clusters)]
-    favourites = [", ".join(text.shortened(table.index, 40)[:_FAVOURITES]) for table in each]
+    favourites = [" > ".join(map(str, table.index[:_FAVOURITES])) for table in each]
     sizes = result.weights.rename("weight").rename_axis("cluster").to_frame()
     ranks = {f"cluster_{number}": table["rank"] for number, table in enumerate(each)}
     side_by_side = pd.DataFrame(ranks).reindex(result.consensus().index)
     long = pd.concat([table.reset_index().assign(cluster=n) for n, table in enumerate(each)])
-    return [
+    tables = [
         Table("clusters", sizes.assign(favourites=favourites), shares=["weight"]),
         Table("cluster_ranks", side_by_side, "Each item's rank in each cluster:"),
         Table("cluster_consensus", long.set_index("cluster"), shown=False),
     ]
+    if is_posterior(result):
+        apart = {n: result.distinctive_items(n).head(_DISTINCTIVE) for n in range(len(each))}
+        rows = pd.concat(apart, names=["cluster"]).drop(columns=["difference", "probability"])
+        caption = "The items that most set each cluster apart, with their mean rank in the others:"
+        tables.append(Table("cluster_differences", rows, caption))
+    return tables

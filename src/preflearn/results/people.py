@@ -26,7 +26,9 @@ def people_table(result: Any, count: int) -> pd.DataFrame:
     parts = [_first_people(data, number, count) for number in range(len(data.parts))]
     if any(favourites := _favourites(parts, len(table))):
         table["first_choice"] = favourites
-    if has_individuals(result) and any(suggestions := _suggestions(result, table.index)):
+    suggestions = _suggestions(result, table.index) if has_individuals(result) else []
+    # A few rankings with a gap do not earn a column among many that are complete.
+    if sum(map(bool, suggestions)) > len(table) / 20:
         table["likely_next" if "first_choice" in table else "likely_favourites"] = suggestions
     if hasattr(result, "consensus"):
         order = result.consensus().index

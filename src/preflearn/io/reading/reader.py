@@ -75,7 +75,7 @@ def _read_table(table: Table, options: ReadOptions) -> Preferences:
         if column not in table.headings:
             column = roles.taken.get(str(column), column)
         raise RowError(rows, error.cause, column) from None
-    if unused := roles.given.keys() - roles.taken.keys() - {"ranking", "time"}:
+    if unused := roles.given.keys() - roles.taken.keys() - {"ranking", "time", "segment"}:
         raise ValueError(f"The role {listed(sorted(unused))} has no use in {data.describe()}.")
     if table.spelled is not None:
         if options.items is None and data.items.dtype.kind == "i":
@@ -122,6 +122,8 @@ def _add_context(data: Preferences, table: Table, roles: Roles) -> None:
         if roles.keys[name] not in _PRIVATE
         and (table.headings[name].name or table.cells[name].notna().any())
     ]
+    if "segment" in roles.given:
+        names.insert(0, roles.given["segment"])
     if names:
         columns = pd.DataFrame({name: table.covariate(name) for name in names}, copy=False)
         data.covariates = columns.iloc[kept].reset_index(drop=True)

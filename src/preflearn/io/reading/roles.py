@@ -40,6 +40,7 @@ _NAMES = {
     "loser": [*_nouns("loser"), "rejected", "worse", "bottomitem", "lost"],
     "tie": ["tie", "tied", "istie", "draw", "isdraw"],
     "first": ["first", "shownfirst", "home"],
+    "segment": [],
     "a": [],
     "b": [],
     "outcome": [
@@ -125,7 +126,9 @@ class Roles:
             self.listed.append(found)
         elif equals:
             check_choice("A role in columns", role.strip(), _NAMES)
-            if name.strip():
+            if role.strip() == "segment":
+                self.given["segment"] = self._lookup(name) or self._column_with(name)
+            elif name.strip():
                 self.given[role.strip()] = self._column(name)
             else:
                 self.unwanted.add(role.strip())
@@ -142,6 +145,13 @@ class Roles:
             f"There is no column {quoted(name)}. The file has {listed(self.keys, 12)}."
             + suggestion(name, self.keys)
         )
+
+    def _column_with(self, words: str) -> str:
+        """A survey's column is named by a whole question, so some of its words will do."""
+        found = [name for name in self.keys if tidy(words).casefold() in name.casefold()]
+        if len(found) > 1:
+            raise DataError(f"{quoted(words)} could be {listed(found)}. Give more of the name.")
+        return found[0] if found else self._column(words)
 
     def _lookup(self, name: str) -> str | None:
         """A column by its name, in any letter case, or by its number from 1."""

@@ -1,0 +1,59 @@
+"""`preflearn compare`."""
+
+from typing import Any, Literal
+
+import preflearn
+from preflearn.cli.modelling import Effort, Modelling, given
+from preflearn.cli.output import Output
+from preflearn.cli.reading import Reading, is_saved_fit
+
+
+def compare(
+    file: str,
+    /,
+    *,
+    model: list[str] | None = None,
+    holdout: Literal["assessors", "pairs", "cells", "next", "latest"] | None = None,
+    folds: int = 5,
+    measure: str | None = None,
+    k: int | None = None,
+    seed: int | None = None,
+    min_ess: float = 200,
+    max_seconds: float = 30,
+    threads: int | None = None,
+    reading: Reading = Reading(),
+    output: Output = Output(),
+) -> int:
+    """Find which model best predicts data that it has not seen, and how surely.
+
+    For example:
+
+        preflearn compare pairs.csv
+        preflearn compare rankings.csv --model mallows:distance=kendall --model plackett-luce
+
+    Args:
+        file: The data (- for standard input).
+        model: A model to try, with any options after colons; may be repeated. By default, those
+            that suit the data.
+        holdout: What is hidden from the fits. By default, what suits the kind of data.
+        folds: In how many turns.
+        measure: What sets the order, such as log_likelihood, pair_accuracy, rmse or ndcg.
+        k: The length of the lists for clicks, or how many next items are hidden.
+        seed: Gives the same result on every run.
+        min_ess: The effective sample size that each fit must reach.
+        max_seconds: For each fit. One whose time runs out is marked, and still scored.
+        threads: By default, one for each core.
+    """
+    output.check([file], ["fit", "report", "figure"], "a comparison has only tables.")
+    models = None if model is None else {text: _named_model(text) for text in model}
+    data = preflearn.load(file).data if is_saved_fit([file]) else reading.read(file)
+    effort = Effort(min_ess=min_ess, max_seconds=max_seconds, threads=threads)
+    standings = preflearn.compare(
+        data, models, holdout=holdout, folds=folds, measure=measure, k=k, seed=seed, **given(effort)
+    )
+    return output.deliver(standings, file)
+
+
+def _named_model(text: str) -> Any:
+    name, *options = text.split(":")
+    return Modelling(model=name, set=options).choose(None)[0]

@@ -1,0 +1,171 @@
+"""`preflearn simulate`."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+import preflearn
+from preflearn.cli.modelling import Distance, flag, given
+from preflearn.cli.reading import listed_in
+from preflearn.cli.status import DONE, say
+from preflearn.errors import check_choice, check_positive, check_whole
+from preflearn.files import check_writable, replacing
+
+Source = Literal[
+    "mallows",
+    "plackett-luce",
+    "thurstone",
+    "mallows-bradley-terry",
+    "bradley-terry",
+    "hierarchical-bradley-terry",
+    "ratings",
+    "clicks",
+]
+_PARTIAL = {"top_k", "subset", "pairs"}
+_FLAGS = {
+    "mallows": {"alpha", "distance", "clusters", "mistakes", *_PARTIAL},
+    "bradley-terry": {"spread", "pairs"},
+    "hierarchical-bradley-terry": {"spread", "pairs"},
+    "ratings": {"per_assessor"},
+    "clicks": {"per_assessor"},
+}
+_USUAL_PAIRS = 10
+
+
+@Parameter(name="*", group=Group("The model", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """
+    Args:
+        alpha: How closely the assessors of Mallows agree (3).
+        distance: The distance of Mallows.
+        clusters: Groups of equal size for Mallows. All but the first have a random consensus.
+        spread: The best score less the worst, for a score model (3).
+        top_k: Each assessor gives only her best so many.
+        subset: Each assessor ranks only so many items, picked at random.
+        pairs: Each assessor compares so many pairs.
+        mistakes: With --pairs from Mallows, the probability that an answer is a mistake.
+        per_assessor: How many ratings or clicks each assessor gives.
+    """
+
+    alpha: float | None = None
+    distance: Distance | None = None
+    clusters: int | None = None
+    spread: float | None = None
+    top_k: int | None = None
+    subset: int | None = None
+    pairs: int | None = None
+    mistakes: float | None = None
+    per_assessor: int | None = None
+
+
+def simulate(
+    model: Source = "mallows",
+    *,
+    assessors: int = 100,
+    items: str = "10",
+    seed: int | None = None,
+    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    design: Design = Design(),
+) -> int:
+    """Draw data from a model, as CSV. The true order is that of the items' names.
+
+    For example:
+
+        preflearn simulate --assessors 200 --items 20 --top-k 5 --out top.csv
+        preflearn simulate bradley-terry --items Ajax,PSV,AZ | preflearn fit -
+
+    Args:
+        model: What the data come from.
+        assessors: How many people.
+        items: How many items, or their names, best first, as A,B,C.
+        seed: Gives the same data on every run.
+        out: A .csv or .tsv file. By default, standard output.
+    """
+    from preflearn.display.export import write_csv
+    from preflearn.display.overview import Table
+    from preflearn.limits import MAX_ITEMS
+    from preflearn.sampling import seed_or_random
+
+    options = given(design)
+    for name in options.keys() - _FLAGS.get(model, {"spread", *_PARTIAL}):
+        raise ValueError(f"{flag(name)} has no meaning for {model}.")
+    if len(_PARTIAL & options.keys()) > 1 or ("mistakes" in options and design.pairs is None):
+        raise ValueError("Give one of --top-k, --subset and --pairs; --mistakes needs --pairs.")
+    if out is not None:
+        check_choice("The end of --out", out.suffix.lower(), (".csv", ".tsv"))
+        check_writable(out)
+    names = listed_in([items])
+    if items.lstrip("-").isdecimal():
+        check_whole("--items", int(items), least=2, most=MAX_ITEMS)
+        names = [f"item{number:0{len(items)}}" for number in range(1, int(items) + 1)]
+    check_whole("--assessors", assessors)
+    data = _draw(model, assessors, names, design, seed_or_random(seed))
+    table = Table("data", _as_table(data))
+    if out is None:
+        write_csv(table, sys.stdout, line_end="\n")
+        return DONE
+    with replacing(out) as stream:
+        write_csv(table, stream, "\t" if out.suffix.lower() == ".tsv" else ",")
+    meaning = getattr(data, "unranked", None)
+    say(f"Wrote {out}: {data.describe()}." + f" Read it with --unranked {meaning}." * bool(meaning))
+    return DONE
+
+
+def _draw(model: str, people: int, names: list[str], design: Design, seed: int) -> Any:
+    import numpy as np
+    import pandas as pd
+
+    from preflearn.data.labels import item_index
+
+    draw, items = getattr(preflearn.simulate, model.replace("-", "_")), item_index(names)
+    if model in ("ratings", "clicks"):
+        return draw(people, len(items), design.per_assessor, seed=seed).replace(items=items)
+    if model == "mallows":
+        options = {k: v for k, v in given(design).items() if k in ("alpha", "distance")}
+        if design.clusters not in (None, 1):
+            check_whole("--clusters", design.clusters, most=people)
+            random, first = np.random.default_rng(seed), np.arange(1, len(items) + 1)
+            others = (random.permutation(first) for _ in range(1, design.clusters or 1))
+            options["consensus"] = [first, *others]
+        return _revealed(draw(people, items, **options, seed=seed), design, seed + 1)
+    spread = 3 if design.spread is None else design.spread
+    check_positive("--spread", spread, or_zero=True)
+    scores = pd.Series(np.linspace(spread / 2, -spread / 2, len(items)), items)
+    pairs = _USUAL_PAIRS if design.pairs is None else design.pairs
+    if model == "bradley-terry":
+        return draw(scores, people * pairs, seed=seed)
+    if model == "hierarchical-bradley-terry":
+        return draw(scores, people, pairs, seed=seed)
+    rankings = draw(scores, people, top=design.top_k, subset=design.subset, seed=seed)
+    return rankings if design.pairs is None else _revealed(rankings, design, seed + 1)
+
+
+def _revealed(rankings: Any, design: Design, seed: int) -> Any:
+    reveal = preflearn.simulate
+    if design.pairs is not None:
+        return reveal.pairs(rankings, design.pairs, theta=design.mistakes or 0, seed=seed)
+    if design.subset is not None:
+        return reveal.subsets(rankings, design.subset, seed=seed)
+    return rankings if design.top_k is None else reveal.top_k(rankings, design.top_k)
+
+
+def _as_table(data: Any) -> Any:
+    """Subsets are written a rank to a row, since a column for each item would be nearly empty."""
+    import pandas as pd
+
+    from preflearn.data.ragged import rows_of
+
+    if not isinstance(data, preflearn.Rankings):
+        return data.to_table()
+    if data.unranked == "unseen":
+        rows = rows_of(data.offsets)
+        table = pd.DataFrame({"item": data.items[data.entries], "rank": data.places + 1}, rows)
+    else:
+        table = data.to_table().astype("Int32" if data.unranked else "int32")
+    if data.covariates is not None:
+        table["true_cluster"] = ("c" + data.covariates["cluster"].astype(str))[table.index]
+    return table.set_axis(pd.Index(table.index + 1, name="assessor"))

@@ -1,0 +1,38 @@
+"""The fits that each release saved, which `make.py` wrote."""
+
+import json
+
+import pandas as pd
+import pytest
+from saved.make import FOLDER, answers, examples
+
+import preflearn as pf
+from preflearn.models.base import Model
+from preflearn.results.people import has_individuals
+
+FILES = sorted(FOLDER.glob("*/*.fit"))
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_saved_fit_of_any_release_opens_whole(path, tmp_path):
+    result = pf.load(path)
+    found = answers(result)
+    for name, rows in json.loads(path.with_suffix(".json").read_text()).items():
+        recorded = pd.DataFrame(rows)
+        pd.testing.assert_frame_equal(
+            pd.DataFrame(found[name])[recorded.columns], recorded, atol=1e-6
+        )
+    result.report(tmp_path / "page.html")
+    result.save(tmp_path / "again.fit")
+    assert pf.load(tmp_path / "again.fit").summary() == result.summary()
+    if has_individuals(result):
+        assert set(result.predict(result.data).assessors) == set(result.data.assessors)
+    if hasattr(result, "resume"):
+        assert result.resume(min_ess=100, max_seconds=60).converged
+
+
+def test_every_model_has_a_saved_fit():
+    assert {path.stem for path in FILES} >= examples().keys()
+    exported = (getattr(pf, name) for name in pf.__all__)
+    models = {each for each in exported if isinstance(each, type) and issubclass(each, Model)}
+    assert {type(pf.load(path).model) for path in FILES} == models
