@@ -6,8 +6,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
-from preflearn.limits import check_memory
-from preflearn.models.factorization.lanes import (
+from preflearn.compiled.lanes import (
     LANES,
     any_above,
     load,
@@ -16,6 +15,7 @@ from preflearn.models.factorization.lanes import (
     repeat,
     store,
 )
+from preflearn.limits import check_memory
 from preflearn.models.factorization.workers import Workers, even_bounds
 
 # A tile of scores is 4 assessors by a panel of items: eight registers.

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
+from preflearn.compiled.lanes import padded, padded_copy
 from preflearn.data import Data, Dataset
 from preflearn.data.labels import locate, positions
 from preflearn.display.overview import Overview, Table
 from preflearn.errors import DataError, check_whole, counted
 from preflearn.models.factorization.context import Context
 from preflearn.models.factorization.features import read_features
-from preflearn.models.factorization.lanes import padded, padded_copy
 from preflearn.models.factorization.learning import Learned, given_settings, learn, pose
 from preflearn.models.factorization.newcomers import recommender_for
 from preflearn.models.factorization.observations import Observations, interactions

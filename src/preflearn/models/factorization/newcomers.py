@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from preflearn.compiled.lanes import padded
 from preflearn.data import Data, Dataset
 from preflearn.errors import DataError, listed
 from preflearn.models.factorization.features import read_features
-from preflearn.models.factorization.lanes import padded
 from preflearn.models.factorization.learning import Learned
 from preflearn.models.factorization.observations import Observations, interactions
 from preflearn.models.factorization.problem import Problem, Side

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
+from preflearn.compiled.lanes import padded_copy
 from preflearn.data.labels import locate, positions
 from preflearn.errors import DataError, check_whole, counted
 from preflearn.models.factorization.best import Catalogue
 from preflearn.models.factorization.context import Context
-from preflearn.models.factorization.lanes import padded_copy
 from preflearn.models.factorization.observations import Observations
 from preflearn.models.factorization.training import ASSESSORS, cell_scores
 from preflearn.models.factorization.workers import Workers

@@ -4,8 +4,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
-from preflearn.compiled.random import shuffle
-from preflearn.models.factorization.lanes import (
+from preflearn.compiled.lanes import (
     LANES,
     divide,
     load,
@@ -14,6 +13,7 @@ from preflearn.models.factorization.lanes import (
     store,
     total,
 )
+from preflearn.compiled.random import shuffle
 
 # The rows of the scratch matrix. The caller fills the first three.
 DIAGONAL, SPREAD, MOVABLE, _DIRECTION, _PRODUCT, _RESIDUAL, _INVERSE = range(7)

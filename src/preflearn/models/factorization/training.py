@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.compiled.lanes import padded, padded_copy
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data.ragged import rows_of
 from preflearn.limits import check_memory
 from preflearn.models.factorization import steps
-from preflearn.models.factorization.lanes import padded, padded_copy
 from preflearn.models.factorization.problem import Problem, Settings, Side
 from preflearn.models.factorization.workers import Workers, even_bounds
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.compiled.lanes import LANES
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data.ragged import offsets_of, rows_of
 from preflearn.models.factorization.best import Catalogue
-from preflearn.models.factorization.lanes import LANES
 from preflearn.models.factorization.problem import Problem, Settings
 from preflearn.models.factorization.training import ROUGH, Solution, Training
 from preflearn.models.factorization.workers import Workers

@@ -132,14 +132,16 @@ class Hamiltonian:
         step *= 0.3 if stride < 0.05 else 0.8 + 0.4 * stride
         leaps = min(most_leaps, max(1, round(self.duration * (0.6 + 0.8 * length) / step)))
         momentum, moved = random.standard_normal(self.size), point.copy()
-        energy = _leap(moved, momentum, gradient, self.root, 0.0, 0.0) - value
+        energy = leapfrog(moved, momentum, gradient, self.root, 0.0, 0.0) - value
         new_value, new_gradient = value, gradient
         for leap in range(leaps):
-            _leap(moved, momentum, new_gradient, self.root, step if leap else step / 2, step)
+            leapfrog(moved, momentum, new_gradient, self.root, step if leap else step / 2, step)
             new_value, new_gradient = self.target.evaluate(moved)
             if not new_value > -energy - 1000:
                 return value, gradient, 0.0
-        change = energy + new_value - _leap(moved, momentum, new_gradient, self.root, step / 2, 0.0)
+        change = (
+            energy + new_value - leapfrog(moved, momentum, new_gradient, self.root, step / 2, 0.0)
+        )
         acceptance = math.exp(min(change, 0.0)) if math.isfinite(change) else 0.0
         if chance < acceptance:
             point[:] = moved
@@ -149,7 +151,7 @@ class Hamiltonian:
 
 def _shift(point: Array, units: Array, root: Array) -> None:
     """Add `units @ root` to `point`."""
-    _leap(point, units, units, root, 0.0, 1.0)
+    leapfrog(point, units, units, root, 0.0, 1.0)
 
 
 @kernel
@@ -163,7 +165,7 @@ def _units(offset: Array, root: Array) -> Array:
 
 
 @kernel
-def _leap(
+def leapfrog(
     point: Array, momentum: Array, gradient: Array, root: Array, kick: float, drift: float
 ) -> float:
     """Push the momentum along the gradient, move the point, and return the kinetic energy."""

@@ -10,7 +10,7 @@ from preflearn.compiled.maths import exp, log
 from preflearn.models.scores.likelihood import Term
 from preflearn.models.scores.luce import LuceOrders, worths_of
 
-_NODES, _NODE_STEP, _FIRST_NODE = 40, 0.5, -14.0
+NODES, _NODE_STEP, _FIRST_NODE = 40, 0.5, -14.0
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _unordered(
     widest = 1
     for size in sizes:
         widest = max(widest, size)
-    rates, work = np.empty(widest), np.empty((widest + 3, _NODES))
+    rates, work = np.empty(widest), np.empty((widest + 3, NODES))
     for row in range(len(weights)):
         items, weight = entries[offsets[row] : offsets[row + 1]], weights[row]
         rests[len(items)] = 0.0
@@ -98,7 +98,7 @@ def _unordered(
             else:
                 for k in range(size):
                     rates[k] = worths[items[at + k]] / rest
-                logs += _all_first(rates[:size], work)
+                logs += all_first(rates[:size], work)
             for k in range(size):
                 item = items[at + k]
                 gradient[item] += weight * (rates[k] - worths[item] * exposure)
@@ -113,7 +113,7 @@ def _unordered(
 
 
 @helper
-def _all_first(rates: Array, work: Array) -> float:
+def all_first(rates: Array, work: Array) -> float:
     """ln of ∫ e^−t ∏ (1 − e^(−rate·t)) dt: that all of a block come before a rest of worth 1.
 
     The rule is the trapezoid in ln t, around the peak. Each rate is replaced by the derivative in
@@ -130,7 +130,7 @@ def _all_first(rates: Array, work: Array) -> float:
         peak *= exp(min(max(slope / bend, -1.5), 1.5))
     width = _NODE_STEP / np.sqrt(bend)
     times, logs, products = work[-1], work[-2], work[-3]
-    for node in range(_NODES):
+    for node in range(NODES):
         place = log(peak) + (node + _FIRST_NODE / _NODE_STEP) * width
         times[node] = exp(place)
         logs[node], products[node] = place - times[node], 1.0
@@ -139,22 +139,22 @@ def _all_first(rates: Array, work: Array) -> float:
         rate, shares = rates[k], work[k]
         scale = 1 / min(rate * peak, 1.0)
         constant -= log(scale)
-        for node in range(_NODES):
+        for node in range(NODES):
             x = rate * times[node]
             arrived = _arrived(x)
             shares[node] = x * (1 - arrived) / arrived
             products[node] *= arrived * scale
         if k % 32 == 31 or k == len(rates) - 1:
-            for node in range(_NODES):
+            for node in range(NODES):
                 logs[node] += log(products[node])
                 products[node] = 1.0
     top, total = logs[int(-_FIRST_NODE / _NODE_STEP)], 0.0
-    for node in range(_NODES):
+    for node in range(NODES):
         logs[node] = exp(logs[node] - top)
         total += logs[node]
     for k in range(len(rates)):
         mean = 0.0
-        for node in range(_NODES):
+        for node in range(NODES):
             mean += logs[node] * work[k, node]
         rates[k] = mean / total
     return float(constant + top + log(total * width))

@@ -61,7 +61,7 @@ class Orders:
 
     def merged(self) -> Self:
         """With equal rows as one."""
-        keys = _fingerprints(self.offsets, self.entries, self.tails, self.block_sizes)
+        keys = fingerprints(self.offsets, self.entries, self.tails, self.block_sizes)
         which, distinct = pd.factorize(keys)
         if len(distinct) > 0.9 * len(self):
             return self
@@ -185,7 +185,7 @@ def _complete(
 
 
 @kernel
-def _fingerprints(offsets: Array, entries: Array, tails: Array, sizes: Array) -> Array:
+def fingerprints(offsets: Array, entries: Array, tails: Array, sizes: Array) -> Array:
     keys = np.empty(len(tails), dtype=np.uint64)
     for row in range(len(tails)):
         key = np.uint64(tails[row] + 1) * np.uint64(0x9E3779B97F4A7C15)

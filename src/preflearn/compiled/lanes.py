@@ -1,7 +1,8 @@
-"""Sixteen float32 numbers as one value inside a kernel.
+"""Sixteen float32 numbers, or eight float64, as one value inside a kernel.
 
-A vector of factors is too short for Numba's loop vectorizer, whose set-up and remainder loops
-then cost more than the arithmetic. LLVM maps these values onto whatever registers the machine has.
+A vector of factors or clusters is too short for Numba's loop vectorizer, whose set-up and remainder
+loops then cost more than the arithmetic. LLVM maps these values onto whatever registers the machine
+has.
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ from numba.extending import intrinsic, models, register_model
 
 from preflearn.arrays import Array
 
-LANES = 16
+LANES, DOUBLE_LANES = 16, 8
 _BYTES = 4 * LANES
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
@@ -36,24 +37,28 @@ def padded_copy(matrix: Array) -> Array:
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("preflearn.Lanes")
+    def __init__(self, number: Any) -> None:
+        self.number = number
+        super().__init__(f"preflearn.Lanes({number})")
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        doubles = ir.VectorType(ir.DoubleType(), DOUBLE_LANES)
+        super().__init__(manager, kind, _VECTOR if kind.number == types.float32 else doubles)
 
 
-_LANES = _Lanes()
+_LANES = _Lanes(types.float32)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
     start = builder.mul(arguments[1], builder.extract_value(matrix.shape, 1))
     cell = builder.gep(matrix.data, [builder.add(start, arguments[2])])
-    return builder.bitcast(cell, _VECTOR.as_pointer())
+    return builder.bitcast(
+        cell, context.get_value_type(_Lanes(signature.args[0].dtype)).as_pointer()
+    )
 
 
 def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -61,12 +66,12 @@ def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
 
 
 def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """`matrix[row, column:column + LANES]` of a C-ordered float32 matrix."""
+    """`matrix[row, column:column + LANES]` of a C-ordered matrix."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return _LANES(matrix, types.intp, types.intp), emit
+    return _Lanes(matrix.dtype)(matrix, types.intp, types.intp), emit
 
 
 def _store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
@@ -76,17 +81,31 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
         builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
         return context.get_dummy_value()
 
-    return types.none(matrix, types.intp, types.intp, _LANES), emit
+    return types.none(matrix, types.intp, types.intp, _Lanes(matrix.dtype)), emit
+
+
+def _emit_repeat(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = context.get_value_type(signature.return_type)
+    first = builder.insert_element(vector(ir.Undefined), arguments[0], _INDEX(0))
+    return _shuffled(builder, first, [0] * vector.count)
 
 
 def _repeat(_: Any, value: Any) -> Any:
     """One number in every lane."""
+    return _LANES(types.float32), _emit_repeat
 
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], _INDEX(0))
-        return _shuffled(builder, first, [0] * LANES)
 
-    return _LANES(types.float32), emit
+def _repeat_double(_: Any, value: Any) -> Any:
+    """The same, in float64."""
+    return _Lanes(types.float64)(types.float64), _emit_repeat
+
+
+def _arithmetic(instruction: str) -> Any:
+    def typed(_: Any, a: Any, b: Any) -> Any:
+        return a(a, a), lambda _context, builder, _, pair: getattr(builder, instruction)(*pair)
+
+    typed.__name__ = typed.__qualname__ = instruction
+    return intrinsic(typed)
 
 
 def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
@@ -119,19 +138,22 @@ def _total(_: Any, value: Any) -> Any:
             vector = builder.fadd(low, _shuffled(builder, vector, list(range(half, 2 * half))))
         return builder.extract_element(vector, _INDEX(0))
 
-    return types.float32(_LANES), emit
+    return value.number(value), emit
 
 
 def _any_above(_: Any, value: Any, limit: Any) -> Any:
     """Whether some lane of `value` is greater than that of `limit`."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        flags = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(LANES))
+        above = builder.fcmp_ordered(">", *arguments)
+        flags = builder.bitcast(above, ir.IntType(above.type.count))
         return builder.icmp_unsigned("!=", flags, flags.type(0))
 
-    return types.boolean(_LANES, _LANES), emit
+    return types.boolean(value, value), emit
 
 
 load, store, repeat = intrinsic(_load), intrinsic(_store), intrinsic(_repeat)
 multiply_add, divide = intrinsic(_multiply_add), intrinsic(_divide)
 total, any_above = intrinsic(_total), intrinsic(_any_above)
+repeat_double = intrinsic(_repeat_double)
+plus, minus, times, over = map(_arithmetic, ("fadd", "fsub", "fmul", "fdiv"))
