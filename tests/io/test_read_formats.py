@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.io.reading import source
+from preflearn.io.reading import delimited, source
 
 CLEAN = "user,item,rating\nZoë,007,4.5\nZoë,Café crème,3\nNA,007,1\n"
 EXPECTED = [["Zoë", "007", 4.5], ["Zoë", "Café crème", 3.0], ["NA", "007", 1.0]]
@@ -80,6 +80,15 @@ def test_ways_of_saving(read, way):
     assert (data.n_items, data.n_assessors) == (2, 2)
 
 
+@pytest.mark.parametrize("arrow", [True, False])
+def test_either_storage_of_text(read, monkeypatch, arrow):
+    monkeypatch.setattr(delimited, "ARROW_TEXT", arrow)
+    data = read("winner,loser,site\n" + "b,007,x\n007,a ,\n" * 5)
+    assert list(data.items) == ["b", "007", "a"]
+    assert list(data.covariates["site"].fillna("none")[:2]) == ["x", "none"]
+    assert list(read("winner,loser\n" + "007,TRUE\n" * 5).items) == ["007", "TRUE"]
+
+
 def test_notes_say_how_the_file_was_read(read):
     notes = " ".join(read((CLEAN.replace(",", ";") + ";;\n\n").encode("cp1252")).notes)
     for words in ("Windows-1252", "semicolons", "assessor='user'", "2 empty rows"):
@@ -112,6 +121,7 @@ def test_workbooks(read):
 
 
 def test_parquet_keeps_types(read):
+    pytest.importorskip("pyarrow")
     assert rows(read(FRAME.to_parquet())) == EXPECTED
     assert list(read(pd.DataFrame({"winner": [8], "loser": [7]}).to_parquet()).items) == [7, 8]
     lists = pd.DataFrame({"ranking": [["B", "A"], ["A", "B"]]}).to_parquet()

@@ -17,7 +17,7 @@ from preflearn.io.reading.headers import find_header
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.table import Table, named
-from preflearn.io.reading.values import tidy
+from preflearn.io.reading.values import ARROW_TEXT, tidy
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
@@ -56,14 +56,13 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     spaced = f"{separator} ".encode() in source.content[: ends[-1]]
     width = max(len(names), *map(len, head))
     parse = _Body(source, separator, start, header.n_rows, width, spaced)
-    frame = parse()
-    # Told nothing, pandas is fastest. Where it may have lost a spelling, it has to read again.
-    if text := [
-        column
-        for column, cells in frame.items()
-        if not _is_faithful(cells, [row[column] for row in rows if column < len(row)], european)
-    ]:
-        frame = parse(dtype=dict.fromkeys(text, str))
+    starts = [[row[column] for row in rows if column < len(row)] for column in range(width)]
+    # Told nothing, pandas is fastest, unless it would make a Python string of every cell.
+    repetitive = [] if ARROW_TEXT else [at for at in range(width) if _is_repetitive(starts[at])]
+    frame = parse(dtype=dict.fromkeys(repetitive, "category") or None)
+    # Where it may have lost a spelling, it has to read again.
+    if text := [at for at, cells in frame.items() if not _is_faithful(cells, starts[at], european)]:
+        frame = parse(dtype=dict.fromkeys(repetitive, "category") | dict.fromkeys(text, str))
     for column in frame.columns[len(names) :]:
         filled = frame[column].notna().to_numpy()
         if filled.any():
@@ -82,10 +81,18 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     )
 
 
+def _is_repetitive(cells: list[str]) -> bool:
+    """Whether a column starts with text in which labels recur."""
+    distinct = set(cells)
+    return len(distinct) < 0.9 * len(cells) and not all(map(_PLAIN_NUMBER.fullmatch, distinct))
+
+
 def _is_faithful(parsed: pd.Series, first_cells: list[str], european: bool) -> bool:
     """Whether a column is all text, or else numbers that are written in the plainest way."""
     if parsed.dtype.kind not in "if":
-        return bool(pd.api.types.infer_dtype(parsed) == "string")
+        # Even in a categorical, pandas may have made numbers or booleans of the text.
+        cells = parsed.cat.categories if parsed.dtype == "category" else parsed
+        return bool(pd.api.types.infer_dtype(cells) == "string")
     could_have_thousands = european and parsed.dtype.kind == "f"
     return not could_have_thousands and all(map(_PLAIN_NUMBER.fullmatch, set(first_cells)))
 

@@ -14,6 +14,7 @@ from preflearn.arrays import Array
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "."})
 ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"]
 ORDINALS += ["tenth", "eleventh", "twelfth"]
+ARROW_TEXT = getattr(pd.Index([""]).dtype, "storage", None) == "pyarrow"
 
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)(e[-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -55,7 +56,7 @@ def as_labels(codes: Array, labels: pd.Index) -> pd.Categorical:
 
 def as_text(numbers: pd.Index) -> pd.Index:
     """Whole numbers as labels. Where pandas keeps text in Arrow, Arrow writes it far faster."""
-    if getattr(pd.Index([""]).dtype, "storage", None) == "pyarrow":
+    if ARROW_TEXT:
         numbers = numbers.astype("int64[pyarrow]")
     return numbers.astype(str)
 
