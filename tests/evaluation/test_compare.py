@@ -81,6 +81,33 @@ def test_nothing_leaks_so_noise_cannot_be_predicted():
     assert result.table["recall"].max() < 10 / 72 + 0.03
 
 
+def test_the_model_that_made_the_data_wins():
+    result = pf.compare(luce_rankings(400), [pf.Mallows("cayley"), pf.PlackettLuce()], seed=1)
+    assert result.measure == "log_likelihood"
+    assert list(result.table.index) == ["PlackettLuce()", "Mallows(distance='cayley')", "Baseline"]
+    assert "PlackettLuce() predicts best, with probability >99%" in repr(result)
+    assert result.table.loc["Baseline", "log_likelihood"] == pytest.approx(-np.log(720))
+
+
+def test_the_next_items_are_predicted_by_every_kind_of_model():
+    models = [pf.Mallows(), pf.PlackettLuce(), pf.MatrixFactorization()]
+    result = pf.compare(luce_rankings(40, 8), models, holdout="next", folds=2, min_ess=50, seed=1)
+    assert result.measure == "hits"
+    assert (result.table["status"] == "ok").all()
+    assert result.table.loc[["Mallows()", "PlackettLuce()", "Baseline"], "hits"].min() > 0.9
+    assert "Mallows()" in result.calibration.index
+
+
+def test_an_item_or_a_person_that_drops_out_of_a_fold_breaks_nothing():
+    table = pd.DataFrame({"assessor": np.arange(30) % 10, "winner": list("ABA" * 10), "loser": "C"})
+    table.loc[30] = [99, "rare", "A"]
+    result = pf.compare(
+        pf.Comparisons(table), [pf.BradleyTerry(), pf.Mallows()], min_ess=50, seed=1
+    )
+    assert (result.table["status"] == "ok").all()
+    assert np.isfinite(result.table["pair_log_likelihood"]).all()
+
+
 def test_threads_and_executors_give_the_same_table():
     data = pf.simulate.ratings(60, 20, 10, seed=1)
     models = [pf.MatrixFactorization(), pf.MatrixFactorization(solver="sgd")]

@@ -68,6 +68,12 @@ def test_seen_items_are_left_out_with_no_padding(factors):
         fit.recommend(1, candidates=["D"])
 
 
+def test_a_handful_of_clicks_gives_sensible_lists():
+    clicks = pf.Clicks({"assessor": list("uuvvvwwxxx"), "item": list("ABABCDEDEF")})
+    lists = pf.MatrixFactorization().fit(clicks, seed=1).recommend(1, ["u", "w"])
+    assert lists["item"].tolist() == ["C", "F"]
+
+
 def test_repeated_clicks_add_up_and_a_sparse_matrix_gives_the_same_fit():
     data, fit = fitted("clicks")
     counted = data.to_table().groupby(["assessor", "item"], as_index=False)["count"].sum()

@@ -54,6 +54,13 @@ def test_tags_may_be_lists_and_labels_an_index():
     np.testing.assert_allclose(*scores, atol=0.02)
 
 
+def test_a_series_of_dates_is_a_numeric_feature():
+    model, days = pf.MatrixFactorization(3, 2), pd.Series(np.arange(40) % 2 * 300)
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    fits = [model.fit(two_tastes("ratings"), 1, item_features=each) for each in (days, dates)]
+    np.testing.assert_allclose(*(fit.scores(3, range(40)) for fit in fits), atol=1e-4)
+
+
 def test_an_update_takes_the_features_of_new_items():
     fit = pf.MatrixFactorization(3, 2, 2).fit(two_tastes("clicks"), seed=1, item_features=ITEMS)
     more = pf.Clicks({"assessor": [0], "item": [40]})

@@ -17,6 +17,7 @@ _SEPARATOR = "|"
 
 def read_features(table: Any, key: str, like: pd.DataFrame | None = None) -> pd.DataFrame:
     """A user's table of `key` ("item" or "assessor") features, cleaned and indexed by label."""
+    table = table.to_frame() if isinstance(table, pd.Series) else table
     frame = tables.long_table(table, f"{key.title()} features", [])
     frame = frame.set_index(key) if key in frame.columns else frame
     labels = pd.Series(frame.index, name=key)
@@ -38,6 +39,8 @@ def cleaned(frame: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.DataFra
         column = frame[name]
         if column.dtype == object:
             column = column.map(_joined)
+        elif column.dtype.kind == "M":
+            column = (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds()
         numeric = _looks_numeric(column) if like is None else like[name].dtype.kind == "f"
         if numeric:
             columns[name] = pd.Series(tables.numbers(column, "a feature"))

@@ -195,8 +195,10 @@ class Factorization(Result, Recommender):
         first, second = (
             self._side.scores(self._vectors, np.maximum(people, 0), codes) for codes in (a, b)
         )
-        offsets = self.item_offsets.to_numpy()
-        gaps = np.where(people < 0, offsets[a] - offsets[b], first - second)
+        average = self._learned.scale * (self._side.vectors * self._vectors.mean(axis=0)).sum(
+            axis=1
+        )
+        gaps = np.where(people < 0, average[a] - average[b], first - second)
         # On a scale of stars, two ratings within half a step of each other are a tie.
         levels = np.unique(self._observed.rows.values)
         tied = np.diff(levels).min() / 2 if len(levels) > 1 else 0.0

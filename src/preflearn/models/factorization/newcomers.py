@@ -37,8 +37,11 @@ def recommender_for(
         if side.context is not None and observed.situations is not None:
             values -= side.context.on_rows(observed.situations, rows.item_codes)
         problem = Problem(observed.matrix_of(values / side.scale), False, side.offsets, side.scale)
-    if coding is not None and features is not None:
-        vectors[:] = coding.matrix(observed.features[ASSESSORS]) @ coefficients
+    if coding is not None:
+        table = observed.features[ASSESSORS]
+        # Without features of her own, a newcomer is drawn towards the average assessor.
+        described = coding.matrix(coding.table).mean(0) if table is None else coding.matrix(table)
+        vectors[:] = described @ coefficients
         pull = vectors * problem.penalties(learned.settings, vectors.shape[1])[ASSESSORS]
     if side.offsets:
         vectors[:, side.factors + 1] = 1

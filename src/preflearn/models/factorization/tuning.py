@@ -138,7 +138,7 @@ class Search:
         return Settings(int(factors), penalty, confidence, value("offset_regularization", 4.0))
 
     def run(self, validation: Validation, show: Callable[[int], None]) -> Settings:
-        """The best settings found, or the starting ones if there is too little to validate on."""
+        """The best settings found, or plain ones if there is too little to validate on."""
         sign = -1 if self.problem.implicit else 1
 
         def cost(point: Point) -> float:
@@ -152,6 +152,9 @@ class Search:
             for name, step in _MOVES:
                 if name in self.point:
                     self.point = self._climb(cost, self.point, name, (step, -step))
+        elif "regularization" in self.point:
+            # In a handful of cells nothing stands out from noise, and no factor would survive.
+            self.point["regularization"] = -2
         return self.settings(self.point)
 
     def _climb(
