@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
+from preflearn.evaluation.candidates import suitable_models
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,9 @@ def test_nothing_leaks_so_noise_cannot_be_predicted():
 
 
 def test_the_model_that_made_the_data_wins():
-    result = pf.compare(luce_rankings(400), [pf.Mallows("cayley"), pf.PlackettLuce()], seed=1)
+    result = pf.compare(luce_rankings(400), [pf.Mallows("hamming"), pf.PlackettLuce()], seed=1)
     assert result.measure == "log_likelihood"
-    assert list(result.table.index) == ["PlackettLuce()", "Mallows(distance='cayley')", "Baseline"]
+    assert list(result.table.index) == ["PlackettLuce()", "Mallows(distance='hamming')", "Baseline"]
     assert "PlackettLuce() predicts best, with probability >99%" in repr(result)
     assert result.table.loc["Baseline", "log_likelihood"] == pytest.approx(-np.log(720))
 
@@ -118,6 +119,28 @@ def test_threads_and_executors_give_the_same_table():
     for executor in (ThreadPoolExecutor(2), ProcessPoolExecutor(1, spawn)):
         with executor:
             assert pf.compare(data, models, executor=executor, **options).table.equals(table)
+
+
+def test_the_default_models_suit_the_data():
+    def names(data, by):
+        return {name.split(" (")[0] for name in suitable_models(data, by)[0]}
+
+    rankings, wins = luce_rankings(9), np.arange(20) < 12
+    assert len(suitable_models(rankings, "assessors")[0]) == 9
+    assert names(rankings, "assessors") == {
+        "Plackett-Luce",
+        "Thurstone",
+        "Mallows",
+        "Mallows-Bradley-Terry",
+    }
+    assert "Hierarchical Bradley-Terry" in names(games(wins, assessor=np.arange(20) % 4), "pairs")
+    assert names(games(wins, count=10**6), "pairs") == {"Bradley-Terry", "Thurstone"}
+
+
+def test_a_consensus_without_probabilities_is_ranked_by_accuracy():
+    result = pf.compare(luce_rankings(30), [pf.Borda(), pf.PlackettLuce()], folds=2, seed=1)
+    assert result.measure == "pair_accuracy"
+    assert result.table["pair_accuracy"].min() > 0.75
 
 
 def test_a_model_that_fails_or_runs_out_of_time_is_marked():

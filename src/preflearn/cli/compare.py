@@ -18,8 +18,8 @@ def compare(
     measure: str | None = None,
     k: int | None = None,
     seed: int | None = None,
-    min_ess: float = 200,
-    max_seconds: float = 30,
+    min_ess: float = 100,
+    max_seconds: float = 60,
     threads: int | None = None,
     reading: Reading = Reading(),
     output: Output = Output(),
@@ -41,7 +41,7 @@ def compare(
         k: The length of the lists for clicks, or how many next items are hidden.
         seed: Gives the same result on every run.
         min_ess: The effective sample size that each fit must reach.
-        max_seconds: For each fit. One whose time runs out is marked, and still scored.
+        max_seconds: For each model, shared among its folds. If it runs out, the model is marked.
         threads: By default, one for each core.
     """
     output.check([file], ["fit", "report", "figure"], "a comparison has only tables.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import preflearn
-from preflearn.data import Clicks, Comparisons, Preferences, Ratings
+from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
 from preflearn.errors import quoted
 from preflearn.models.base import Model
 
@@ -12,6 +12,8 @@ BASELINE = "Baseline"
 _DISTANCES: tuple[str, ...] = ("footrule", "spearman", "kendall", "cayley", "hamming", "ulam")
 # Past these sizes a latent ranking for each assessor takes minutes in every fold.
 _MOST_MALLOWS_ITEMS, _MOST_LATENT_CELLS = 100, 100_000
+# Each evaluation of the Mallows-Bradley-Terry likelihood sums over all subsets of the items.
+_MOST_EXACT_ITEMS = 12
 
 
 def named_models(models: Any) -> dict[str, Any]:
@@ -33,27 +35,24 @@ def named_models(models: Any) -> dict[str, Any]:
 def suitable_models(part: Preferences, by: str) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The models that suit the data and the hold-out, and notes on any that are left out."""
     models: dict[str, Any] = {}
-    small = part.n_items <= _MOST_MALLOWS_ITEMS and len(
-        part.assessors
-    ) * part.n_items <= _MOST_LATENT_CELLS * (1 if _latent(part, by) else 100)
-    if isinstance(part, Clicks | Ratings) or by == "next":
+    interactions, cells = isinstance(part, Clicks | Ratings), part.n_assessors * part.n_items
+    complete = isinstance(part, Rankings) and part.unranked is None and not part.has_ties
+    tabulated = complete and by != "next"
+    most_items = _MOST_MALLOWS_ITEMS // 2 if interactions else _MOST_MALLOWS_ITEMS
+    small = part.n_items <= most_items and (tabulated or cells <= _MOST_LATENT_CELLS)
+    if interactions or by == "next":
         models["Matrix factorization"] = preflearn.MatrixFactorization()
-    if isinstance(part, Clicks | Ratings):
-        small = small and part.n_items <= _MOST_MALLOWS_ITEMS // 2
-        models |= {"Bradley-Terry": preflearn.BradleyTerry()} if small else {}
-        distances = _DISTANCES[:1]
-    else:
-        if not isinstance(part, Comparisons):
-            models["Plackett-Luce"] = preflearn.PlackettLuce()
+    if isinstance(part, Rankings):
+        models["Plackett-Luce"] = preflearn.PlackettLuce()
+    elif small or not interactions:
         models["Bradley-Terry"] = preflearn.BradleyTerry()
-        distances = _DISTANCES
-    if small:
-        models |= {f"Mallows ({name})": preflearn.Mallows(name) for name in distances}
-    slow = (
-        "Mallows was left out, since it is slow at this size. Name it among the models to add it."
-    )
-    return models, () if small else (slow,)
-
-
-def _latent(part: Preferences, by: str) -> bool:
-    return by == "next" or getattr(part, "unranked", "") is not None
+    if not interactions:
+        models["Thurstone"] = preflearn.Thurstone()
+    if tabulated and part.n_items <= _MOST_EXACT_ITEMS:
+        models["Mallows-Bradley-Terry"] = preflearn.MallowsBradleyTerry()
+    if not small:
+        return models, ("Mallows was left out: it is slow at this size. Name it to add it.",)
+    if isinstance(part, Comparisons) and not part.anonymous and by != "assessors":
+        models["Hierarchical Bradley-Terry"] = preflearn.HierarchicalBradleyTerry()
+    distances = _DISTANCES[:1] if interactions else _DISTANCES
+    return models | {f"Mallows ({name})": preflearn.Mallows(name) for name in distances}, ()

@@ -26,8 +26,8 @@ def compare(
     measure: str | None = None,
     k: int | None = None,
     seed: int | None = None,
-    min_ess: float = 200,
-    max_seconds: float = 30,
+    min_ess: float = 100,
+    max_seconds: float = 60,
     threads: int | None = None,
     executor: Executor | None = None,
 ) -> Standings:
@@ -39,7 +39,8 @@ def compare(
         measure: What sets the order. By default, the most informative that every model has.
         k: The length of the lists for clicks, or how many next items are hidden.
         seed: Gives the same result on any threads or executor, if every fit converges.
-        min_ess, max_seconds: For each fit. One whose time runs out is marked, and still scored.
+        min_ess: For each fit. Predictions need fewer draws than intervals do.
+        max_seconds: For each model, shared among its folds. If it runs out, the model is marked.
         threads, executor: How many fits run at once, or a `concurrent.futures.Executor` for them.
 
     Example:
@@ -64,7 +65,7 @@ def compare(
     named, notes = suitable_models(part, by) if models is None else (named_models(models), ())
     splits = make_splits(part, by, folds, k=k if ranked else None, seed=seed)
     n_fits = len(named) * len(splits)
-    options = {"seed": seed, "min_ess": min_ess, "max_seconds": max_seconds}
+    options = {"seed": seed, "min_ess": min_ess, "max_seconds": max_seconds / len(splits)}
     options["threads"] = 1 if executor else max(1, thread_count(threads) // n_fits)
     futures: dict[str, list[Future[Trial]]] = {}
     with ExitStack() as stack, ProgressBar("Comparing") as bar:

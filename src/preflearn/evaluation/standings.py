@@ -130,10 +130,13 @@ class Standings(Presentable):
         chance, others = ranked["probability_best"].iloc[0], ranked.iloc[1:]
         close = others.index[others["difference"].abs() <= 2 * others["se"]]
         first = "The naive baseline" if self.best == BASELINE else self.best
-        text = f"{first} predicts best, with probability {percent(chance)}."
         if len(close):
-            verb = "is" if len(close) == 1 else "are"
-            return f"{text} {joined(list(close))} {verb} within two standard errors of it."
+            rivals = f"{joined(list(close))} {'is' if len(close) == 1 else 'are'}"
+            return (
+                f"{first} predicts best, but not surely (probability {percent(chance)}): "
+                f"{rivals} within two standard errors of it."
+            )
+        text = f"{first} predicts best, with probability {percent(chance)}."
         gap, error = abs(others["difference"].iloc[0]), others["se"].iloc[0]
         return f"{text} It leads {others.index[0]} by {gap:.3g} ± {error:.2g}."
 
