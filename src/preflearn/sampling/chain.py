@@ -56,10 +56,10 @@ def work(
     With `copy` the chain is left as it was, so that an executor may run the task again.
     """
     chain = chain.copy() if copy else chain
-    most = max(1, int(SLICE_SECONDS / sampler.step_seconds))
     for _ in range(slices):
         if chain.state is None:
             chain.state = sampler.start(chain.stream.copy())
+        most = max(1, int(SLICE_SECONDS / sampler.seconds_per_step(chain.state)))
         if not chain.warm:
             chain.warm = sampler.warm_up(chain.state)
         elif (missing := wanted - len(chain)) <= 0:

@@ -136,6 +136,12 @@ class Run:
         """After a failed check, discard what now looks like warm-up and set the next round."""
         progress, first = self.convergence.progress, 0
         half = self.length // 2
+        states = [chain.state for chain in self.chains if chain.state]
+        if sampler.retune(states, self.draws, self.length * self.thin):
+            self.thin, self.length = 1, self.settings.first_length
+            for chain in self.chains:
+                chain.blocks, chain.skipped = [], -self.length
+            return
         if progress < 0.25:
             first = half
         else:

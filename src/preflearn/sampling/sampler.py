@@ -52,6 +52,17 @@ class Sampler(ABC):
         """
         return False
 
+    def retune(self, states: list[State], draws: Draws, steps: int) -> bool:
+        """After `steps` steps gave `draws` that are not enough, change how the chains move.
+
+        Returns whether the change is so great that the draws so far should be discarded.
+        """
+        return False
+
+    def seconds_per_step(self, state: State) -> float:
+        """`step_seconds`, unless retuning has changed what a step is."""
+        return self.step_seconds
+
     def align(self, draws: Draws) -> Draws:
         """Make the draws of all chains comparable; a mixture relabels its clusters here."""
         return draws

@@ -63,7 +63,7 @@ def resumable(run: Run, sampler: Sampler, settings: Settings) -> Run:
     started = [chain for chain in run.chains if chain.state is not None]
     if run.loaded and started:
         fresh = _layout(sampler.start(started[0].stream.copy()))
-        if any(_layout(chain.state or {}) != fresh for chain in started):
+        if any(not fresh.items() <= _layout(chain.state or {}).items() for chain in started):
             return Run.new(settings)
     return run.continued(settings)
 

@@ -56,6 +56,36 @@ def find_rankings(low: Array, high: Array, starts: Array, winners: Array, losers
     return -1
 
 
+@kernel
+def implied(ranks: Array, starts: Array, winners: Array, losers: Array) -> Array:
+    """Which edges follow from a chain of others. `ranks` must agree with the edges."""
+    n, out = ranks.shape[1], np.zeros(len(winners), dtype=np.bool_)
+    beneath = np.empty((n, (n + 63) // 64), dtype=np.int64)
+    head, link = np.empty(n, dtype=np.int64), np.empty(len(winners), dtype=np.int64)
+    for row in range(len(ranks)):
+        if starts[row + 1] - starts[row] < 3:
+            continue
+        for p in range(n):
+            head[p] = -1
+        for k in range(starts[row], starts[row + 1]):
+            p = ranks[row, winners[k]]
+            link[k], head[p] = head[p], k
+        for p in range(n - 1, -1, -1):
+            for word in range(beneath.shape[1]):
+                beneath[p, word] = 0
+            for direct in (False, True):
+                k = head[p]
+                while k >= 0:
+                    q = np.int64(ranks[row, losers[k]])
+                    for word in range(0 if direct else beneath.shape[1]):
+                        beneath[p, word] |= beneath[q, word]
+                    if direct:
+                        out[k] = (beneath[p, q >> 6] >> (q & 63)) & 1
+                        beneath[p, q >> 6] |= 1 << (q & 63)
+                    k = link[k]
+    return out
+
+
 @helper
 def _tighten(first: Array, last: Array, winners: Array, losers: Array) -> bool:
     changed = True

@@ -7,14 +7,14 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.models.mallows import latent_kernels as kernels
+from preflearn.models.mallows import walk
 from preflearn.models.mallows.columns import is_local
 from preflearn.models.mallows.estimates import neighbour_gains
 from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mallows.group import lay_out, members_of, new_buffers, subgroup
+from preflearn.models.mallows.group import Buffers, lay_out, members_of, new_buffers, subgroup
 from preflearn.models.mallows.latent_kernels import Effort, Parameters
-from preflearn.models.mallows.mistakes import FORBIDDEN, LOGISTIC, fill_penalties
+from preflearn.models.mallows.mistakes import FORBIDDEN, NONE, fill_penalties
 from preflearn.models.mallows.points import Point
-from preflearn.models.mallows.swaps import MOST_PASSES
 from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, ULAM
 from preflearn.sampling import State
 
@@ -32,12 +32,12 @@ class Engine:
         self.problem = kernels.Problem(posterior.distance, whole, people, *priors)
         distance, width = posterior.distance, len(whole.counts)
         degree = len(whole.repeats) / (n * people.size)
-        walks = is_local(distance) and posterior.mistakes.kind != LOGISTIC and degree > 1
-        self.passes = min(round(2 * degree), MOST_PASSES) * walks
+        walks = is_local(distance) and posterior.mistakes.kind == NONE and n <= walk.MOST_ITEMS
+        self.walks = walks and degree > 0.5
         extra = {KENDALL: 0.02 * min(n, 100), CAYLEY: 0.03 * n * n, ULAM: 0.5 * n * (1 + n // 64)}
-        each = 1 + 2 * degree + 2 * self.passes + extra.get(distance, 0)
+        each = 0.7 + 3 * degree + (4 + n / 5) * self.walks + extra.get(distance, 0)
         self.sweep_seconds = 1e-9 * n * (100 + width * each) + 3e-7
-        self.sweeps = 2 if self.clusters == 1 else 8
+        self.sweeps = 4 if self.clusters == 1 else 8
 
     def new_state(self, point: Point) -> State:
         """Everyone in the first cluster, at the ranking that the evidence holds."""
@@ -47,23 +47,38 @@ class Engine:
             **{name: getattr(point, name).copy() for name in Parameters._fields[1:]},
             "ranks": problem.whole.ranks.copy(),
             "labels": np.zeros(problem.people.size, dtype=np.int32),
-            "reach": np.array([n - 1.0]),
+            "effort": np.array([2.0 - self.walks, n, n - 1, 4 * self.walks]),
+            "focus": np.arange(n),
         }
 
     def effort(self, state: State, power: float = 1.0) -> Effort:
         leaps = 0.3 if self.problem.distance == ULAM else 0.03
-        return Effort(self.sweeps, float(state["reach"][0]), self.passes, leaps, power)
+        period, reach, joint_reach, passes = state["effort"].tolist()
+        return Effort(self.sweeps, int(period), reach, joint_reach, int(passes), leaps, power)
+
+    def aim(self, state: State, ranks: Array, need: Array) -> None:
+        """Spend the joint moves where they are needed, over gaps as wide as the consensus varies.
+
+        `ranks` are draws (draw, cluster, item), and `need` is a weight for each cluster and item.
+        """
+        n = ranks.shape[2]
+        if self.problem.distance not in (CAYLEY, HAMMING, ULAM):
+            state["effort"][2] = np.clip(2 * ranks.std(axis=0).max(), 1.1, n - 1)
+        some = ranks[:: 1 + len(ranks) // 100]
+        by_position = np.bincount(some.ravel() - 1, np.broadcast_to(need, some.shape).ravel())
+        share = np.cumsum(by_position + 0.25 * by_position.mean() + 1e-9)
+        state["focus"][:] = np.searchsorted(share / share[-1], (np.arange(n) + 0.5) / n)
 
     def tune(self, state: State) -> None:
         """Swap items about as far apart as rankings stray from their consensus."""
         n, size = state["orders"].shape[1], self.problem.people.size
         if self.problem.distance in (CAYLEY, HAMMING, ULAM):
-            state["reach"][:] = n - 1
             return
         some = slice(0, size, 1 + size // 200)
         homes = np.argsort(state["orders"], axis=1)[state["labels"][some]]
         stray = np.abs(state["ranks"].T[some] - homes).mean()
-        state["reach"][:] = min(max(4 * stray, 3), n - 1)
+        state["effort"][1] = min(max(3 * stray, 2), n - 1)
+        state["effort"][3] = min(max(0.7 * stray**2, 2), 32) * self.walks
 
     def run(
         self,
@@ -73,17 +88,24 @@ class Engine:
         thin: int,
         draws: int = 1,
         modes: Array | None = None,
+        *,
+        held: bool = False,
     ) -> tuple[Parameters, Array]:
-        """Draws of the parameters, and of the total distance."""
+        """Draws of the parameters, and of the total distance. `held` keeps the rates still."""
         problem = self.at(state)
+        if held:
+            problem = problem._replace(dispersion=problem.dispersion._replace(fixed=True))
         now = Parameters(*(state[name] for name in Parameters._fields))
         kept = Parameters(*(np.empty((draws, *array.shape), array.dtype) for array in now))
         modes, totals = now.orders[:0] if modes is None else modes, np.empty(draws)
-        buffers = new_buffers(problem.distance, problem.whole)
+        buffers = self.buffers()._replace(focus=state["focus"])
         kernels.advance(
             stream, problem, now, state["labels"], effort, modes, buffers, thin, kept, totals
         )
         return kept, totals
+
+    def buffers(self) -> Buffers:
+        return new_buffers(self.problem.distance, self.problem.whole, walks=self.walks)
 
     def at(self, state: State) -> kernels.Problem:
         """The problem with a chain's rankings in it."""
@@ -92,7 +114,7 @@ class Engine:
     def polish(self, stream: Array, state: State) -> bool:
         """Swap the neighbours in each consensus that the likelihood prefers swapped, if any."""
         problem, changed = self.at(state), False
-        buffers = new_buffers(problem.distance, problem.whole)
+        buffers = self.buffers()
         fill_penalties(problem.mistakes.kind, state["mistakes"], FORBIDDEN, 1.0, buffers.penalties)
         effort = self.effort(state)._replace(sweeps=48)
         for cluster, order in enumerate(state["orders"]):

@@ -12,6 +12,7 @@ from preflearn.models.mallows.evidence import Evidence
 from preflearn.models.mallows.group import Buffers, Group, lay_out, new_buffers
 from preflearn.models.mallows.latent_kernels import Effort, Problem
 from preflearn.models.mallows.mistakes import FORBIDDEN, fill_penalties
+from preflearn.models.mallows.walk import walk
 from preflearn.permutations.distances import DISTANCES
 from preflearn.permutations.partition import log_partition
 
@@ -116,7 +117,7 @@ def neighbour_gains(
     for turn in range(2 * half):
         swaps.sweep(stream, distance, group, order, rate, 0.0, effort.reach, True, buffers)
         if effort.passes:
-            swaps.walk(stream, distance, group, problem.people, order, rate, effort.passes, buffers)
+            walk(stream, distance, group, problem.people, order, rate, effort.passes, buffers)
         for p in range(n - 1):
             swaps.measure(distance, group, order, p, p + 1, buffers)
             sums = ratios[turn // half, p]

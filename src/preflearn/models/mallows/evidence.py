@@ -18,7 +18,7 @@ from preflearn.data import Clicks, Comparisons, Dataset, Rankings, Ratings
 from preflearn.data.ragged import distinct_rows, offsets_of, spans
 from preflearn.errors import DataError, counted, quoted
 from preflearn.limits import check_limit, check_memory
-from preflearn.models.mallows.compatible import find_cycle, find_rankings
+from preflearn.models.mallows.compatible import find_cycle, find_rankings, implied
 from preflearn.permutations.partition import MAX_ITEMS
 
 _TOO_LARGE = "PlackettLuce, BradleyTerry and MatrixFactorization suit data of this size."
@@ -165,6 +165,10 @@ def gather(data: Dataset, *, mistakes: bool) -> Evidence:
     stuck = find_rankings(low, high, starts, hard.winners, hard.losers)
     if stuck >= 0:
         raise _contradiction(data, stuck, hard.where(hard.profiles == stuck))
+    if len(hard.profiles):
+        needless = edges.counts == 0
+        needless[needless] = implied(high, starts, hard.winners, hard.losers)
+        edges = edges.where(~needless)
     return Evidence(low, high, edges, counts, everyone)
 
 

@@ -12,6 +12,7 @@ from preflearn.models.mallows.evidence import Evidence
 from preflearn.models.mallows.mistakes import LOST, MUST_LOSE, MUST_WIN, WON
 
 _LANES = columns.LANES
+TILE = 128
 
 
 class Group(NamedTuple):
@@ -51,15 +52,18 @@ class People(NamedTuple):
 
 
 class Buffers(NamedTuple):
-    """Working space for one thread."""
+    """Working space for one thread. `focus` has the positions that a joint sweep starts from."""
 
+    focus: Array
     change: Array
     penalty: Array
     noise: Array
     apart: Array
     proposed: Array
     penalties: Array
-    links: Array
+    homes: Array
+    walls: Array
+    bars: Array
     slots: Array
     columns: columns.Scratch
 
@@ -102,17 +106,20 @@ def lay_out(evidence: Evidence) -> tuple[Group, People]:
     return group, People(size, alike, starts, winners, losers, repeats)
 
 
-def new_buffers(distance: int, group: Group) -> Buffers:
+def new_buffers(distance: int, group: Group, *, walks: bool = False) -> Buffers:
     n, width = group.ranks.shape
-    with_edges = n * (len(group.repeats) > 0)
+    walked = n * walks
     return Buffers(
+        np.arange(n),
         np.empty(width, dtype=np.int32),
         np.empty(width, dtype=np.float32),
-        np.empty(max(width, 16 * n) + 32, dtype=np.float32),
+        np.empty(width + 32, dtype=np.float32),
         np.empty(width),
         np.empty(width),
         np.zeros(8 * n, dtype=np.float32),
-        np.zeros((with_edges, with_edges), dtype=np.float32),
+        np.empty((walked + 1, TILE), dtype=np.int32),
+        np.empty((walked, TILE), dtype=np.int16),
+        np.empty((walked, -(-walked // 32), TILE), dtype=np.int32),
         np.empty((4, n), dtype=np.int32),
         columns.new_scratch(distance, n, width),
     )

@@ -14,7 +14,7 @@ from preflearn.models.mallows import latent_kernels as kernels
 from preflearn.models.mallows import moves
 from preflearn.models.mallows.engine import Engine
 from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mallows.group import Buffers, carry, new_buffers
+from preflearn.models.mallows.group import Buffers, carry
 from preflearn.models.mallows.latent_kernels import Effort, Parameters, Problem
 from preflearn.models.mallows.likelihood import shares_of, summed_out
 from preflearn.models.mallows.points import Point
@@ -88,7 +88,7 @@ class MallowsIndividuals(Individuals):
         ranks, labels = np.empty((*shape, n), dtype=np.int16), np.empty(shape, dtype=np.int16)
         problem, now = engine.at(state), Parameters(*(state[name] for name in Parameters._fields))
         spare = Parameters(*(array[None].copy() for array in now))
-        buffers = new_buffers(problem.distance, problem.whole)
+        buffers = engine.buffers()
         _follow(
             stream, problem, Parameters(*self.points), now, spare, state["labels"], effort, steps,
             buffers, ranks, labels,

@@ -9,6 +9,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.limits import check_memory
+from preflearn.models.mallows import tempering
 from preflearn.models.mallows.engine import Engine
 from preflearn.models.mallows.group import one_each
 from preflearn.models.mallows.mistakes import named
@@ -18,9 +19,12 @@ from preflearn.models.mixtures.search import known_modes
 from preflearn.permutations.distances import FOOTRULE, SPEARMAN
 from preflearn.results.ranks import ranks_of_order
 from preflearn.sampling import Draws, State
+from preflearn.sampling.convergence import NEARLY_CONSTANT_SD
+from preflearn.sampling.diagnostics import diagnose
 
 # With fewer people, their latent rankings cannot trap the consensus, and no search is needed.
 _CROWD = 300
+_STUCK_ESS, _STUCK_STEPS = 16, 2000
 
 
 class LatentLandscape(MallowsLandscape):
@@ -122,16 +126,51 @@ class LatentPosterior(SearchedPosterior):
         stream = state["stream"]
         if stage == 0:
             state.update(self.landscape.settle(stream, Point(*(state[n] for n in Point._fields))))
-        self.advance(state, 1, int(np.clip(0.2 / self.step_seconds, 1, 40)))
+        steps = int(np.clip(0.2 / self.step_seconds, 1, 10 + 20 * stage))
+        kept, _ = self.engine.run(stream, state, self.engine.effort(state), 1, steps)
         self.engine.tune(state)
+        if stage and steps > 8:
+            ranks = ranks_of_order(kept.orders)
+            self.engine.aim(state, ranks, np.minimum(ranks.std(axis=0), 0.5))
         return stage == 1
 
+    def retune(self, states: list[State], draws: Draws, steps: int) -> bool:
+        """Shift effort to whichever mixes worse, ranks or alpha. Temper if the ranks are stuck."""
+        chains, length = draws["alpha"].shape[:2]
+        _, sd, _, ess = diagnose(draws["consensus"].reshape(chains, length, -1))
+        alpha_ess = diagnose(draws["alpha"].reshape(chains, length, -1))[3]
+        ranks_ess = ess[sd > NEARLY_CONSTANT_SD].min(initial=np.inf)
+        ranks = draws["consensus"].reshape(chains * length, self.model.clusters, -1)
+        # Chains that do not agree yet say little about where the trouble will be.
+        need = np.minimum(sd / NEARLY_CONSTANT_SD, 1) ** 2 / np.maximum(ess, 40)
+        for state in states:
+            self.engine.aim(state, ranks, need.reshape(ranks.shape[1:]))
+            if not self.engine.walks:
+                balance = alpha_ess.min() / ranks_ess
+                period = state["effort"][0] * (2 if balance < 0.5 else 0.5 if balance > 3 else 1)
+                state["effort"][0] = np.clip(period, 1, 4)
+        stuck = ranks_ess < _STUCK_ESS and steps > _STUCK_STEPS
+        if not stuck or self.model.clusters > 1 or "ladder" in states[0]:
+            return False
+        log_rate = math.log(np.median(draws["alpha"]) / self.evidence.n_items)
+        log_rates = tempering.ladder(self.dispersion.table, log_rate, self.evidence.n_people)
+        for state in states if len(log_rates) else ():
+            tempering.add_copies(state, log_rates)
+        return len(log_rates) > 0
+
+    def seconds_per_step(self, state: State) -> float:
+        copies = 2 * len(state.get("ladder", ()))
+        return self.step_seconds + copies * (self.step_seconds + 5e-5)
+
     def advance(self, state: State, draws: int, thin: int) -> Draws:
-        modes = None
+        modes, totals = None, np.empty(0)
         if self.model.clusters == 1:
             modes = self.landscape.split(known_modes(state)).orders[:, 0].astype(np.int32)
-        effort = self.engine.effort(state)
-        kept, totals = self.engine.run(state["stream"], state, effort, thin, draws, modes)
+        if "ladder" in state:
+            kept = tempering.run(self.engine, state, draws, thin)
+        else:
+            effort = self.engine.effort(state)
+            kept, totals = self.engine.run(state["stream"], state, effort, thin, draws, modes)
         extra = {"within_distance": totals}
         draws_ = self.named(ranks_of_order(kept.orders), kept.log_rates, kept.log_weights, extra)
         return draws_ | named(self.mistakes.kind, kept.mistakes)

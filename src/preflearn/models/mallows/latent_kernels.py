@@ -8,7 +8,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import below, exponential, log_gamma, shuffle, uniform
-from preflearn.models.mallows import columns, moves, swaps
+from preflearn.models.mallows import columns, moves
 from preflearn.models.mallows.dispersion import Dispersion, draw_log_rate
 from preflearn.models.mallows.group import Buffers, Group, People, carry, members_of, subgroup
 from preflearn.models.mallows.mistakes import (
@@ -18,6 +18,8 @@ from preflearn.models.mallows.mistakes import (
     draw_mistakes,
     fill_penalties,
 )
+from preflearn.models.mallows.swaps import sweep, tally_leads
+from preflearn.models.mallows.walk import walk
 from preflearn.permutations.partition import log_z
 
 
@@ -45,15 +47,17 @@ class Effort(NamedTuple):
     """What one step does.
 
     Attributes:
-        sweeps: Sweeps of the joint move in each cluster.
-        reach: The usual largest gap between the positions that swap. n or more is any gap.
+        sweeps, period: Sweeps in each cluster, of which one in `period` makes the joint move.
+        reach, joint_reach: The usual largest gap between positions that swap; n is any gap.
         passes: Passes of the walk after each sweep.
         leaps: The chance of proposing a larger change of the consensus.
         power: 1 to sample the parameters, less to temper the consensus, 0 to hold them all still.
     """
 
     sweeps: int
+    period: int
     reach: float
+    joint_reach: float
     passes: int
     leaps: float
     power: float
@@ -168,15 +172,13 @@ def advance(
             if clusters > 1 or step == 0:
                 _measure_all(distance, group.ranks, order, buffers.apart, buffers)
                 sums[c] = _total(group, buffers.apart)
-            for _ in range(effort.sweeps):
-                rate = math.exp(now.log_rates[c])
-                sums[c] += swaps.sweep(
-                    stream, distance, group, order, rate, effort.power, effort.reach, soft, buffers
-                )
-                if effort.passes:
-                    sums[c] += swaps.walk(
-                        stream, distance, group, people, order, rate, effort.passes, buffers
-                    )
+            for turn in range(effort.sweeps):
+                rate, power = math.exp(now.log_rates[c]), effort.power * (turn % effort.period == 0)
+                reach = effort.joint_reach if power else effort.reach
+                sums[c] += sweep(stream, distance, group, order, rate, power, reach, soft, buffers)
+                passes = effort.passes
+                if passes:
+                    sums[c] += walk(stream, distance, group, people, order, rate, passes, buffers)
                 if learning and uniform(stream) < effort.leaps:
                     sums[c] = _leap(stream, problem, group, order, modes, rate, sums[c], buffers)
                 if learning:
@@ -185,7 +187,7 @@ def advance(
                         stream, problem.dispersion, now.log_rates[c], width, sums[c], size, no_ties
                     )
             if soft and learning:
-                swaps.tally_leads(group, people, tally)
+                tally_leads(group, people, tally)
             if clusters > 1:
                 _measure_all(distance, group.ranks, order, buffers.apart, buffers)
                 _put_back(group, whole, buffers.apart, apart)

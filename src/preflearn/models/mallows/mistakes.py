@@ -75,7 +75,9 @@ def fill_penalties(kind: int, values: Array, forbidden: float, power: float, out
 @helper
 def draw_mistakes(stream: Array, mistakes: Mistakes, tally: Array, values: Array) -> None:
     """Slice-sample the parameters. `tally[n + g]` comparisons had a winner who leads by g."""
-    for k in range(mistakes.kind):
+    # The two logistic parameters are correlated, so each is updated several times.
+    for turn in range(1 if mistakes.kind == BERNOULLI else 6):
+        k = turn % 2
         now = values[k]
         level = _log_density(mistakes, tally, values) - exponential(stream)
         low = now - _SLICE_WIDTH * uniform(stream)

@@ -10,11 +10,10 @@ from preflearn.compiled.maths import exp32, log32
 from preflearn.compiled.random import exponential, fill_noise, uniform
 from preflearn.models.mallows import columns
 from preflearn.models.mallows.group import Buffers, Group, People
-from preflearn.models.mallows.mistakes import FORBIDDEN, WON
-from preflearn.permutations.distances import KENDALL
+from preflearn.models.mallows.mistakes import FORBIDDEN
 
-_LAZINESS = np.float32(0.05)
-MOST_PASSES = 16
+# Some swaps that cost nothing are refused, or all the columns would make the same ones.
+LAZINESS = np.float32(0.1)
 
 
 @helper
@@ -73,24 +72,27 @@ def sweep(
     soft: bool,
     buffers: Buffers,
 ) -> float:
-    """For each position, the joint move on it and another. Returns the change in total distance.
+    """Offer a swap of each position with another, and return the change in total distance.
 
-    The consensus swaps or not, with the columns summed out, and then each column does. `power`
-    tempers the first half, and 0 leaves it out. `soft` says whether some penalties are finite.
+    With a `power` above 0 it is the joint move: the consensus swaps or not, with the columns
+    summed out and the ratio tempered by `power`, and then each column is drawn afresh. Otherwise
+    only the columns move, by Metropolis. `soft` says whether some penalties are finite.
     """
     n, width = group.ranks.shape
     change, penalty, noise, counts = buffers.change, buffers.penalty, buffers.noise, group.counts
-    total, log_reach = 0.0, math.log(reach + 1)
-    for position in range(n):
-        spread = uniform(stream)
-        gap = int(math.exp(spread * log_reach)) if reach < n else 1 + int(spread * (n - 1))
-        if position % 8 == 0 and spread > 0.5:
-            gap = 1 + int(uniform(stream) * (n - 1))
-        p = position if position + gap < n else int(uniform(stream) * (n - gap))
+    total, log_reach, joint = 0.0, math.log(reach + 1), power > 0
+    least, laziness = (-np.float32(np.inf), np.float32(0)) if joint else (np.float32(0), LAZINESS)
+    for turn in range(n if reach else 0):
+        spread, position = uniform(stream), buffers.focus[turn] if joint else turn
+        gap = int(math.exp(spread * log_reach)) if joint else 1 + int(spread * reach)
+        if uniform(stream) < (1 if reach >= n else 0.05):
+            gap = 1 + int(spread * (n - 1))
+        p = position - gap * (uniform(stream) < 0.5)
+        p = p if 0 <= p < n - gap else int(uniform(stream) * (n - gap))
         measure(distance, group, order, p, p + gap, buffers)
         upper, lower = group.ranks[order[p]], group.ranks[order[p + gap]]
         slope = np.float32(rate)
-        if power > 0:
+        if joint:
             gain = everyone = 0.0
             if soft:
                 for j in range(width):
@@ -104,82 +106,15 @@ def sweep(
                     everyone += counts[j] * change[j]
                     change[j] = -change[j]
                 total += everyone
-        fill_noise(stream, noise, width, True)
+        fill_noise(stream, noise, width, joint)
         moved = 0
         for j in range(width):
-            take = slope * np.float32(change[j]) + penalty[j] < noise[j]
+            take = max(slope * np.float32(change[j]) + penalty[j], least) + laziness < noise[j]
             a, b = upper[j], lower[j]
             upper[j], lower[j] = (b if take else a), (a if take else b)
             moved += change[j] if take else 0
         total += moved
     return total
-
-
-@helper
-def walk(
-    stream: Array,
-    distance: int,
-    group: Group,
-    people: People,
-    order: Array,
-    rate: float,
-    passes: int,
-    buffers: Buffers,
-) -> float:
-    """Swap neighbours in each ranking that has edges. Returns the change in total distance.
-
-    Between close-knit edges, few swaps of two given items are allowed, while neighbours mostly can
-    swap. That concerns only the edge between them, if mistakes do not depend on the gap.
-    """
-    n, links, noise, slope = len(order), buffers.links, buffers.noise, np.float32(rate)
-    home, at, total = buffers.slots[2], buffers.slots[3], 0
-    offset = (2 * WON + 1) * n
-    mistake = buffers.penalties[offset - 1] - buffers.penalties[offset + 1]
-    for p in range(n):
-        home[order[p]] = p
-    for j, member in enumerate(group.members):
-        edges = range(people.starts[member], people.starts[member + 1])
-        if not len(edges):
-            continue
-        for k in edges:
-            x, y = np.uint32(home[people.winners[k]]), np.uint32(home[people.losers[k]])
-            cost = people.repeats[k] * mistake
-            links[x, y] += cost if cost else FORBIDDEN
-            links[y, x] -= cost
-        for p in range(n):
-            at[group.ranks[order[p], j]] = p
-        fill_noise(stream, noise, passes * n, False)
-        for p in range(n - 1):
-            if group.cells[order[at[p]], j] != group.cells[order[at[p + 1]], j]:
-                for turn in range(passes):
-                    noise[turn * n + p] = -1.0
-        for turn in range(2 * passes):
-            limits = noise[turn // 2 * n :]
-            for p in range(turn % 2, n - 1, 2):
-                here, there = np.uint32(p), np.uint32(p + 1)
-                x, y = np.uint32(at[here]), np.uint32(at[there])
-                delta = _neighbour_change(distance, np.int32(p - x), np.int32(p - y))
-                cost = slope * np.float32(delta) + links[x, y]
-                take = max(cost, np.float32(0)) + _LAZINESS < limits[here]
-                flip = (x ^ y) * take
-                at[here], at[there], total = x ^ flip, y ^ flip, total + delta * take
-        for p in range(n):
-            group.ranks[order[at[p]], j] = p
-        for k in edges:
-            x, y = np.uint32(home[people.winners[k]]), np.uint32(home[people.losers[k]])
-            links[x, y] = links[y, x] = 0.0
-    return float(total)
-
-
-@helper
-def _neighbour_change(distance: int, upper: np.int32, lower: np.int32) -> int:
-    """`upper` and `lower` are the upper position less each item's place in the consensus."""
-    if distance == KENDALL:
-        return 1 if upper > lower else -1
-    one = np.int32(1)
-    down = columns.step_cost(distance, upper + one) - columns.step_cost(distance, upper)
-    up = columns.step_cost(distance, lower) - columns.step_cost(distance, lower + one)
-    return int(down + up)
 
 
 @helper
