@@ -14,6 +14,7 @@ from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
 from preflearn.models.mallows import Mallows
 from preflearn.models.mallows.table import TablePosterior
 from preflearn.models.mixtures.labels import TooFewAssessors
+from preflearn.models.scores import PlackettLuce
 from preflearn.models.scores.optimize import one_blas_thread
 from preflearn.sampling import Run, Settings, run_chains, seed_or_random, thread_count
 from preflearn.sampling.progress import ProgressBar
@@ -56,6 +57,9 @@ def choose_clusters(
     model = Mallows() if model is None else model
     if isinstance(model, type) or not hasattr(model, "clusters"):
         raise ValueError(f"Clusters need a model such as Mallows() or PlackettLuce(), not {model}.")
+    if isinstance(model, PlackettLuce):
+        # The mixtures' options must hold for one cluster too, or the scores would not compare.
+        model = replace(replace(model, clusters=2), ties="unordered")
     check_whole("max_clusters", max_clusters, most=MOST_CLUSTERS)
     settings = Settings(seed_or_random(seed), chains, min_ess, max_seconds, threads, executor)
     dataset, cores = model._dataset(data), thread_count(threads)

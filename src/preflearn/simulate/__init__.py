@@ -8,6 +8,7 @@ from preflearn.simulate.scores import (
     hierarchical_bradley_terry,
     mallows_bradley_terry,
     plackett_luce,
+    plackett_luce_mixture,
     thurstone,
 )
 
@@ -20,6 +21,7 @@ __all__ = [
     "mallows_bradley_terry",
     "pairs",
     "plackett_luce",
+    "plackett_luce_mixture",
     "ratings",
     "stars",
     "subsets",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Rankings
 from preflearn.data.labels import item_index
@@ -50,8 +51,8 @@ def mallows(
     mixture = isinstance(consensus, list | tuple | np.ndarray) and not np.isscalar(consensus[0])
     centres = [known_ranks(ranks, labels) for ranks in (consensus if mixture else [consensus])]
     alphas = _for_each_cluster("alpha", alpha, len(centres))
-    shares = np.array(_for_each_cluster("weights", 1 if weights is None else weights, len(centres)))
-    clusters = generator(stream).choice(len(centres), n_assessors, p=shares / shares.sum())
+    shares = cluster_shares(weights, len(centres))
+    clusters = generator(stream).choice(len(centres), n_assessors, p=shares)
     ranks = np.empty((n_assessors, n), dtype=np.int16)
     for cluster, (centre, value) in enumerate(zip(centres, alphas, strict=True)):
         members = clusters == cluster
@@ -61,10 +62,17 @@ def mallows(
     return Rankings(pd.DataFrame(ranks, columns=labels, copy=False), covariates=covariates)
 
 
+def cluster_shares(weights: Iterable[float] | None, clusters: int) -> Array:
+    """A user's relative sizes of the clusters, as probabilities."""
+    sizes = np.array(_for_each_cluster("weights", 1 if weights is None else weights, clusters))
+    check_positive("The sum of the weights", sizes.sum())
+    return np.asarray(sizes / sizes.sum())
+
+
 def _for_each_cluster(name: str, values: Any, clusters: int) -> list[float]:
     values = list(values) if isinstance(values, Iterable) else [values] * clusters
     if len(values) != clusters:
-        raise ValueError(f"{name} has {len(values)} values, for {clusters} consensus rankings.")
+        raise ValueError(f"{name} has {len(values)} values, for {clusters} clusters.")
     for value in values:
         check_positive(name, value, or_zero=True)
     return [float(value) for value in values]

@@ -4,7 +4,7 @@
 whose scores then fall evenly from 1.5 to −1.5.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from preflearn.errors import check_positive, check_whole
 from preflearn.limits import MAX_ITEMS, check_memory
 from preflearn.models.scores.permanents import draw_places
 from preflearn.sampling import seed_or_random
+from preflearn.simulate.rankings import cluster_shares
 
 
 def bradley_terry(
@@ -86,6 +87,44 @@ def plackett_luce(
         return np.asarray(shown + generator(stream).gumbel(size=shown.shape))
 
     return _rankings(keys, scores, n_assessors, top, subset, seed)
+
+
+def plackett_luce_mixture(
+    scores: Any,
+    n_assessors: int,
+    *,
+    weights: Iterable[float] | None = None,
+    top: int | None = None,
+    subset: int | None = None,
+    seed: int | None = None,
+) -> Rankings:
+    """Rankings as in `plackett_luce`, from groups. Each assessor's is in `covariates["cluster"]`.
+
+    Args:
+        scores: A list with each cluster's scores, or a table of items by clusters.
+        weights: The clusters' relative sizes, equal by default.
+    """
+    each = list(scores) if isinstance(scores, Iterable) else []
+    each = [scores[name] for name in each] if isinstance(scores, pd.DataFrame) else each
+    if not each or np.isscalar(each[0]):
+        raise ValueError("scores must be a list that holds each cluster's scores.")
+    table = pd.concat([pd.Series(values, items) for items, values in map(_scores, each)], axis=1)
+    if table.isna().any(axis=None):
+        raise ValueError("Every cluster must have scores for the same items.")
+    shares = cluster_shares(weights, len(each))
+    clusters: Array = np.empty(0)
+
+    def keys(stream: Array, shown: Array) -> Array:
+        nonlocal clusters
+        random = generator(stream)
+        clusters = random.choice(len(each), len(shown), p=shares)
+        own = table.to_numpy()[shown.astype(np.int64), clusters[:, None]]
+        return np.asarray(own + random.gumbel(size=shown.shape))
+
+    # With each item's position as its score, `keys` learns which items are shown.
+    positions = pd.Series(np.arange(len(table)), table.index)
+    rankings = _rankings(keys, positions, n_assessors, top, subset, seed)
+    return rankings.replace(covariates=pd.DataFrame({"cluster": clusters}))
 
 
 def thurstone(

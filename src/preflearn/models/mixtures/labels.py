@@ -116,6 +116,12 @@ def pooled_surplus(draws: Draws) -> Surplus:
     return find_surplus(draws["consensus"].reshape(-1, *draws["consensus"].shape[2:]))
 
 
+def overall_ranks(draws: Draws, items: pd.Index) -> Quantity:
+    """Each item's rank, averaged over the clusters by their weights, which needs no labels."""
+    overall = np.einsum("hdc,hdci->hdi", draws["weights"], draws["consensus"])
+    return Quantity("overall rank", overall, "rank", items)
+
+
 def mixture_quantities(draws: Draws, items: pd.Index, own: list[Quantity]) -> list[Quantity]:
     """What must converge in a mixture, from relabelled draws.
 
@@ -124,9 +130,8 @@ def mixture_quantities(draws: Draws, items: pd.Index, own: list[Quantity]) -> li
     """
     ranks, weights = draws["consensus"], draws["weights"]
     clusters = ranks.shape[2]
-    overall = np.einsum("hdc,hdci->hdi", weights, ranks)
     free = [Quantity(name, values) for name, values in draws.items() if values.ndim == 2]
-    free.append(Quantity("overall rank", overall, "rank", items))
+    free.append(overall_ranks(draws, items))
     if all(find_surplus(chain).any() for chain in ranks):
         return free
     labelled = [Quantity("weight", weights, "global", range(clusters)), *own]

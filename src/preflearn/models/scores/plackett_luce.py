@@ -1,15 +1,20 @@
 """The Plackett-Luce model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
-from preflearn.errors import check_choice, check_positive
+from preflearn.errors import check_choice, check_positive, check_whole
 from preflearn.limits import check_limit
+from preflearn.models.scores.connectivity import check_estimate_exists
 from preflearn.models.scores.likelihood import Likelihood, Parameter
 from preflearn.models.scores.luce import LuceOrders, luce_term
+from preflearn.models.scores.luce_mixtures.fit import LuceFit, LuceMixtureFit
+from preflearn.models.scores.luce_mixtures.maximum import maximize
+from preflearn.models.scores.luce_mixtures.nonparametric import NonparametricPosterior
+from preflearn.models.scores.luce_mixtures.posterior import FinitePosterior
 from preflearn.models.scores.luce_ties import DavidsonTies, UnorderedTies
 from preflearn.models.scores.model import (
     ScoreModel,
@@ -21,7 +26,8 @@ from preflearn.models.scores.model import (
 from preflearn.models.scores.orders import Orders, OrderTerm
 from preflearn.models.scores.pair_terms import LogisticPairs
 from preflearn.models.scores.priors import GammaPrior, Prior
-from preflearn.models.scores.results import ScoreEstimate
+from preflearn.results import Posterior
+from preflearn.sampling import seed_or_random
 
 _LARGEST_AUTOMATIC_TIE = 6
 _LARGEST_DAVIDSON_TIE = 30
@@ -34,13 +40,17 @@ class PlackettLuce(ScoreModel):
     Scores have mean zero. Plackett (1975); Luce (1959); Caron and Doucet (2012).
 
     Args:
+        clusters: How many groups of assessors there are, each with its own scores (Mollica and
+            Tardella, 2017), or "nonparametric" for a Dirichlet-process mixture.
+        weight_prior: The Dirichlet prior on the clusters' weights, or the process's concentration.
         score_prior: The shape of the gamma prior on each worth, or (shape, rate); the rate only
             sets a scale that no answer depends on. By default 1, or less if the data show the
-            scores to be further apart.
+            scores of a single group to be further apart.
         ties: "davidson" (a tie is an outcome: k items are chosen together in proportion to
             `tie_k` times the geometric mean of their worths) or "unordered" (their order is just
             not known). "auto" is "davidson" for small ties in rankings and comparisons, and
             "unordered" for ratings, clicks, ties of more than 6, and ties only for last place.
+            In a mixture every tie is unordered.
         item_covariates: A table indexed by item. In `mle` they determine the scores; in `fit` each
             item also keeps a part of its own.
 
@@ -52,6 +62,8 @@ class PlackettLuce(ScoreModel):
 
     name = "Plackett-Luce"
 
+    clusters: int | Literal["nonparametric"] = 1
+    weight_prior: float = 1
     score_prior: float | tuple[float, float] | None = None
     ties: Literal["auto", "davidson", "unordered"] = "auto"
     item_covariates: Any = None
@@ -59,6 +71,7 @@ class PlackettLuce(ScoreModel):
     def __post_init__(self) -> None:
         check_choice("ties", self.ties, ("auto", "davidson", "unordered"))
         self._check_item_covariates()
+        self._check_clusters()
         if isinstance(self.score_prior, tuple | list) and len(self.score_prior) == 2:
             object.__setattr__(self, "score_prior", tuple(self.score_prior))
             for value in self.score_prior:
@@ -70,7 +83,41 @@ class PlackettLuce(ScoreModel):
         shape = self.score_prior[0] if isinstance(self.score_prior, tuple) else self.score_prior
         return GammaPrior(float(shape or 1)), shape is None
 
-    def mle(self, data: Data, cluster: str | None = None) -> ScoreEstimate:
+    @property
+    def fit_type(self) -> Any:  # type: ignore[override]
+        return LuceFit if self.clusters == 1 else LuceMixtureFit
+
+    def posterior(self, data: Dataset) -> Posterior:
+        if self.clusters == 1:
+            return super().posterior(data)
+        kind = NonparametricPosterior if self.clusters == "nonparametric" else FinitePosterior
+        return kind(self, data)
+
+    def mle(
+        self,
+        data: Data,
+        cluster: str | None = None,
+        *,
+        seed: int | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """The maximum-likelihood scores, with standard errors.
+
+        For a mixture it is the best that a search from `seed` finds.
+
+        Args:
+            cluster: For one group: "assessor", or a further column of the data. Rows that share
+                its value need not be independent.
+        """
+        if self.clusters == "nonparametric":
+            raise ValueError("Only fit() finds the number of clusters. Give mle() a number.")
+        if self.clusters != 1:
+            if cluster is not None:
+                raise ValueError("A mixture has no standard errors by a column.")
+            posterior = FinitePosterior(self, self._dataset(data))
+            pooled = replace(self, ties="unordered").likelihood(posterior.data)
+            check_estimate_exists(pooled, posterior.data.items)
+            return maximize(posterior, seed_or_random(seed), threads)
         found = super().mle(data, cluster)
         # A size of tie that never occurs has the estimate 0.
         sizes = [int(name[4:]) for name in found.values if name.startswith("tie_")]
@@ -111,6 +158,17 @@ class PlackettLuce(ScoreModel):
     def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
         orders = exact_orders(data, part)
         return (LuceOrders if orders.sizes is None else UnorderedTies)(orders, len(data.items))
+
+    def _check_clusters(self) -> None:
+        if isinstance(self.clusters, str):
+            check_choice("clusters, unless it is a number,", self.clusters, ["nonparametric"])
+        else:
+            check_whole("clusters", self.clusters)
+        check_positive("weight_prior", self.weight_prior)
+        if self.clusters == 1 and self.weight_prior != 1:
+            raise ValueError("weight_prior has no meaning with one cluster.")
+        if self.clusters != 1 and (self.ties == "davidson" or self.item_covariates is not None):
+            raise ValueError('A mixture takes neither ties="davidson" nor item_covariates.')
 
     def _ties_are_outcomes(self, part: Preferences, orders: Orders) -> bool:
         if orders.sizes is None or self.ties != "auto":

@@ -1,0 +1,1 @@
+"""Mixtures of Plackett-Luce models, with a given or an unknown number of clusters."""
