@@ -1,5 +1,7 @@
 """The command line. Each command is a module that imports the heavy libraries only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -29,6 +31,11 @@ Each command has its own --help. Exit status: 0 done, 2 bad input or usage, 3 no
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
+    if arguments is None:
+        # The process is ours. Sweeping the objects of the libraries, as they load and again on
+        # the way out, would take a fifth of a short command's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     from cyclopts import App, CycloptsError, Parameter
 
     app = App(

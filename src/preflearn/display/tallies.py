@@ -7,7 +7,9 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Rankings, Ratings
-from preflearn.data.ragged import rows_of
+from preflearn.data.ragged import rows_of, runs
+
+_ROWS_AT_ONCE = 20_000
 
 
 def tallies(part: Any) -> pd.DataFrame:
@@ -17,28 +19,32 @@ def tallies(part: Any) -> pd.DataFrame:
     def count(items: Array, weights: Array) -> Array:
         return total(items, weights).round().astype(np.int64)
 
-    def mean(items: Array, weights: Array, values: Array) -> Array:
-        times = total(items, weights)
-        return np.asarray(total(items, weights * values) / np.where(times > 0, times, np.nan))
-
     if isinstance(part, Rankings):
-        weights = part.counts[rows_of(part.offsets)]
-        ranks = part.places + ((part.blocks()[1] + 1) / 2 if part.has_ties else 1)
-        columns = {
-            "times_ranked": count(part.entries, weights),
-            "times_first": count(part.entries, weights * (part.places == 0)),
-            "average_rank_given": mean(part.entries, weights, ranks),
-        }
+        times, first, ranks = _rank_totals(part)
+        columns = {"times_ranked": times.astype(np.int64), "times_first": first.astype(np.int64)}
+        columns["average_rank_given"] = ranks / np.where(times > 0, times, np.nan)
     elif isinstance(part, Comparisons):
         decided, tied = part.counts * ~part.ties, part.counts * part.ties
         columns = {"won": count(part.winners, decided), "lost": count(part.losers, decided)}
         if part.has_ties:
             columns["tied"] = count(part.winners, tied) + count(part.losers, tied)
     elif isinstance(part, Ratings):
-        columns = {
-            "ratings": count(part.item_codes, part.counts),
-            "average_rating": mean(part.item_codes, part.counts, part.values),
-        }
+        times = count(part.item_codes, part.counts)
+        average = total(part.item_codes, part.values) / np.where(times > 0, times, np.nan)
+        columns = {"ratings": times, "average_rating": average}
     else:
         columns = {"clicks": count(part.item_codes, part.counts)}
     return pd.DataFrame(columns, part.items)
+
+
+def _rank_totals(data: Rankings) -> Array:
+    """Each item's times ranked, times first, and sum of ranks. Tied items share their ranks."""
+    totals = np.zeros((3, data.n_items))
+    for start in range(0, len(data), _ROWS_AT_ONCE):
+        offsets = data.offsets[start : start + _ROWS_AT_ONCE + 1]
+        rows, span = rows_of(offsets), slice(offsets[0], offsets[-1])
+        weights, places = data.counts[start:][rows], data.places[span]
+        ranks = places + ((runs(rows, places)[1] + 1) / 2 if data.has_ties else 1)
+        for total, values in zip(totals, (1, places == 0, ranks), strict=True):
+            total += np.bincount(data.entries[span], weights * values, data.n_items)
+    return totals

@@ -138,7 +138,7 @@ def encode(value: Any, keep: Callable[[Array], str]) -> Any:
     if isinstance(value, float) and math.isfinite(value):
         return value
     if isinstance(value, list):
-        return [encode(part, keep) for part in value]
+        return [part if type(part) is str else encode(part, keep) for part in value]
     if isinstance(value, Mapping) and all(type(key) is str for key in value):
         return {"record": {key: encode(part, keep) for key, part in value.items()}}
     if isinstance(value, np.ndarray) and value.dtype != object:
@@ -174,7 +174,7 @@ def _encode_column(column: pd.Index | pd.Series, keep: Callable[[Array], str]) -
 def decode(value: Any, fetch: Callable[[str], Array]) -> Any:
     """The value that `encode` was given. `fetch` returns an array by its name."""
     if isinstance(value, list):
-        return [decode(part, fetch) for part in value]
+        return [part if type(part) is str else decode(part, fetch) for part in value]
     if not isinstance(value, dict):
         return value
     ((tag, content),) = value.items()

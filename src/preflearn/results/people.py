@@ -26,7 +26,8 @@ def people_table(result: Any, count: int) -> pd.DataFrame:
     parts = [_first_people(data, number, count) for number in range(len(data.parts))]
     if any(favourites := _favourites(parts, len(table))):
         table["first_choice"] = favourites
-    suggestions = _suggestions(result, table.index) if has_individuals(result) else []
+    unsaid = not all(isinstance(part, Rankings) and part.unranked is None for part in data.parts)
+    suggestions = _suggestions(result, table.index) if unsaid and has_individuals(result) else []
     # A few rankings with a gap do not earn a column among many that are complete.
     if sum(map(bool, suggestions)) > len(table) / 20:
         table["likely_next" if "first_choice" in table else "likely_favourites"] = suggestions
