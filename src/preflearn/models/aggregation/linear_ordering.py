@@ -74,7 +74,7 @@ class LinearOrdering:
             if (seconds := self.time_left()) <= 0:
                 break
             value, ahead = self._relaxation(other, whole, seconds)
-            bound = max(bound, math.ceil(value - _TOLERANCE - 1e-11 * abs(value)))
+            bound = max(bound, math.ceil(value - _TOLERANCE - 1e-14 * abs(value)))
             if ahead is None:
                 break
             order = np.argsort(-ahead.sum(axis=1), kind="stable")

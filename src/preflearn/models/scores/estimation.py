@@ -21,6 +21,7 @@ MOST_FOR_COVARIANCE = 3000
 _MOST_SECONDS_FOR_COVARIANCE = 60.0
 # A parameter on its way to infinity stops with a variance far above this.
 _MOST_VARIANCE = 1e7
+_MOST_INFLATION = 1e6
 _FEW_CLUSTERS = 30
 
 
@@ -115,7 +116,7 @@ def estimate(
         _check_finite(worst, data.items, parameters)
         notes.append(note)
     else:
-        covariance = _inverse(found.information)
+        covariance = _inverse(found.information, len(parameters))
         _check_finite(
             covariance.diagonal() * (1 if found.converged else np.inf), data.items, parameters
         )
@@ -152,14 +153,15 @@ def estimate(
 _PARAMETER_COLUMNS = pd.Index(["estimate", "standard_error", "low", "high"])
 
 
-def _inverse(information: Array) -> Array:
+def _inverse(information: Array, n_parameters: int) -> Array:
     from scipy.linalg.lapack import dpotri
 
     lower = dpotri(cholesky(information), lower=True)[0]
     inverse: Array = lower + lower.T
     inverse[np.diag_indices(len(inverse))] /= 2
     # Rounding leaves a flat direction a curvature in proportion to the amount of data.
-    flat = inverse.diagonal() * information.diagonal() > 1e5 * max(len(inverse), 10)
+    flat = inverse.diagonal() * information.diagonal() > _MOST_INFLATION
+    flat[: len(flat) - n_parameters] = False
     inverse[flat, flat] = np.inf
     return inverse
 

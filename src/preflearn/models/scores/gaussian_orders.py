@@ -1,7 +1,7 @@
 """The probability that independent normal variables fall in a given order.
 
 Going up from the last place, F(y) is the probability that the items so far are in order and all
-below y. Each step is one integral, on a grid; two grids are extrapolated to a spacing of zero.
+below y. Each step is one integral, on a grid; three grids are extrapolated to a spacing of zero.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from preflearn.models.scores.orders import OrderTerm
 
 _MARGIN = 6.5
 _WIDEST_RANGE = 300.0
+_ROMBERG = ((1, 64 / 45), (2, -20 / 45), (4, 1 / 45))
 _ROOT_2 = 2**0.5
 
 
@@ -31,7 +32,7 @@ class GaussianOrders(OrderTerm):
         """Finer for longer rankings, whose neighbours lie closer together."""
         rows = self.orders
         crowd = np.minimum(rows.lengths, 7 * (rows.lengths - rows.tails)).max(initial=2)
-        return float(min(0.1, 1.2 / crowd))
+        return float(min(0.1, 0.85 / crowd))
 
     @cached_property
     def _blocks(self) -> tuple[Array, Array]:
@@ -71,8 +72,8 @@ class GaussianOrders(OrderTerm):
         if not np.ptp(means) < _WIDEST_RANGE:
             return values - np.inf
         starts, firsts = self._blocks
-        for spacing, share in ((self.spacing, 4 / 3), (2 * self.spacing, -1 / 3)):
-            tables = _tables(means, spacing)
+        for coarseness, share in _ROMBERG:
+            tables = _tables(means, coarseness * self.spacing)
             weights = self.orders.weights * (share * _ROOT_2)
             logs = _integrate(firsts, starts, self.orders.entries, weights, tables, gradient)
             values += share * np.maximum(logs, -1e6)

@@ -122,7 +122,9 @@ class HierarchicalPosterior(ScorePosterior):
             plain, data, plain.likelihood(data), plain.prior()[0], design, adapt=True
         )
         self.pooled = pooled.sampler.mode
-        self.prior = float(model.score_prior or GammaPrior(1.0).widened(-self.pooled).shape)
+        self.prior = float(
+            model.score_prior or GammaPrior(1.0).widened(-self.pooled, np.zeros(n)).shape
+        )
         title = f"{model.name}, inverse gamma prior with shape {self.prior:.3g}"
         super().__init__(model, data, title, pooled.notes)
         self.step_seconds = 1e-6 + 5e-8 * (len(self.cells.items) + n) + 1e-8 * len(self.cells.games)

@@ -7,6 +7,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
+from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.models.scores.orders import Orders, OrderTerm
 
@@ -16,7 +17,7 @@ _MOST_TABULATED_ITEMS = 16
 @kernel
 def worths_of(theta: Array, n_items: int) -> Array:
     """e^score, with the largest at 1 and none so small that its square would be 0."""
-    top, worths = theta[0], np.empty(n_items)
+    top, worths = theta[0], spaced(n_items)
     for item in range(n_items):
         top = max(top, theta[item])
     for item in range(n_items):

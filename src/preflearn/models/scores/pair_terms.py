@@ -9,6 +9,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
+from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.models.scores.likelihood import Term
 from preflearn.models.scores.pairs import Pairs
@@ -213,7 +214,7 @@ def _logistic(
 ) -> float:
     log_tie = theta[tie] if tie >= 0 else 0.0
     nu = exp(log_tie) if tie >= 0 else 0.0
-    gaps, value, tie_slope = np.empty(_BLOCK), 0.0, 0.0
+    gaps, value, tie_slope = spaced(_BLOCK), 0.0, 0.0
     for start in range(0, len(a), _BLOCK):
         size = min(_BLOCK, len(a) - start)
         left, right, extra = a[start:], b[start:], design[start:]

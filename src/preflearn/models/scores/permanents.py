@@ -12,7 +12,8 @@ from preflearn.compiled.random import below, uniform
 
 MOST_EXACT = 20
 _LOW_BITS = 5
-_NEGLIGIBLE = 1e-13
+_WIDTH = 1 << _LOW_BITS
+_NEGLIGIBLE = 1e-12
 _BURN_IN_SWEEPS = 60
 _SWEEPS = 3
 
@@ -29,7 +30,7 @@ def log_normalizers(
     most, logs = 1, np.empty(len(weights))
     for s in range(len(weights)):
         most = max(most, offsets[s + 1] - offsets[s])
-    width, height = 1 << min(most, _LOW_BITS), 1 << max(most - _LOW_BITS, 0)
+    width, height = _WIDTH, 1 << max(most - _LOW_BITS, 0)
     ahead, behind = np.empty((height, width)), np.empty((height if len(gradient) else 0, width))
     factors, shares = np.empty(height), np.empty((most + 1, width))
     items, scores, expected = np.empty(most, np.int64), np.empty(most), np.empty(most)
@@ -63,47 +64,79 @@ def _count_bits(subset: int) -> int:
 
 
 @helper
+def _add_eights(row: Array, eight: int, bits: int, sign: int) -> None:
+    """Add to eight subsets those that differ from them in one of the two next items."""
+    for bit in (8, 16):
+        if bits & bit:
+            for s in range(8):
+                row[np.uint32(eight + s)] += row[np.uint32(eight + sign * bit + s)]
+
+
+@helper
+def _chain(row: Array, share: Array, factor: float, eight: int, flip: int) -> None:
+    """The recursion over the three best items, written out; backward if `flip` is 7."""
+    i0, i1 = np.uint32(eight + flip), np.uint32(eight + (1 ^ flip))
+    i2, i3 = np.uint32(eight + (2 ^ flip)), np.uint32(eight + (3 ^ flip))
+    i4, i5 = np.uint32(eight + (4 ^ flip)), np.uint32(eight + (5 ^ flip))
+    i6, i7 = np.uint32(eight + (6 ^ flip)), np.uint32(eight + (7 ^ flip))
+    row[i0] = none = row[i0] * (factor * share[i0])
+    row[i1] = a = (row[i1] + none) * (factor * share[i1])
+    row[i2] = b = (row[i2] + none) * (factor * share[i2])
+    row[i4] = c = (row[i4] + none) * (factor * share[i4])
+    row[i3] = ab = (row[i3] + a + b) * (factor * share[i3])
+    row[i5] = ac = (row[i5] + a + c) * (factor * share[i5])
+    row[i6] = bc = (row[i6] + b + c) * (factor * share[i6])
+    row[i7] = (row[i7] + ab + ac + bc) * (factor * share[i7])
+
+
+@helper
 def _forward(scores: Array, best: Array, shares: Array, factors: Array, ahead: Array) -> float:
     """A subset's weight, against the best of its size, is `factors[block] * shares[size, low]`."""
     m = len(scores)
     low = min(m, _LOW_BITS)
-    width, high = 1 << low, m - low
+    high = m - low
     best[0] = 0.0
     for k in range(m):
         best[k + 1] = best[k] + scores[k]
-    for s in range(width):
+    for s in range(1 << low, _WIDTH):
+        shares[0, s] = 0.0
+    for s in range(1 << low):
         own, count = 0.0, _count_bits(s)
         for k in range(low):
             own += scores[k] * (s >> k & 1)
         for size in range(high + 1):
             shares[size, s] = exp(own + best[low + size] - best[low] - best[size + count])
+    # Until a block is reached, `factors` holds the sum of its scores.
+    factors[0] = 0.0
+    for k in range(high):
+        for block in range(1 << k):
+            factors[(1 << k) + block] = factors[block] + scores[low + k]
     for block in range(1 << high):
-        row, size, own, alive = ahead[block], 0, 0.0, block == 0
-        for k in range(high):
-            if block >> k & 1:
-                size, own = size + 1, own + scores[low + k]
-                alive |= factors[block ^ (1 << k)] > 0
+        own, rest, alive = factors[block], block, block == 0
+        while rest and not alive:
+            alive = factors[block ^ (rest & -rest)] > 0
+            rest &= rest - 1
         factors[block] = 0.0
         if not alive:
             continue
-        for s in range(width):
+        row, size, rest = ahead[block], _count_bits(block), block
+        for s in range(_WIDTH):
             row[s] = 0.0
         row[0] = block == 0
-        for k in range(high):
-            if block >> k & 1 and factors[block ^ (1 << k)] > 0:
-                parent = ahead[block ^ (1 << k)]
-                for s in range(width):
-                    row[s] += parent[s]
-        factor, share, largest = exp(own - best[low + size] + best[low]), shares[size], 0.0
-        for s in range(width):
-            total, rest = row[s], s
-            while rest:
-                total += row[np.uint32(s ^ (rest & -rest))]
-                rest &= rest - 1
-            row[s] = total * (factor * share[s])
-            largest = max(largest, row[s])
-        factors[block] = factor if largest > _NEGLIGIBLE else 0.0
-    return float(ahead[(1 << high) - 1, width - 1])
+        while rest:
+            parent = np.uint32(block ^ (rest & -rest))
+            rest &= rest - 1
+            if factors[parent] > 0:
+                for s in range(_WIDTH):
+                    row[s] += ahead[parent, s]
+        factor, share, weight = exp(own - best[low + size] + best[low]), shares[size], 0.0
+        for eight in range(0, _WIDTH, 8):
+            _add_eights(row, eight, eight, -1)
+            _chain(row, share, factor, eight, 0)
+        for s in range(_WIDTH):
+            weight += row[s]
+        factors[block] = factor if weight > _NEGLIGIBLE else 0.0
+    return float(ahead[(1 << high) - 1, (1 << low) - 1])
 
 
 @helper
@@ -113,34 +146,37 @@ def _backward(
     """For each item, the weight of all orders times the number of top sets that hold it."""
     m = len(expected)
     low = min(m, _LOW_BITS)
-    width, high, sums, masses = 1 << low, m - low, work[0], work[1]
+    high, sums, masses = m - low, work[0], work[1]
     for k in range(m):
         expected[k] = 0.0
-    for s in range(width):
+    for s in range(_WIDTH):
         masses[s] = 0.0
     for block in range((1 << high) - 1, -1, -1):
         if factors[block] == 0:
             continue
-        for s in range(width):
+        for s in range(_WIDTH):
             sums[s] = 0.0
-        sums[width - 1] = block == (1 << high) - 1
-        for k in range(high):
-            if not block >> k & 1 and factors[block | (1 << k)] > 0:
-                child = behind[block | (1 << k)]
-                for s in range(width):
-                    sums[s] += child[s]
+        sums[(1 << low) - 1] = block == (1 << high) - 1
+        rest = block ^ ((1 << high) - 1)
+        while rest:
+            child = np.uint32(block | (rest & -rest))
+            rest &= rest - 1
+            if factors[child] > 0:
+                for s in range(_WIDTH):
+                    sums[s] += behind[child, s]
         row, share, mass = behind[block], shares[_count_bits(block)], 0.0
-        for s in range(width - 1, -1, -1):
-            total, rest = sums[s], s ^ (width - 1)
-            while rest:
-                total += row[np.uint32(s | (rest & -rest))]
-                rest &= rest - 1
-            row[s] = total * (factors[block] * share[s])
-            masses[s] += total * ahead[block, s]
-            mass += total * ahead[block, s]
+        for s in range(_WIDTH):
+            row[s] = sums[s]
+        for eight in range(_WIDTH - 8, -8, -8):
+            _add_eights(row, eight, _WIDTH - 8 - eight, 1)
+            _chain(row, share, factors[block], eight, 7)
+        for s in range(_WIDTH):
+            both = row[s] * ahead[block, s] / (factors[block] * share[s] + 1e-300)
+            masses[s] += both
+            mass += both
         for k in range(high):
             expected[low + k] += mass * (block >> k & 1)
-    for s in range(width):
+    for s in range(_WIDTH):
         for k in range(low):
             expected[k] += masses[s] * (s >> k & 1)
 

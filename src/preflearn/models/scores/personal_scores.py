@@ -12,6 +12,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
+from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.compiled.random import exponential, normal, uniform
 
@@ -189,8 +190,8 @@ def sweeps(
 ) -> None:
     """Fill each row of `kept` with the means and the shape. `rate` tunes `widths`, or is 0."""
     cells, n, shape = Cells(*arrays), len(means), shapes[0]
-    worths, work = np.empty(len(own)), np.empty(len(cells.games))
-    new_means, new_own, new_worths = np.empty(n), np.empty(len(own)), np.empty(len(own))
+    worths, work = spaced(len(own)), spaced(len(cells.games))
+    new_means, new_own, new_worths = spaced(n), spaced(len(own)), spaced(len(own))
     for cell in range(len(own)):
         worths[cell] = exp(own[cell])
     for sweep in range(len(kept) * thin):
@@ -261,7 +262,7 @@ def personal_draws(
 ) -> None:
     """Fill `out` (assessor, draw, item) with log worths, for the assessors from `first` on."""
     cells = Cells(*arrays)
-    own, worths = np.empty(len(cells.items)), np.empty(len(cells.items))
+    own, worths = spaced(len(cells.items)), spaced(len(cells.items))
     for who in range(first, first + len(out)):
         mine = range(cells.owners[who], cells.owners[who + 1])
         for cell in mine:

@@ -86,7 +86,8 @@ def _find_mode(
     quick = dense and target.analytic
     mode = maximize(target, np.zeros(target.size), dense=quick)
     for _ in range(12 if adapt else 0):
-        prior = narrowest.widened(target.unexplained(mode.point))
+        variances = 1 / target.diagonal(mode.point)[: likelihood.n_items]
+        prior = narrowest.widened(target.unexplained(mode.point), variances)
         if abs(prior.width / target.prior.width - 1) < 0.03:
             break
         target = LogPosterior(likelihood, prior, design)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
+from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.data import tables
 from preflearn.data.labels import positions
@@ -16,6 +17,8 @@ from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.models.scores.likelihood import Likelihood, Objective, Parameter
 
 _WIDEST_SD = 20.0
+# The default counts as this many items, so that a few lopsided results cannot widen it much.
+_STEADYING_ITEMS = 4
 
 
 class Prior(ABC):
@@ -40,8 +43,8 @@ class Prior(ABC):
         """About the standard deviation of one score."""
 
     @abstractmethod
-    def widened(self, scores: Array) -> Self:
-        """The prior of this family that suits `scores`, if that is wider than this one."""
+    def widened(self, scores: Array, variances: Array) -> Self:
+        """The prior of this family that suits uncertain scores, if it is wider than this one."""
 
     @abstractmethod
     def narrowed(self, factor: float) -> Self: ...
@@ -58,8 +61,7 @@ class NormalPrior(Prior):
         return self.sd
 
     def evaluate(self, scores: Array) -> tuple[float, Array]:
-        gradient = np.empty(len(scores))
-        return _normal(scores, self.sd**-2.0, gradient), gradient
+        return _normal(scores, self.sd**-2.0)
 
     def diagonal(self, scores: Array) -> Array:
         return np.full(len(scores), self.sd**-2.0)
@@ -70,8 +72,10 @@ class NormalPrior(Prior):
     def describe(self) -> str:
         return f"normal prior with sd {self.sd:.3g}"
 
-    def widened(self, scores: Array) -> Self:
-        return replace(self, sd=float(np.clip(scores.std(), self.sd, _WIDEST_SD)))
+    def widened(self, scores: Array, variances: Array) -> Self:
+        squares = len(scores) * scores.var() + variances.sum() + _STEADYING_ITEMS * self.sd**2
+        sd = np.sqrt(squares / (len(scores) + _STEADYING_ITEMS))
+        return replace(self, sd=float(np.clip(sd, self.sd, _WIDEST_SD)))
 
     def narrowed(self, factor: float) -> Self:
         return replace(self, sd=self.sd / factor)
@@ -88,8 +92,7 @@ class GammaPrior(Prior):
         return float(np.sqrt(1 / self.shape + 0.65 / self.shape**2))
 
     def evaluate(self, scores: Array) -> tuple[float, Array]:
-        gradient = np.empty(len(scores))
-        return _dirichlet(scores, self.shape, gradient), gradient
+        return _dirichlet(scores, self.shape)
 
     def diagonal(self, scores: Array) -> Array:
         shares = self._shares(scores)
@@ -102,10 +105,10 @@ class GammaPrior(Prior):
     def describe(self) -> str:
         return f"gamma prior with shape {self.shape:.3g}"
 
-    def widened(self, scores: Array) -> Self:
-        # Thom's approximation to the maximum-likelihood shape.
+    def widened(self, scores: Array, variances: Array) -> Self:
+        # Two thirds of Thom's estimate. A gamma that just fits presses too hard on the best items.
         spread = max(-np.log(len(scores) * self._shares(scores)).mean(), 1e-9)
-        shape = (1 + np.sqrt(1 + 4 * spread / 3)) / (4 * spread)
+        shape = (1 + np.sqrt(1 + 4 * spread / 3)) / (6 * spread)
         return replace(self, shape=float(np.clip(shape, 1 / _WIDEST_SD, self.shape)))
 
     def narrowed(self, factor: float) -> Self:
@@ -219,18 +222,19 @@ class LogPosterior(Objective):
 
 
 @kernel
-def _normal(scores: Array, precision: float, gradient: Array) -> float:
-    total = 0.0
+def _normal(scores: Array, precision: float) -> tuple[float, Array]:
+    total, gradient = 0.0, spaced(len(scores))
     for item in range(len(scores)):
         gradient[item] = -precision * scores[item]
         total += gradient[item] * scores[item]
-    return total / 2
+    return total / 2, gradient
 
 
 @kernel
-def _dirichlet(scores: Array, shape: float, gradient: Array) -> float:
+def _dirichlet(scores: Array, shape: float) -> tuple[float, Array]:
     """The shares of the worths are Dirichlet, and the mean score is held near 0."""
     n, top, mean, total = len(scores), scores[0], 0.0, 0.0
+    gradient = spaced(n)
     for item in range(n):
         top = max(top, scores[item])
         mean += scores[item] / n
@@ -239,4 +243,4 @@ def _dirichlet(scores: Array, shape: float, gradient: Array) -> float:
         total += gradient[item]
     for item in range(n):
         gradient[item] = shape * (1 - n * gradient[item] / total) - mean
-    return float(n * (shape * (mean - top - log(total)) - mean * mean / 2))
+    return float(n * (shape * (mean - top - log(total)) - mean * mean / 2)), gradient

@@ -9,6 +9,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
+from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.compiled.random import new_stream
 from preflearn.data.ragged import offsets_of, rows_of, spans
@@ -214,7 +215,7 @@ class TournamentOrders(OrderTerm):
 def _pair_sum(
     a: Array, b: Array, slopes: Array, weights: Array, theta: Array, gradient: Array
 ) -> float:
-    value, gaps = 0.0, np.empty(len(a))
+    value, gaps = 0.0, spaced(len(a))
     for k in range(len(a)):
         left, right = theta[np.uint32(a[k])], theta[np.uint32(b[k])]
         gaps[k] = left - right

@@ -1,0 +1,202 @@
+"""Each likelihood against its definition, and its derivatives against differences."""
+
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate, stats
+from scipy.special import logsumexp
+
+import preflearn as pf
+from preflearn.compiled.random import new_stream
+from preflearn.data import Dataset
+from preflearn.models.scores import permanents
+from preflearn.models.scores.priors import GammaPrior, ItemDesign, LogPosterior, NormalPrior
+
+ITEMS = list("ABCDE")
+SCORES = np.array([0.9, -0.4, 0.1, 1.3, -1.9])
+ROWS = [
+    list("ABCDE"),
+    ["E", "A"],
+    [{"A", "E"}, "C", "B"],
+    ["B", {"A", "C", "E"}, "D"],
+    ["C", {"B", "D"}],
+    [{"A", "B"}, {"D", "E"}],
+    ["E", "A"],
+]
+
+
+def luce(scores):
+    return np.prod(np.exp(scores) / np.cumsum(np.exp(scores)[::-1])[::-1])
+
+
+def tournament(scores):
+    below = np.arange(len(scores))[::-1]
+    every = np.array(list(itertools.permutations(scores)))
+    return np.exp(scores @ below - logsumexp(every @ below))
+
+
+def gaussian(scores):
+    grid, level = np.linspace(-9, 9, 1201), 1.0
+    for score in scores[::-1]:
+        density = np.exp(-((grid - score) ** 2)) / np.sqrt(np.pi)
+        level = integrate.cumulative_simpson(level * density, x=grid, initial=0)
+    return level[-1]
+
+
+def consistent(row, unranked):
+    blocks = [place if isinstance(place, set) else {place} for place in row]
+    if unranked == "below":
+        blocks.append(set(ITEMS).difference(*blocks))
+    for parts in itertools.product(*map(itertools.permutations, blocks)):
+        yield [ITEMS.index(item) for part in parts for item in part]
+
+
+def differences(function, point, step=1e-5):
+    moves = step * np.eye(len(point))
+    return np.array([function(point + move) - function(point - move) for move in moves]) / (
+        2 * step
+    )
+
+
+@pytest.mark.parametrize("unranked", ["below", "unseen"])
+@pytest.mark.parametrize(
+    ("model", "probability", "tolerance"),
+    [
+        (pf.PlackettLuce(ties="unordered"), luce, 1e-5),
+        (pf.Thurstone(), gaussian, 2e-4),
+        (pf.MallowsBradleyTerry(), tournament, 1e-10),
+    ],
+)
+def test_rows_sum_over_every_consistent_order(model, probability, tolerance, unranked):
+    counts = np.arange(1, 8)
+    part = pf.Rankings.from_orderings(ROWS, ITEMS, unranked, counts=counts)
+    exact = np.log([sum(probability(SCORES[o]) for o in consistent(row, unranked)) for row in ROWS])
+    rows = model.ranking_term(Dataset(part), part).row_values(SCORES)
+    assert rows == pytest.approx(exact, abs=tolerance)
+    total = model.likelihood(Dataset(part)).value(SCORES)
+    assert total == pytest.approx(exact @ counts, abs=tolerance * counts.sum())
+
+
+def test_davidson_luce_is_a_choice_among_all_subsets():
+    deltas = {1: 1, 2: 0.6, 3: 0.2}
+
+    def weight(block):
+        return deltas[len(block)] * np.exp(np.mean([SCORES[ITEMS.index(i)] for i in block]))
+
+    exact = 0
+    for row in ROWS:
+        left = set(ITEMS)
+        for block in map(set, row):
+            options = [c for size in deltas for c in itertools.combinations(left, size)]
+            exact += np.log(weight(block) / sum(map(weight, options)))
+            left -= block
+    data = Dataset(pf.Rankings.from_orderings(ROWS, ITEMS, "below"))
+    theta = np.append(SCORES, np.log([0.6, 0.2]))
+    assert pf.PlackettLuce().likelihood(data).value(theta) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize(("block", "rest"), [(2, 1), (3, 400), (60, 1), (300, 2000)])
+def test_a_large_unordered_tie_among_equals_is_a_binomial(block, rest):
+    part = pf.Rankings.from_orderings([[set(range(block))]], range(block + rest), "below")
+    term = pf.PlackettLuce().ranking_term(Dataset(part), part)
+    exact = -math.log(math.comb(block + rest, block))
+    assert term.value(np.zeros(block + rest)) == pytest.approx(exact, abs=2e-5)
+
+
+@pytest.mark.parametrize("model", [pf.Thurstone(), pf.PlackettLuce()])
+@pytest.mark.parametrize(("n", "top"), [(10, 10), (43, 43), (300, 300), (100, 20), (1000, 3)])
+def test_long_rankings_of_equals_are_uniform(model, n, top):
+    part = pf.Rankings.from_orderings([range(top)], range(n), "below")
+    exact = math.lgamma(n - top + 1) - math.lgamma(n + 1)
+    assert model.likelihood(Dataset(part)).value(np.zeros(n)) == pytest.approx(exact, abs=2e-4 * n)
+
+
+def games():
+    random = np.random.default_rng(1)
+    table = pf.simulate.bradley_terry(
+        dict(zip(ITEMS, SCORES, strict=True)), 300, tie=0.5, order_effect=0.3, seed=1
+    )
+    extra = {"length": random.normal(0, 50, 300), "count": random.integers(0, 4, 300)}
+    return pf.Comparisons(table.to_table().assign(**extra), ITEMS)
+
+
+def rankings(unranked):
+    return pf.Rankings.from_orderings(ROWS, ITEMS, unranked, counts=np.arange(1, 8))
+
+
+FEATURES = pd.DataFrame({"size": [1, 4, 2, 8, 5], "kind": list("xyxyy")}, ITEMS)
+STRICT = pf.simulate.plackett_luce(18, 30, top=5, seed=1)
+CASES = [
+    (pf.BradleyTerry(covariates="length"), games()),
+    (pf.BradleyTerry(ties="half", item_covariates=FEATURES), games()),
+    (pf.BradleyTerry(), [games(), rankings("below")]),
+    (pf.Thurstone(covariates="length"), games()),
+    (pf.Thurstone(), [rankings("below"), rankings("unseen")]),
+    (pf.PlackettLuce(), [rankings("below"), rankings("unseen"), games()]),
+    (pf.PlackettLuce(ties="unordered"), [rankings("below"), rankings("unseen")]),
+    (pf.PlackettLuce(), STRICT),
+    (
+        pf.PlackettLuce(item_covariates=FEATURES.set_axis(range(5))),
+        pf.simulate.plackett_luce(5, 50, top=3, seed=1),
+    ),
+    (pf.MallowsBradleyTerry(), [rankings("below"), rankings("unseen")]),
+    (pf.MallowsBradleyTerry(), pf.simulate.plackett_luce(9, 5, top=3, seed=1)),
+]
+
+
+@pytest.mark.parametrize(("model", "data"), CASES)
+@pytest.mark.parametrize("prior", [NormalPrior(2.0), GammaPrior(0.7)])
+def test_derivatives(model, data, prior):
+    data = Dataset(data)
+    design = ItemDesign.of(model.item_covariates, data.items)
+    target = LogPosterior(model.likelihood(data), prior, design)
+    point = np.random.default_rng(2).normal(0, 0.8, target.size)
+    value, gradient = target.evaluate(point)
+    assert value == pytest.approx(target.value(point))
+    assert gradient == pytest.approx(differences(target.value, point), abs=1e-3)
+    curvature = -differences(lambda at: target.evaluate(at)[1], point)
+    assert target.information(point) == pytest.approx(curvature, abs=2e-3)
+    if target.analytic:
+        own = slice(target.likelihood.size)
+        assert target.diagonal(point)[own] == pytest.approx(curvature.diagonal()[own], rel=1e-3)
+    apart = model.likelihood(data, merge=False)
+    assert apart.value(point) == pytest.approx(target.likelihood.value(point))
+    for term in apart.terms:
+        groups = np.arange(len(term.rows)) % 3
+        each = term.group_gradients(point, groups, 3).toarray()
+        assert each[1] == pytest.approx(term.take(groups == 1).gradient(point), abs=1e-3)
+
+
+def test_the_probit_tie_is_the_band_around_zero():
+    table = {"winner": list("ABA"), "loser": list("BAB"), "tie": [0, 0, 1], "count": [5, 2, 3]}
+    likelihood = pf.Thurstone().likelihood(Dataset(pf.Comparisons(table)))
+    win, loss = stats.norm.cdf([0.7 - 0.4, -0.7 - 0.4])
+    exact = np.log([win, loss, 1 - win - loss]) @ [5, 2, 3]
+    assert likelihood.value(np.array([0.7, 0, np.log(0.4)])) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize("spread", [0.0, 0.3, 3.0])
+def test_the_normalizer_and_its_draws_agree_with_enumeration(spread):
+    scores = spread * np.random.default_rng(3).normal(size=8)
+    below = np.array(list(itertools.permutations(range(8))))
+    gradient = np.zeros(8)
+    one_set = np.array([0, 8]), np.arange(8, dtype=np.int32), np.ones(1)
+    (log_z,) = permanents.log_normalizers(*one_set, scores, gradient)
+    assert log_z == pytest.approx(logsumexp(below @ scores))
+    assert gradient == pytest.approx(np.exp(below @ scores - log_z) @ below, abs=1e-9)
+    drawn = 7 - permanents.draw_places(new_stream(1), scores, 3000)
+    assert (abs(drawn.mean(axis=0) - gradient) < 4 * drawn.std(axis=0) / 3000**0.5 + 1e-3).all()
+
+
+def test_the_simulated_normalizer_is_close_to_the_exact_one(monkeypatch):
+    data = pf.simulate.mallows_bradley_terry(np.linspace(0.8, -0.8, 14), 30, seed=1)
+    exact = pf.MallowsBradleyTerry().mle(data)
+    monkeypatch.setattr(permanents, "MOST_EXACT", 5)
+    rough = pf.MallowsBradleyTerry().mle(data)
+    assert "simulated" in rough.notes[0]
+    assert (abs(rough.scores - exact.scores) < 0.3 * exact.standard_errors).all()
+    assert rough.standard_errors.to_numpy() == pytest.approx(exact.standard_errors, rel=0.1)
+    assert rough.log_likelihood == pytest.approx(exact.log_likelihood, abs=2)

@@ -1,0 +1,211 @@
+"""Samplers against numerical integration, in Monte Carlo standard errors."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit, log_expit, logsumexp, softmax
+
+import preflearn as pf
+from preflearn.data import Dataset
+from preflearn.models.scores import hamiltonian, posterior
+from preflearn.sampling.diagnostics import diagnose
+
+ROWS, COUNTS = ["ABC", "BAC", "ACB"], [3, 1, 1]
+THREE = pf.Rankings.from_orderings(map(list, ROWS), counts=COUNTS)
+
+
+def assert_mean(draws, exact, slack=0.0):
+    mean, sd, _, ess = diagnose(np.asarray(draws, dtype=float).reshape(*draws.shape[:2], -1))
+    assert (abs(mean - exact) < 4 * sd / np.sqrt(ess) + slack).all(), (mean, exact)
+
+
+def plane(reach, count):
+    """A grid of the centred scores of three items."""
+    a, b = np.meshgrid(*[np.linspace(-reach, reach, count)] * 2)
+    scores = np.column_stack([a.ravel(), b.ravel(), 0 * a.ravel()])
+    return scores - scores.mean(axis=1, keepdims=True)
+
+
+@pytest.fixture(params=["independent", "dense", "diagonal"])
+def method(request, monkeypatch):
+    limit = np.inf if request.param == "independent" else 0
+    monkeypatch.setattr(hamiltonian, "_MOST_WEIGHT_SD", limit)
+    if request.param == "diagonal":
+        monkeypatch.setattr(posterior, "_MOST_FOR_MATRIX", 0)
+
+
+@pytest.mark.usefixtures("method")
+def test_two_items_have_a_beta_posterior():
+    data = pf.Comparisons({"winner": ["A", "B"], "loser": ["B", "A"], "count": [6, 2]})
+    fit = pf.PlackettLuce(score_prior=(2, 5)).fit(data, seed=1, min_ess=2000)
+    share = expit(2 * fit.draws["scores"][..., 0])
+    assert_mean(share, 8 / 12)
+    assert_mean(share > 0.5, stats.beta.sf(0.5, 8, 4))
+    assert fit.win_probability("A", "B") == pytest.approx(share.mean())
+
+
+@pytest.mark.usefixtures("method")
+def test_three_items_under_plackett_luce():
+    scores = plane(20, 301)
+    logs = (scores - logsumexp(scores, axis=1, keepdims=True)).sum(axis=1)
+    for row, count in zip(ROWS, COUNTS, strict=True):
+        ordered = scores[:, ["ABC".index(item) for item in row]]
+        logs += count * (ordered[:, 0] - logsumexp(ordered, axis=1))
+        logs += count * log_expit(ordered[:, 1] - ordered[:, 2])
+    draws = pf.PlackettLuce(score_prior=1).fit(THREE, seed=2, min_ess=2000).draws["scores"]
+    assert_mean(draws, softmax(logs) @ scores)
+    assert_mean(draws**2, softmax(logs) @ scores**2)
+
+
+@pytest.mark.parametrize("model", [pf.BradleyTerry, pf.Thurstone, pf.MallowsBradleyTerry])
+def test_three_items_under_a_normal_prior(model):
+    scores, likelihood = plane(8, 41), model().likelihood(Dataset(THREE))
+    weights = softmax([likelihood.value(each) - each @ each / (2 * 1.2**2) for each in scores])
+    draws = model(score_sd=1.2).fit(THREE, seed=3, min_ess=1500).draws["scores"]
+    assert_mean(draws, weights @ scores)
+    assert_mean(draws**2, weights @ scores**2)
+
+
+def test_two_items_with_ties():
+    table = {"winner": list("ABA"), "loser": list("BAB"), "tie": [0, 0, 1], "count": [5, 1, 2]}
+    gap, tie = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-12, 12, 200)] * 2))
+    logs = 2 * gap + 2 * tie - 8 * np.log(2 * np.cosh(gap / 2) + np.exp(tie))
+    weights = softmax(logs - gap**2 / 4 - tie**2 / 18)
+    fit = pf.BradleyTerry(score_sd=1).fit(pf.Comparisons(table), seed=1, min_ess=2000)
+    assert_mean(2 * fit.draws["scores"][..., 0], weights @ gap)
+    assert_mean(np.log(fit.draws["tie"]), weights @ tie)
+
+
+@pytest.mark.parametrize("split", [False, True])
+def test_split_rankings_give_honest_intervals(split):
+    data = pf.simulate.plackett_luce(np.zeros(12), 300, seed=1)
+    fit = pf.BradleyTerry().fit(data.to_comparisons() if split else data, seed=1)
+    clustered = pf.BradleyTerry().mle(data).standard_errors
+    assert fit.score_table()["sd"].mean() == pytest.approx(clustered.mean(), rel=0.06)
+
+
+@pytest.mark.parametrize(
+    ("model", "simulate", "spread", "subset"),
+    [
+        (pf.PlackettLuce, pf.simulate.plackett_luce, 1, 4),
+        (pf.PlackettLuce, pf.simulate.plackett_luce, 5, 12),
+        (pf.BradleyTerry, pf.simulate.plackett_luce, 3, 2),
+        (pf.Thurstone, pf.simulate.thurstone, 1, 3),
+        (pf.MallowsBradleyTerry, pf.simulate.mallows_bradley_terry, 0.5, 3),
+    ],
+)
+def test_default_intervals_cover_the_truth(model, simulate, spread, subset):
+    truth = np.random.default_rng(1).normal(0, spread, 60)
+    truth -= truth.mean()
+    table = (
+        model()
+        .fit(simulate(truth, 2400 // subset, subset=subset, seed=1), seed=1)
+        .score_table()
+        .sort_index()
+    )
+    assert ((table["low"] < truth) & (truth < table["high"])).mean() > 0.82
+    assert 0.7 < ((table["score"] - truth) / table["sd"]).std() < 1.4
+
+
+def test_many_items_need_no_matrix():
+    truth = np.random.default_rng(1).normal(0, 1, 1200)
+    fit = pf.PlackettLuce().fit(
+        pf.simulate.plackett_luce(truth, 1200, subset=6, seed=1), seed=1, min_ess=100
+    )
+    assert fit.posterior.sampler.root.shape == (1, 1200)
+    assert np.corrcoef(fit.scores, truth)[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("model", [pf.PlackettLuce, pf.Thurstone, pf.MallowsBradleyTerry])
+def test_predictions_are_consistent(model):
+    fit = model().fit(THREE, seed=1)
+    every = list(itertools.permutations("ABC"))
+    chances = np.exp(fit.log_predictive(pf.Rankings.from_orderings(every[::-1])))[::-1]
+    assert chances.sum() == pytest.approx(1, abs=1e-4)
+    ahead = sum(p for p, row in zip(chances, every, strict=True) if row.index("A") < row.index("C"))
+    assert fit.pair_probabilities([0, 2], [2, 0]) == pytest.approx([ahead, 1 - ahead], abs=0.02)
+    partial = pf.Rankings.from_orderings(
+        [["A"], [], [{"A", "B"}]], list("ABC"), "below", counts=[3, 1, 0]
+    )
+    expected = [chances[0] + chances[1], 1, chances[0] + chances[2]]
+    assert np.exp(fit.log_predictive(partial)) == pytest.approx(expected, abs=1e-4)
+    with pytest.raises(pf.DataError, match="no item 'Z'"):
+        fit.log_predictive(pf.Rankings.from_orderings([["A", "Z"]]))
+
+
+CHOICES = [
+    ("u", 0, 1),
+    ("u", 0, 1),
+    ("u", 1, 2),
+    ("v", 1, 0),
+    ("w", 0, 2),
+    ("w", 2, 1),
+    ("w", 1, 2),
+]
+
+
+@pytest.mark.parametrize("shape", [None, 2.0])
+def test_the_hierarchy_against_weighted_draws_from_its_prior(shape):
+    random, count = np.random.default_rng(1), 400_000
+    shapes = np.full(count, shape) if shape else np.exp(random.normal(0, 1.5, count))
+    shapes = shapes[shapes > 0.04]
+    means = -np.log(random.gamma(2.0, size=(len(shapes), 3)))
+    size, each = (3, *means.shape), shapes[:, None]
+    own = dict(
+        zip(
+            "uvw",
+            means
+            + np.log(random.gamma(each + 1, size=size))
+            - random.exponential(size=size) / each,
+            strict=True,
+        )
+    )
+    weights = softmax(sum(log_expit(own[who][:, a] - own[who][:, b]) for who, a, b in CHOICES))
+    error = 3 * np.sqrt(weights @ weights)
+    table = dict(zip(["assessor", "winner", "loser"], zip(*CHOICES, strict=True), strict=True))
+    fit = pf.HierarchicalBradleyTerry(shape, score_prior=2).fit(
+        pf.Comparisons(table), seed=1, min_ess=4000
+    )
+    centred = means - means.mean(axis=1, keepdims=True)
+    assert_mean(fit.draws["scores"], weights @ centred, 0.6 * error)
+    assert_mean(fit.draws["scores"] ** 2, weights @ centred**2, 0.6 * error)
+    assert_mean(np.log(fit.draws["shape"]), weights @ np.log(shapes), 1.2 * error)
+    for code, (who, scores) in enumerate(own.items()):
+        exact = weights @ (scores[:, 0] > scores[:, 2])
+        assert fit.prefers(0, 2, assessor=who) == pytest.approx(exact, abs=0.07)
+        exact = weights @ expit(scores[:, 0] - scores[:, 1])
+        assert fit.pair_probabilities([0], [1], [code])[0] == pytest.approx(exact, abs=0.04)
+    exact = weights @ expit(
+        means[:, 0]
+        - means[:, 2]
+        + np.diff(
+            np.log(random.gamma(each + 1, size=size[1:])) - random.exponential(size=size[1:]) / each
+        )[:, 0]
+    )
+    assert fit.win_probability(0, 2) == pytest.approx(exact, abs=0.015)
+
+
+def test_the_hierarchy_recovers_its_parameters_and_serves_newcomers():
+    data = pf.simulate.hierarchical_bradley_terry(6, 80, 30, shape=1.5, seed=1)
+    fit = pf.HierarchicalBradleyTerry().fit(data, seed=1, min_ess=150)
+    shape = fit.parameters().loc["shape"]
+    assert abs(shape["mean"] - 1.5) < 3 * shape["sd"] < 1.5
+    table = fit.score_table().sort_index()
+    assert (abs(table["score"] - np.linspace(1.5, -1.5, 6)) < 3.5 * table["sd"]).all()
+    contrary = {"assessor": "new", "winner": 5, "loser": range(5), "count": 30}
+    assert fit.predict(pf.Comparisons(contrary)).recommend(1)["item"].tolist() == [5]
+    assert fit.recommend(2, [3, 7])["assessor"].tolist() == [3, 3, 7, 7]
+
+
+def test_a_counted_ranking_is_that_many_assessors():
+    model = pf.HierarchicalBradleyTerry(shape=1)
+    written_out = pf.Rankings.from_orderings(map(list, np.repeat(ROWS, COUNTS).tolist()))
+    reference = model.fit(written_out, seed=1, min_ess=5000).scores.to_numpy()
+    assert_mean(model.fit(THREE, seed=2).draws["scores"], reference, 0.02)
+
+
+def test_the_hierarchy_needs_assessors():
+    with pytest.raises(pf.DataError, match="who made each comparison"):
+        pf.HierarchicalBradleyTerry().fit(pf.simulate.bradley_terry(3, 10, seed=1))

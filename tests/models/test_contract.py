@@ -1,0 +1,193 @@
+"""What every model that gives a consensus must do. A new model adds a line to MODELS."""
+
+import dataclasses
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import preflearn as pf
+from preflearn.models.base import BayesianModel
+
+LABELS = ["007", "7", "NA", "<é> 1e3"]
+TRAITS = pd.DataFrame({"size": [4.0, 1.0, 3.0, 0.0]}, LABELS)
+PAIR_OPTIONS = {
+    "order_effect": False,
+    "covariates": ("length",),
+    "item_covariates": TRAITS,
+    "score_sd": 0.1,
+}
+
+# Each model, with a value for every option that is not its default.
+MODELS = {
+    pf.BradleyTerry: PAIR_OPTIONS | {"ties": "half"},
+    pf.PlackettLuce: {"score_prior": 50, "ties": "unordered", "item_covariates": TRAITS},
+    pf.Thurstone: PAIR_OPTIONS,
+    pf.MallowsBradleyTerry: {"item_covariates": TRAITS, "score_sd": 0.1},
+    pf.HierarchicalBradleyTerry: {"shape": 50, "score_prior": 50},
+    pf.Borda: {},
+    pf.Kemeny: {},
+}
+BAYESIAN = [model for model in MODELS if issubclass(model, BayesianModel)]
+CALLS = [(model, call) for model in MODELS for call in ("fit", "mle") if hasattr(model, call)]
+each_call = pytest.mark.parametrize(("model", "call"), CALLS)
+each_posterior = pytest.mark.parametrize("model", BAYESIAN)
+
+
+def run(model, call, data, **options):
+    settings = {"seed": 1, "min_ess": 100} if call == "fit" and model in BAYESIAN else {}
+    return getattr(model(**options), call)(data, **settings)
+
+
+def every_kind():
+    scores = dict(zip(LABELS, [1.5, 0.5, -0.5, -1.5], strict=True))
+    complete = pf.simulate.plackett_luce(scores, 150, seed=1)
+    ranks = complete.to_table().rename(index="p{}".format)
+    long = ranks.rename_axis("assessor").stack().rename("rank").reset_index()
+    pairs = pf.simulate.bradley_terry(scores, 750, seed=1).to_table()
+    pairs = pf.Comparisons(pairs.assign(assessor=ranks.index.repeat(5)), LABELS)
+    return {
+        "complete": complete,
+        "top-k": pf.Rankings(ranks.where(ranks < 3), "below"),
+        "subsets": pf.simulate.plackett_luce(scores, 80, subset=3, seed=1),
+        "gaps": pf.Rankings(ranks.where(ranks != 2), "gaps"),
+        "ties": pf.Rankings(ranks.replace(3, 2)),
+        "empty row": pf.Rankings(ranks.reindex([*ranks.index, "silent"])),
+        "pairs": pairs,
+        "derived": complete.to_comparisons(),
+        "ratings": pf.Ratings(long.assign(rating=-long["rank"].clip(2))),
+        "clicks": pf.Clicks(long[long["rank"] < 3], LABELS),
+        "joined": [pf.Rankings(ranks.iloc[:, 1:].rank(axis=1)), pairs],
+    }
+
+
+KINDS = every_kind()
+
+
+@each_call
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_data(model, call, kind):
+    table = run(model, call, KINDS[kind]).consensus()
+    assert sorted(table.index) == sorted(LABELS)
+    assert (table.index[0], table.index[-1]) == (LABELS[0], LABELS[-1])
+    assert table["rank"].is_monotonic_increasing
+    assert np.isfinite(table.to_numpy(dtype=float)).all()
+
+
+@each_posterior
+def test_shapes(model):
+    fit = model().fit(KINDS["complete"], seed=1, chains=3, min_ess=100)
+    ranks = fit.draws["consensus"]
+    assert fit.converged
+    assert ranks.shape[::2] == (3, 4)
+    assert (np.sort(ranks) == [1, 2, 3, 4]).all()
+    assert all(draws.shape[:2] == ranks.shape[:2] for draws in fit.draws.values())
+    table = fit.rank_probabilities()
+    assert (table.index.tolist(), table.columns.tolist()) == (LABELS, [1, 2, 3, 4])
+    assert [*table.sum(axis=0), *table.sum(axis=1)] == pytest.approx([1] * 8)
+    assert fit.top_k(2).sum() == pytest.approx(2)
+    assert fit.diagnostics()["converged"].all()
+    both = fit.pair_probabilities(np.array([0, 3]), np.array([3, 0]))
+    assert both[0] > 0.7
+    assert both.sum() == pytest.approx(1)
+    if "scores" in fit.draws:
+        assert fit.draws["scores"].mean(axis=-1) == pytest.approx(0, abs=1e-9)
+        assert (np.argsort(-fit.draws["scores"]) == np.argsort(ranks)).all()
+        assert fit.score_table().index.equals(fit.consensus().index)
+    with pytest.raises(pf.DataError, match="no item 'Z'"):
+        fit.prefers("007", "Z")
+
+
+@each_posterior
+def test_seeds_and_threads(model):
+    def draws(seed, threads):
+        fit = model().fit(KINDS["top-k"], seed=seed, min_ess=100, threads=threads)
+        return np.concatenate([each.reshape(4, -1) for each in fit.draws.values()], axis=1)
+
+    first = draws(1, 1)
+    assert np.array_equal(first, draws(1, 2))
+    assert np.array_equal(first, draws(1, 4))
+    assert not np.array_equal(first, draws(2, 1))
+    assert not np.array_equal(first[0], first[1])
+
+
+@each_posterior
+def test_a_stopped_fit_resumes_to_the_same_draws(model):
+    with pytest.raises(pf.NotConverged) as stop:
+        model().fit(KINDS["complete"], seed=1, min_ess=100, max_seconds=0)
+    resumed, whole = stop.value.fit.resume(max_seconds=600), run(model, "fit", KINDS["complete"])
+    assert all(np.array_equal(resumed.draws[name], each) for name, each in whole.draws.items())
+    assert pickle.loads(pickle.dumps(whole.posterior)).title == whole.title
+
+
+@each_call
+def test_saving(model, call, tmp_path):
+    result = run(model, call, KINDS["ties"])
+    result.save(tmp_path / "result")
+    loaded = pf.load(tmp_path / "result")
+    assert type(loaded) is type(result)
+    assert loaded.summary() == result.summary()
+    pd.testing.assert_frame_equal(loaded.consensus(), result.consensus())
+
+
+@each_call
+def test_the_smallest_inputs(model, call):
+    split = run(model, call, pf.Rankings([[1, 2], [2, 1], [1, 2]]))
+    assert split.consensus().index.tolist() == [0, 1]
+    if call == "fit":
+        assert run(model, call, pf.Rankings([[2, 1]])).consensus().index.tolist() == [1, 0]
+        pair = pf.Comparisons({"assessor": [1], "winner": ["A"], "loser": ["B"]}, list("BAC"))
+        assert len(run(model, call, pair).consensus()) == 3
+
+
+@each_posterior
+@pytest.mark.parametrize("silent", [[[1, None, None]], [[1, None, None], [None, 1, None]]])
+def test_data_that_prefer_nothing_leave_the_prior(model, silent):
+    fit = model().fit(pf.Rankings(silent, "unseen"), seed=1)
+    assert fit.rank_probabilities().to_numpy() == pytest.approx(1 / 3, abs=0.1)
+
+
+@each_call
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pd.DataFrame([[1, 2]]), "Expected Rankings"),
+        ("file.csv", "preflearn.read"),
+        ([], "empty"),
+        (pf.Clicks({"assessor": [1], "item": ["A"]}), "two items"),
+    ],
+)
+def test_bad_data(model, call, data, message):
+    with pytest.raises(pf.DataError, match=message):
+        run(model, call, data)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_bad_options(model):
+    assert {field.name for field in dataclasses.fields(model)} == set(MODELS[model])
+    with pytest.raises(TypeError):
+        model(misspelt=1)
+    for option in MODELS[model]:
+        with pytest.raises(ValueError, match=option):
+            model(**{option: -1.5})
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            setattr(model(), option, 1)
+
+
+def rich_pairs():
+    scores = dict(zip(LABELS, [0.6, 0.2, -0.2, -0.6], strict=True))
+    table = pf.simulate.bradley_terry(scores, 80, tie=0.5, order_effect=0.5, seed=1).to_table()
+    further = {"assessor": np.arange(80) % 8, "length": np.sin(np.arange(80))}
+    return pf.Comparisons(table.assign(**further), LABELS)
+
+
+@pytest.mark.parametrize(("model", "option"), [(m, o) for m in MODELS for o in MODELS[m]])
+def test_every_option_changes_the_result(model, option, tmp_path):
+    data = rich_pairs()
+    usual = run(model, "fit", data)
+    changed = run(model, "fit", data, **{option: MODELS[model][option]})
+    assert option in repr(changed.model)
+    assert not usual.diagnostics()["mean"].equals(changed.diagnostics()["mean"])
+    changed.save(tmp_path / "fit")
+    assert pf.load(tmp_path / "fit").summary() == changed.summary()
