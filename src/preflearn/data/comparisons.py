@@ -63,7 +63,7 @@ class Comparisons(Preferences):
 
     @property
     def has_ties(self) -> bool:
-        return bool(self.counts[self.ties].any())
+        return bool(np.logical_and(self.ties, self.counts).any())
 
     @property
     def n_assessors(self) -> int:

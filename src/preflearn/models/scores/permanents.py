@@ -31,7 +31,9 @@ def log_normalizers(
     for s in range(len(weights)):
         most = max(most, offsets[s + 1] - offsets[s])
     width, height = _WIDTH, 1 << max(most - _LOW_BITS, 0)
-    ahead, behind = np.empty((height, width)), np.empty((height if len(gradient) else 0, width))
+    # As one array, the allocator keeps its pages between calls.
+    both = np.empty((2, height, width))
+    ahead, behind = both[0], both[1]
     factors, shares = np.empty(height), np.empty((most + 1, width))
     items, scores, expected = np.empty(most, np.int64), np.empty(most), np.empty(most)
     best, work = np.empty(most + 1), np.empty((2, width))
