@@ -26,8 +26,25 @@ MODELS = {
     pf.Thurstone: PAIR_OPTIONS,
     pf.MallowsBradleyTerry: {"item_covariates": TRAITS, "score_sd": 0.1},
     pf.HierarchicalBradleyTerry: {"shape": 50, "score_prior": 50},
+    pf.Mallows: {
+        "distance": "kendall",
+        "clusters": 2,
+        "mistakes": "logistic",
+        "alpha": 0.5,
+        "alpha_rate": 5,
+        "alpha_shape": 30,
+        "weight_prior": 50,
+        "theta_prior": (50, 200),
+        "beta_rates": (9, 9),
+    },
     pf.Borda: {},
     pf.Kemeny: {},
+}
+# What an option needs beside it to mean anything.
+NEEDS = {
+    "alpha_shape": {"alpha_rate": 5},
+    "weight_prior": {"clusters": 2},
+    "beta_rates": {"mistakes": "logistic"},
 }
 BAYESIAN = [model for model in MODELS if issubclass(model, BayesianModel)]
 CALLS = [(model, call) for model in MODELS for call in ("fit", "mle") if hasattr(model, call)]
@@ -142,10 +159,9 @@ def test_the_smallest_inputs(model, call):
 
 
 @each_posterior
-@pytest.mark.parametrize("silent", [[[1, None, None]], [[1, None, None], [None, 1, None]]])
-def test_data_that_prefer_nothing_leave_the_prior(model, silent):
-    fit = model().fit(pf.Rankings(silent, "unseen"), seed=1)
-    assert fit.rank_probabilities().to_numpy() == pytest.approx(1 / 3, abs=0.1)
+def test_data_that_prefer_nothing_are_refused(model):
+    with pytest.raises(pf.DataError, match="nothing to fit"):
+        model().fit(pf.Rankings([[1, None, None], [None, 1, None]], "unseen"))
 
 
 @each_call
@@ -184,9 +200,11 @@ def rich_pairs():
 
 @pytest.mark.parametrize(("model", "option"), [(m, o) for m in MODELS for o in MODELS[m]])
 def test_every_option_changes_the_result(model, option, tmp_path):
-    data = rich_pairs()
-    usual = run(model, "fit", data)
-    changed = run(model, "fit", data, **{option: MODELS[model][option]})
+    data, needs = rich_pairs(), NEEDS.get(option, {})
+    if model is pf.Mallows:
+        data = data.take(~data.ties)
+    usual = run(model, "fit", data, **needs)
+    changed = run(model, "fit", data, **needs, **{option: MODELS[model][option]})
     assert option in repr(changed.model)
     assert not usual.diagnostics()["mean"].equals(changed.diagnostics()["mean"])
     changed.save(tmp_path / "fit")

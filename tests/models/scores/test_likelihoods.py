@@ -132,7 +132,7 @@ STRICT = pf.simulate.plackett_luce(18, 30, top=5, seed=1)
 CASES = [
     (pf.BradleyTerry(covariates="length"), games()),
     (pf.BradleyTerry(ties="half", item_covariates=FEATURES), games()),
-    (pf.BradleyTerry(), [games(), rankings("below")]),
+    (pf.BradleyTerry(), [games(), rankings("below"), rankings("unseen")]),
     (pf.Thurstone(covariates="length"), games()),
     (pf.Thurstone(), [rankings("below"), rankings("unseen")]),
     (pf.PlackettLuce(), [rankings("below"), rankings("unseen"), games()]),

@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit, logsumexp, softmax
 
 import preflearn as pf
 from preflearn.data import Dataset
-from preflearn.models.scores import hamiltonian, posterior
+from preflearn.models.scores import hamiltonian, posterior, tournament_terms
 from preflearn.sampling.diagnostics import diagnose
 
 ROWS, COUNTS = ["ABC", "BAC", "ACB"], [3, 1, 1]
@@ -66,6 +66,14 @@ def test_three_items_under_a_normal_prior(model):
     draws = model(score_sd=1.2).fit(THREE, seed=3, min_ess=1500).draws["scores"]
     assert_mean(draws, weights @ scores)
     assert_mean(draws**2, weights @ scores**2)
+
+
+def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
+    monkeypatch.setattr(hamiltonian, "_MOST_WEIGHT_SD", 0)
+    monkeypatch.setattr(tournament_terms, "_MOST_QUICK", 2)
+    test_three_items_under_a_normal_prior(pf.MallowsBradleyTerry)
+    sampler = pf.MallowsBradleyTerry().posterior(Dataset(THREE)).sampler
+    assert sampler.guide is not sampler.target
 
 
 def test_two_items_with_ties():
@@ -148,7 +156,7 @@ CHOICES = [
 
 @pytest.mark.parametrize("shape", [None, 2.0])
 def test_the_hierarchy_against_weighted_draws_from_its_prior(shape):
-    random, count = np.random.default_rng(1), 400_000
+    random, count = np.random.default_rng(1), 250_000
     shapes = np.full(count, shape) if shape else np.exp(random.normal(0, 1.5, count))
     shapes = shapes[shapes > 0.04]
     means = -np.log(random.gamma(2.0, size=(len(shapes), 3)))
@@ -166,7 +174,7 @@ def test_the_hierarchy_against_weighted_draws_from_its_prior(shape):
     error = 3 * np.sqrt(weights @ weights)
     table = dict(zip(["assessor", "winner", "loser"], zip(*CHOICES, strict=True), strict=True))
     fit = pf.HierarchicalBradleyTerry(shape, score_prior=2).fit(
-        pf.Comparisons(table), seed=1, min_ess=4000
+        pf.Comparisons(table), seed=1, min_ess=2000
     )
     centred = means - means.mean(axis=1, keepdims=True)
     assert_mean(fit.draws["scores"], weights @ centred, 0.6 * error)

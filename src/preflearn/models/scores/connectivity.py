@@ -50,6 +50,8 @@ def _graph(likelihood: Likelihood) -> Any:
         arrows.append(np.where(ends < n, ends, ends + (nodes - n)) if relays else ends)
         nodes += relays
     sources, targets = np.concatenate(arrows, axis=1)
+    if not len(sources):
+        raise DataError("No assessor prefers any item to another, so there is nothing to fit.")
     return coo_array((np.ones(len(sources)), (sources, targets)), (nodes, nodes)).tocsr()
 
 

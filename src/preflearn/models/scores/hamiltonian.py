@@ -25,23 +25,30 @@ _DONE, _INDEPENDENT, _LOG_STEP, _MEAN_LOG_STEP, _SHORTFALL = range(5)
 
 
 class Hamiltonian:
-    """Moves a state with the arrays "stream", "point" and "tuning"."""
+    """Moves a state with the arrays "stream", "point" and "tuning".
 
-    def __init__(self, target: Objective, mode: Maximum) -> None:
+    Trajectories follow the gradient of `guide`, and `target` alone decides on their acceptance.
+    """
+
+    def __init__(self, target: Objective, mode: Maximum, guide: Objective) -> None:
         from scipy.linalg.lapack import dtrtri
 
         self.target, self.mode, self.size = target, mode.point, target.size
+        self.guide = guide
         self.dense = mode.information is not None
         # `root` is lower triangular, or one row for a diagonal; z @ root has about the covariance.
         if mode.information is None:
             self.root = 1 / np.sqrt(target.diagonal(mode.point))[None, :]
         else:
             self.root = np.ascontiguousarray(dtrtri(cholesky(mode.information), lower=True)[0])
-        self.duration = 1.8 if self.dense else 2.6
+        self.duration = 1.8 if self.dense else 2.2
         self.first_step = min(1.0, 1.4 * self.size**-0.25)
+        # A trajectory that falls this far has diverged.
+        self.floor = guide.value(mode.point) - 1000 * self.size
         self.degrees = 4 + 2 * self.size
-        self.leap_seconds = target.seconds + 4e-6 + 2e-10 * self.root.size
-        self.step_seconds = self.leap_seconds * self.duration / self.first_step
+        leap_seconds = guide.seconds + 4e-6 + 2e-10 * self.root.size
+        self.step_seconds = leap_seconds * self.duration / self.first_step
+        self.step_seconds += 0 if guide is target else target.seconds
 
     def start(self, stream: Array) -> State:
         point = self.mode.copy()
@@ -59,7 +66,7 @@ class Hamiltonian:
             if np.isfinite(weights).all() and weights.std() < _MOST_WEIGHT_SD:
                 point[:], tuning[_INDEPENDENT] = proposals[0], 1
                 return True
-        value, gradient = self.target.evaluate(point)
+        value, gradient = self._evaluate(point)
         for _ in range(max(1, int(0.1 / self.step_seconds))):
             step = math.exp(tuning[_LOG_STEP])
             value, gradient, acceptance = self._trajectory(random, point, value, gradient, step, 24)
@@ -80,7 +87,7 @@ class Hamiltonian:
             self._independent(random, point, kept, thin)
             return kept
         step = math.exp(state["tuning"][_MEAN_LOG_STEP])
-        value, gradient = self.target.evaluate(point)
+        value, gradient = self._evaluate(point)
         for draw in range(draws):
             for _ in range(thin):
                 value, gradient, _ = self._trajectory(
@@ -88,6 +95,10 @@ class Hamiltonian:
                 )
             kept[draw] = point
         return kept
+
+    def _evaluate(self, point: Array) -> tuple[float, Array]:
+        value, gradient = self.guide.evaluate(point)
+        return value if self.guide is self.target else self.target.value(point), gradient
 
     def _propose(self, random: np.random.Generator, count: int) -> tuple[Array, Array]:
         """From Student's t, whose tails are heavier than any posterior's here."""
@@ -136,9 +147,11 @@ class Hamiltonian:
         new_value, new_gradient = value, gradient
         for leap in range(leaps):
             leapfrog(moved, momentum, new_gradient, self.root, step if leap else step / 2, step)
-            new_value, new_gradient = self.target.evaluate(moved)
-            if not new_value > -energy - 1000:
+            new_value, new_gradient = self.guide.evaluate(moved)
+            if not new_value > self.floor:
                 return value, gradient, 0.0
+        if self.guide is not self.target:
+            new_value = self.target.value(moved)
         change = (
             energy + new_value - leapfrog(moved, momentum, new_gradient, self.root, step / 2, 0.0)
         )

@@ -101,6 +101,10 @@ class Term(ABC):
     def value(self, theta: Array) -> float:
         return self.evaluate(theta, np.zeros(len(theta)))
 
+    def rough(self, theta: Array) -> Self:
+        """A much quicker term that is close to this one near `theta`, or this one itself."""
+        return self
+
     def gradient(self, theta: Array) -> Array:
         gradient = np.zeros(len(theta))
         self.evaluate(theta, gradient)
@@ -150,6 +154,18 @@ class Likelihood(Objective):
         self.terms.append(term)
         self.seconds += term.seconds
         self.analytic &= term.analytic
+
+    def rough(self, theta: Array) -> "Likelihood":
+        """See `Term.rough`."""
+        terms = [term.rough(theta) for term in self.terms]
+        if all(new is old for new, old in zip(terms, self.terms, strict=True)):
+            return self
+        quick = Likelihood(self.n_items)
+        for parameter in self.parameters:
+            quick.position(parameter)
+        for term in terms:
+            quick.add(term)
+        return quick
 
     def position(self, parameter: Parameter) -> int:
         """Where a parameter is in the vector. It is added if its name is new."""

@@ -9,12 +9,14 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
-from preflearn.data import Comparisons, Dataset, Preferences, tables
+from preflearn.data import Comparisons, Dataset, Preferences, Rankings, tables
 from preflearn.errors import DataError, RowError, listed, quoted, suggestion
+from preflearn.limits import check_memory
 from preflearn.models.scores.orders import as_rankings
 
 # Sorting more rows than this, to merge the few that repeat, would cost more than it saves.
 _MOST_SORTED = 3_000_000
+_MOST_TABULATED = 1000
 
 
 @dataclass(frozen=True)
@@ -69,19 +71,24 @@ def pairs_of(
         order: Make the first column of the design 1 where `a` was first, and -1 where `b` was.
         covariates: Further columns of the design, in favour of each row's winner.
     """
+    codes, n = data.item_codes(part), part.n_items
+    if merge and n <= _MOST_TABULATED and not isinstance(part, Comparisons):
+        return _tabulated(as_rankings(part), codes, discount, order)
     if isinstance(part, Comparisons):
         rows, a, b, tied = None, part.winners, part.losers, part.ties
         weights, first = part.counts.astype(np.float64), part.first
         source = part.assessor_codes if part.row_numbers is None else part.row_numbers
     else:
         rankings = as_rankings(part)
+        lengths = np.where(rankings.unranked == "below", n, rankings.lengths)
+        size = float(rankings.lengths @ (lengths - (rankings.lengths + 1) / 2))
+        check_memory("The pairs that the rankings imply", 160 * size, "PlackettLuce needs none.")
         rows, a, b = rankings.pairs()
         tied, first = np.zeros(len(a), dtype=bool), np.zeros(len(a), dtype=np.int8)
         weights, source = rankings.counts.astype(np.float64)[rows], rows
     if discount and is_split(part):
         grouped = np.argsort(source, kind="stable")
         _discount(grouped, source.astype(np.int64), a, b, weights, part.n_items)
-    codes, n = data.item_codes(part), part.n_items
     sides = 3 if order else 1
     if merge and covariates is None and 3 * sides * n * n <= max(2 * len(a), 2**16):
         table = np.zeros((n, n, sides, 3))
@@ -140,6 +147,18 @@ def covariate_columns(part: Preferences, names: Sequence[str]) -> Array:
     return np.column_stack(columns)
 
 
+def _tabulated(rankings: Rankings, codes: Array, discount: bool, order: bool) -> Pairs:
+    """The merged pairs of rankings, without ever listing them."""
+    wins = np.zeros((len(codes), len(codes)))
+    rows = rankings.offsets, rankings.entries, rankings.places.astype(np.int32, copy=False)
+    _count_orders(*rows, rankings.counts * 1.0, rankings.unranked == "below", discount, wins)
+    wins[wins < 1e-9] = 0
+    table = np.zeros((*wins.shape, 1, 3))
+    table[..., 0, 0], table[..., 0, 1] = np.triu(wins, 1), np.triu(wins.T, 1)
+    pairs = _from_table(table, codes)
+    return replace(pairs, design=np.zeros((len(pairs), int(order))))
+
+
 def _from_table(table: Array, codes: Array) -> Pairs:
     a, b, side = np.nonzero(table[..., 0] + table[..., 1] + table[..., 2])
     wins, losses, ties = np.ascontiguousarray(table[a, b, side].T)
@@ -167,6 +186,47 @@ def _count(a: Array, b: Array, tied: Array, first: Array, weights: Array, table:
         side = ordered * (1 + first[row] * (1 - 2 * swap))
         outcome = max(swap, 2 * np.int64(tied[row]))
         table[min(a[row], b[row]), max(a[row], b[row]), side, outcome] += weights[row]
+
+
+@kernel
+def _count_orders(
+    offsets: Array,
+    entries: Array,
+    places: Array,
+    counts: Array,
+    below: bool,
+    discount: bool,
+    wins: Array,
+) -> None:
+    """The weights are those of `_discount`. A top-k item beats all, less those not below it."""
+    n, ends = len(wins), np.empty(len(wins), dtype=np.int64)
+    over_all = np.zeros(n)
+    for row in range(len(counts)):
+        items, at = entries[offsets[row] : offsets[row + 1]], offsets[row]
+        m = len(items)
+        field = n if below else m
+        for k in range(m - 1, -1, -1):
+            ends[k] = ends[k + 1] if k + 1 < m and places[at + k] == places[at + k + 1] else k + 1
+        start, n_pairs, spread = 0, 0.0, (field - m) * float(m) ** 2
+        for k in range(m):
+            start = k if k and ends[k - 1] == k else start
+            n_pairs += field - ends[k]
+            spread += float(field - ends[k] - start) ** 2
+        if n_pairs == 0:
+            continue
+        weight = counts[row] * (min(1.0, 2 * n_pairs / spread) if discount else 1.0)
+        for k in range(m):
+            line = wins[items[k]]
+            if below:
+                over_all[items[k]] += weight
+                for other in items[: ends[k]]:
+                    line[np.uint32(other)] -= weight
+            else:
+                for other in items[ends[k] :]:
+                    line[np.uint32(other)] += weight
+    for item in range(n):
+        for other in range(n):
+            wins[item, other] += over_all[item]
 
 
 @kernel

@@ -52,11 +52,14 @@ class SmoothPosterior(ScorePosterior):
         *,
         adapt: bool,
     ) -> None:
+        notes = (*likelihood.notes, *separate_groups(likelihood, data.items))
         with one_blas_thread():
             self.target, mode = _find_mode(likelihood, prior, design, adapt)
-            self.sampler = Hamiltonian(self.target, mode)
+            guide, rough = self.target, likelihood.rough(mode.point)
+            if rough is not likelihood:
+                guide = LogPosterior(rough, self.target.prior, design)
+            self.sampler = Hamiltonian(self.target, mode, guide)
         title = ", ".join([model.name, *likelihood.details, self.target.prior.describe()])
-        notes = (*likelihood.notes, *separate_groups(likelihood, data.items))
         super().__init__(model, data, title, notes)
         self.step_seconds = self.sampler.step_seconds + 5e-8 * self.target.size
         self.state_bytes = 64 * self.target.size

@@ -21,6 +21,7 @@ from preflearn.models.scores.orders import Orders, OrderTerm
 _MOST_SIMULATED_PAIRS = 2_000_000
 _PAIR_DRAWS = 4e7
 _NODES = 12
+_MOST_QUICK = 12
 
 
 class Sets(NamedTuple):
@@ -97,7 +98,7 @@ class TournamentOrders(OrderTerm):
     constant: float = 0.0
 
     @classmethod
-    def of(cls, orders: Orders, n_items: int) -> Self:
+    def of(cls, orders: Orders, n_items: int, most_exact: int | None = None) -> Self:
         starts, sizes = orders.blocks()
         rows = rows_of(orders.offsets)
         points = np.repeat(orders.offsets[rows[starts] + 1] - starts - sizes, sizes)
@@ -116,7 +117,7 @@ class TournamentOrders(OrderTerm):
         members = orders.entries[spans(starts[kept], sizes[kept])]
         sets, exact = (
             Sets(offsets_of(sizes[kept]), members, weights),
-            sizes[kept] <= permanents.MOST_EXACT,
+            sizes[kept] <= (most_exact or permanents.MOST_EXACT),
         )
         pairs = int((sizes[kept][~exact] ** 2).sum()) // 2
         advice = "PlackettLuce has no such limit."
@@ -143,6 +144,11 @@ class TournamentOrders(OrderTerm):
     def anchored(self, theta: Array) -> Self:
         """With the large sets simulated at `theta`."""
         return replace(self, approximation=PairApproximation.of(self.large, theta))
+
+    def rough(self, theta: Array) -> Self:
+        if self.simulated or self.orders.lengths.max(initial=0) <= _MOST_QUICK:
+            return self
+        return self.of(self.orders, len(self.linear), _MOST_QUICK).anchored(theta)
 
     def calibrated(self, theta: Array) -> Self:
         """With its value right at `theta`, by integrating from equal scores, where Z is m!."""
