@@ -21,7 +21,7 @@ from preflearn.models.scores.orders import Orders, OrderTerm
 _MOST_SIMULATED_PAIRS = 2_000_000
 _PAIR_DRAWS = 4e7
 _NODES = 12
-_MOST_QUICK = 12
+_MOST_QUICK = 8
 
 
 class Sets(NamedTuple):
