@@ -59,7 +59,7 @@ def test_one_persons_answers_are_not_counted_as_independent():
     result = pf.compare(games(wins, assessor=np.arange(200) // 20), TWO, seed=1)
     gaps = np.where(wins[::20], np.log(0.9 / 0.6), np.log(0.1 / 0.4))
     assert result.table.loc["sure", "se"] == pytest.approx(gaps.std(ddof=1) / 10**0.5)
-    assert "within two standard errors" in result.verdict
+    assert "No model predicts clearly better than the naive baseline" in result.verdict
     row = result.calibration.loc["sure"]
     assert (row["predicted"], row["observed"], row["count"]) == pytest.approx((0.9, 0.6, 200))
 
@@ -80,6 +80,13 @@ def test_nothing_leaks_so_noise_cannot_be_predicted():
     )
     result = pf.compare(pf.Clicks(pd.concat([table] * 3)), [pf.MatrixFactorization()], seed=1)
     assert result.table["recall"].max() < 10 / 72 + 0.03
+
+
+def test_models_that_predict_alike_share_a_rank():
+    rankings = luce_rankings(30)
+    result = pf.compare(rankings, {"a": pf.Mallows(), "b": pf.Mallows()}, folds=2, seed=1)
+    assert result.table["rank"].tolist() == [1, 1, 3]
+    assert "not surely (probability 50%): b is within two standard errors" in result.verdict
 
 
 def test_the_model_that_made_the_data_wins():

@@ -130,6 +130,10 @@ class Standings(Presentable):
         chance, others = ranked["probability_best"].iloc[0], ranked.iloc[1:]
         close = others.index[others["difference"].abs() <= 2 * others["se"]]
         first = "The naive baseline" if self.best == BASELINE else self.best
+        if BASELINE in close or (self.best == BASELINE and len(close)):
+            leaders = list(ranked.index[ranked["rank"] == 1])
+            first = f"{joined(leaders)} {'is' if len(leaders) == 1 else 'are'} first"
+            return f"No model predicts clearly better than the naive baseline. {first}."
         if len(close):
             rivals = f"{joined(list(close))} {'is' if len(close) == 1 else 'are'}"
             return (
@@ -217,7 +221,7 @@ def _paired(measure: str, rows: dict[str, Array], units: Array, copies: Array) -
         if measure == "rmse":
             influence[number] /= 2 * means[name] or 1
     n = copies[sizes > 0].sum()
-    table = pd.DataFrame({"rank": np.arange(1, len(means) + 1), measure: means})
+    table = pd.DataFrame({"rank": (-sign * means).rank(method="min"), measure: means})
     table = table.assign(difference=means - means.iloc[0], se=np.nan, probability_best=np.nan)
     if n > 1 and np.isfinite(influence).all():
         gaps = (influence - influence[0]) * np.sqrt(n / (n - 1) / copies)
