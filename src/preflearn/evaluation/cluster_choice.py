@@ -20,7 +20,7 @@ _FIGURES = ("within_distance", "score", "difference", "se", "gain")
 
 
 class Candidate(NamedTuple):
-    """One count's fit. The rest is None if its time ran out before it had any draws.
+    """One count's fit. The rest is None if its time ran out before it began.
 
     Attributes:
         scores, counts: Each distinct assessor's log predictive density, and how many she is.

@@ -30,7 +30,7 @@ def choose_clusters(
     *,
     seed: int | None = None,
     chains: int = 4,
-    min_ess: float = 400,
+    min_ess: float = 300,
     max_seconds: float = 40,
     threads: int | None = None,
     executor: Executor | None = None,
@@ -129,7 +129,7 @@ def _candidate(posterior: Any, run: Run, crew: Crew) -> Candidate | None:
     if crew.stop.is_set():
         return None
     fit = posterior.model.fit_type(posterior, run)
-    if fit.n_clusters > 1 and not all(map(len, run.chains)):
+    if fit.n_clusters > 1 and all(chain.state is None for chain in run.chains):
         return Candidate(fit, None, None, None)
     return Candidate(fit, fit.within_distance(), *_pointwise_scores(fit))
 
@@ -137,8 +137,14 @@ def _candidate(posterior: Any, run: Run, crew: Crew) -> Candidate | None:
 def _pointwise_scores(fit: Any) -> tuple[Array, Array]:
     """Each distinct assessor's term of the WAIC, as a log predictive density, and her count."""
     logs, counts = fit.pointwise_log_likelihood()
+    if not fit.converged:
+        # Chains in different modes would pass for a vague posterior, so only the best one counts.
+        owners = np.arange(len(logs)) * fit.settings.chains // len(logs)
+        best = max(np.unique(owners), key=lambda c: (logs[owners == c].mean(axis=0) * counts).sum())
+        logs = logs[owners == best]
     top = logs.max(axis=0)
-    scores = top + np.log(np.exp(logs - top).mean(axis=0)) - logs.var(axis=0, ddof=1)
+    penalties = logs.var(axis=0) * len(logs) / max(len(logs) - 1, 1)
+    scores = top + np.log(np.exp(logs - top).mean(axis=0)) - penalties
     if isinstance(fit.posterior, TablePosterior):
         # This one sampler does not merge equal assessors, and the terms must pair up.
         merged = fit.posterior.evidence.merged()

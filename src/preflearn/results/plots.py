@@ -129,23 +129,24 @@ class Plots:
         result = self.result
         if "scores" in getattr(result, "draws", ()):
             draws = result.draws["scores"]
-            if draws.ndim == 4:
-                check_whole("cluster", cluster, least=0, most=result.n_clusters - 1)
-                draws = draws[:, :, cluster]
-            mean = draws.mean(axis=(0, 1))
-            shown = self._best(-mean, top)
-            values = [mean[shown], *np.quantile(draws[..., shown], [0.025, 0.975], axis=(0, 1))]
-        elif isinstance(getattr(result, "scores", None), pd.Series):
-            score = result.scores[self._items].to_numpy()
+            found = [draws.mean(axis=(0, 1)), *np.quantile(draws, [0.025, 0.975], axis=(0, 1))]
+        elif isinstance(getattr(result, "scores", None), pd.Series | pd.DataFrame):
+            score = result.scores.loc[self._items].to_numpy().T
             errors = getattr(result, "standard_errors", None)
-            shown = self._best(-score, top)
-            reach = 0 if errors is None else _Z_95 * errors[self._items].to_numpy()[shown]
-            values = [score[shown], score[shown] - reach, score[shown] + reach]
+            reach = 0 if errors is None else _Z_95 * errors.loc[self._items].to_numpy().T
+            found = [score, score - reach, score + reach]
         else:
             raise ValueError(f"{result.model!r} gives the items no scores.")
-        table = pd.DataFrame(np.transpose(values), self._items[shown])
+        values = np.reshape(found, (3, -1, len(self._items)))
+        if cluster is not None:
+            check_whole("cluster", cluster, least=0, most=values.shape[1] - 1)
+        clusters = [each or 0 for each in self._clusters(None, cluster)]
+        shown = self._best(-values[0, clusters].mean(axis=0), top)
         name = f"Score and 95% interval{self._part(shown)}"
-        return charts.intervals({name: table}, name, "Score (higher is better)", ax)
+        names = [self._whose(None, each) for each in clusters] if values.shape[1] > 1 else [name]
+        frames = (pd.DataFrame(values[:, each, shown].T, self._items[shown]) for each in clusters)
+        tables = dict(zip(names, frames, strict=True))
+        return charts.intervals(tables, name, "Score (higher is better)", ax)
 
     def trace(self, items: Iterable[Any] | None = None, *, ax: Any = None) -> Any:
         """Each chain's path, for the parameters and for the ranks of `items`.

@@ -165,7 +165,7 @@ class Run:
 
 def _provisional(sampler: Sampler, chain: Chain) -> Chain:
     """A few draws from a copy of a chain that has none, so that a stopped fit can answer."""
-    state = chain.copy().state or sampler.start(chain.stream.copy())
+    state = sampler.cut_short(chain.copy().state or sampler.start(chain.stream.copy()))
     return Chain(chain.stream, state, True, [sampler.advance(state, _FEWEST_DRAWS, 1)])
 
 

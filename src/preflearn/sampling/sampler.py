@@ -63,6 +63,10 @@ class Sampler(ABC):
         """`step_seconds`, unless retuning has changed what a step is."""
         return self.step_seconds
 
+    def cut_short(self, state: State) -> State:
+        """The best place to draw from, for a copy of a chain that was stopped in its warm-up."""
+        return state
+
     def align(self, draws: Draws) -> Draws:
         """Make the draws of all chains comparable; a mixture relabels its clusters here."""
         return draws

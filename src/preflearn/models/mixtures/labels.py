@@ -12,6 +12,9 @@ from preflearn.sampling import Draws, Quantity
 _RELABELLING_ROUNDS = 8
 # A consensus that varies this much, as a share of the variance of a random one, is unknown.
 _UNDETERMINED = 0.5
+# Short lists of many items leave most of a real consensus unknown, but not this share at its top.
+_TOP = 0.05
+_SURELY = 0.99
 
 
 class TooFewAssessors(DataError):
@@ -88,13 +91,15 @@ def find_surplus(ranks: Array) -> Surplus:
     n = ranks.shape[2]
     means, spread = ranks.mean(axis=0), ranks.var(axis=0).sum(axis=1)
     empty = spread > _UNDETERMINED * n * (n * n - 1) / 12
+    empty &= means.min(axis=1) > 1 + _TOP * (n - 1)
     twin = np.full(len(means), -1)
     for c in np.flatnonzero(~empty):
         # The mean ranks differ by less than the two are uncertain, or than half a swap.
-        close = ((means[:c] - means[c]) ** 2).sum(axis=1) < np.maximum(
-            spread[:c] + spread[c], 1
-        ) / 2
-        twin[c] = next(iter(np.flatnonzero(close & ~empty[:c])), -1)
+        apart = ((means[:c] - means[c]) ** 2).sum(axis=1)
+        close = apart < np.maximum(spread[:c] + spread[c], 1) / 2
+        for other in np.flatnonzero(close & ~empty[:c])[::-1]:
+            if np.abs(np.sign(ranks[:, c] - ranks[:, other]).mean(axis=0)).max() < _SURELY:
+                twin[c] = other
     return Surplus(empty, twin)
 
 

@@ -49,6 +49,12 @@ class SearchingSampler(Sampler):
         state["stage"] += 1
         return self.burn_in(state, int(stage))
 
+    def cut_short(self, state: State) -> State:
+        if state["stage"][0] >= 0:
+            return state
+        best = state["modes"][0, 1:]
+        return state | self.state_at(state["stream"], best, best)
+
     def confer(self, states: list[State]) -> bool:
         if states[0]["stage"][0] >= 0:
             return False

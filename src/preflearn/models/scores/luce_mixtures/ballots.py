@@ -108,7 +108,9 @@ def gather(data: Dataset) -> Electorate:
 
 def _orders(data: Dataset, part: Preferences, noted: Likelihood) -> Orders:
     if not isinstance(part, Comparisons):
-        return noted_orders(noted, data, part).unordered()
+        orders = noted_orders(noted, data, part).unordered()
+        says = orders.tails < orders.lengths
+        return orders if says.all() else orders.take(says)
     if part.derived:
         raise DataError("These pairs come from rankings. Give a mixture the rankings themselves.")
     if ties := int(part.counts[part.ties].sum()):
