@@ -137,6 +137,7 @@ CASES = [
     (pf.Thurstone(), [rankings("below"), rankings("unseen")]),
     (pf.PlackettLuce(), [rankings("below"), rankings("unseen"), games()]),
     (pf.PlackettLuce(ties="unordered"), [rankings("below"), rankings("unseen")]),
+    (pf.Thurstone(), pf.simulate.thurstone(5, 9, top=2, seed=1)),
     (pf.PlackettLuce(), STRICT),
     (
         pf.PlackettLuce(item_covariates=FEATURES.set_axis(range(5))),
@@ -156,6 +157,8 @@ def test_derivatives(model, data, prior):
     point = np.random.default_rng(2).normal(0, 0.8, target.size)
     value, gradient = target.evaluate(point)
     assert value == pytest.approx(target.value(point))
+    nearby = np.array([point, point / 2])
+    assert target.values(nearby) == pytest.approx([value, target.value(point / 2)])
     assert gradient == pytest.approx(differences(target.value, point), abs=1e-3)
     curvature = -differences(lambda at: target.evaluate(at)[1], point)
     assert target.information(point) == pytest.approx(curvature, abs=2e-3)

@@ -11,13 +11,15 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
-from preflearn.compiled.maths import exp
+from preflearn.compiled.maths import exp, log
 from preflearn.models.scores.luce import LuceOrders
 from preflearn.models.scores.orders import OrderTerm
 
 _MARGIN = 6.5
 _WIDEST_RANGE = 300.0
 _ROMBERG = ((1, 64 / 45), (2, -20 / 45), (4, 1 / 45))
+_MOST_IN_LANES = 200
+_NORMAL_PEAK = (2 * np.pi) ** -0.5
 _ROOT_2 = 2**0.5
 
 
@@ -54,6 +56,14 @@ class GaussianOrders(OrderTerm):
 
     def value(self, theta: Array) -> float:
         return float((self.row_values(theta) * self.orders.weights).sum())
+
+    def values(self, thetas: Array) -> Array:
+        means, rows = np.ascontiguousarray(_ROOT_2 * thetas[:, : self.n_items].T), self.orders
+        if rows.sizes is not None or self.n_items > _MOST_IN_LANES or np.ptp(means) > 30:
+            return super().values(thetas)
+        layout = rows.offsets, rows.entries, rows.tails, rows.weights
+        each = [share * _in_lanes(*layout, means, k * self.spacing) for k, share in _ROMBERG]
+        return np.asarray(sum(each))
 
     def row_values(self, theta: Array) -> Array:
         return self._rows(theta, np.empty(0))
@@ -93,7 +103,7 @@ def _tables(means: Array, spacing: float) -> Array:
         mass, slope = tables[item, 0], tables[item, 1]
         for x in range(cells):
             z = (first + x + 0.5) * spacing - means[item]
-            mass[x] = exp(-z * z / 2) * (spacing * 0.3989422804014327)
+            mass[x] = exp(-z * z / 2) * (spacing * _NORMAL_PEAK)
             slope[x] = z * mass[x]
         below = change = 0.0
         for x in range(cells):
@@ -140,6 +150,58 @@ def _integrate(
                 _block_back(tables, items, levels[k - 1], pull, spare, work, gradient)
             pull, spare = spare, pull
     return logs
+
+
+@kernel
+def _in_lanes(
+    offsets: Array, entries: Array, tails: Array, weights: Array, means: Array, spacing: float
+) -> Array:
+    """The log-likelihood of rows without ties at each column of `means`, all in one pass.
+
+    A running sum cannot use vector instructions along the grid, but can across the columns.
+    """
+    n, lanes = means.shape
+    low = high = means[0, 0]
+    for mean in means.ravel():
+        low, high = min(low, mean), max(high, mean)
+    first = np.floor((low - _MARGIN) / spacing)
+    cells = int((high + _MARGIN) / spacing - first) + 1
+    masses, belows = np.empty((n, cells * lanes)), np.zeros((n, (cells + 1) * lanes))
+    for item in range(n):
+        for x in range(cells):
+            for lane in range(lanes):
+                z, at = (first + x + 0.5) * spacing - means[item, lane], x * lanes + lane
+                masses[item, at] = exp(-z * z / 2) * (spacing * _NORMAL_PEAK)
+                belows[item, at + lanes] = belows[item, at] + masses[item, at]
+    level, totals, scale = np.empty((cells + 1) * lanes), np.zeros(lanes), np.empty(lanes)
+    before = np.empty(lanes)
+    for row in range(len(weights)):
+        stop = offsets[row + 1] - max(tails[row], 1)
+        for at in range(len(level)):
+            level[at] = 1.0
+        for item in entries[stop : offsets[row + 1]]:
+            below = belows[item]
+            for at in range(len(level)):
+                level[at] *= below[at]
+        for k in range(stop - 1, offsets[row] - 2, -1):
+            for lane in range(lanes):
+                end = level[cells * lanes + lane] + 1e-300
+                totals[lane] += weights[row] * log(end)
+                scale[lane], before[lane] = 0.5 / end, 0.0
+            if k >= offsets[row]:
+                _single_in_lanes(masses[entries[k]], scale, before, level)
+    return totals
+
+
+@helper
+def _single_in_lanes(mass: Array, scale: Array, before: Array, level: Array) -> None:
+    lanes = len(scale)
+    for start in range(0, len(mass), lanes):
+        density, done, ahead = mass[start:], level[start:], level[start + lanes :]
+        for lane in range(lanes):
+            old = ahead[lane]
+            ahead[lane] = done[lane] + scale[lane] * density[lane] * (before[lane] + old)
+            before[lane] = old
 
 
 @helper

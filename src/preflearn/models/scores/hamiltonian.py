@@ -15,12 +15,12 @@ from preflearn.models.scores.likelihood import Objective
 from preflearn.models.scores.optimize import Maximum, cholesky
 from preflearn.sampling import State
 
-_TRIALS = 32
+_BATCH = 32
 _MOST_WEIGHT_SD = 0.75
 _TUNING_STEPS = 80
 _ACCEPTANCE = 0.8
 _MOST_LEAPS = 256
-# The entries of a state's "tuning".
+# The entries of a state's "tuning". _DONE counts tuning steps, or proposals used from the queue.
 _DONE, _INDEPENDENT, _LOG_STEP, _MEAN_LOG_STEP, _SHORTFALL = range(5)
 
 
@@ -61,15 +61,16 @@ class Hamiltonian:
         """Try independent proposals, or else tune the step by dual averaging."""
         random, tuning, point = generator(state["stream"]), state["tuning"], state["point"]
         if self.dense and tuning[_DONE] == 0:
-            proposals, densities = self._propose(random, _TRIALS)
-            weights = np.array([self.target.value(each) for each in proposals]) - densities
-            if np.isfinite(weights).all() and weights.std() < _MOST_WEIGHT_SD:
-                point[:], tuning[_INDEPENDENT] = proposals[0], 1
+            self._propose(state)
+            if np.isfinite(state["weights"]).all() and state["weights"].std() < _MOST_WEIGHT_SD:
+                # With no weight, the starting point gives way to the first proposal.
+                state["weight"], tuning[_INDEPENDENT] = np.array([-np.inf]), 1
                 return True
-        value, gradient = self._evaluate(point)
+            del state["proposals"], state["weights"], state["allowances"]
+        at = self.guide.evaluate(point)
         for _ in range(max(1, int(0.1 / self.step_seconds))):
             step = math.exp(tuning[_LOG_STEP])
-            value, gradient, acceptance = self._trajectory(random, point, value, gradient, step, 24)
+            at, acceptance = self._trajectory(random, self.guide, point, at, step, 24)
             tuning[_DONE] = done = tuning[_DONE] + 1
             tuning[_SHORTFALL] += (_ACCEPTANCE - acceptance - tuning[_SHORTFALL]) / (done + 10)
             aim = math.log(self.first_step) - 10 * math.sqrt(done) * tuning[_SHORTFALL]
@@ -81,63 +82,58 @@ class Hamiltonian:
 
     def advance(self, state: State, draws: int, thin: int) -> Array:
         """Draws by parameters."""
-        random, point = generator(state["stream"]), state["point"]
-        kept = np.empty((draws, self.size))
+        point, kept = state["point"], np.empty((draws, self.size))
         if state["tuning"][_INDEPENDENT]:
-            self._independent(random, point, kept, thin)
+            self._independent(state, kept, thin)
             return kept
-        step = math.exp(state["tuning"][_MEAN_LOG_STEP])
-        value, gradient = self._evaluate(point)
+        random, step = generator(state["stream"]), math.exp(state["tuning"][_MEAN_LOG_STEP])
+        at = self.guide.evaluate(point)
+        if self.guide is not self.target:
+            at = self.target.value(point), at[1]
         for draw in range(draws):
             for _ in range(thin):
-                value, gradient, _ = self._trajectory(
-                    random, point, value, gradient, step, _MOST_LEAPS
-                )
+                at, _ = self._trajectory(random, self.target, point, at, step, _MOST_LEAPS)
             kept[draw] = point
         return kept
 
-    def _evaluate(self, point: Array) -> tuple[float, Array]:
-        value, gradient = self.guide.evaluate(point)
-        return value if self.guide is self.target else self.target.value(point), gradient
-
-    def _propose(self, random: np.random.Generator, count: int) -> tuple[Array, Array]:
-        """From Student's t, whose tails are heavier than any posterior's here."""
-        units = random.standard_normal((count, self.size))
-        units *= np.sqrt(self.degrees / random.chisquare(self.degrees, (count, 1)))
-        points = np.tile(self.mode, (count, 1))
+    def _propose(self, state: State) -> None:
+        """Queue proposals from Student's t, whose tails are heavier than any posterior's here."""
+        random = generator(state["stream"])
+        units = random.standard_normal((_BATCH, self.size))
+        units *= np.sqrt(self.degrees / random.chisquare(self.degrees, (_BATCH, 1)))
+        points = np.tile(self.mode, (_BATCH, 1))
         for point, unit in zip(points, units, strict=True):
             _shift(point, unit, self.root)
-        return points, self._density(units)
+        spread = np.log1p((units**2).sum(axis=1) / self.degrees)
+        state["weights"] = self.target.values(points) + (self.degrees + self.size) / 2 * spread
+        state["proposals"], state["allowances"] = points, random.standard_exponential(_BATCH)
+        state["tuning"][_DONE] = 0
 
-    def _density(self, units: Array) -> Array:
-        squares = (units**2).sum(axis=-1)
-        return np.asarray(-(self.degrees + self.size) / 2 * np.log1p(squares / self.degrees))
-
-    def _independent(
-        self, random: np.random.Generator, point: Array, kept: Array, thin: int
-    ) -> None:
-        units = _units(point - self.mode, self.root)
-        weight = self.target.value(point) - float(self._density(units))
-        proposals, densities = self._propose(random, len(kept) * thin)
-        allowances = random.standard_exponential(len(proposals))
-        current = point
-        for i, proposal in enumerate(proposals):
-            new_weight = self.target.value(proposal) - densities[i]
-            if weight - new_weight < allowances[i]:
-                current, weight = proposal, new_weight
-            kept[i // thin] = current
-        point[:] = current
+    def _independent(self, state: State, kept: Array, thin: int) -> None:
+        tuning, point = state["tuning"], state["point"]
+        for step in range(len(kept) * thin):
+            if tuning[_DONE] == _BATCH:
+                self._propose(state)
+            at = int(tuning[_DONE])
+            tuning[_DONE] += 1
+            if state["weight"][0] - state["weights"][at] < state["allowances"][at]:
+                point[:], state["weight"][0] = state["proposals"][at], state["weights"][at]
+            kept[step // thin] = point
 
     def _trajectory(
         self,
         random: np.random.Generator,
+        judge: Objective,
         point: Array,
-        value: float,
-        gradient: Array,
+        at: tuple[float, Array],
         step: float,
         most_leaps: int,
-    ) -> tuple[float, Array, float]:
-        """Move `point` in place. Returns its value and gradient, and the chance of acceptance."""
+    ) -> tuple[tuple[float, Array], float]:
+        """Move `point` in place. Returns its new `at`, and the chance of acceptance.
+
+        `at` is the value by `judge`, and the guide's gradient.
+        """
+        value, gradient = at
         length, stride, chance = random.random(3).tolist()
         # An occasional short step gets out of places where the posterior is unusually steep.
         step *= 0.3 if stride < 0.05 else 0.8 + 0.4 * stride
@@ -149,32 +145,22 @@ class Hamiltonian:
             leapfrog(moved, momentum, new_gradient, self.root, step if leap else step / 2, step)
             new_value, new_gradient = self.guide.evaluate(moved)
             if not new_value > self.floor:
-                return value, gradient, 0.0
-        if self.guide is not self.target:
-            new_value = self.target.value(moved)
+                return at, 0.0
+        if judge is not self.guide:
+            new_value = judge.value(moved)
         change = (
             energy + new_value - leapfrog(moved, momentum, new_gradient, self.root, step / 2, 0.0)
         )
         acceptance = math.exp(min(change, 0.0)) if math.isfinite(change) else 0.0
         if chance < acceptance:
             point[:] = moved
-            return new_value, new_gradient, acceptance
-        return value, gradient, acceptance
+            return (new_value, new_gradient), acceptance
+        return at, acceptance
 
 
 def _shift(point: Array, units: Array, root: Array) -> None:
     """Add `units @ root` to `point`."""
     leapfrog(point, units, units, root, 0.0, 1.0)
-
-
-@kernel
-def _units(offset: Array, root: Array) -> Array:
-    """Solve `units @ root = offset` in place."""
-    for i in range(len(offset) - 1, -1, -1):
-        offset[i] = unit = offset[i] / root[i, i]
-        for j in range(i):
-            offset[j] -= unit * root[i, j]
-    return offset
 
 
 @kernel

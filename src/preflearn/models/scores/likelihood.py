@@ -50,6 +50,10 @@ class Objective(ABC):
     def value(self, point: Array) -> float:
         return self.evaluate(point)[0]
 
+    def values(self, points: Array) -> Array:
+        """`value` of each row, which some objectives find faster together."""
+        return np.array([self.value(point) for point in points])
+
     def information(self, point: Array) -> Array:
         """Minus the Hessian."""
         return differenced(lambda at: self.evaluate(at)[1], point)
@@ -100,6 +104,9 @@ class Term(ABC):
 
     def value(self, theta: Array) -> float:
         return self.evaluate(theta, np.zeros(len(theta)))
+
+    def values(self, thetas: Array) -> Array:
+        return np.array([self.value(theta) for theta in thetas])
 
     def rough(self, theta: Array) -> Self:
         """A much quicker term that is close to this one near `theta`, or this one itself."""
@@ -184,6 +191,9 @@ class Likelihood(Objective):
 
     def value(self, point: Array) -> float:
         return sum(term.value(point) for term in self.terms)
+
+    def values(self, points: Array) -> Array:
+        return np.asarray(sum(term.values(points) for term in self.terms))
 
     def information(self, point: Array) -> Array:
         matrix = np.zeros((len(point), len(point)))

@@ -196,10 +196,16 @@ class LogPosterior(Objective):
         return value + density, gradient
 
     def value(self, point: Array) -> float:
+        return self.likelihood.value(point) + self._log_prior(point)
+
+    def values(self, points: Array) -> Array:
+        return self.likelihood.values(points) + np.array([self._log_prior(at) for at in points])
+
+    def _log_prior(self, point: Array) -> float:
         density = self.prior.evaluate(self.unexplained(point))[0]
         if self.parameters:
             density -= self._precisions @ point[self.n_items :] ** 2 / 2
-        return self.likelihood.value(point) + density
+        return density
 
     def diagonal(self, point: Array) -> Array:
         own = self.prior.diagonal(self.unexplained(point))
