@@ -22,7 +22,13 @@ PAIR_OPTIONS = {
 # Each model, with a value for every option that is not its default.
 MODELS = {
     pf.BradleyTerry: PAIR_OPTIONS | {"ties": "half"},
-    pf.PlackettLuce: {"score_prior": 50, "ties": "unordered", "item_covariates": TRAITS},
+    pf.PlackettLuce: {
+        "clusters": 2,
+        "weight_prior": 50,
+        "score_prior": 50,
+        "ties": "unordered",
+        "item_covariates": TRAITS,
+    },
     pf.Thurstone: PAIR_OPTIONS,
     pf.MallowsBradleyTerry: {"item_covariates": TRAITS, "score_sd": 0.1},
     pf.HierarchicalBradleyTerry: {"shape": 50, "score_prior": 50},

@@ -109,6 +109,9 @@ class PairModel(ScoreModel):
         check_choice("order_effect", self.order_effect, (None, True, False))
         object.__setattr__(self, "covariates", _covariate_names(self.covariates))
         self._check_item_covariates()
+        for name in self.covariates:
+            if self.item_covariates is not None and name in self.item_covariates:
+                raise ValueError(f"{quoted(name)} is in both covariates and item_covariates.")
         if self.score_sd is not None:
             check_positive("score_sd", self.score_sd)
 

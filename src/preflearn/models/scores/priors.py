@@ -199,7 +199,7 @@ class LogPosterior(Objective):
         return self.likelihood.value(point) + self._log_prior(point)
 
     def values(self, points: Array) -> Array:
-        return self.likelihood.values(points) + np.array([self._log_prior(at) for at in points])
+        return np.asarray(self.likelihood.values(points) + [self._log_prior(at) for at in points])
 
     def _log_prior(self, point: Array) -> float:
         density = self.prior.evaluate(self.unexplained(point))[0]
