@@ -104,6 +104,11 @@ def test_scores_of_an_estimate_have_normal_intervals():
         estimate.plot.heatmap()
 
 
+def test_a_voting_rule_has_a_plot_of_its_ranks():
+    ax = pf.Borda().fit(pf.Rankings([{"A": 2, "B": 1}])).plot.intervals().axes[0]
+    assert (row_labels(ax.figure), list(ax.lines[0].get_xdata())) == (["B", "A"], [1, 2])
+
+
 def test_the_elbow_has_a_box_for_each_count():
     ax = charts.elbow({1: np.arange(9.0), 3: np.arange(5.0)}, "Distance", chosen=3).axes[0]
     assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "3"]

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from saved.make import FOLDER, answers, examples
@@ -36,3 +37,16 @@ def test_every_model_has_a_saved_fit():
     exported = (getattr(pf, name) for name in pf.__all__)
     models = {each for each in exported if isinstance(each, type) and issubclass(each, Model)}
     assert {type(pf.load(path).model) for path in FILES} == models
+
+
+@pytest.mark.parametrize("name", examples())
+def test_loading_changes_no_answer_and_no_later_draw(name, tmp_path):
+    fresh = examples()[name]()
+    fresh.save(tmp_path / "a.fit")
+    loaded = pf.load(tmp_path / "a.fit")
+    assert type(loaded) is type(fresh)
+    assert loaded.summary(None) == fresh.summary(None)
+    pd.testing.assert_frame_equal(loaded.people(), fresh.people(), check_exact=True)
+    if hasattr(fresh, "resume"):
+        one, other = (fit.resume(min_ess=250, max_seconds=60) for fit in (fresh, loaded))
+        np.testing.assert_equal(dict(one.draws), dict(other.draws))

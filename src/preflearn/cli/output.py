@@ -88,7 +88,7 @@ class Output:
         for path in saved:
             getattr(result, "fit", result).save(path)
         overview = overview or result.overview()
-        for path, form in self.files.items():
+        for path, form in sorted(self.files.items(), key=lambda file: file[1] == "figure"):
             if form == "tables":
                 export(overview, path)
             elif form == "report":
@@ -141,7 +141,8 @@ def _write_figure(result: Any, path: Path) -> None:
     if callable(plots):
         figure = plots()
     else:
-        figure = plots.intervals() if hasattr(plots.result, "draws") else plots.scores()
+        estimated_scores = hasattr(plots.result, "standard_errors")
+        figure = plots.scores() if estimated_scores else plots.intervals()
     with replacing(path) as stream:
         figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150)
     pyplot.close(figure)

@@ -33,11 +33,19 @@ def panels(
         return axes[0].figure, axes
     from matplotlib import pyplot
 
+    from preflearn.display.notebook_figure import NotebookFigure
+
     across = min(across, count)
     down = -(-count // across)
     size = width * across, height * down
     figure, grid = pyplot.subplots(
-        down, across, figsize=size, layout="constrained", squeeze=False, **options
+        down,
+        across,
+        figsize=size,
+        layout="constrained",
+        squeeze=False,
+        FigureClass=NotebookFigure,
+        **options,
     )
     for spare in grid.flat[count:]:
         spare.remove()

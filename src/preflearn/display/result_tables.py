@@ -63,6 +63,9 @@ def _cluster_tables(result: Any) -> list[Table]:
     each = [result.consensus(cluster=cluster) for cluster in range(result.n_clusters)]
     favourites = [" > ".join(map(str, table.index[:_FAVOURITES])) for table in each]
     sizes = result.weights.rename("weight").rename_axis("cluster").to_frame()
+    for name, value in getattr(result, "values", {}).items():
+        if isinstance(value, pd.Series) and value.index.name == "cluster" and name != "weights":
+            sizes[name] = value
     ranks = {f"cluster_{number}": table["rank"] for number, table in enumerate(each)}
     side_by_side = pd.DataFrame(ranks).reindex(result.consensus().index)
     long = pd.concat([table.reset_index().assign(cluster=n) for n, table in enumerate(each)])

@@ -71,7 +71,12 @@ class Plots:
         top: int | None = None,
         ax: Any = None,
     ) -> Any:
-        """Each item's mean rank and 95% interval, with a mixture's clusters side by side."""
+        """Each item's mean rank and 95% interval, with a mixture's clusters side by side.
+
+        For a single estimate there are only the ranks.
+        """
+        if not isinstance(self.result, Answers) and hasattr(self.result, "consensus"):
+            return self._single_ranks(cluster, top, ax)
         overall = self._sample(assessor, cluster)
         shown = self._best(overall.mean(overall.ranks), top)
         tables = {}
@@ -190,6 +195,17 @@ class Plots:
         distances = np.abs(sample.ranks - known_ranks(truth, self._items)).sum(axis=1)
         axis = "Footrule distance from the known ranking"
         return charts.cumulative(distances, sample.weights, axis, label, ax)
+
+    def _single_ranks(self, cluster: int | None, top: int | None, ax: Any) -> Any:
+        def ranks(number: int | None) -> pd.Series:
+            return self.result.consensus(cluster=number)["rank"].reindex(self._items)
+
+        shown = self._best(ranks(cluster).to_numpy(), top)
+        tables = {
+            self._whose(None, each): pd.concat([ranks(each).iloc[shown]] * 3, axis=1)
+            for each in self._clusters(None, cluster)
+        }
+        return charts.intervals(tables, f"Estimated rank{self._part(shown)}", None, ax)
 
     def _sample(self, assessor: Any, cluster: int | None) -> RankSample:
         if not isinstance(self.result, Answers):
