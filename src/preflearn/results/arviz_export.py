@@ -24,6 +24,9 @@ def to_arviz(fit: "Fit") -> Any:
             dims[name] = mixture
     labels = {"coords": {"item": fit.items.to_numpy(), "cluster": np.arange(fit.n_clusters)}}
     posterior = {name: draws.copy() for name, draws in fit.draws.items()}
+    if "log_likelihood" in posterior:
+        # ArviZ keeps that name for the terms of single observations.
+        posterior["total_log_likelihood"] = posterior.pop("log_likelihood")
     if arviz.__version__.startswith("0."):
         tree = arviz.from_dict(posterior=posterior, dims=dims, **labels)
     else:
