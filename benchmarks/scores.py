@@ -67,7 +67,7 @@ def against_evalica():
         # The peer is quickest on plain lists, and making them is not timed.
         given = table["winner"].tolist(), table["loser"].tolist(), outcomes
         theirs, peer = timed(lambda given=given: evalica.bradley_terry(*given), 2)
-        ours, found = timed(lambda table=table: model.mle(pf.Comparisons(table)))
+        ours, found = timed(lambda table=table: model.mle(pf.Comparisons(table)), 7)
         logs = np.log(peer.scores)
         gap = float((found.scores - logs + logs.mean()).abs().max())
         row(f"Bradley-Terry mle, {name}", "evalica", theirs, ours, theirs / ours, gap)
