@@ -84,8 +84,8 @@ def _turn_round(
     for j, member in enumerate(group.members[first : first + width]):
         for k in range(people.starts[member], people.starts[member + 1]):
             p = np.uint32(group.ranks[np.uint32(people.winners[np.uint64(k)]), first + j])
-            home = np.uint32(home_of[np.uint32(people.losers[np.uint64(k)])])
-            bars[p, home >> 5, j] |= 1 << (home & 31)
+            barred = np.uint32(home_of[np.uint32(people.losers[np.uint64(k)])])
+            bars[p, barred >> 5, j] |= 1 << (barred & 31)
 
 
 @helper

@@ -1,0 +1,98 @@
+"""The kernels' distances and likelihoods, against the definitions."""
+
+import numpy as np
+import pytest
+from enumeration import DISTANCES, agrees, all_rankings, answers, mallows_matrix
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logit
+
+import preflearn as pf
+from preflearn.compiled.random import new_stream
+from preflearn.data import Dataset
+from preflearn.models.mallows.estimates import annealed_log_likelihoods
+from preflearn.models.mallows.evidence import gather
+from preflearn.models.mallows.likelihood import log_likelihoods, summed_out
+from preflearn.models.mallows.mistakes import BERNOULLI, NONE
+
+_ = np.nan
+
+
+def exact_log_likelihoods(data, distance, ranks, alpha):
+    evidence = gather(Dataset(data), mistakes=False)
+    profiles = summed_out(evidence, DISTANCES.index(distance))
+    if profiles is None:
+        return None
+    log_rates = np.log([alpha / len(ranks)])
+    return log_likelihoods(profiles, np.argsort(ranks)[None], log_rates)[0, : len(data)]
+
+
+@pytest.mark.parametrize("distance", DISTANCES)
+@pytest.mark.parametrize("n", [2, 7, 64, 65, 150])
+def test_complete_rankings_of_any_length(distance, n):
+    rng = np.random.default_rng(n)
+    centre, *rows = rng.permuted(np.tile(np.arange(1, n + 1), (20, 1)), axis=1)
+    expected = -2 / n * pf.distance(rows, centre, distance) - pf.log_partition(n, 2, distance)
+    found = exact_log_likelihoods(pf.Rankings(rows), distance, centre, 2)
+    np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("distance", DISTANCES[:5])
+@pytest.mark.parametrize("alpha", [0.01, 3, 200])
+def test_cells_are_summed_out_exactly(distance, alpha):
+    rows = [([_, 1, _, _, _], "below"), ([2, _, _, 1, _], "below"), ([1, 1, 2, 2, 2], None)]
+    rows += [([_, 4, _, 2, _], "gaps"), ([2, 1, 2, 2, 3], None)]
+    checked = 0
+    for row, unranked in rows:
+        for centre in (0, 57, 119):
+            found = exact_log_likelihoods(
+                pf.Rankings([row], unranked), distance, all_rankings(5)[centre], alpha
+            )
+            law = mallows_matrix(5, distance, alpha)[centre] @ agrees(row, unranked)
+            if found is not None and law > 1e-300:
+                assert found[0] == pytest.approx(np.log(law), abs=1e-7)
+                checked += 1
+    assert checked >= 9
+
+
+@pytest.mark.parametrize("distance", ["footrule", "kendall", "cayley", "hamming"])
+@pytest.mark.parametrize("alpha", [0.5, 30, 1000])
+def test_first_choices_among_many_items_add_up_to_one(distance, alpha):
+    n = 250
+    data = pf.Rankings.from_orderings([[item] for item in range(n)], range(n), "below")
+    found = exact_log_likelihoods(data, distance, np.arange(n), alpha)
+    assert np.exp(found).sum() == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize("distance", DISTANCES)
+@pytest.mark.parametrize("theta", [0, 0.2])
+def test_annealed_estimates(distance, theta):
+    pairs = [(0, 1), (4, 1), (1, 3), (2, 0)]
+    data = pf.Comparisons({"assessor": 0, "winner": [0, 4, 1, 2], "loser": [1, 1, 3, 0]})
+    evidence = gather(Dataset(data), mistakes=theta > 0).take(np.zeros(40, dtype=int))
+    point = np.arange(5, dtype=np.int32), np.log(4 / 5), np.log([-logit(theta or 0.1), 1])
+    kind, code = BERNOULLI if theta else NONE, DISTANCES.index(distance)
+    found = np.exp(annealed_log_likelihoods(new_stream(1), evidence, code, kind, point, 16, 100))
+    expected = mallows_matrix(5, distance, 4)[0] @ answers(5, pairs, logit(theta))
+    assert abs(found.mean() - expected) < 4.5 * found.std() / np.sqrt(40) < 0.2 * expected
+
+
+@given(st.data())
+def test_a_compatible_ranking_is_found_exactly_when_one_exists(draw):
+    item = st.integers(0, 4)
+    pairs = draw.draw(st.lists(st.tuples(item, item).filter(lambda p: p[0] != p[1]), min_size=1, max_size=5))
+    row = np.array(draw.draw(st.permutations([1, 2, 3, 4, 5])), dtype=float)
+    unranked = draw.draw(st.sampled_from(["gaps", "below", "unseen"]))
+    row[draw.draw(st.lists(item, min_size=2, max_size=4))] = np.nan
+    allowed = answers(5, pairs) * agrees(row, unranked) > 0
+    winners, losers = zip(*pairs, strict=True)
+    data = [
+        pf.Rankings({"assessor": ["a"]} | dict(enumerate(row[:, None])), unranked),
+        pf.Comparisons({"assessor": "a", "winner": winners, "loser": losers}),
+    ]
+    if allowed.any():
+        found = gather(Dataset(data), mistakes=False).ranks[0] + 1
+        assert found.tolist() in all_rankings(5)[allowed].tolist()
+    else:
+        with pytest.raises(pf.DataError, match="Assessor 'a'"):
+            gather(Dataset(data), mistakes=False)
