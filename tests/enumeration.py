@@ -71,6 +71,7 @@ class Exact:
         self.likelihoods = np.reshape(likelihoods, (len(priors), -1, len(all_rankings(n))))
         self.laws = np.array([mallows_matrix(n, distance, alpha) for alpha in self.alphas])
         self.each = np.einsum("acr,sjr->ascj", self.laws, self.likelihoods, optimize=True)
+        self.each = np.maximum(self.each, 1e-300)
         self.log_likelihood = (np.log(self.each) * counts).sum(axis=3)
         joint = self.log_likelihood + np.add.outer(alpha_priors, priors)[..., None]
         self.mass = np.exp(joint - logsumexp(joint))
@@ -99,22 +100,28 @@ def by_rank(law, n):
     return np.einsum("r,rik->ik", law, all_rankings(n)[:, :, None] == np.arange(1, n + 1))
 
 
-def assert_mean(draws, expected, rare=0.0):
-    """The means of draws (chain, draw, ...) are within 4.5 Monte Carlo standard errors.
-
-    `rare` allows for an event so unlikely that the draws hold too few to give its error.
-    """
+def assert_mean(draws, expected):
+    """The means of draws (chain, draw, ...) are within 4.5 Monte Carlo standard errors."""
     mean, sd, _, ess = diagnose(np.reshape(draws, (*draws.shape[:2], -1)).astype(float))
-    error = np.abs(mean - np.ravel(expected))
-    assert (error <= 4.5 * sd / np.sqrt(ess) + rare / ess + 1e-12).all(), (mean, expected)
+    assert (np.abs(mean - np.ravel(expected)) <= 4.5 * sd / np.sqrt(ess)).all(), (mean, expected)
+
+
+def assert_shares(found, expected, size):
+    """Shares of `size` effective draws. A rare event's own draws cannot give its error."""
+    expected = np.clip(expected, 0, 1)
+    limit = 4.5 * np.sqrt(expected * (1 - expected) / size) + 2 / size
+    assert (np.abs(found - expected) <= limit).all(), (found, expected)
 
 
 def assert_rank_probabilities(ranks, expected):
-    assert_mean(ranks[..., None] == np.arange(1, ranks.shape[-1] + 1), expected, rare=4)
+    hits = ranks[..., None] == np.arange(1, ranks.shape[-1] + 1)
+    ess = diagnose(hits.reshape(*ranks.shape[:2], -1))[3]
+    assert_shares(
+        hits.mean(axis=(0, 1)), expected, np.minimum(ess, np.median(ess)).reshape(hits.shape[2:])
+    )
 
 
 def assert_own(fit, assessor, expected):
     """An assessor's rank probabilities carry the error of the fit's draws and of her own."""
     size = min(fit.convergence.smallest_ess, len(fit.rank_sample(assessor).ranks) / 3)
-    error = np.abs(fit.rank_probabilities(assessor).to_numpy() - expected)
-    assert (error <= 4.5 * np.sqrt(np.clip(expected * (1 - expected), 0, 1) / size) + 2 / size).all()
+    assert_shares(fit.rank_probabilities(assessor).to_numpy(), expected, max(size, 100))

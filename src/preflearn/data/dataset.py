@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ class Dataset:
     def __init__(self, data: "Data", items: pd.Index | None = None) -> None:
         parts: list[Preferences] = []
         declared = [] if items is None else [items]
-        for part in data if isinstance(data, list | tuple) else [data]:
+        for part in _as_list(data):
             if isinstance(part, Dataset):
                 parts.extend(part.parts)
                 declared.append(part.items)
@@ -55,6 +55,25 @@ class Dataset:
     @property
     def assessors(self) -> pd.Index:
         return self._joined[0]
+
+    @property
+    def size(self) -> float:
+        """The number of rows, with their counts."""
+        return float(sum(part.counts.sum() for part in self.parts))
+
+    def extended(self, more: "Data") -> "Dataset":
+        """These data and a later batch, which must be of a kind that they already have."""
+        joined, kinds = Dataset([self, *_as_list(more)]), {type(part) for part in self.parts}
+        if len(joined.parts) == len(self.parts):
+            raise DataError("There are no new data: the list is empty.")
+        for part in joined.parts:
+            if type(part) not in kinds:
+                have = " and ".join(sorted(kind.__name__ for kind in kinds))
+                raise DataError(
+                    f"The fit is of {have}, and the new batch is {type(part).__name__}. To join "
+                    "kinds on purpose, fit them together: model.fit([old_data, new_data])."
+                )
+        return joined
 
     def describe(self) -> str:
         return "; ".join(part.describe() for part in self.parts)
@@ -89,6 +108,10 @@ class Dataset:
             return pd.RangeIndex(total, name="assessor"), codes
         rows = [f"row {number}" for number in range(total - len(names))]
         return (names.append(pd.Index(rows)) if rows else names).rename("assessor"), codes
+
+
+def _as_list(data: Any) -> list[Any]:
+    return list(data) if isinstance(data, list | tuple) else [data]
 
 
 Data: TypeAlias = Preferences | Dataset | Sequence[Preferences | Dataset]

@@ -18,7 +18,7 @@ from preflearn.results.plots import Plots
 from preflearn.results.posterior import Posterior
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
-from preflearn.sampling import Run, run_chains
+from preflearn.sampling import Run, Settings, run_chains
 from preflearn.sampling.saved_run import restored_run, resumable, run_state
 
 _METHODS = {"mean": "mean", "most_probable": "most_probable", "cumulative": "cumulative"}
@@ -148,10 +148,33 @@ class Fit(Answers, Result):
         executor: Executor | None = None,
     ) -> Self:
         """Go on sampling, and return a new fit. Settings that are not given stay as they were."""
-        given = {"min_ess": min_ess, "max_seconds": max_seconds, "threads": threads}
-        changes: dict[str, Any] = given | {"executor": executor}
-        settings = replace(self.settings, **{k: v for k, v in changes.items() if v is not None})
+        settings = self._settings_with(min_ess, max_seconds, threads, executor)
         return self.sample(self.posterior, resumable(self.run, self.posterior, settings))
+
+    def update(
+        self,
+        more_data: Data,
+        *,
+        min_ess: float | None = None,
+        max_seconds: float | None = None,
+        threads: int | None = None,
+        executor: Executor | None = None,
+    ) -> Self:
+        """A new fit of the old and the new data together: the posterior of fitting all at once.
+
+        The new data may have new assessors, more answers from named ones, and new items, which
+        the earlier rows have not seen. Settings that are not given stay as they were.
+        """
+        posterior = self.model.posterior(self.data.extended(more_data))
+        run = Run.new(self._settings_with(min_ess, max_seconds, threads, executor))
+        if self.converged and len(posterior.data.items) == len(self.items):
+            growth = posterior.data.size / self.data.size - 1
+            run.inherit(posterior, self.run, growth)
+        return self.sample(posterior, run)
+
+    def _settings_with(self, *values: Any) -> Settings:
+        given = zip(("min_ess", "max_seconds", "threads", "executor"), values, strict=True)
+        return replace(self.settings, **{name: value for name, value in given if value is not None})
 
     def to_arviz(self) -> Any:
         """The draws, with their items and clusters labelled, as ArviZ's own kind of object."""

@@ -113,6 +113,13 @@ class Run:
         """A run that goes on from this one and leaves it unchanged."""
         return Run(settings, [chain.copy() for chain in self.chains], self.thin, self.length)
 
+    def inherit(self, sampler: Sampler, earlier: "Run", growth: float) -> None:
+        """Start this new run from what a converged run on nearly the same data found out."""
+        for chain, old in zip(self.chains, earlier.chains, strict=True):
+            if old.state is not None and sampler.confers:
+                chain.state = sampler.start(chain.stream.copy())
+                sampler.inherit(chain.state, old.state, growth)
+
     def check(self, sampler: Sampler) -> None:
         """Gather and judge the draws that every chain has."""
         chains = self.chains

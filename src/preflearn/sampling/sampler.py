@@ -52,6 +52,10 @@ class Sampler(ABC):
         """
         return False
 
+    def inherit(self, state: State, earlier: State, growth: float) -> None:
+        """Let a new state skip work that a chain did before the data grew by the share `growth`."""
+        return
+
     def retune(self, states: list[State], draws: Draws, steps: int) -> bool:
         """After `steps` steps gave `draws` that are not enough, change how the chains move.
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from enumeration import DISTANCES, assert_mean
+from enumeration import DISTANCES, all_rankings, assert_mean
 
 import preflearn as pf
 
@@ -42,7 +42,7 @@ def test_answers_about_the_consensus(chains):
 
 
 def test_draws_take_no_more_room_for_more_assessors():
-    many = HALVING.fit(pf.Rankings([[1, 2, 3], [2, 1, 3]] * 3000), seed=1, min_ess=2000)
+    many = HALVING.fit(orderings(*["ABC", "BAC"] * 3000), seed=1, min_ess=2000)
     assert_mean(is_order(many, "ABC"), 0.5)
     assert (is_order(many, "ABC") | is_order(many, "BAC")).all()
     assert sum(draws.nbytes for draws in many.draws.values()) < 200_000
@@ -50,14 +50,14 @@ def test_draws_take_no_more_room_for_more_assessors():
 
 @pytest.mark.parametrize("distance", ["kendall", "cayley", "hamming", "ulam"])
 def test_far_apart_modes_get_their_share(distance):
-    """Three camps, each a rotation of the others, give three modes of equal height."""
-    camps = ["ABCDEFGHI", "DEFGHIABC", "GHIABCDEF"]
-    fit = pf.Mallows(distance).fit(orderings(*camps, counts=[500] * 3), seed=1, min_ess=1000)
-    if distance == "hamming":
-        # Here A, D and G rotate on their own, and so do the other two threes.
-        assert_mean(fit.draws["consensus"][..., :3] == [1, 2, 3], [1 / 3] * 3)
-    else:
-        assert_mean(np.stack([is_order(fit, camp) for camp in camps], axis=2), [1 / 3] * 3)
+    """Three large camps, each a rotation of the others, give several modes of equal height."""
+    camps = (np.arange(6) + np.array([[0], [2], [4]])) % 6 + 1
+    totals = sum(pf.distance(all_rankings(6), camp, distance) for camp in camps)
+    modes = all_rankings(6)[totals == totals.min()]
+    fit = pf.Mallows(distance).fit(pf.Rankings(camps, counts=[500] * 3), seed=1, min_ess=1000)
+    visits = (fit.draws["consensus"][:, :, None] == modes).all(axis=3)
+    assert len(modes) >= 3
+    assert_mean(visits, np.full(len(modes), 1 / len(modes)))
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
@@ -110,9 +110,13 @@ def test_recommendations_are_the_next_items(top_lists):
     rows = top_lists.recommend(1).set_index("assessor")
     assert list(rows.index) == ["u", "v", "x"]
     second = top_lists.rank_probabilities("u")[2]
-    assert (rows.item["u"], rows.probability["u"]) == (second.idxmax(), second.max())
+    assert (rows.item["u"], rows.probability["u"]) == (second.idxmax(), pytest.approx(second.max()))
     rest = top_lists.recommend(3, ["v"])
-    assert rest.to_dict("list") == {"assessor": ["v"] * 2, "item": ["A", "D"], "probability": [1, 1]}
+    assert rest.to_dict("list") == {
+        "assessor": ["v"] * 2,
+        "item": ["A", "D"],
+        "probability": [1, 1],
+    }
     pd.testing.assert_frame_equal(top_lists.recommend(2), top_lists.recommend(2))
 
 
@@ -216,7 +220,11 @@ def test_switched_labels_are_undone(sampler):
 def test_groups_are_found_in_incomplete_data(reveal):
     centres = [np.arange(1, 13), np.arange(12, 0, -1)]
     full = pf.simulate.mallows(120, 12, 5, consensus=centres, weights=[2, 1], seed=1)
-    data = pf.simulate.top_k(full, 4) if reveal == "top" else pf.simulate.pairs(full, 20, theta=0.1, seed=1)
+    data = (
+        pf.simulate.top_k(full, 4)
+        if reveal == "top"
+        else pf.simulate.pairs(full, 20, theta=0.1, seed=1)
+    )
     fit = pf.Mallows(clusters=2).fit(data, seed=1, min_ess=100)
     assert (fit.memberships().idxmax(axis=1) == full.covariates.cluster).mean() > 0.95
 

@@ -79,7 +79,9 @@ def test_bernoulli_mistakes(distance):
 @pytest.mark.parametrize("distance", ["footrule", "kendall", "ulam"])
 def test_logistic_mistakes(distance):
     s, t = np.array(list(product(np.geomspace(1e-3, 30, 30), repeat=2))).T
-    likelihoods = [[answers(4, own, b - a, -b) for own in CYCLIC] for a, b in zip(s, t, strict=True)]
+    likelihoods = [
+        [answers(4, own, b - a, -b) for own in CYCLIC] for a, b in zip(s, t, strict=True)
+    ]
     grid = alpha_grid(4, distance, size=50)
     exact = Exact(4, distance, likelihoods, grid, np.log(s * t) - 2 * s - 0.5 * t)
     model = pf.Mallows(distance, mistakes="logistic", beta_rates=(2, 0.5))

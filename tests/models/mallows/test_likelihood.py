@@ -72,7 +72,7 @@ def test_annealed_estimates(distance, theta):
     evidence = gather(Dataset(data), mistakes=theta > 0).take(np.zeros(40, dtype=int))
     point = np.arange(5, dtype=np.int32), np.log(4 / 5), np.log([-logit(theta or 0.1), 1])
     kind, code = BERNOULLI if theta else NONE, DISTANCES.index(distance)
-    found = np.exp(annealed_log_likelihoods(new_stream(1), evidence, code, kind, point, 16, 100))
+    found = np.exp(annealed_log_likelihoods(new_stream(1), evidence, code, kind, point, 40, 100))
     expected = mallows_matrix(5, distance, 4)[0] @ answers(5, pairs, logit(theta))
     assert abs(found.mean() - expected) < 4.5 * found.std() / np.sqrt(40) < 0.2 * expected
 
@@ -80,7 +80,9 @@ def test_annealed_estimates(distance, theta):
 @given(st.data())
 def test_a_compatible_ranking_is_found_exactly_when_one_exists(draw):
     item = st.integers(0, 4)
-    pairs = draw.draw(st.lists(st.tuples(item, item).filter(lambda p: p[0] != p[1]), min_size=1, max_size=5))
+    pairs = draw.draw(
+        st.lists(st.tuples(item, item).filter(lambda p: p[0] != p[1]), min_size=1, max_size=5)
+    )
     row = np.array(draw.draw(st.permutations([1, 2, 3, 4, 5])), dtype=float)
     unranked = draw.draw(st.sampled_from(["gaps", "below", "unseen"]))
     row[draw.draw(st.lists(item, min_size=2, max_size=4))] = np.nan

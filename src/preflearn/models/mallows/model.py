@@ -1,9 +1,13 @@
 """The options of the Mallows model, and the choice of a sampler for the data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from preflearn.data import Comparisons, Data, Dataset
+import pandas as pd
+
+from preflearn.data import Comparisons, Data, Dataset, Rankings
+from preflearn.data.labels import locate
 from preflearn.errors import DataError, check_choice, check_positive, check_whole
 from preflearn.models.base import BayesianModel
 from preflearn.models.mallows.evidence import Contradiction, Evidence, gather, tie_notes
@@ -42,6 +46,8 @@ class Mallows(BayesianModel[MallowsFit]):
             agreement, 1 - E[d | α] / E[d | 0].
         weight_prior: The Dirichlet prior on the clusters' weights.
         theta_prior: The Beta prior on θ, which is cut to [0, 0.5).
+        prior_ranking, prior_strength: What is known beforehand: a rank for each item, as a dict or
+            Series, which counts as the complete ranking of `prior_strength` more assessors.
         beta_rates: The rates of the exponential priors on -(β₀ + β₁) and on -β₁.
 
     Example:
@@ -60,6 +66,8 @@ class Mallows(BayesianModel[MallowsFit]):
     weight_prior: float = 1
     theta_prior: tuple[float, float] = (1, 3)
     beta_rates: tuple[float, float] = (1, 1)
+    prior_ranking: Any = None
+    prior_strength: int = 1
 
     fit_type = MallowsFit
 
@@ -76,6 +84,12 @@ class Mallows(BayesianModel[MallowsFit]):
         self._refuse_idle("alpha_shape", self.alpha_rate is None, "without alpha_rate")
         self._refuse_idle("weight_prior", self.clusters == 1, "with one cluster")
         self._refuse_idle("beta_rates", self.mistakes != "logistic", 'without mistakes="logistic"')
+        check_whole("prior_strength", self.prior_strength)
+        self._refuse_idle("prior_strength", self.prior_ranking is None, "without prior_ranking")
+        if self.prior_ranking is not None:
+            if self.clusters > 1 or not isinstance(self.prior_ranking, Mapping | pd.Series):
+                raise ValueError("prior_ranking is a dict or Series of ranks, for one cluster.")
+            object.__setattr__(self, "prior_ranking", dict(self.prior_ranking.items()))
         idle = self.mistakes in ("none", "logistic")
         self._refuse_idle("theta_prior", idle, f'with mistakes="{self.mistakes}"')
 
@@ -85,10 +99,12 @@ class Mallows(BayesianModel[MallowsFit]):
         The consensus is exact for one group of complete rankings under the footrule, Spearman and
         Hamming distances. Otherwise it is the best that a search from `seed` finds.
         """
+        if self.prior_ranking is not None:
+            raise ValueError("mle uses no prior. Leave out prior_ranking, or use fit.")
         return maximize(self.posterior(self._dataset(data)), seed_or_random(seed), threads)
 
     def posterior(self, data: Dataset) -> MallowsPosterior:
-        evidence, mistakes, notes = self._evidence(data)
+        evidence, mistakes, notes = self._evidence(self._with_prior(data))
         evidence = evidence.informative()
         distance = distance_code(self.distance)
         check_cluster_count(self.clusters, evidence.n_people)
@@ -99,6 +115,17 @@ class Mallows(BayesianModel[MallowsFit]):
         if profiles is not None and worth_summing(profiles, evidence):
             return SummedPosterior(profiles, self, data, evidence, mistakes, notes)
         return LatentPosterior(self, data, evidence, mistakes, notes)
+
+    def _with_prior(self, data: Dataset) -> Dataset:
+        """The conjugate prior is further assessors. They have not seen the items that it omits."""
+        if self.prior_ranking is None:
+            return data
+        items = data.items[locate(data.items, self.prior_ranking)]
+        ranks = pd.DataFrame([list(self.prior_ranking.values())], columns=items)
+        try:
+            return Dataset([data, Rankings(ranks, "unseen", [self.prior_strength])])
+        except DataError as error:
+            raise DataError(f"prior_ranking cannot be used. {error}") from None
 
     def _evidence(self, data: Dataset) -> tuple[Evidence, str, tuple[str, ...]]:
         """The evidence, the mistake model that goes with it, and notes on both."""

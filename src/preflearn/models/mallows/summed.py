@@ -139,11 +139,11 @@ class SummedPosterior(SearchedPosterior):
         self.state_bytes = 8 * len(profiles.counts) * (10 * clusters + n // 4 + 6)
 
     def chain_state(self, stream: Array, point: Point) -> State:
-        size, n = 2 * self.model.clusters, self.evidence.n_items
+        size, n = (2 - self.dispersion.fixed) * self.model.clusters, self.evidence.n_items
         return {
             "orders": point.orders.astype(np.int32),
             "reals": point.reals,
-            "centre": point.reals,
+            "centre": point.reals[-size:],
             "root": np.eye(size),
             "inverse": np.eye(size),
             "effort": np.array([n, min(n - 1, 4)]),
@@ -171,8 +171,9 @@ class SummedPosterior(SearchedPosterior):
         self.landscape.improve_reals(state["orders"], centre, 10)
         information = self.landscape.scores(state["orders"], centre)[2]
         information[clusters:, clusters:] += 1 / clusters**2
-        values, vectors = np.linalg.eigh(information + 0.5 * np.eye(2 * clusters))
-        state["centre"][:] = centre
+        size = len(state["centre"])
+        values, vectors = np.linalg.eigh(information[-size:, -size:] + 0.5 * np.eye(size))
+        state["centre"][:] = centre[-size:]
         state["root"][:] = vectors / np.sqrt(values)
         state["inverse"][:] = (vectors * np.sqrt(values)).T
 

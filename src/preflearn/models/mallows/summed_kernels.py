@@ -44,7 +44,7 @@ class Walker(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    """A Gaussian near the posterior of the reals, and the effort to spend on the consensus.
+    """A Gaussian near the posterior of the free reals, and the effort spent on the consensus.
 
     Attributes:
         root, inverse: A square root of the covariance, and its inverse.
@@ -183,7 +183,8 @@ def _propose_reals(stream: Array, tuning: Tuning, now: Array, trial: Array) -> f
     Most proposals leave the tuned Gaussian invariant, so that for large data they are nearly
     independent draws. The others are a random walk, in case the chain is far from its centre.
     """
-    size, choice = len(now), uniform(stream)
+    size, choice = len(tuning.centre), uniform(stream)
+    now, trial = now[len(now) - size :], trial[len(trial) - size :]
     stride = 1.0 if choice < 0.4 else 0.5 if choice < 0.7 else 1.5 / math.sqrt(size)
     pull = 1 - math.sqrt(1 - stride * stride) if choice < 0.7 else 0.0
     ratio = 0.0
@@ -252,10 +253,8 @@ def advance(
                     gap = moves.draw_gap(stream, reach, n)
                     low, high = moves.propose(stream, trial.orders[c], gap)
                 else:
-                    which = c if move == -1 else clusters + c
+                    which = c if move == -1 and not dispersion.fixed else clusters + c
                     trial.reals[which] += 3 * normal(stream) * 0.01 ** uniform(stream)
-                for k in range(clusters if dispersion.fixed else 0):
-                    trial.reals[k] = now.reals[k]
                 new_prior = _log_prior(dispersion, weight_prior, trial.reals)
                 found = -math.inf
                 if new_prior > -math.inf and together:

@@ -58,17 +58,30 @@ def new_search(landscape: Landscape) -> State:
     """The part of a chain's state that `search_step` uses.
 
     `modes` are the best points found, each after its log-likelihood; -inf marks an unused row.
+    `inherited` are modes of earlier data, still to be climbed from.
     """
     return {
         "modes": np.full((MOST_MODES, 1 + landscape.size), -np.inf),
+        "inherited": np.full((MOST_MODES, 1 + landscape.size), -np.inf),
         "peak": np.full(1 + landscape.size, -np.inf),
         "search": np.zeros(2, dtype=np.int64),
     }
 
 
+def revisit(landscape: Landscape, state: State, modes: Array) -> None:
+    """Replace a new search by one climb from each of `modes`."""
+    state["inherited"][:], state["search"][0] = modes, landscape.restarts
+
+
 def search_step(landscape: Landscape, stream: Array, state: State) -> bool:
     """Make one climb. Returns True, without climbing, once the search is over."""
     peak, (restarts, failures) = state["peak"], state["search"]
+    highest = state["inherited"][np.argmax(state["inherited"][:, 0])]
+    if np.isfinite(highest[0]):
+        found, highest[0] = highest.copy(), -np.inf
+        found[0] = landscape.climb(stream, found[1:], state["modes"][0, 0] - NEGLIGIBLE)
+        state["modes"][:] = best_modes([state["modes"], found[None]], landscape)
+        return False
     if restarts >= landscape.restarts:
         return True
     point = landscape.fresh(stream) if peak[0] == -np.inf else landscape.disturbed(stream, peak[1:])

@@ -10,10 +10,13 @@ from preflearn.models.mixtures.search import (
     Landscape,
     best_modes,
     new_search,
+    revisit,
     search_step,
 )
 from preflearn.sampling import Sampler, State
 
+# Modes are searched for afresh once the data have grown by this share since the last search.
+_STALE = 0.1
 _UNCLIMBED = -1e300
 
 
@@ -39,8 +42,16 @@ class SearchingSampler(Sampler):
         point, search = self.landscape.fresh(stream), new_search(self.landscape)
         # A chain that is stopped before its first climb still needs a mode to answer from.
         search["modes"][0] = np.append(_UNCLIMBED, point)
-        common = {"stream": stream, "stage": np.array([-1])} | search
+        common = {"stream": stream, "stage": np.array([-1]), "growth": np.zeros(1)} | search
         return common | self.state_at(stream, point, point)
+
+    def inherit(self, state: State, earlier: State, growth: float) -> None:
+        """After a little more data, climb again from the modes known, and search no further."""
+        growth += float(earlier.get("growth", [_STALE])[0])
+        modes = earlier.get("modes", np.empty(0))
+        if growth < _STALE and modes.shape == state["modes"].shape:
+            state["growth"][:] = growth
+            revisit(self.landscape, state, modes)
 
     def warm_up(self, state: State) -> bool:
         (stage,) = state["stage"]
