@@ -12,12 +12,15 @@ _HOMES = {
     "Clicks": "data",
     "Comparisons": "data",
     "DataError": "errors",
+    "DynamicBradleyTerry": "models.dynamic",
+    "DynamicMallows": "models.dynamic",
     "Fit": "results",
     "HierarchicalBradleyTerry": "models.scores",
     "Kemeny": "models.aggregation",
     "Mallows": "models.mallows",
     "MallowsBradleyTerry": "models.scores",
     "MatrixFactorization": "models.factorization",
+    "NoisySort": "models.noisy_sort",
     "NotConverged": "errors",
     "PlackettLuce": "models.scores",
     "Rankings": "data",
@@ -60,8 +63,11 @@ if TYPE_CHECKING:
     from preflearn.models.aggregation import Borda as Borda
     from preflearn.models.aggregation import Kemeny as Kemeny
     from preflearn.models.choice import choose_model as choose_model
+    from preflearn.models.dynamic import DynamicBradleyTerry as DynamicBradleyTerry
+    from preflearn.models.dynamic import DynamicMallows as DynamicMallows
     from preflearn.models.factorization import MatrixFactorization as MatrixFactorization
     from preflearn.models.mallows import Mallows as Mallows
+    from preflearn.models.noisy_sort import NoisySort as NoisySort
     from preflearn.models.scores import BradleyTerry as BradleyTerry
     from preflearn.models.scores import HierarchicalBradleyTerry as HierarchicalBradleyTerry
     from preflearn.models.scores import MallowsBradleyTerry as MallowsBradleyTerry

@@ -34,7 +34,12 @@ def examples():
     cells = ranks.rename_axis(columns="item").stack().rename("rating").reset_index()
     cells = cells.sample(60, random_state=0)
     ratings, clicks = pf.Ratings(cells), pf.Clicks(cells[["assessor", "item"]])
+    timed = pf.Rankings(ranks, time=pd.to_datetime(["2020-01-05"] * 15 + ["2020-03-09"] * 9))
     return {
+        "dynamic-mallows": lambda: pf.DynamicMallows("month").fit(timed, **QUICK),
+        "dynamic-bradley-terry": lambda: pf.DynamicBradleyTerry("month").fit(timed, **QUICK),
+        "dynamic-bradley-terry-mle": lambda: pf.DynamicBradleyTerry("month").mle(timed),
+        "noisy-sort": lambda: pf.NoisySort().fit(pairs, **QUICK),
         "mallows": lambda: pf.Mallows().fit(complete, **QUICK),
         "mallows-stopped": lambda: stopped(pf.Mallows("kendall"), complete),
         "mallows-top-k": lambda: pf.Mallows().fit(top, **QUICK),

@@ -15,7 +15,19 @@ from preflearn import __version__
 from preflearn.cli.status import BAD_INPUT, DONE, INTERRUPTED, NOT_CONVERGED, say
 from preflearn.errors import NotConverged
 
-COMMANDS = ("demo", "fit", "report", "recommend", "grade", "compare", "resume", "simulate")
+COMMANDS = (
+    "demo",
+    "fit",
+    "report",
+    "recommend",
+    "suggest",
+    "ask",
+    "trajectories",
+    "grade",
+    "compare",
+    "resume",
+    "simulate",
+)
 _HELP = """\
 Learn from rankings, pair comparisons, ratings and clicks, with honest uncertainty.
 

@@ -11,6 +11,8 @@ from preflearn.cli.modelling import Modelling, Sampling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
 
+_NOT_DYNAMIC = "--at is for one fit of dynamic-bradley-terry or dynamic-mallows."
+
 
 @Parameter(name="*", group=Group("The analysis", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
@@ -20,11 +22,13 @@ class Analysis:
         by: A column whose values are segments, to be fitted apart and set side by side.
         mle: Find the maximum-likelihood estimate instead of the posterior.
         errors_by: With --mle, a column (or assessor) whose rows need not be independent.
+        at: For a dynamic model, the period to answer for, or next for a forecast.
     """
 
     by: str | None = None
     mle: bool = False
     errors_by: str | None = None
+    at: str | None = None
 
 
 def fit(
@@ -51,15 +55,32 @@ def fit(
     if analysis.by is not None:
         output.check(files, ["fit"], "--by makes several fits. Write tables or a report.")
     output.check(files)
-    result = open_saved(files, analysis, reading, modelling, sampling)
+    result = open_saved(files, replace(analysis, at=None), reading, modelling, sampling)
     if result is None:
         if analysis.by is not None:
             if len(files) > 1:
                 raise ValueError("--by takes one file.")
             reading = replace(reading, columns=[*(reading.columns or ()), f"segment={analysis.by}"])
         data, model = read_and_choose(files, reading, modelling, output)
+        if analysis.at is not None:
+            _check_period(model, data, analysis)
         result = _analyse(data, model, analysis, modelling, sampling, output)
+    if analysis.at is not None:
+        if not hasattr(result, "forecast"):
+            raise ValueError(_NOT_DYNAMIC)
+        result = result.forecast() if analysis.at == "next" else result.at(analysis.at)
     return output.deliver(result, files[0])
+
+
+def _check_period(model: Any, data: Any, analysis: Analysis) -> None:
+    """Refuse --at before the work of fitting."""
+    from preflearn.data import Dataset
+    from preflearn.models.dynamic.periods import Periods
+
+    if not hasattr(model, "period") or analysis.by is not None:
+        raise ValueError(_NOT_DYNAMIC)
+    if analysis.at != "next":
+        Periods.of(Dataset(data), model.period).position(analysis.at)
 
 
 def _analyse(

@@ -20,6 +20,9 @@ MODELS = {
     "thurstone": "Thurstone",
     "mallows-bradley-terry": "MallowsBradleyTerry",
     "hierarchical-bradley-terry": "HierarchicalBradleyTerry",
+    "dynamic-bradley-terry": "DynamicBradleyTerry",
+    "dynamic-mallows": "DynamicMallows",
+    "noisy-sort": "NoisySort",
     "borda": "Borda",
     "kemeny": "Kemeny",
 }
@@ -32,8 +35,8 @@ class Modelling:
     """
     Args:
         model: mallows, bradley-terry, plackett-luce, matrix-factorization, thurstone,
-            mallows-bradley-terry, hierarchical-bradley-terry, borda or kemeny. By default, one
-            that suits the data.
+            mallows-bradley-terry, hierarchical-bradley-terry, dynamic-bradley-terry,
+            dynamic-mallows, noisy-sort, borda or kemeny. By default, one that suits the data.
         distance: How Mallows measures the distance between rankings.
         clusters: How many groups of assessors there are: a number, auto (to compare several
             numbers), or nonparametric (for Plackett-Luce).
@@ -41,6 +44,7 @@ class Modelling:
         mistakes: How comparisons may contradict the assessor's own ranking, for Mallows.
         ties: For Bradley-Terry, davidson or half; for Plackett-Luce, davidson or unordered.
         factors: The length of a matrix factorization's vectors.
+        period: For a dynamic model: day, week, month, quarter, year, or for numbers a length.
         set: Any other option of the model, as in --set alpha_rate=0.1. May be repeated.
     """
 
@@ -51,6 +55,7 @@ class Modelling:
     mistakes: Literal["auto", "none", "bernoulli", "logistic"] | None = None
     ties: str | None = None
     factors: int | None = None
+    period: str | None = None
     set: list[str] | None = None
 
     def options(self) -> dict[str, Any]:
@@ -63,6 +68,8 @@ class Modelling:
             if not self.clusters.isdecimal():
                 raise ValueError(f"--clusters must be a number or auto, not {self.clusters!r}.")
             options["clusters"] = int(self.clusters)
+        if self.period is not None:
+            options["period"] = _literal(self.period)
         for entry in options.pop("set", ()):
             name, equals, value = entry.partition("=")
             if not equals:

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -72,7 +72,12 @@ class Output:
             say(message)
 
     def deliver(
-        self, result: Any, source: str, overview: "Overview | None" = None, rows: int = 200
+        self,
+        result: Any,
+        source: str,
+        overview: "Overview | None" = None,
+        rows: int = 200,
+        draw: Callable[[], Any] | None = None,
     ) -> int:
         """Write the files, print the result, and return the exit status.
 
@@ -80,6 +85,7 @@ class Output:
             source: The input file, which names the report.
             overview: What to print and export, if not the result's own overview.
             rows: How many rows of each table a terminal gets.
+            draw: Makes the figure, if it is not the result's usual one.
         """
         from preflearn.display.export import export
 
@@ -94,7 +100,7 @@ class Output:
             elif form == "report":
                 result.report(path, None if source == "-" else Path(source).name)
             elif form == "figure":
-                _write_figure(result, path)
+                _write_figure(result, path, draw)
         for note in overview.notes:
             self.note(f"Note: {note}")
         self._print(overview, rows)
@@ -131,15 +137,17 @@ def form_of(path: Path) -> str:
     return _FORMS.get(path.suffix.lower(), "fit")
 
 
-def _write_figure(result: Any, path: Path) -> None:
+def _write_figure(result: Any, path: Path, draw: Callable[[], Any] | None) -> None:
     import matplotlib
 
     matplotlib.use("agg")
     from matplotlib import pyplot
 
-    plots = getattr(result, "plot", None) or result.fit.plot
+    plots = draw or getattr(result, "plot", None) or result.fit.plot
     if callable(plots):
         figure = plots()
+    elif hasattr(plots, "trajectories"):
+        figure = plots.trajectories()
     else:
         estimated_scores = hasattr(plots.result, "standard_errors")
         figure = plots.scores() if estimated_scores else plots.intervals()

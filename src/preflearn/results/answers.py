@@ -11,7 +11,9 @@ from preflearn.arrays import Array
 from preflearn.data import Rankings
 from preflearn.data.labels import locate
 from preflearn.errors import DataError, check_whole
+from preflearn.results.beliefs import beliefs_of, thompson_sample
 from preflearn.results.individuals import Individuals
+from preflearn.results.questions import best_questions
 from preflearn.results.ranks import RankSample
 
 
@@ -98,6 +100,39 @@ class Answers(ABC):
         """
         check_whole("m", m)
         return self.individuals.recommend(m, assessors)
+
+    def suggest(
+        self,
+        m: int = 1,
+        *,
+        top: int | None = None,
+        assessor: Any = None,
+        newcomer: bool = False,
+        cluster: int | None = None,
+        exclude: Iterable[Any] = (),
+    ) -> pd.DataFrame:
+        """The `m` pairs whose answers would teach most, each allowing for those above it.
+
+        A row has the items `a` and `b`, the `probability` that `a` is preferred, and the `gain`:
+        the share of the uncertainty that the answer is expected to remove.
+
+        Args:
+            top: Learn only which items are the best `top`, not the whole order.
+            assessor, newcomer, cluster: Learn one person's own ranking, that of someone who has
+                not answered yet, or one cluster's consensus, instead of the group's.
+            exclude: Pairs not to ask, such as an earlier result of `suggest`.
+        """
+        beliefs = beliefs_of(self, assessor, newcomer, cluster)
+        return best_questions(beliefs, self.items, m, top, exclude, cluster)
+
+    def explore(self, m: int, assessor: Any = None, seed: int | None = None) -> pd.DataFrame:
+        """Recommendations by Thompson sampling: the best `m` in one draw of a person's ranking.
+
+        Each item is shown as often as it may be among her best, so little-known ones get their
+        turn. Without an `assessor` she is a newcomer, and without a `seed` each call draws anew.
+        The columns are `item` and `probability`, as in `recommend`.
+        """
+        return thompson_sample(self, m, assessor, seed)
 
     def memberships(self) -> pd.DataFrame:
         """The probability that each assessor (rows) belongs to each cluster (columns)."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.results.individuals import Individuals
+from preflearn.results.questions import with_slips
 from preflearn.sampling import Draws, Quantity, Sampler
 
 if TYPE_CHECKING:
@@ -40,6 +41,14 @@ class Posterior(Sampler):
     def most_probable(self, fit: "Fit", cluster: int | None) -> Array | None:
         """The ranks of the most probable consensus, if there is a better way than counting."""
         return None
+
+    def chances_by_lead(self, draws: Draws, *, own: bool) -> Array:
+        """At n + g, the chance that an answer prefers an item that leads by g places.
+
+        That is in the answerer's `own` ranking, or else in the consensus, with a row for each
+        cluster. It guides `suggest`, which for the consensus uses scores where there are any.
+        """
+        return with_slips(len(self.data.items), 0.1)
 
     def individuals(self, fit: "Fit", data: Dataset) -> Individuals:
         """The assessors of `data`, which is `self.data` itself or new data over the same items."""

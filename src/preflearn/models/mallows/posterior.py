@@ -13,14 +13,22 @@ from preflearn.models.mallows.dispersion import Dispersion
 from preflearn.models.mallows.estimates import annealed_log_likelihoods
 from preflearn.models.mallows.evidence import Evidence, gather
 from preflearn.models.mallows.individuals import MallowsIndividuals
+from preflearn.models.mallows.leads import around_consensus
 from preflearn.models.mallows.likelihood import Profiles, log_likelihoods, shares_of, summed_out
-from preflearn.models.mallows.mistakes import KINDS, NONE, Mistakes, from_named
+from preflearn.models.mallows.mistakes import (
+    KINDS,
+    NONE,
+    Mistakes,
+    from_named,
+    mistake_probabilities,
+)
 from preflearn.models.mallows.points import MallowsLandscape, Point
 from preflearn.models.mixtures.labels import mixture_quantities, relabel, surplus_notes
 from preflearn.models.mixtures.searching import SearchingSampler
 from preflearn.permutations.distances import SPEARMAN, distance_code
 from preflearn.permutations.partition import agreement, partition_table
 from preflearn.results import Fit, Individuals, Posterior
+from preflearn.results.questions import with_slips
 from preflearn.sampling import Draws, Quantity, State
 
 if TYPE_CHECKING:
@@ -98,6 +106,11 @@ class MallowsPosterior(Posterior):
     def evidence_of(self, data: Dataset) -> Evidence:
         """The profile of every assessor in `data`, under this posterior's mistake model."""
         return gather(data, mistakes=self.mistakes.kind != NONE).merged()
+
+    def chances_by_lead(self, draws: Draws, *, own: bool) -> Array:
+        n, points = self.evidence.n_items, self.points(draws, 200)
+        personal = with_slips(n, mistake_probabilities(self.mistakes.kind, points.mistakes, n))
+        return personal if own else around_consensus(personal, draws["alpha"], self.distance)
 
     def individuals(self, fit: Fit, data: Dataset) -> Individuals:
         return MallowsIndividuals(self, fit, data, self.evidence_of(data))

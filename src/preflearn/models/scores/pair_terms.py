@@ -129,7 +129,7 @@ class LogisticPairs(PairTerm):
     def evaluate(self, theta: Array, gradient: Array) -> float:
         p, tie = self.pairs, -1 if self.tie is None else self.tie
         counts = p.wins, p.losses, p.ties
-        return _logistic(p.a, p.b, *counts, p.design, self.effects, tie, theta, gradient)
+        return logistic_pairs(p.a, p.b, *counts, p.design, self.effects, tie, theta, gradient)
 
     def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
         root = np.exp(np.clip(gaps, -600, 600) / 2)
@@ -200,7 +200,7 @@ class ProbitPairs(PairTerm):
 
 
 @kernel
-def _logistic(
+def logistic_pairs(
     a: Array,
     b: Array,
     wins: Array,

@@ -1,0 +1,97 @@
+"""One person sorting a list: what to ask her next, and when to stop."""
+
+from typing import Any
+
+import numpy as np
+
+from preflearn.data import Comparisons
+from preflearn.data.labels import positions
+from preflearn.errors import NotConverged
+from preflearn.io.answers import Answer, AnswerFile
+from preflearn.limits import check_limit
+from preflearn.models.noisy_sort import MAX_ITEMS, NoisySort
+from preflearn.results import Fit
+from preflearn.sampling import Run, Settings, seed_or_random
+
+# Between two questions the draws only guide the choice, so their number is fixed, and smaller
+# where there are many items. The ranking at the end is run to convergence.
+_CELLS_DRAWN = 2e7
+_CHAINS = 4
+_MOST_SECONDS = 30
+
+
+class Interview:
+    """The state is all in `file`, so an interview that was closed goes on where it was.
+
+    Args:
+        top: Find only which items are the best `top`.
+        sure: The probability at which to stop, as in `preflearn ask`.
+    """
+
+    def __init__(
+        self, items: list[str], file: AnswerFile, top: int | None, sure: float, seed: int | None
+    ) -> None:
+        check_limit("items to sort", len(items), MAX_ITEMS, "Split the list, or shorten it.")
+        self.items, self.file, self.top, self.sure = items, file, top, sure
+        self.seed = seed_or_random(seed)
+
+    @property
+    def answers(self) -> list[Answer]:
+        """Those about items that are in the list."""
+        listed = set(self.items)
+        return [row for row in self.file.rows if row.winner in listed and row.loser in listed]
+
+    def record(self, winner: str, loser: str, *, skipped: bool = False) -> None:
+        self.file.append(Answer(winner, loser, skipped))
+
+    def undo(self) -> tuple[str, str] | None:
+        """Take back the last answer, and give its pair."""
+        if not (answers := self.answers):
+            return None
+        self.file.remove(answers[-1])
+        return answers[-1].winner, answers[-1].loser
+
+    def next_pair(self) -> tuple[str, str] | None:
+        """None when the ranking is sure enough, apart from the pairs that were skipped."""
+        fit, skipped = self._sketch(), [row[:2] for row in self.answers if row.tie]
+        if self._is_settled(fit, skipped):
+            return None
+        pairs = fit.suggest(top=self.top, exclude=skipped)
+        return (pairs["a"][0], pairs["b"][0]) if len(pairs) else None
+
+    def result(self) -> Fit:
+        try:
+            return NoisySort().fit(self._data(), self.seed, max_seconds=_MOST_SECONDS)
+        except NotConverged as error:
+            unfinished: Fit = error.fit
+            return unfinished
+
+    def _data(self) -> Comparisons:
+        # Data need a row, and a tie says nothing.
+        rows = self.answers or [Answer(self.items[0], self.items[1], True)]
+        return Comparisons(
+            dict(zip(Answer._fields, zip(*rows, strict=True), strict=True)), self.items
+        )
+
+    def _sketch(self) -> Fit:
+        model, n = NoisySort(), len(self.items)
+        posterior = model.posterior(model._dataset(self._data()))
+        run = Run.new(Settings(self.seed + len(self.answers), _CHAINS))
+        draws, thin = int(np.clip(_CELLS_DRAWN / (_CHAINS * n * n), 50, 250)), 1 + (n < 100)
+        for chain in run.chains:
+            chain.state = posterior.start(chain.stream.copy())
+            chain.warm = posterior.warm_up(chain.state)
+            chain.blocks.append(posterior.advance(chain.state, draws, thin))
+        run.check(posterior)
+        return Fit(posterior, run)
+
+    def _is_settled(self, fit: Fit, skipped: list[Any]) -> bool:
+        if self.top is not None and fit.top_set(self.top).probability >= self.sure:
+            return True
+        order = fit.consensus().index
+        doubts = 1 - fit.rank_sample().of(positions(fit.items, order)).above()
+        a, b = positions(order, [item for pair in skipped for item in pair]).reshape(-1, 2).T
+        doubts[a, b] = doubts[b, a] = 0
+        if self.top is None:
+            return bool(doubts.diagonal(1).max() <= 1 - self.sure)
+        return bool(doubts[: self.top, self.top :].sum() <= 1 - self.sure)

@@ -1,0 +1,172 @@
+"""Which comparisons to ask for next, judged from the draws that a fit already has.
+
+An answer is one of two outcomes, so the expected fall in the posterior variance of any quantity y
+is exactly Cov(y, p)² / (p̄ (1 − p̄)), where p is the answer's probability in each draw.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data.labels import locate
+from preflearn.errors import DataError, check_whole, quoted
+
+MOST_QUESTIONS = 1000
+_MOST_DRAWS = 1000
+# With more items, only some pairs are weighed: those of the least certain items with their peers.
+_MOST_ITEMS = 64
+_CANDIDATES = _MOST_ITEMS * (_MOST_ITEMS - 1) // 2
+
+
+class Beliefs(NamedTuple):
+    """Draws of what is to be learned, and of how a question would be answered.
+
+    Attributes:
+        ranks: Draws by rankings by items; a mixture has a ranking for each cluster.
+        chances: Given some draws and items a and b, the chance in each draw that a is preferred.
+    """
+
+    ranks: Array
+    chances: Callable[[Array, Array, Array], Array]
+
+
+def chances_by_lead(
+    ranks: Array, by_lead: Array, weights: Array | None = None
+) -> Callable[[Array, Array, Array], Array]:
+    """`by_lead[ranking, n + g]` is the chance of preferring an item that leads by g places."""
+    n, table = ranks.shape[-1], np.atleast_2d(by_lead).astype(np.float32)
+
+    def chances(draws: Array, a: Array, b: Array) -> Array:
+        total = np.zeros((len(a), len(draws)), dtype=np.float32)
+        for number, row in enumerate(table):
+            own = np.ascontiguousarray(ranks[draws, number].T, dtype=np.int32)
+            total += row.take(own[b] - own[a] + n) * (
+                1 if weights is None else weights[draws, number]
+            )
+        return total
+
+    return chances
+
+
+def chances_by_score(
+    scores: Array, log_odds_per_unit: float, weights: Array | None = None
+) -> Callable[[Array, Array, Array], Array]:
+    """For draws by rankings by items of scores, whose differences are about log odds."""
+
+    def chances(draws: Array, a: Array, b: Array) -> Array:
+        total = np.full((len(a), len(draws)), 0.5, dtype=np.float32)
+        for number in range(scores.shape[1]):
+            own = np.ascontiguousarray(scores[draws, number].T * log_odds_per_unit / 2, np.float32)
+            share = 0.5 if weights is None else 0.5 * weights[draws, number].astype(np.float32)
+            total += share * np.tanh(own[a] - own[b])
+        return total
+
+    return chances
+
+
+def with_slips(n_items: int, slip: Any) -> Array:
+    """The `by_lead` of someone who contradicts her ranking with this chance at gaps 1 to n - 1."""
+    wrong = np.broadcast_to(slip, n_items - 1)
+    return np.concatenate([[0], wrong[::-1], [0.5], 1 - wrong])
+
+
+def best_questions(
+    beliefs: Beliefs,
+    items: pd.Index,
+    m: int,
+    top: int | None,
+    exclude: Iterable[Any] = (),
+    cluster: int | None = None,
+) -> pd.DataFrame:
+    """The table of `suggest`."""
+    check_whole("m", m, most=MOST_QUESTIONS)
+    n = len(items)
+    if top is not None:
+        check_whole("top", top, most=n - 1)
+    count = min(len(beliefs.ranks), _MOST_DRAWS)
+    draws = np.arange(count) * len(beliefs.ranks) // count
+    ranks = beliefs.ranks[draws] if cluster is None else beliefs.ranks[draws, cluster, None]
+    # Items by rankings by draws, centred, and scaled so that products are covariances.
+    targets = np.ascontiguousarray((ranks if top is None else ranks <= top).T, dtype=np.float32)
+    targets -= targets.mean(axis=2, keepdims=True)
+    targets /= np.float32(np.sqrt(count))
+    doubts = np.einsum("ird,ird->i", targets, targets)
+    a, b = _candidates(ranks.mean(axis=0), doubts, top, _keys(items, exclude), m)
+    chances = beliefs.chances(draws, a, b)
+    means = chances.mean(axis=1)
+    chances -= means[:, None]
+    chances /= np.float32(np.sqrt(count))
+    chosen, gains = _greedy(targets, chances, means, a, b, min(m, len(a)))
+    turn = means[chosen] < 0.5
+    a, b = np.where(turn, b[chosen], a[chosen]), np.where(turn, a[chosen], b[chosen])
+    columns = {"a": items[a], "b": items[b], "probability": 0.5 + abs(means[chosen] - 0.5)}
+    table = pd.DataFrame(columns | {"gain": gains / max(float(doubts.sum()), 1e-300)})
+    return table.astype({"probability": np.float64})
+
+
+def _keys(items: pd.Index, pairs: Iterable[Any]) -> Array:
+    pairs = (
+        pairs.iloc[:, :2].to_numpy().tolist() if isinstance(pairs, pd.DataFrame) else list(pairs)
+    )
+    for pair in pairs:
+        if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+            raise DataError(f"exclude must list pairs of items, and has {quoted(pair)}.")
+    codes = np.sort(locate(items, [item for pair in pairs for item in pair]).reshape(-1, 2))
+    return np.asarray(codes[:, 0] * len(items) + codes[:, 1])
+
+
+def _candidates(
+    mean_ranks: Array, doubts: Array, top: int | None, excluded: Array, m: int
+) -> tuple[Array, Array]:
+    n, wanted = len(doubts), max(_CANDIDATES, 4 * m) + len(excluded)
+    if n * (n - 1) // 2 <= wanted:
+        a, b = np.triu_indices(n, 1)
+    else:
+        ends = []
+        for own in mean_ranks:
+            order = np.argsort(own, kind="stable")
+            nearness = 0 if top is None else -1e-9 * np.abs(np.arange(n) - top)
+            places = np.argsort(-(doubts[order] + nearness), kind="stable")
+            keen = order[places[: int(np.sqrt(wanted / len(mean_ranks)))]]
+            ends.append(keen[np.array(np.triu_indices(len(keen), 1))])
+            steps = np.array([1, -1, 2, -2, 3, -5, 8, -13])
+            places = places[: wanted // (len(steps) * len(mean_ranks)) + 1, None]
+            both = np.broadcast_arrays(places, np.clip(places + steps, 0, n - 1))
+            ends.append(order[np.reshape(both, (2, -1))])
+        a, b = np.sort(np.hstack(ends), axis=0)
+    return np.divmod(np.setdiff1d((a * n + b)[a != b], excluded), n)
+
+
+def _greedy(
+    targets: Array, chances: Array, means: Array, a: Array, b: Array, m: int
+) -> tuple[Array, Array]:
+    """Take the best pair, shrink the draws as its answer would on average, and go on.
+
+    The shrinking is that of an ensemble Kalman filter. Both arrays are changed.
+    """
+    chosen, gains = np.empty(m, dtype=np.int64), np.empty(m)
+    spreads = np.einsum("pd,pd->p", chances, chances)
+    noise = np.maximum(means * (1 - means) - spreads, 1e-4)
+    involved = np.union1d(a, b)
+    flat = targets[involved].reshape(-1, targets.shape[2])
+    for turn in range(m):
+        covariances = flat @ chances.T
+        # Part of each squared covariance is the noise of a finite sample.
+        sampling = spreads * np.einsum("td,td->", flat, flat) / flat.shape[1]
+        worth = np.maximum(np.einsum("tp,tp->p", covariances, covariances) - sampling, 0)
+        worth /= spreads + noise
+        # Where the draws leave no doubt, the closest call is asked.
+        ordering = worth + 1e-9 * (spreads + noise)
+        ordering[chosen[:turn]] = -1
+        chosen[turn] = best = int(np.argmax(ordering))
+        gains[turn] = worth[best]
+        if turn + 1 < m:
+            total, asked = spreads[best] + noise[best], chances[best].copy()
+            shrink = asked / (total + np.sqrt(total * noise[best]))
+            flat -= np.outer(covariances[:, best], shrink)
+            chances -= np.outer(chances @ asked, shrink)
+            spreads = np.einsum("pd,pd->p", chances, chances)
+    return chosen, gains
