@@ -1,6 +1,7 @@
 import _thread
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,14 @@ def test_one_group_of_complete_rankings_is_left_whole():
     found = pf.choose_clusters(pf.simulate.mallows(200, 5, 3, seed=2), max_clusters=3, **QUICK)
     assert found.clusters == 1
     assert (found.table["se"] < 4).all()
+
+
+def test_a_cluster_on_an_outlier_earns_nothing():
+    logs = np.zeros((400, 1))
+    logs[0] = 10
+    fit = SimpleNamespace(converged=True, posterior=None)
+    fit.pointwise_log_likelihood = lambda: (logs, np.ones(1))
+    assert clusters._pointwise_scores(fit)[0] == pytest.approx(np.log(400 / 399), abs=1e-6)
 
 
 @pytest.mark.parametrize("workers", [None, 2])

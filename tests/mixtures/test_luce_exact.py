@@ -12,7 +12,13 @@ from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
 from preflearn.models.scores.luce_mixtures import moves, nonparametric
 from preflearn.models.scores.luce_mixtures.ballots import gather
-from preflearn.models.scores.luce_mixtures.density import Target, log_density, new_work, split
+from preflearn.models.scores.luce_mixtures.density import (
+    Target,
+    log_density,
+    new_work,
+    normalized,
+    split,
+)
 from preflearn.sampling.diagnostics import diagnose
 
 ANSWERS = [["A", "B", "C"], ["C", "B", "A"], ["A"], [{"B", "C"}, "A"]]
@@ -111,6 +117,19 @@ def test_the_number_of_groups_agrees_with_integration(small, concentration):
     expected = exact(nonparametric.ATOMS, concentration / nonparametric.ATOMS, 1)
     assert_label_free(draws["atom_scores"], draws["atom_weights"], expected)
     assert_mean(draws["groups"], expected[2])
+
+
+def test_rebirth_is_exact_by_itself(small):
+    posterior = pf.PlackettLuce(clusters=2).posterior(Dataset(small))
+    state, other = posterior.start(new_stream(1)), np.array([0.1, 0.2, 0.7])
+    state["point"][:], state["tuning"][:] = np.log([1, 1, 1, *other, 0.4, 0.6]), 0
+    scores = posterior.advance(state, 20_000, 1)["scores"][:, 0]
+    nodes, mass = simplex(1)
+    mass = mass.ravel()
+    for answer, count in zip(ANSWERS, COUNTS, strict=True):
+        mass = mass * (0.4 * chance(nodes, answer) + 0.6 * chance(other, answer)) ** count
+    for shares, expected in zip(normalized(scores).T, mass @ nodes / mass.sum(), strict=True):
+        assert_mean(shares.reshape(4, -1), expected)
 
 
 def test_labels_of_a_crowd_are_multinomial():

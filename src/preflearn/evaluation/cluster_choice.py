@@ -38,7 +38,7 @@ class ClusterChoice(Presentable):
     Attributes:
         clusters, best: The recommended number, and its fit.
         fits: Every fit, by its number of clusters.
-        table: For each number: the mean `within_distance`; the `score` (the WAIC as a log
+        table: For each number: the mean `within_distance`; the `score` (the leave-one-out log
             predictive density, so higher is better); its `difference` from the highest, with the
             paired standard error `se`; its share of the largest `gain` over one cluster; how many
             clusters are `empty` or `duplicates`; and whether it `converged`.

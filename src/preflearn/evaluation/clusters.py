@@ -135,16 +135,19 @@ def _candidate(posterior: Any, run: Run, crew: Crew) -> Candidate | None:
 
 
 def _pointwise_scores(fit: Any) -> tuple[Array, Array]:
-    """Each distinct assessor's term of the WAIC, as a log predictive density, and her count."""
+    """Each distinct assessor's log probability given all the others, and her count.
+
+    It is found by importance sampling. The WAIC estimates the same, but rewards the rare draws in
+    which a spare cluster sits on an outlier, and so finds groups where there are none.
+    """
     logs, counts = fit.pointwise_log_likelihood()
     if not fit.converged:
         # Chains in different modes would pass for a vague posterior, so only the best one counts.
         owners = np.arange(len(logs)) * fit.settings.chains // len(logs)
         best = max(np.unique(owners), key=lambda c: (logs[owners == c].mean(axis=0) * counts).sum())
         logs = logs[owners == best]
-    top = logs.max(axis=0)
-    penalties = logs.var(axis=0) * len(logs) / max(len(logs) - 1, 1)
-    scores = top + np.log(np.exp(logs - top).mean(axis=0)) - penalties
+    least = logs.min(axis=0)
+    scores = least - np.log(np.exp(least - logs).mean(axis=0))
     if isinstance(fit.posterior, TablePosterior):
         # This one sampler does not merge equal assessors, and the terms must pair up.
         merged = fit.posterior.evidence.merged()

@@ -1,4 +1,4 @@
-"""The two moves of the sampler: a Gibbs sweep with labels, and a trajectory without them."""
+"""A step of the sampler: a Gibbs sweep with labels, then a trajectory and a rebirth without."""
 
 import math
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp, log, log_add
 from preflearn.compiled.random import below, log_gamma, normal, uniform
 from preflearn.models.scores.hamiltonian import leapfrog
+from preflearn.models.scores.luce_mixtures import rebirth
 from preflearn.models.scores.luce_mixtures.arrivals import draw_waits
 from preflearn.models.scores.luce_mixtures.density import (
     LEAST_REMAINDER,
@@ -18,7 +19,7 @@ from preflearn.models.scores.luce_mixtures.density import (
     log_density,
 )
 
-MOST_LEAPS = 40
+_MOST_LEAPS = 40
 _ACCEPTANCE = 0.8
 _FEW = 12
 
@@ -53,6 +54,11 @@ def advance(
     tallies, waits = np.empty((3, clusters, n + 1)), np.empty((3, max(n, clusters)))
     moved, momentum, gradient, curvature = vectors[0], vectors[1], vectors[2], vectors[3]
     value, prior = log_density(target, work, point, 1.0, nothing, nothing)
+    people, count = 0.0, len(target.ballots.counts)
+    marginals, calls = np.empty(count), np.empty(count)
+    rebirth.fill_log_marginals(target, marginals)
+    for p in range(count):
+        people += target.ballots.counts[p]
     for turn in range(len(kept.values) * thin):
         if uniform(stream) < tuning[SWEEP_CHANCE]:
             _sweep(stream, target, work, point, tallies, waits)
@@ -60,7 +66,7 @@ def advance(
             # An occasional short step gets out of places where the posterior is unusually steep.
             step = exp(tuning[LOG_STEP]) * (0.3 if below(stream, 16) == 0 else 1.0)
             step *= 0.8 + 0.4 * uniform(stream)
-            leaps = min(MOST_LEAPS, 1 + int(tuning[DURATION] * (0.4 + uniform(stream)) / step))
+            leaps = min(_MOST_LEAPS, 1 + int(tuning[DURATION] * (0.4 + uniform(stream)) / step))
             for i in range(size):
                 moved[i], momentum[i] = point[i], normal(stream)
             energy = change = 0.0
@@ -80,6 +86,19 @@ def advance(
                 for i in range(size):
                     point[i] = moved[i]
         value, prior = log_density(target, work, point, 1.0, nothing, nothing)
+        tiny = rebirth.tiny_cluster(stream, target, work, people)
+        if tiny >= 0:
+            before = rebirth.weigh(target, work, tiny, marginals, calls)
+            for i in range(size):
+                moved[i] = point[i]
+            rebirth.propose(stream, target, calls, moved[tiny * n : tiny * n + n], waits[0])
+            _recentre(stream, moved[tiny * n : tiny * n + n])
+            value, prior = log_density(target, work, moved, 1.0, nothing, nothing)
+            if log(uniform(stream)) < rebirth.weigh(target, work, tiny, marginals, calls) - before:
+                for i in range(size):
+                    point[i] = moved[i]
+            else:
+                value, prior = log_density(target, work, point, 1.0, nothing, nothing)
         draw = turn // thin
         kept.values[draw] = value
         for i in range(size):

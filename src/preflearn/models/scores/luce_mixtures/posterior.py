@@ -141,7 +141,7 @@ class FinitePosterior(SearchingSampler, MixturePosterior):
 
     def _plan(self, state: State) -> None:
         """At the mode, choose the moves and scale the trajectories."""
-        mode, work = state["point"], new_work(self.target)
+        mode, work = state["point"].copy(), new_work(self.target)
         curvature = np.empty(len(mode))
 
         def gradient(point: Array) -> Array:
@@ -152,10 +152,15 @@ class FinitePosterior(SearchingSampler, MixturePosterior):
         here, scale = gradient(mode), curvature.copy()
         # Sweeps forget at the rate at which EM converges, which power iteration finds.
         push, rate = generator(state["stream"]).normal(size=len(mode)), 0.0
+        # Trajectories do nothing for a spare cluster, which a few sweeps all but empty.
+        self.run(state, 1, int(np.clip(0.2 / self.sweep_seconds, 1, 100)))
+        weights = normalized(split(state["point"], self.target.clusters)[1])
+        tiny = weights < min(0.01, 20 / self.electorate.n_people)
         for _ in range(16):
             blocks = (split(each, self.target.clusters) for each in (push, scale))
-            for block, weights in zip(*blocks, strict=True):
-                block -= np.average(block, -1, weights, keepdims=True)
+            for block, precisions in zip(*blocks, strict=True):
+                block -= np.average(block, -1, precisions, keepdims=True)
+                block[tiny] = 0
             rate = math.sqrt((push**2 * scale).sum()) + 1e-100
             push /= rate
             push += (gradient(mode + 1e-4 * push) - here) / (1e-4 * scale)
