@@ -99,7 +99,7 @@ class MallowsIndividuals(Individuals):
         state = engine.new_state(point)
         if len(point.orders) > 1:
             profiles = summed_out(some, self.posterior.distance)
-            fits = self.posterior.fits(stream, some, profiles, point, rough=True)
+            fits = self.posterior.fits(stream, some, profiles, point, 0)
             noise = generator(stream).gumbel(size=fits.shape)
             state["labels"][:] = np.argmax(fits + point.log_weights[:, None] + noise, axis=0)
         engine.run(stream, state, engine.effort(state, 0.0), 16)

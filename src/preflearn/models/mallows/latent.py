@@ -78,7 +78,7 @@ class LatentLandscape(MallowsLandscape):
             engine.run(stream, state, engine.effort(state, 0.0), steps)
         for name, part in parts._asdict().items():
             part[:] = state[name]
-        return self.posterior.log_likelihood(stream, parts, rough=True) if self.crowded else 0.0
+        return self.posterior.log_likelihood(stream, parts, 0) if self.crowded else 0.0
 
     def _trapped(self, state: State) -> bool:
         """Whether the noise of the latent rankings could outvote a swap of two neighbours."""

@@ -111,8 +111,8 @@ def _log_likelihoods(
     profiles: Profiles, orders: Array, log_rates: Array, work: Work, out: Array
 ) -> None:
     weights = np.empty(len(profiles.sizes))
-    for row, order in enumerate(orders):
-        apart, last = out[row], len(order) - 1
+    for row in range(len(orders)):
+        order, apart, last = orders[row], out[row], orders.shape[1] - 1
         columns.distances(profiles.distance, profiles.ranks, order, 0, last, apart, work.columns)
         weigh_cells(profiles, order, order, 0, -1, log_rates[row], weights, work)
         combine(profiles, apart, weights, log_rates[row], apart)

@@ -38,7 +38,9 @@ def maximize(posterior: MallowsPosterior, seed: int, threads: int | None) -> Est
         note = (
             "These data have no exact likelihood, so the figures carry a little Monte Carlo error."
         )
-        return _estimate(posterior, point, errors, posterior.log_likelihood(stream, point), (note,))
+        return _estimate(
+            posterior, point, errors, posterior.log_likelihood(stream, point, 10), (note,)
+        )
     options = posterior.model.clusters, posterior.first_log_rate(), posterior.dispersion.fixed
     landscape = ExactLandscape(posterior.evidence, profiles, *options)
     flat = landscape.fresh(stream)
@@ -117,7 +119,7 @@ def _by_cloning(posterior: MallowsPosterior, seed: int, threads: int | None) -> 
         kept, _ = engine.run(stream, state, effort, max(1, 8 // engine.sweeps), 300)
         point = Point(state["orders"], *(draws[100:].mean(axis=0) for draws in kept[1:]))
         errors = kept.log_rates[100:].std(axis=0) * math.sqrt(copies)
-        found.append((posterior.log_likelihood(stream, point), point, errors))
+        found.append((posterior.log_likelihood(stream, point, 3), point, errors))
     return max(found, key=lambda candidate: candidate[0])[1:]
 
 

@@ -120,9 +120,9 @@ class MallowsPosterior(Posterior):
         """The evidence with the rankings summed out, where that can be done exactly."""
         return summed_out(self.evidence, self.distance)
 
-    def log_likelihood(self, stream: Array, point: Point, *, rough: bool = False) -> float:
-        """At one point: exact where possible, and otherwise a (`rough`) Monte Carlo estimate."""
-        fits = self.fits(stream, self.evidence, self.profiles, point, rough=rough)
+    def log_likelihood(self, stream: Array, point: Point, care: float = 1) -> float:
+        """At one point: exact where possible, and otherwise a Monte Carlo estimate, as in `fits`."""
+        fits = self.fits(stream, self.evidence, self.profiles, point, care)
         return float(shares_of(fits, point.log_weights)[0] @ self.evidence.counts)
 
     def fits(
@@ -131,15 +131,21 @@ class MallowsPosterior(Posterior):
         evidence: Evidence,
         profiles: Profiles | None,
         point: Point,
-        *,
-        rough: bool = False,
+        care: float = 1,
     ) -> Array:
-        """Each profile's log-likelihood (columns) in each cluster (rows)."""
+        """Each profile's log-likelihood (columns) in each cluster (rows).
+
+        Without `profiles` it is estimated, with an effort of `care`; 0 gives a rough guide.
+        """
         if profiles is not None:
             return log_likelihoods(profiles, point.orders, point.log_rates)[
                 :, : len(evidence.counts)
             ]
-        effort = (2, 24) if rough else (int(np.clip(2000 / len(evidence.counts), 4, 64)), 200)
+        effort = (
+            (int(np.clip(2000 * care / len(evidence.counts), 4, 64 * care)), 200)
+            if care
+            else (2, 24)
+        )
         data = evidence, self.distance, self.mistakes.kind
         return np.array(
             [

@@ -47,17 +47,18 @@ class ExactLandscape(MallowsLandscape):
         self.tolerance = 1e-3
         self.patience, self.restarts = (4, 1) if clusters == 1 else (12 * clusters, 2)
 
+    def leads_back(self, point: Array, peak: Array) -> bool:
+        self._approach(point)
+        return self.same(point, peak)
+
     def climb(self, stream: Array, point: Array, to_beat: float) -> float:
-        n = self.evidence.n_items
-        if n > _FEW_ITEMS:
-            self._leap(self.split(point))
-        height = self.ascend(point, 2)
-        if height < to_beat - 0.002 * abs(to_beat):
+        n, height = self.evidence.n_items, self._approach(point)
+        if height < to_beat - 0.0005 * abs(to_beat):
             return height
         height = self.ascend(point, n if n <= _FEW_ITEMS else 6)
         return height if height < to_beat else self.ascend(point, 1, steps=60)
 
-    def ascend(self, point: Array, widest: int, steps: int = 3) -> float:
+    def ascend(self, point: Array, widest: int, steps: int = 2) -> float:
         """Improve the reals and the orders (by moves up to `widest`) until neither helps."""
         parts = self.split(point)
         orders, reals = parts.orders.astype(np.int32), parts.reals
@@ -68,6 +69,12 @@ class ExactLandscape(MallowsLandscape):
         parts.orders[:] = orders
         parts.log_rates[:], parts.log_weights[:] = np.split(reals, 2)
         return height
+
+    def _approach(self, point: Array) -> float:
+        """The cheap first part of a climb."""
+        if self.evidence.n_items > _FEW_ITEMS:
+            self._leap(self.split(point))
+        return self.ascend(point, 2)
 
     def scores(self, orders: Array, reals: Array) -> tuple[float, Array, Array]:
         """The log-likelihood, its gradient in the reals, and the outer-product information."""

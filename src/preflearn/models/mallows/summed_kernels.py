@@ -12,6 +12,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel, maths
+from preflearn.compiled.buffers import spaced
 from preflearn.compiled.random import below, exponential, normal, uniform
 from preflearn.models.mallows import columns, moves
 from preflearn.models.mallows.dispersion import LEAST_LOG_RATE, Dispersion, log_prior
@@ -62,7 +63,7 @@ def new_walker(profiles: Profiles, work: Work, orders: Array, reals: Array) -> W
     shapes = [(len(orders), len(array)) for array in (profiles.counts, profiles.sizes)]
     now = Position(orders, reals, np.empty(shapes[0]), np.empty(shapes[1]), np.empty(shapes[0]))
     trial = Position(*(array.copy() for array in now))
-    return Walker(profiles, now, trial, np.empty(shapes[0][1]), np.empty(shapes[0][1]), work)
+    return Walker(profiles, now, trial, spaced(shapes[0][1]), spaced(shapes[0][1]), work)
 
 
 @helper

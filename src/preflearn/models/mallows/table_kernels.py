@@ -152,7 +152,8 @@ def climb(stream: Array, table: Table, orders: Array, anneal_from: int) -> Array
     """
     n = orders.shape[1]
     totals, noise = np.empty(len(orders)), np.empty(n + 32, dtype=np.float32)
-    for row, order in enumerate(orders):
+    for row in range(len(orders)):
+        order = orders[row]
         if row >= anneal_from:
             shuffle(stream, order)
             hot = n / (window_cost(table, order, 0, n - 1) + 1)

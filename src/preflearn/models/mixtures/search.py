@@ -49,6 +49,10 @@ class Landscape(ABC):
         The climb may end early once it is clear that it will not reach `to_beat`.
         """
 
+    def leads_back(self, point: Array, peak: Array) -> bool:
+        """Begin the climb from a disturbed `point`, and say if it is returning to `peak`."""
+        return False
+
     @abstractmethod
     def same(self, point: Array, other: Array) -> bool:
         """Whether two climbs ended on the same mode, whatever the order of its clusters."""
@@ -86,8 +90,11 @@ def search_step(landscape: Landscape, stream: Array, state: State) -> bool:
         return True
     point = landscape.fresh(stream) if peak[0] == -np.inf else landscape.disturbed(stream, peak[1:])
     found = np.append(0.0, point)
-    found[0] = landscape.climb(stream, found[1:], peak[0] - NEGLIGIBLE)
-    state["modes"][:] = best_modes([state["modes"], found[None]], landscape)
+    if np.isfinite(peak[0]) and landscape.leads_back(found[1:], peak[1:]):
+        found = peak
+    else:
+        found[0] = landscape.climb(stream, found[1:], peak[0] - NEGLIGIBLE)
+        state["modes"][:] = best_modes([state["modes"], found[None]], landscape)
     failures = 0 if found[0] > peak[0] + landscape.tolerance else failures + 1
     if found[0] > peak[0]:
         peak[:] = found
