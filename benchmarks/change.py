@@ -16,8 +16,6 @@ import numpy as np
 from scipy.optimize import minimize
 
 import preflearn as pf
-from preflearn.compiled.random import new_stream
-from preflearn.permutations.draws import draw_mallows
 
 FOOTBALL = (
     Path(__file__).resolve().parents[2] / "shared/data/pairwise/international_football.csv.gz"
@@ -112,28 +110,24 @@ def football():
     for name, each in found.items():
         error = (each - ours).std() / np.sqrt(len(ours))
         print(f"| {name} | {each.mean():.4f} | {(each - ours).mean():.4f} ({error:.4f}) |")
+    print("\n| All the matches, by year | Seconds |\n|---|---:|")
+    model = pf.DynamicBradleyTerry()
+    for name, call in (("mle", lambda: model.mle(data)), ("fit", lambda: model.fit(data, seed=1))):
+        start = time.perf_counter()
+        call()
+        print(f"| {name} | {time.perf_counter() - start:.1f} |", flush=True)
 
 
-def drifting_games(periods, n=20, each=100):
-    random = np.random.default_rng(periods)
-    scores = np.cumsum(random.normal(0, 0.1, (periods, n)), axis=0) + random.normal(size=n)
-    when, a = np.repeat(np.arange(periods), each), random.integers(n, size=periods * each)
-    b = (a + random.integers(1, n, size=len(a))) % n
-    won = random.logistic(size=len(a)) < scores[when, a] - scores[when, b]
-    return pf.Comparisons(
-        {"winner": np.where(won, a, b), "loser": np.where(won, b, a), "time": when}
-    )
+def drifting_games(periods):
+    return pf.simulate.dynamic_bradley_terry(20, periods, 100, step=0.1, seed=periods)[0]
 
 
-def drifting_rankings(periods, n=10, each=20):
-    stream, consensus, rows = new_stream(periods), np.arange(n), []
-    for change in draw_mallows(stream, n, 1.0, 0, periods):
-        consensus = change[consensus]
-        rows.append(draw_mallows(stream, n, 0.4, 0, each)[:, consensus] + 1)
-    return pf.Rankings(np.vstack(rows), time=np.repeat(np.arange(periods), each))
+def drifting_rankings(periods):
+    return pf.simulate.dynamic_mallows(20, 10, periods, alpha=4, seed=periods)[0]
 
 
-def scaling(sizes=(10, 40, 160)):
+def scaling(sizes=(10, 40, 160, 640)):
+    """Twenty items and 100 games a period; ten items and 20 rankings a period."""
     print(f"\n| Seconds to convergence | {' | '.join(f'{size} periods' for size in sizes)} |")
     print("|---|" + "---:|" * len(sizes))
     cases = {pf.DynamicBradleyTerry(): drifting_games, pf.DynamicMallows(): drifting_rankings}

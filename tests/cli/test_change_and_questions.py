@@ -26,7 +26,7 @@ def test_fit_answers_for_any_period(run):
         latest = run(f"fit m.csv --model {model} --period year --seed 1 --json --out m.fit")
         assert latest.json["consensus"][0]["item"] == "B"
         assert run("fit m.fit --at 2020 --json").json["consensus"][0]["item"] == "A"
-        assert "Forecast for 2023" in run("fit m.fit --at next").out
+        assert "forecast for 2023" in run("fit m.fit --at next").out
     assert run("trajectories m.fit --item A --ahead 1 -o t.csv -o t.png").status == 0
     assert pd.read_csv("t.csv")["period"].tolist() == [2020, 2021, 2022, 2023]
     assert Path("t.png").stat().st_size > 5000

@@ -38,7 +38,7 @@ def test_each_period_has_its_own_answers(fit):
 def test_a_forecast_grows_less_sure(fit):
     chances = [each.prefers("B", "A") for each in (fit, fit.forecast(), fit.forecast(30))]
     assert chances[0] > chances[1] > chances[2]
-    assert "Forecast for 2020-05" in fit.forecast().title
+    assert "forecast for 2020-05" in fit.forecast().title
     assert fit.at("2020-01").forecast().top_k(1).equals(fit.at("2020-05").top_k(1))
 
 
@@ -80,23 +80,29 @@ def test_an_unknown_period_or_item_is_refused(fit):
 
 @pytest.mark.parametrize("step", [0.05, 0.4])
 def test_the_step_is_recovered_by_the_posterior_and_the_estimate(step, tmp_path):
-    random = np.random.default_rng(1)
-    scores = np.cumsum(random.normal(0, step, (25, 8)), axis=0) + random.normal(size=8)
-    when, a = random.integers(25, size=6000), random.integers(8, size=6000)
-    b = (a + random.integers(1, 8, size=6000)) % 8
-    won = random.logistic(size=6000) < scores[when, a] - scores[when, b] + 0.5
-    winner, loser = np.where(won, [a, b], [b, a])
-    data = pf.Comparisons({"winner": winner, "loser": loser, "first": a, "time": when})
+    data, scores = pf.simulate.dynamic_bradley_terry(
+        8, 25, 240, step=step, order_effect=0.5, seed=1
+    )
     fit, estimate = pf.DynamicBradleyTerry().fit(data, seed=1), pf.DynamicBradleyTerry().mle(data)
     for name, truth in (("step", step), ("order_effect", 0.5)):
         mean, sd = fit.parameters().loc[name, ["mean", "sd"]]
         assert abs(mean - truth) < 3 * sd
         assert abs(mean - getattr(estimate, name)) < sd
-    table, truth = fit.trajectories(), (scores - scores.mean(axis=1, keepdims=True)).T.ravel()
+    table, truth = fit.trajectories(), scores.to_numpy().T.ravel()
     assert ((table["score_low"] < truth) & (truth < table["score_high"])).mean() > 0.88
     assert abs(estimate.trajectories()["score"] - table["score"]).max() < 0.15
     estimate.at(3).save(tmp_path / "a.fit")
     assert pf.load(tmp_path / "a.fit").win_probability(0, 1) == estimate.at(3).win_probability(0, 1)
+
+
+def test_mallows_recovers_a_simulated_path():
+    data, path = pf.simulate.dynamic_mallows(12, list("ABCDEFGH"), 30, alpha=4, beta=8, seed=1)
+    fit = pf.DynamicMallows().fit(data, seed=1)
+    for name, truth in (("alpha", 4), ("beta", 8)):
+        mean, sd = fit.parameters().loc[name, ["mean", "sd"]]
+        assert abs(mean - truth) < 3 * sd < truth / 2
+    table = fit.trajectories()
+    assert pd.Series(path.to_numpy().T.ravel()).between(table["low"], table["high"]).mean() > 0.95
 
 
 def test_an_item_is_followed_from_its_debut():

@@ -1,5 +1,6 @@
 """Data drawn from each model."""
 
+from preflearn.simulate.change import dynamic_bradley_terry, dynamic_mallows
 from preflearn.simulate.factors import clicks, ratings
 from preflearn.simulate.rankings import mallows
 from preflearn.simulate.reveal import gaps, pairs, stars, subsets, ties, top_clicks, top_k
@@ -15,6 +16,8 @@ from preflearn.simulate.scores import (
 __all__ = [
     "bradley_terry",
     "clicks",
+    "dynamic_bradley_terry",
+    "dynamic_mallows",
     "gaps",
     "hierarchical_bradley_terry",
     "mallows",

@@ -36,7 +36,7 @@ def bradley_terry(
         tie: Davidson's parameter: between equals, a tie is this many times as likely as a win.
         order_effect: The log odds gained by the item shown first, which the data then name.
     """
-    items, values = _scores(scores)
+    items, values = labelled_scores(scores)
     check_positive("tie", tie, or_zero=True)
     if not isinstance(order_effect, int | float | np.number) or not np.isfinite(order_effect):
         raise ValueError(f"order_effect must be a number, not {order_effect!r}.")
@@ -58,7 +58,7 @@ def hierarchical_bradley_terry(
     seed: int | None = None,
 ) -> Comparisons:
     """Each assessor compares random pairs by her own worths, gamma around exp(`scores`)."""
-    items, values = _scores(scores)
+    items, values = labelled_scores(scores)
     check_whole("n_assessors", n_assessors)
     check_whole("per_assessor", per_assessor)
     check_positive("shape", shape)
@@ -108,7 +108,9 @@ def plackett_luce_mixture(
     each = [scores[name] for name in each] if isinstance(scores, pd.DataFrame) else each
     if not each or np.isscalar(each[0]):
         raise ValueError("scores must be a list that holds each cluster's scores.")
-    table = pd.concat([pd.Series(values, items) for items, values in map(_scores, each)], axis=1)
+    table = pd.concat(
+        [pd.Series(values, items) for items, values in map(labelled_scores, each)], axis=1
+    )
     if table.isna().any(axis=None):
         raise ValueError("Every cluster must have scores for the same items.")
     shares = cluster_shares(weights, len(each))
@@ -161,7 +163,7 @@ def mallows_bradley_terry(
     return _rankings(keys, scores, n_assessors, top, subset, seed)
 
 
-def _scores(scores: Any) -> tuple[pd.Index, Array]:
+def labelled_scores(scores: Any) -> tuple[pd.Index, Array]:
     if isinstance(scores, int | np.integer):
         check_whole("The number of items", scores, least=2, most=MAX_ITEMS)
         scores = np.linspace(1.5, -1.5, scores)
@@ -197,7 +199,7 @@ def _rankings(
     seed: int | None,
 ) -> Rankings:
     """`keys` turns a table of the scores that each assessor sees into what she sorts by."""
-    items, values = _scores(scores)
+    items, values = labelled_scores(scores)
     n, stream = len(items), new_stream(seed_or_random(seed))
     check_whole("n_assessors", count)
     if top is not None and subset is not None:

@@ -107,8 +107,8 @@ class OverTime(Result):
 
     def _name_period(self, position: int) -> None:
         self._position = position
-        tense = "Forecast for" if position >= self._periods.count else "Answers for"
-        self.title += f". {tense} {self._periods.name(position)}."
+        tense = "forecast for" if position >= self._periods.count else "shown for"
+        self.title += f" ({tense} {self._periods.name(position)})"
         if later := int((self._debuts > position).sum()):
             self.notes += (
                 f"{later:,} of the items have no data until after {self._periods.name(position)}"

@@ -54,8 +54,9 @@ class PathPosterior(DynamicPosterior):
         for t, one in each.items():
             self.rough[t] = _rough_ranks(one)
         cost = 1 if self.distance in (FOOTRULE, SPEARMAN) else 1 + n / 8
-        levels = 2 + math.log(count, 4)
-        self.step_seconds = 1e-9 * n * levels * cost * (150 * count + 10 * self.ranks.shape[1])
+        self.step_seconds = (
+            1e-9 * n * kernels.SWEEPS * cost * (40 * count + 4 * self.ranks.shape[1])
+        )
         self.state_bytes, self.draw_bytes = 2 * self.ranks.size, count * (2 * n + 8)
 
     def start(self, stream: Array) -> State:
@@ -181,7 +182,7 @@ def _problem(
         starts,
         np.concatenate([one.cells for one in each.values()]).T.astype(np.int16, "C"),
         np.concatenate([one.counts for one in each.values()]).astype(np.float64),
-        ~np.concatenate([one.settled for one in each.values()]),
+        np.array([t in each and not each[t].settled.all() for t in range(count)]),
         offsets_of(np.bincount(slot, minlength=n * starts[-1] * (len(slot) > 0))),
         other[np.argsort(slot, kind="stable")],
         people,
