@@ -119,7 +119,7 @@ class Fit(Answers, Result):
         """The `mean`, `sd` and 95% interval (`low`, `high`) of each of the model's few numbers."""
         rows = {
             name: [draws.mean(), draws.std(ddof=1), *np.quantile(draws, [0.025, 0.975])]
-            for name, draws in self.posterior.parameters(self.run.draws).items()
+            for name, draws in self.posterior.parameters(dict(self.draws)).items()
         }
         table = pd.DataFrame.from_dict(rows, "index", columns=["mean", "sd", "low", "high"])
         return table.rename_axis("parameter")

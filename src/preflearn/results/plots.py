@@ -215,7 +215,7 @@ class Plots:
     def _parameters(self, names: Iterable[str] | None = None) -> dict[str, Array]:
         if not hasattr(self.result, "draws"):
             raise ValueError("This plot needs the draws of a posterior, and this result has none.")
-        known = self.result.posterior.parameters(self.result.run.draws)
+        known = self.result.posterior.parameters(dict(self.result.draws))
         names = list(known)[:_MOST_PANELS] if names is None else list(names)
         for name in names:
             check_choice("A parameter", name, known)

@@ -45,6 +45,7 @@ class Problem(NamedTuple):
     links: Array
     anchors: Array
     curvature: Array
+    mode: Array
     pulled: Array
     periods: Array
     by_period: Array
@@ -74,15 +75,21 @@ def _factor(problem: Problem, log_step: float, frame: Array) -> float:
 
 @kernel
 def _evaluate(
-    problem: Problem, log_step: float, frame: Array, units: Array, point: Array, slope: Array
+    problem: Problem,
+    log_step: float,
+    frame: Array,
+    units: Array,
+    offset: float,
+    point: Array,
+    slope: Array,
 ) -> float:
-    """The rest of the log density. Fills the point, and the gradient in the units."""
+    """The rest of the log density. Fills the point, with `offset` on each knot, and the gradient."""
     scale, carry, centre, p = frame[0], frame[1], frame[2], problem
     stiffness, later, force, value = math.exp(-2 * log_step), 0.0, 0.0, 0.0
     size = len(point)
     for k in range(size - 1, -1, -1):
         later = (units[k] + centre[k]) * scale[k] + carry[k] * later
-        point[k] = later
+        point[k] = later + offset * (k < len(p.periods))
     for k in range(size):
         rise = point[min(k + 1, size - 1)] - point[k]
         onward = p.links[min(k + 1, size - 1)] * stiffness * rise
@@ -97,6 +104,24 @@ def _evaluate(
         total = slope[k] + passed
         slope[k], passed = total * scale[k], total * carry[k]
     return value
+
+
+@helper
+def _to_units(problem: Problem, frame: Array, point: Array, offset: float, units: Array) -> None:
+    later = 0.0
+    for k in range(len(point) - 1, -1, -1):
+        own = point[k] - offset * (k < len(problem.periods))
+        units[k], later = (own - frame[1, k] * later) / frame[0, k] - frame[2, k], own
+
+
+@helper
+def _level(problem: Problem, point: Array) -> float:
+    """How far the knots are above the mode, each counting by what the data say of it."""
+    total, weight = 0.0, 1.0
+    for k in range(len(problem.periods)):
+        total += problem.curvature[k] * (point[k] - problem.mode[k])
+        weight += problem.curvature[k]
+    return total / weight
 
 
 @helper
@@ -144,16 +169,17 @@ def advance(
     size, log_step = len(point), tuning[LOG_STEP]
     frame, trial_frame, work = np.empty((3, size)), np.empty((3, size)), np.empty((5, size))
     units, moved, momentum, trial, slope = work[0], work[1], work[2], work[3], work[4]
-    constant = _factor(problem, log_step, frame)
+    constant, information = _factor(problem, log_step, frame), 1.0
+    for k in range(len(problem.periods)):
+        information += problem.curvature[k]
     for turn in range(len(kept) * thin):
         _shift_levels(stream, problem, log_step, point, trial)
         energy = 0.0
+        _to_units(problem, frame, point, 0.0, moved)
         for k in range(size):
-            own = point[k] - frame[1, k] * point[min(k + 1, size - 1)]
-            units[k] = moved[k] = own / frame[0, k] - frame[2, k]
             momentum[k] = normal(stream)
             energy += momentum[k] ** 2 / 2
-        value = found = _evaluate(problem, log_step, frame, moved, trial, slope)
+        value = found = _evaluate(problem, log_step, frame, moved, 0.0, trial, slope)
         # An occasional short leap gets out of places where the posterior is unusually steep.
         stride = uniform(stream)
         leap = math.exp(tuning[LOG_LEAP]) * (0.3 if stride < 0.05 else 0.8 + 0.4 * stride)
@@ -165,22 +191,31 @@ def advance(
             for k in range(size):
                 momentum[k] += kick * slope[k]
                 moved[k] += leap * momentum[k]
-            found = _evaluate(problem, log_step, frame, moved, trial, slope)
+            found = _evaluate(problem, log_step, frame, moved, 0.0, trial, slope)
         for k in range(size):
             energy -= (momentum[k] + leap / 2 * slope[k]) ** 2 / 2
         gain = found - value + energy
         if -gain < exponential(stream):
             value = found
             for k in range(size):
-                units[k], point[k] = moved[k], trial[k]
+                point[k] = trial[k]
         pace = (tuning[TUNED] + 4) ** -0.6 * adapt
         tuning[TUNED] += adapt
         chance = math.exp(min(gain, 0.0)) if gain == gain else 0.0
         tuning[LOG_LEAP] = min(tuning[LOG_LEAP] + 1.5 * pace * (chance - _ACCEPTANCE), 0.0)
+        # The data leave the common level free, which the approximation does not know. So the units
+        # are taken from a noisy copy of it, which is held fixed while the step moves.
+        noise = normal(stream)
+        offset, value = (
+            _level(problem, point) + noise / math.sqrt(information),
+            value - noise**2 / 2,
+        )
+        _to_units(problem, frame, point, offset, units)
         for _ in range(_STEP_MOVES if problem.mean_step > 0 else 0):
             proposed = log_step + math.exp(tuning[LOG_WIDTH]) * normal(stream)
             other = _factor(problem, proposed, trial_frame)
-            found = _evaluate(problem, proposed, trial_frame, units, trial, slope)
+            found = _evaluate(problem, proposed, trial_frame, units, offset, trial, slope)
+            found -= (offset - _level(problem, trial)) ** 2 * information / 2
             take = value + constant - found - other < exponential(stream) and proposed > -12
             tuning[LOG_WIDTH] += pace * (take - 0.44)
             if take:

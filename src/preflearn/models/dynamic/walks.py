@@ -58,7 +58,7 @@ class WalkPosterior(DynamicPosterior):
             *(pairs.a, pairs.b, pairs.wins, pairs.losses, pairs.ties, pairs.design),
             self.term.effects,
             self.term.tie or -1,
-            *(mode.links, mode.anchors, mode.curvature),
+            *(mode.links, mode.anchors, mode.curvature, mode.point),
             mode.curvature * mode.point + mode.pull(mode.point),
             *(periods, np.argsort(periods, kind="stable")),
             mode.mean_step * (self.model.step is None),
