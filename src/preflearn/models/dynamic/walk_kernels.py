@@ -83,7 +83,7 @@ def _evaluate(
     point: Array,
     slope: Array,
 ) -> float:
-    """The rest of the log density. Fills the point, with `offset` on each knot, and the gradient."""
+    """The rest of the log density. Fills the gradient, and the point with `offset` added."""
     scale, carry, centre, p = frame[0], frame[1], frame[2], problem
     stiffness, later, force, value = math.exp(-2 * log_step), 0.0, 0.0, 0.0
     size = len(point)
