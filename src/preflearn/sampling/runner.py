@@ -240,7 +240,7 @@ class _Workers:
                 return False
             if waiting and short and self.pool is None:
                 done = [waiting.pop(0)]
-                self._receive(done[0], work(*self._task(done[0]), 2))
+                self._receive(done[0], work(*self._task(done[0]), 3))
             else:
                 while waiting:
                     self._submit(waiting.pop(0))

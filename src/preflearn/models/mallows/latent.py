@@ -58,7 +58,7 @@ class LatentLandscape(MallowsLandscape):
         """A state at `point`, with rankings and labels that suit it."""
         state = self.engine.new_state(point)
         if self.clusters > 1:
-            state["labels"][:] = np.argmax(self.rough @ np.argsort(state["orders"]).T, axis=1)
+            state["labels"][:] = self._nearest(np.argsort(state["orders"]).astype(np.float32))
         self.engine.run(stream, state, self.engine.effort(state, 0.0), 24 // self.engine.sweeps)
         self.engine.tune(state)
         return state
@@ -80,6 +80,11 @@ class LatentLandscape(MallowsLandscape):
             part[:] = state[name]
         return self.posterior.log_likelihood(stream, parts, 0) if self.crowded else 0.0
 
+    def _nearest(self, centres: Array) -> Array:
+        # Not a matrix product, whose own threads would fight those of the chains.
+        likeness = np.einsum("ji,ci->jc", self.rough, centres)
+        return np.asarray(np.argmax(likeness - (centres**2).sum(axis=1) / 2, axis=1))
+
     def _trapped(self, state: State) -> bool:
         """Whether the noise of the latent rankings could outvote a swap of two neighbours."""
         n, distance = self.evidence.n_items, self.posterior.distance
@@ -93,10 +98,10 @@ class LatentLandscape(MallowsLandscape):
         n = rough.shape[1]
         centres = (np.argsort(point.orders) - (n - 1) / 2).astype(np.float32) * 1e-3
         for _ in range(1 if self.clusters == 1 else 15):
-            nearest = np.argmax(rough @ centres.T - (centres**2).sum(axis=1) / 2, axis=1)
+            nearest = self._nearest(centres)
             members = (nearest == np.arange(self.clusters)[:, None]) * counts.astype(np.float32)
             sizes = members.sum(axis=1, keepdims=True)
-            centres = (members @ rough + 1e-3 * centres) / (sizes + 1e-3)
+            centres = (np.einsum("cj,ji->ci", members, rough) + 1e-3 * centres) / (sizes + 1e-3)
         ranks = np.argsort(np.argsort(centres))
         point.orders[:] = np.argsort(ranks + rng.normal(scale=n / 8, size=ranks.shape))
         point.log_weights[:] = np.log(sizes[:, 0] + 1)

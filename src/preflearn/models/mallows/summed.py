@@ -45,7 +45,9 @@ class ExactLandscape(MallowsLandscape):
         super().__init__(evidence, clusters, log_rate)
         self.profiles, self.fixed = profiles, fixed
         self.tolerance = 1e-3
-        self.patience, self.restarts = (4, 1) if clusters == 1 else (12 * clusters, 2)
+        # Several searches are pooled, so one restart each is enough where more would be felt.
+        self.patience = 4 if clusters == 1 else 12 * clusters
+        self.restarts = 3 if clusters > 1 and evaluation_seconds(profiles) < 2e-5 else 1
 
     def leads_back(self, point: Array, peak: Array) -> bool:
         self._approach(point)

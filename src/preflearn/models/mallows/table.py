@@ -70,7 +70,7 @@ class TablePosterior(MallowsPosterior):
         super().__init__(*args)
         n = self.evidence.n_items
         self.table = make_table(self.evidence, self.distance)
-        self.step_seconds = 3e-7 + n * (3e-8 + self.table.pairwise * 1e-9 * min(n, 200))
+        self.step_seconds = 4e-7 + n * (2e-8 + self.table.pairwise * 5e-10 * min(n, 200))
 
     @cached_property
     def optima(self) -> tuple[Array, Array]:

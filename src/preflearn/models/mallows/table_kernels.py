@@ -20,7 +20,7 @@ from preflearn.permutations.distances import FOOTRULE, KENDALL, SPEARMAN
 _LAZINESS = 0.1
 _TEMPERATURES = 12
 _SHORT_GAP = 24
-ROUNDS_PER_STEP = 4
+_ROUNDS_PER_STEP = 2
 
 
 class Table(NamedTuple):
@@ -99,7 +99,10 @@ def _sweep(
     change, made = 0.0, 0
     upper, lower = order[:count], order[gap:]
     if not table.pairwise:
-        for p in range(count):
+        # Even positions and then odd ones, so that no swap has to wait for the one before it.
+        stride, half = 1 + gap % 2, (count + 1) // 2
+        for turn in range(count):
+            p = np.uint32(turn if stride == 1 else 2 * turn - (2 * half - 1) * (turn >= half))
             a, b, q = np.uint32(upper[p]), np.uint32(lower[p]), np.uint32(p + gap)
             delta = cost[a, q] - cost[a, p] + cost[b, p] - cost[b, q]
             take = max(rate * delta, 0.0) < noise[p] - _LAZINESS
@@ -194,7 +197,7 @@ def advance(
     for draw in range(len(consensus)):
         for _ in range(thin):
             rate = math.exp(log_rate)
-            for _ in range(ROUNDS_PER_STEP):
+            for _ in range(_ROUNDS_PER_STEP):
                 total += _round(stream, table, order, reach, rate, noise)
             moves.copy(order, trial)
             for _ in range(1 + n // 32):
