@@ -110,6 +110,16 @@ def test_tied_positions_need_room():
         pf.Rankings([[2, 2, 3, NAN, NAN]], unranked="gaps")
 
 
+def test_masked_cells_are_unranked():
+    masked = np.ma.array([[1, 2, 3]], mask=[[False, True, True]])
+    assert ranks_of(pf.Rankings(masked, "below")) == [[1, 0, 0]]
+
+
+def test_a_set_of_items_has_the_same_order_in_every_run():
+    data = pf.Rankings.from_orderings([["c"]], set("dcba"), "below")
+    assert list(data.items) == list("abcd")
+
+
 def test_concatenated_tables_stay_anonymous():
     table = pd.DataFrame({"A": [1, 2], "B": [2, 1]})
     assert pf.Rankings(pd.concat([table, table])).n_assessors == 4

@@ -15,6 +15,8 @@ def item_index(labels: Iterable[Any]) -> pd.Index:
     """Distinct item labels, in the order given."""
     if isinstance(labels, str):
         raise DataError(f"items must be a list of labels, not the text {quoted(labels)}.")
+    if isinstance(labels, set | frozenset):
+        labels = sorted(labels, key=lambda label: (str(type(label)), label))
     index = labels if isinstance(labels, pd.Index) else pd.Index(list(labels), tupleize_cols=False)
     check_limit("items", len(index), MAX_ITEMS)
     if index.has_duplicates:

@@ -1,10 +1,8 @@
 """The posterior of a Bayesian model, and predictions from it."""
 
-from concurrent.futures import Executor
-from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,7 +16,8 @@ from preflearn.results.plots import Plots
 from preflearn.results.posterior import Posterior
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
-from preflearn.sampling import Run, Settings, run_chains
+from preflearn.sampling import Run, run_chains
+from preflearn.sampling.runner import Changes
 from preflearn.sampling.saved_run import restored_run, resumable, run_state
 
 _METHODS = {"mean": "mean", "most_probable": "most_probable", "cumulative": "cumulative"}
@@ -139,42 +138,29 @@ class Fit(Answers, Result):
             raise DataError(f"The fit has no item {listed(data.items[len(self.items) :])}.")
         return data
 
-    def resume(
-        self,
-        *,
-        min_ess: float | None = None,
-        max_seconds: float | None = None,
-        threads: int | None = None,
-        executor: Executor | None = None,
-    ) -> Self:
-        """Go on sampling, and return a new fit. Settings that are not given stay as they were."""
-        settings = self._settings_with(min_ess, max_seconds, threads, executor)
-        return self.sample(self.posterior, resumable(self.run, self.posterior, settings))
+    def resume(self, **settings: Unpack[Changes]) -> Self:
+        """Go on sampling, and return a new fit.
 
-    def update(
-        self,
-        more_data: Data,
-        *,
-        min_ess: float | None = None,
-        max_seconds: float | None = None,
-        threads: int | None = None,
-        executor: Executor | None = None,
-    ) -> Self:
+        It takes the settings of `fit`, and those not given stay as they were. Another `seed` or
+        number of `chains` starts new chains.
+        """
+        new = self.settings.changed(settings)
+        if (new.seed, new.chains) != (self.settings.seed, self.settings.chains):
+            return self.sample(self.posterior, Run.new(new))
+        return self.sample(self.posterior, resumable(self.run, self.posterior, new))
+
+    def update(self, more_data: Data, **settings: Unpack[Changes]) -> Self:
         """A new fit of the old and the new data together: the posterior of fitting all at once.
 
         The new data may have new assessors, more answers from named ones, and new items, which
-        the earlier rows have not seen. Settings that are not given stay as they were.
+        the earlier rows have not seen. It takes the settings of `fit`, and those not given stay as
+        they were.
         """
+        run = Run.new(self.settings.changed(settings))
         posterior = self.model.posterior(self.data.extended(more_data))
-        run = Run.new(self._settings_with(min_ess, max_seconds, threads, executor))
         if self.converged and len(posterior.data.items) == len(self.items):
-            growth = posterior.data.size / self.data.size - 1
-            run.inherit(posterior, self.run, growth)
+            run.inherit(posterior, self.run, posterior.data.size / self.data.size - 1)
         return self.sample(posterior, run)
-
-    def _settings_with(self, *values: Any) -> Settings:
-        given = zip(("min_ess", "max_seconds", "threads", "executor"), values, strict=True)
-        return replace(self.settings, **{name: value for name, value in given if value is not None})
 
     def to_arviz(self) -> Any:
         """The draws, with their items and clusters labelled, as ArviZ's own kind of object."""

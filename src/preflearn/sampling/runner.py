@@ -12,14 +12,15 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from preflearn.compiled import compile_seconds
 from preflearn.compiled.random import new_stream
-from preflearn.errors import check_positive, check_whole
+from preflearn.errors import check_choice, check_positive, check_whole
 from preflearn.limits import check_memory
 from preflearn.sampling.chain import Chain, work
 from preflearn.sampling.convergence import Convergence
@@ -31,6 +32,17 @@ _FEWEST_DRAWS = 8
 # A round shorter than this is over before threads would pay for themselves.
 _TOO_SHORT_FOR_THREADS = 0.004
 _SLICES_PER_REMOTE_TASK = 10
+
+
+class Changes(TypedDict, total=False):
+    """Settings given anew. None leaves one as it was."""
+
+    seed: int | None
+    chains: int | None
+    min_ess: float | None
+    max_seconds: float | None
+    threads: int | None
+    executor: Executor | None
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,13 @@ class Settings:
         thread_count(self.threads)
         if self.executor is not None and not hasattr(self.executor, "submit"):
             raise ValueError("executor must be a concurrent.futures.Executor.")
+
+    def changed(self, changes: Changes) -> "Settings":
+        """These settings with some given anew. A misspelt name is an error."""
+        given: dict[str, Any] = {k: v for k, v in changes.items() if v is not None}
+        for name in changes:
+            check_choice("A setting", name, Changes.__annotations__)
+        return replace(self, **given)
 
     @property
     def first_length(self) -> int:
@@ -115,7 +134,7 @@ class Run:
 
     def inherit(self, sampler: Sampler, earlier: "Run", growth: float) -> None:
         """Start this new run from what a converged run on nearly the same data found out."""
-        for chain, old in zip(self.chains, earlier.chains, strict=True):
+        for chain, old in zip(self.chains, cycle(earlier.chains)):
             if old.state is not None and sampler.confers:
                 chain.state = sampler.start(chain.stream.copy())
                 sampler.inherit(chain.state, old.state, growth)

@@ -9,9 +9,10 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
+from preflearn.errors import DataError
 from preflearn.models.mallows.dispersion import Dispersion
 from preflearn.models.mallows.estimates import annealed_log_likelihoods
-from preflearn.models.mallows.evidence import Evidence, gather
+from preflearn.models.mallows.evidence import Contradiction, Evidence, gather
 from preflearn.models.mallows.individuals import MallowsIndividuals
 from preflearn.models.mallows.leads import around_consensus
 from preflearn.models.mallows.likelihood import Profiles, log_likelihoods, shares_of, summed_out
@@ -105,7 +106,13 @@ class MallowsPosterior(Posterior):
 
     def evidence_of(self, data: Dataset) -> Evidence:
         """The profile of every assessor in `data`, under this posterior's mistake model."""
-        return gather(data, mistakes=self.mistakes.kind != NONE).merged()
+        try:
+            return gather(data, mistakes=self.mistakes.kind != NONE).merged()
+        except Contradiction as error:
+            advice = ' To allow for that, fit with mistakes="bernoulli".' * (
+                self.mistakes.kind == NONE
+            )
+            raise DataError(f"{error}{advice}") from None
 
     def chances_by_lead(self, draws: Draws, *, own: bool) -> Array:
         n, points = self.evidence.n_items, self.points(draws, 200)
