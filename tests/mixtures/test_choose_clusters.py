@@ -1,4 +1,5 @@
 import _thread
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
+from preflearn.cli import main
 from preflearn.evaluation import cluster_choice, clusters
 from preflearn.sampling import Settings
 
@@ -120,3 +122,11 @@ def test_an_interruption_keeps_the_finished_counts(three, monkeypatch):
 def test_bad_options_are_refused(three, options, message):
     with pytest.raises(ValueError, match=message):
         pf.choose_clusters(three, **options)
+
+
+def test_the_command_line_prints_the_groups(three, tmp_path, capsys):
+    three.to_table().add_prefix("item ").to_csv(tmp_path / "lists.csv", index=False)
+    flags = "--unranked below --clusters auto --seed 1 --min-ess 50 --chains 2 --json"
+    assert main(["fit", str(tmp_path / "lists.csv"), *flags.split()]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["recommended_clusters"] == len(printed["clusters"]) == 3

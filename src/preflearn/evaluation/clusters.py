@@ -21,6 +21,7 @@ from preflearn.sampling.progress import ProgressBar
 from preflearn.sampling.runner import Crew
 
 MOST_CLUSTERS = 100
+_LONGER = 4
 
 
 def choose_clusters(
@@ -41,7 +42,7 @@ def choose_clusters(
         model: `Mallows()` by default, or a `PlackettLuce`. Its options other than `clusters`
             are kept.
         max_seconds: For each count. One whose time runs out is marked, and the others go on. If
-            it is the recommended one, it gets as long again.
+            it is the recommended one, it then gets four times as long.
         seed, chains, min_ess, threads, executor: As for `fit`. A seed gives the same result on
             any threads or executor, if every count converges.
 
@@ -76,8 +77,10 @@ def choose_clusters(
                 each = replace(model, clusters=count, weight_prior=weight_prior)
                 futures.append(leaders.submit(_first_try, each, dataset, settings, crew))
             _await(futures)
-            choice = _choice(futures, max_clusters)
-            if not choice.best.converged and max_seconds:
+            choice, retried = _choice(futures, max_clusters), set()
+            # Better figures may move the recommendation to a count that has not had its turn.
+            while not choice.best.converged and choice.clusters not in retried:
+                retried.add(choice.clusters)
                 again = leaders.submit(_second_try, choice.best, crew)
                 _await([again])
                 futures[choice.clusters - 1] = again
@@ -121,7 +124,8 @@ def _first_try(model: Any, data: Dataset, settings: Settings, crew: Crew) -> Can
 
 
 def _second_try(fit: Any, crew: Crew) -> Candidate | None:
-    return _candidate(fit.posterior, fit.run.continued(fit.settings), crew)
+    settings = replace(fit.settings, max_seconds=_LONGER * fit.settings.max_seconds)
+    return _candidate(fit.posterior, fit.run.continued(settings), crew)
 
 
 def _candidate(posterior: Any, run: Run, crew: Crew) -> Candidate | None:

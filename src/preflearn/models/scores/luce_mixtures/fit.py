@@ -14,7 +14,7 @@ from preflearn.data.ragged import rows_of
 from preflearn.errors import check_positive, check_whole
 from preflearn.models.scores.luce_mixtures.ballots import Electorate, gather
 from preflearn.models.scores.luce_mixtures.individuals import completed, evaluated, some_draws
-from preflearn.models.scores.luce_mixtures.nonparametric import LEAST_SHARE, count_groups
+from preflearn.models.scores.luce_mixtures.nonparametric import count_groups
 from preflearn.models.scores.results import ScoreFit
 from preflearn.results import Fit
 from preflearn.results.ranks import ranks_of_scores
@@ -80,13 +80,14 @@ class LuceMixtureFit(GroupMeasures):
         table = pd.DataFrame(columns | {"low": low, "high": high}, self.items)
         return self.consensus(cluster=cluster)[["rank"]].join(table)
 
-    def group_counts(self, least_share: float = LEAST_SHARE) -> pd.Series:
+    def group_counts(self, least_share: float | None = None) -> pd.Series:
         """The posterior of the number of groups that hold `least_share` of the assessors.
 
-        With 0, every cluster that holds anybody counts.
+        By default that is 25 people, kept between 1% and 5%. With 0, every cluster that holds
+        anybody counts.
         """
-        check_positive("least_share", least_share, or_zero=True)
-        if least_share > 1:
+        check_positive("least_share", least_share or 0, or_zero=True)
+        if least_share is not None and least_share > 1:
             raise ValueError(f"least_share must be from 0 to 1, not {least_share}.")
         if "atom_members" not in self.draws:
             raise ValueError('The number of groups was given. Use clusters="nonparametric".')

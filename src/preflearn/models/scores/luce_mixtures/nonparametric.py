@@ -15,15 +15,19 @@ from preflearn.models.scores.posterior import score_draws
 from preflearn.sampling import Draws, Quantity, State
 
 ATOMS = 24
-# The process is always trying out clusters of a person or two, which nobody would call groups.
-LEAST_SHARE = 0.01
 _BURN_IN = 500
 
 
-def count_groups(members: Array, least_share: float) -> Array:
+def group_share(people: float) -> float:
+    """The least share that makes a group. The process is always trying out smaller clusters."""
+    return float(np.clip(25 / people, 0.01, 0.05))
+
+
+def count_groups(members: Array, least_share: float | None = None) -> Array:
     """How many clusters (the last axis) hold somebody, and at least this share of everybody."""
-    enough = members >= np.maximum(least_share * members.sum(axis=-1, keepdims=True), 1)
-    return np.asarray(enough.sum(axis=-1))
+    people = members.sum(axis=-1).max()
+    least = people * (group_share(people) if least_share is None else least_share)
+    return np.asarray((members >= max(least - 1e-9, 1)).sum(axis=-1))
 
 
 class NonparametricPosterior(MixturePosterior):
@@ -57,7 +61,7 @@ class NonparametricPosterior(MixturePosterior):
             "atom_scores": (scores - scores.mean(axis=-1, keepdims=True)).astype(np.float32),
             "atom_weights": normalized(log_weights),
             "atom_members": kept.members,
-            "groups": count_groups(kept.members, LEAST_SHARE).astype(np.float64),
+            "groups": count_groups(kept.members).astype(np.float64),
             "log_likelihood": kept.values,
         }
 
@@ -81,11 +85,11 @@ class NonparametricPosterior(MixturePosterior):
         return {"groups": draws["groups"]} | super().parameters(draws)
 
     def remarks(self, draws: Draws) -> tuple[str, ...]:
-        count = draws["weights"].shape[2]
+        count, share = draws["weights"].shape[2], group_share(self.electorate.n_people)
         chance = (draws["groups"] == count).mean()
         outside = np.sort(draws["atom_weights"], axis=2)[..., :-count].sum(axis=2).mean()
         notes = [
-            f"The likeliest number of groups with at least {LEAST_SHARE:.0%} of the assessors is "
+            f"The likeliest number of groups with at least {share:.1%} of the assessors is "
             f"{count} (probability {chance:.0%}). Weights and memberships are among these, and "
             f"leave out the {outside:.1%} in smaller clusters."
         ]
