@@ -313,7 +313,11 @@ def _array_frame(ranks: Any) -> pd.DataFrame:
                 f"Row {np.argmax(np.array(widths) != widths[0]) + 1} has another length than "
                 "row 1. For lists of items, best first, use Rankings.from_orderings."
             )
-    array = ranks.astype(float).filled(np.nan) if np.ma.isMaskedArray(ranks) else np.asarray(ranks)
+    array = (
+        np.ma.filled(ranks.astype(float), np.nan)
+        if np.ma.isMaskedArray(ranks)
+        else np.asarray(ranks)
+    )
     if not array.size:
         raise DataError("There are no rankings: the table is empty.")
     if array.ndim != 2:

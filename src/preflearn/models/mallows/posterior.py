@@ -128,7 +128,7 @@ class MallowsPosterior(Posterior):
         return summed_out(self.evidence, self.distance)
 
     def log_likelihood(self, stream: Array, point: Point, care: float = 1) -> float:
-        """At one point: exact where possible, and otherwise a Monte Carlo estimate, as in `fits`."""
+        """At one point: exact where possible, and otherwise estimated as in `fits`."""
         fits = self.fits(stream, self.evidence, self.profiles, point, care)
         return float(shares_of(fits, point.log_weights)[0] @ self.evidence.counts)
 

@@ -102,12 +102,12 @@ def _sweep(
         # Even positions and then odd ones, so that no swap has to wait for the one before it.
         stride, half = 1 + gap % 2, (count + 1) // 2
         for turn in range(count):
-            p = np.uint32(turn if stride == 1 else 2 * turn - (2 * half - 1) * (turn >= half))
-            a, b, q = np.uint32(upper[p]), np.uint32(lower[p]), np.uint32(p + gap)
-            delta = cost[a, q] - cost[a, p] + cost[b, p] - cost[b, q]
-            take = max(rate * delta, 0.0) < noise[p] - _LAZINESS
+            at = np.uint32(turn if stride == 1 else 2 * turn - (2 * half - 1) * (turn >= half))
+            a, b, q = np.uint32(upper[at]), np.uint32(lower[at]), np.uint32(at + gap)
+            delta = cost[a, q] - cost[a, at] + cost[b, at] - cost[b, q]
+            take = max(rate * delta, 0.0) < noise[at] - _LAZINESS
             flip = (a ^ b) * take
-            upper[p], lower[p] = a ^ flip, b ^ flip
+            upper[at], lower[at] = a ^ flip, b ^ flip
             change, made = change + delta * take, made + take
         return change, made
     for p in range(count):
