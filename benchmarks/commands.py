@@ -3,13 +3,12 @@
 Usage: python benchmarks/commands.py [WORD], where WORD picks the commands that have it.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 
-PREFLEARN = [sys.executable, "-m", "preflearn"]
+from measuring import PREFLEARN, process
+
 IMPORTS = [sys.executable, "-c", "import numba, pandas, scipy.optimize"]
 FILES = {
     "small.csv": "--assessors 12 --items 20 --alpha 10",
@@ -47,13 +46,7 @@ def measure(command: list[str], folder: str) -> tuple[float, float]:
     """Seconds and megabytes, at the best of a few runs. The first fills the kernel cache."""
     runs: list[tuple[float, float]] = []
     while len(runs) < 2 or (len(runs) < 5 and runs[-1][0] < 2):
-        start = time.perf_counter()
-        quiet = subprocess.DEVNULL
-        process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"Failed: {' '.join(command)}")
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+        runs.append(process(command, folder))
     return min(runs)
 
 

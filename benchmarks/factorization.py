@@ -7,38 +7,19 @@ MovieLens small is read from ../shared. The peers are optional. BLAS runs on one
 """
 
 import sys
-import time
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import DATA, best_of, heading, row
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import preflearn as pf
 from preflearn.models.factorization.tuning import hits_in, ndcg
 
-MOVIELENS = Path(__file__).resolve().parents[2] / "shared/data/ratings/movielens_small"
+MOVIELENS = DATA / "ratings/movielens_small"
 ITERATIONS = 15
-
-
-def timed(work, repeats=3):
-    """The shortest of some runs, and the last result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
-def header(*names):
-    print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
-
-
-def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def versus(ours, theirs):
@@ -87,7 +68,7 @@ def beside_implicit(name, clicks, regularization, repeats, seeds):
     def top_ten(peer):
         return np.vstack([peer.recommend(some, known[some], N=10)[0] for some in batches])
 
-    header(
+    heading(
         name,
         "Threads",
         "Fit",
@@ -112,9 +93,9 @@ def beside_implicit(name, clicks, regularization, repeats, seeds):
                 peer.fit(known, show_progress=False)
                 return peer
 
-            (fitting, fit), (peer_fitting, peer) = timed(ours, repeats), timed(theirs, repeats)
-            listing, lists = timed(lambda fit=fit: fit.recommend(10), 1)
-            peer_listing, peer_lists = timed(lambda peer=peer: top_ten(peer), repeats)
+            (fitting, fit), (peer_fitting, peer) = best_of(ours, repeats), best_of(theirs, repeats)
+            listing, lists = best_of(lambda fit=fit: fit.recommend(10), 1)
+            peer_listing, peer_lists = best_of(lambda peer=peer: top_ten(peer), repeats)
             qualities = [(quality(lists_of(lists), hidden), quality(peer_lists, hidden))]
             for seed in range(2, seeds + 1):
                 both = lists_of(ours(seed).recommend(10)), top_ten(theirs(seed))
@@ -126,7 +107,7 @@ def beside_implicit(name, clicks, regularization, repeats, seeds):
                 *times,
                 *(f"{q:.4f}" for q in np.mean(qualities, axis=0)),
             )
-    seconds, fit = timed(lambda: pf.MatrixFactorization().fit(pf.Clicks(known), seed=1), repeats)
+    seconds, fit = best_of(lambda: pf.MatrixFactorization().fit(pf.Clicks(known), seed=1), repeats)
     untuned = quality(lists_of(fit.recommend(10)), hidden)
     print(f"\nWith no options: {seconds:.3g} s, NDCG@10 {untuned:.4f}. {fit.notes[-1]}")
 
@@ -144,7 +125,7 @@ def ratings():
     hidden = np.random.default_rng(0).random(len(table)) < 0.2
     known, test = table[~hidden], table[hidden]
     data = pf.Ratings(known, items=table["item"].unique())
-    header("Ratings, one thread", "Fit", "RMSE")
+    heading("Ratings, one thread", "Fit", "RMSE")
 
     def report(name, seconds, predicted):
         row(name, f"{seconds:.3g} s", f"{np.sqrt(np.mean((predicted - test['rating']) ** 2)):.4f}")
@@ -152,20 +133,20 @@ def ratings():
     given = {"factors": 16, "regularization": 12, "offset_regularization": 4}
     for options in ({}, given, given | {"solver": "sgd"}):
         model = pf.MatrixFactorization(**options)
-        seconds, fit = timed(lambda model=model: model.fit(data, seed=1, threads=1))
+        seconds, fit = best_of(lambda model=model: model.fit(data, seed=1, threads=1))
         report(f"`{model}`", seconds, fit.predicted_ratings(test["assessor"], test["item"]))
     if find_spec("surprise"):
         import surprise
 
         loaded = surprise.Dataset.load_from_df(known, surprise.Reader(rating_scale=(0.5, 5)))
         trainset = loaded.build_full_trainset()
-        seconds, peer = timed(lambda: surprise.SVD(random_state=1).fit(trainset))
+        seconds, peer = best_of(lambda: surprise.SVD(random_state=1).fit(trainset))
         pairs = zip(test["assessor"], test["item"], strict=True)
         report("scikit-surprise SVD", seconds, np.array([peer.predict(*p).est for p in pairs]))
 
 
 def update():
-    header("After 1% more data", "Settings", "Update", "Start again", "Ratio", "Loss ratio")
+    heading("After 1% more data", "Settings", "Update", "Start again", "Ratio", "Loss ratio")
     table = movielens()
     for data in (pf.Ratings(table), pf.Clicks(table), large_clicks()):
         late = np.random.default_rng(0).random(len(data)) < 0.01
@@ -175,8 +156,8 @@ def update():
         fixed = pf.MatrixFactorization(**chosen)
         best = fixed.fit(data, seed=1).losses[-1]
         for name, fit in (("chosen", first), ("given", fixed.fit(early, seed=1))):
-            updating, updated = timed(lambda fit=fit, more=more: fit.update(more), repeats)
-            again, _ = timed(lambda fit=fit, data=data: fit.model.fit(data, seed=1), repeats)
+            updating, updated = best_of(lambda fit=fit, more=more: fit.update(more), repeats)
+            again, _ = best_of(lambda fit=fit, data=data: fit.model.fit(data, seed=1), repeats)
             row(data.describe(), name, *versus(updating, again), f"{updated.losses[-1] / best:.4f}")
 
 
@@ -204,7 +185,7 @@ def cold():
                 lists = np.array([random.choice(codes, 10, replace=False) for _ in lists])
             gains.append(quality(lists, wanted.to_matrix()))
         results.append([errors, gains])
-    header("Films left out of training, 5 splits", "No features", "Genres", "Difference")
+    heading("Films left out of training, 5 splits", "No features", "Genres", "Difference")
     for name, values in zip(("RMSE", "NDCG@10"), np.swapaxes(results, 0, 1), strict=True):
         gaps = values[:, 1] - values[:, 0]
         gap = f"{gaps.mean():+.4f} ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.4f}"

@@ -5,19 +5,18 @@ python benchmarks/mallows.py [peer] [sizes] [distances]
 
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
+from measuring import DATA, heading, row, run_parts, section_5, shown, timed
 
 import preflearn as pf
 from preflearn import simulate
 from preflearn.sampling.diagnostics import diagnose
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 DISTANCES = ["footrule", "spearman", "kendall", "cayley", "hamming", "ulam"]
 CHAINS = 4
 PEER = """
@@ -38,30 +37,12 @@ for (chain in 1:{chains}) {{
 """
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*names):
-    print()
-    row(*names)
-    row(*["---"] * len(names))
-
-
 def real(name, **options):
     return pf.read(DATA / name, **options)
 
 
 def potatoes():
     return real("rankings/potato_visual.csv")
-
-
-def section_5(assessors=2000):
-    """The simulation in section 5 of Liu et al., with the items shuffled."""
-    rng, up = np.random.default_rng(5), np.arange(1, 101)
-    centres = np.array([up[::-1], up, np.roll(up[::-1], 50)])[:, rng.permutation(100)]
-    full = simulate.mallows(assessors, 100, 3, consensus=centres, weights=[1, 2, 1], seed=5)
-    return simulate.top_k(full, rng.poisson(20, assessors).clip(1, 97))
 
 
 def smallest_ess(alpha, ranks):
@@ -124,7 +105,7 @@ def against_peer():
     data = section_5()
     grid = 'estimate_partition_function("asymptotic", seq(0.01, 10, 0.5), 100, "footrule", 50, 50)'
     theirs = 100 * run_peer(data, "nmc=1000", 1, "n_clusters=3", grid)[0]
-    seconds, fit = timed(pf.Mallows(clusters=3), data)
+    seconds, fit = timed(pf.Mallows(clusters=3).fit, data, seed=1)
     found = fit.memberships().idxmax(axis=1)
     truth = data.covariates.cluster
     right = truth.groupby(found).agg(lambda labels: labels.value_counts().max()).sum() / len(truth)
@@ -134,26 +115,6 @@ def against_peer():
         "2,000 × 100, top 20, 3 clusters",
         f"{theirs:.0f} s | {seconds:.1f} s | {theirs / seconds:.0f}× | {right:.1%}",
         f"within {np.abs(fit.weights - shares).max():.3f}",
-    )
-
-
-def timed(model, data, max_seconds=600):
-    """The seconds that a fit takes, without compiling, and the fit."""
-    from preflearn.compiled import compile_seconds
-
-    start = time.perf_counter() - compile_seconds()
-    try:
-        fit = model.fit(data, seed=1, max_seconds=max_seconds)
-    except pf.NotConverged as error:
-        fit = error.fit
-    return time.perf_counter() - compile_seconds() - start, fit
-
-
-def shown(seconds, fit):
-    return (
-        f"{seconds:.2g} s"
-        if fit.converged and seconds < 10
-        else f"{seconds:.0f} s" + " (not converged)" * (not fit.converged)
     )
 
 
@@ -180,9 +141,9 @@ def sizes():
     heading("Assessors × items", "Fit", "Peak memory", "Top 3 for everyone")
     for name, make in jobs.items():
         data = make()
-        timed(pf.Mallows(), data, 0)
+        timed(pf.Mallows().fit, data, max_seconds=0)
         tracemalloc.start()
-        seconds, fit = timed(pf.Mallows(), data)
+        seconds, fit = timed(pf.Mallows().fit, data, seed=1)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         start = time.perf_counter()
@@ -201,10 +162,9 @@ def distances():
     }
     heading("Data", *DISTANCES)
     for name, data in jobs.items():
-        row(name, *(shown(*timed(pf.Mallows(distance), data, 30)) for distance in DISTANCES))
+        fits = (timed(pf.Mallows(each).fit, data, seed=1, max_seconds=20) for each in DISTANCES)
+        row(name, *(shown(*fit) for fit in fits))
 
 
 if __name__ == "__main__":
-    for name, part in {"peer": against_peer, "sizes": sizes, "distances": distances}.items():
-        if name in sys.argv or len(sys.argv) == 1:
-            part()
+    run_parts({"peer": against_peer, "sizes": sizes, "distances": distances})

@@ -83,6 +83,14 @@ def test_recovers_what_was_simulated(distance):
         assert fit.mean_squared_error(truth) < 1
 
 
+@pytest.mark.parametrize("distance", DISTANCES)
+def test_the_most_probable_ranking_is_the_nearest_to_the_data(distance):
+    data = pf.simulate.mallows(5, 7, 1, seed=2)
+    totals = sum(pf.distance(all_rankings(7), row, distance) for row in data.to_table().to_numpy())
+    found = pf.Mallows(distance).fit(data, seed=1).consensus("most_probable")["rank"]
+    assert pf.distance(data.to_table(), found, distance).sum() == totals.min()
+
+
 def test_very_many_latent_rankings_do_not_trap_the_consensus():
     pairs = pf.simulate.pairs(pf.simulate.mallows(3000, 6, 4, seed=1), 3, seed=1)
     fit = pf.Mallows().fit(pairs, seed=1, min_ess=100)

@@ -19,7 +19,7 @@ from preflearn.models.mallows.likelihood import (
 from preflearn.models.mallows.points import MallowsLandscape, Point
 from preflearn.models.mallows.posterior import SearchedPosterior
 from preflearn.models.mallows.table import first_guess
-from preflearn.models.mixtures.search import known_modes
+from preflearn.models.mixtures.search import find_best, known_modes
 from preflearn.permutations.distances import CAYLEY, KENDALL
 from preflearn.results.ranks import ranks_of_order
 from preflearn.sampling import Draws, State
@@ -173,6 +173,13 @@ class SummedPosterior(SearchedPosterior):
 
     def advance(self, state: State, draws: int, thin: int) -> Draws:
         return self._advance(state, draws, thin)[0]
+
+    def most_probable(self, fit: Any, cluster: int | None) -> Array | None:
+        # For one group of complete rankings, the nearest consensus is the best at every alpha.
+        if self.model.clusters > 1 or len(self.profiles.sizes):
+            return None
+        best = find_best(self.landscape, fit.settings.seed, fit.settings.threads)[0, 1:]
+        return ranks_of_order(self.landscape.split(best).orders[0].astype(np.int64))
 
     def _tune(self, state: State) -> None:
         """Fit the Gaussian proposal at the nearest mode of the reals."""
