@@ -12,7 +12,6 @@ from preflearn.data import Data, Dataset
 from preflearn.errors import NotConverged, check_whole
 from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
 from preflearn.models.mallows import Mallows
-from preflearn.models.mallows.table import TablePosterior
 from preflearn.models.mixtures.labels import TooFewAssessors
 from preflearn.models.scores import PlackettLuce
 from preflearn.models.scores.optimize import one_blas_thread
@@ -151,9 +150,4 @@ def _pointwise_scores(fit: Any) -> tuple[Array, Array]:
         best = max(np.unique(owners), key=lambda c: (logs[owners == c].mean(axis=0) * counts).sum())
         logs = logs[owners == best]
     least = logs.min(axis=0)
-    scores = least - np.log(np.exp(least - logs).mean(axis=0))
-    if isinstance(fit.posterior, TablePosterior):
-        # This one sampler does not merge equal assessors, and the terms must pair up.
-        merged = fit.posterior.evidence.merged()
-        return scores[np.unique(merged.profiles, return_index=True)[1]], merged.counts
-    return scores, counts
+    return least - np.log(np.exp(least - logs).mean(axis=0)), counts

@@ -80,7 +80,8 @@ class MallowsFit(Fit):
 
     def pointwise_log_likelihood(self) -> tuple[Array, Array]:
         """Each distinct assessor's log-likelihood (columns) in some draws, and her count."""
-        return self._pointwise(self.posterior.evidence), self.posterior.evidence.counts
+        evidence = self.posterior.evidence.merged()
+        return self._pointwise(evidence), evidence.counts
 
     def within_distance(self) -> Array:
         """Draws of the total distance of the assessors' own rankings from their consensus."""

@@ -45,9 +45,10 @@ class ExactLandscape(MallowsLandscape):
         super().__init__(evidence, clusters, log_rate)
         self.profiles, self.fixed = profiles, fixed
         self.tolerance = 1e-3
-        # Several searches are pooled, so one restart each is enough where more would be felt.
-        self.patience = 4 if clusters == 1 else 12 * clusters
-        self.restarts = 3 if clusters > 1 and evaluation_seconds(profiles) < 2e-5 else 1
+        # Several searches are pooled, and large data have smoother likelihoods: they need less.
+        cheap = evaluation_seconds(profiles) < 2e-5
+        self.patience = 4 if clusters == 1 else (12 if cheap else 6) * clusters
+        self.restarts = 3 if clusters > 1 and cheap else 1
 
     def leads_back(self, point: Array, peak: Array) -> bool:
         self._approach(point)
