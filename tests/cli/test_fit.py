@@ -179,3 +179,15 @@ def test_a_closed_pipe_gives_no_traceback():
     os.close(writer)
     assert done.returncode == 0
     assert b"Error" not in done.stderr
+
+
+def test_assessor_covariates(run):
+    line = "fit ranks.csv --seed 1 --json --assessor-covariates Region"
+    south = run(f"{line} --at Region=south --out a.fit").json
+    assert south["model"].startswith("PlackettLuce")
+    assert (south["effects"][0]["covariate"], south["effects"][0]["item"]) == ("Region=north", "A")
+    north = run("fit a.fit --json --at Region=north").json
+    gaps = [{row["item"]: row["score"] for row in each["consensus"]} for each in (north, south)]
+    assert gaps[0]["A"] > gaps[1]["A"]
+    assert "not one of" in run(f"{line} --at Region=east").err
+    assert "NAME=VALUE" in run(f"{line} --at south").err

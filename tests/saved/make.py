@@ -35,6 +35,8 @@ def examples():
     cells = cells.sample(60, random_state=0)
     ratings, clicks = pf.Ratings(cells), pf.Clicks(cells[["assessor", "item"]])
     timed = pf.Rankings(ranks, time=pd.to_datetime(["2020-01-05"] * 15 + ["2020-03-09"] * 9))
+    by_age = pf.Rankings(ranks, covariates=pd.DataFrame({"age": np.arange(20, 44)}, people))
+    aged = pf.PlackettLuce(assessor_covariates="age", prior_scores=dict.fromkeys(ITEMS, 0))
     return {
         "dynamic-mallows": lambda: pf.DynamicMallows("month").fit(timed, **QUICK),
         "dynamic-bradley-terry": lambda: pf.DynamicBradleyTerry("month").fit(timed, **QUICK),
@@ -50,6 +52,7 @@ def examples():
         "bradley-terry": lambda: pf.BradleyTerry().fit(tied, **QUICK),
         "bradley-terry-mle": lambda: pf.BradleyTerry().mle(tied),
         "plackett-luce": lambda: pf.PlackettLuce().fit(top, **QUICK),
+        "plackett-luce-context": lambda: aged.fit(by_age, **QUICK).at(age=30),
         "plackett-luce-mixture": lambda: pf.PlackettLuce(2).fit(top, **QUICK),
         "plackett-luce-mixture-mle": lambda: pf.PlackettLuce(2).mle(complete, seed=1),
         "plackett-luce-nonparametric": lambda: pf.PlackettLuce("nonparametric").fit(top, **QUICK),

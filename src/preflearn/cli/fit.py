@@ -9,9 +9,9 @@ import preflearn
 from preflearn.cli.fitting import cluster_choice, fitted, kept, open_saved, read_and_choose
 from preflearn.cli.modelling import Modelling, Sampling
 from preflearn.cli.output import Output
-from preflearn.cli.reading import Reading
+from preflearn.cli.reading import Reading, listed_in
 
-_NOT_DYNAMIC = "--at is for one fit of dynamic-bradley-terry or dynamic-mallows."
+_NOT_DYNAMIC = "--at is for one fit of a dynamic model, or of one with --assessor-covariates."
 
 
 @Parameter(name="*", group=Group("The analysis", sort_key=0))
@@ -22,7 +22,8 @@ class Analysis:
         by: A column whose values are segments, to be fitted apart and set side by side.
         mle: Find the maximum-likelihood estimate instead of the posterior.
         errors_by: With --mle, a column (or assessor) whose rows need not be independent.
-        at: For a dynamic model, the period to answer for, or next for a forecast.
+        at: For a dynamic model, the period to answer for, or next for a forecast. With
+            --assessor-covariates, their values, as in age=30,region=north.
     """
 
     by: str | None = None
@@ -63,20 +64,33 @@ def fit(
             reading = replace(reading, columns=[*(reading.columns or ()), f"segment={analysis.by}"])
         data, model = read_and_choose(files, reading, modelling, output)
         if analysis.at is not None:
-            _check_period(model, data, analysis)
+            _check_at(model, data, analysis)
         result = _analyse(data, model, analysis, modelling, sampling, output)
-    if analysis.at is not None:
+    if analysis.at is not None and hasattr(result, "effects"):
+        result = result.at(_values(analysis.at))
+    elif analysis.at is not None:
         if not hasattr(result, "forecast"):
             raise ValueError(_NOT_DYNAMIC)
         result = result.forecast() if analysis.at == "next" else result.at(analysis.at)
     return output.deliver(result, files[0])
 
 
-def _check_period(model: Any, data: Any, analysis: Analysis) -> None:
+def _values(text: str) -> dict[str, str]:
+    entries = [entry.partition("=") for entry in listed_in([text])]
+    if not entries or not all(equals for _, equals, _ in entries):
+        raise ValueError(f"--at needs NAME=VALUE, as in age=30, not {text!r}.")
+    return {name.strip(): value.strip() for name, _, value in entries}
+
+
+def _check_at(model: Any, data: Any, analysis: Analysis) -> None:
     """Refuse --at before the work of fitting."""
     from preflearn.data import Dataset
     from preflearn.models.dynamic.periods import Periods
+    from preflearn.models.scores.covariates import Context
 
+    if (names := getattr(model, "assessor_covariates", ())) and analysis.by is None:
+        Context.of(Dataset(data), names).at(_values(analysis.at or ""))
+        return
     if not hasattr(model, "period") or analysis.by is not None:
         raise ValueError(_NOT_DYNAMIC)
     if analysis.at != "next":

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 import preflearn
+from preflearn.cli.reading import listed_in
 from preflearn.errors import check_choice, listed, suggestion
 
 # Where flags are given without --model, the first model here that has them all is taken.
@@ -43,6 +44,8 @@ class Modelling:
         max_clusters: The most that --clusters auto tries (6).
         mistakes: How comparisons may contradict the assessor's own ranking, for Mallows.
         ties: For Bradley-Terry, davidson or half; for Plackett-Luce, davidson or unordered.
+        assessor_covariates: Columns, such as age, that shift each item's score. For
+            Plackett-Luce, Bradley-Terry or Thurstone.
         factors: The length of a matrix factorization's vectors.
         period: For a dynamic model: day, week, month, quarter, year, or for numbers a length.
         set: Any other option of the model, as in --set alpha_rate=0.1. May be repeated.
@@ -54,6 +57,7 @@ class Modelling:
     max_clusters: int | None = None
     mistakes: Literal["auto", "none", "bernoulli", "logistic"] | None = None
     ties: str | None = None
+    assessor_covariates: list[str] | None = None
     factors: int | None = None
     period: str | None = None
     set: list[str] | None = None
@@ -68,6 +72,8 @@ class Modelling:
             if not self.clusters.isdecimal():
                 raise ValueError(f"--clusters must be a number or auto, not {self.clusters!r}.")
             options["clusters"] = int(self.clusters)
+        if self.assessor_covariates is not None:
+            options["assessor_covariates"] = tuple(listed_in(self.assessor_covariates))
         if self.period is not None:
             options["period"] = _literal(self.period)
         for entry in options.pop("set", ()):
@@ -86,7 +92,10 @@ class Modelling:
             model, reason = preflearn.choose_model(data, individuals=individuals)
             kind = type(model)
         if self.model is None and not _takes(kind, options):
-            others = (getattr(preflearn, name) for name in MODELS.values())
+            others = [getattr(preflearn, name) for name in MODELS.values()]
+            if "ties" not in options and not isinstance(data, preflearn.Comparisons):
+                # Bradley-Terry would split the rankings into pairs.
+                others.insert(1, preflearn.PlackettLuce)
             other = next((other for other in others if _takes(other, options)), None)
             if other is not None:
                 kind, reason = other, f"Chose {other.__name__}, which has {listed(options)}."

@@ -157,9 +157,9 @@ class Fit(Answers, Result):
         they were.
         """
         run = Run.new(self.settings.changed(settings))
-        posterior = self.model.posterior(self.data.extended(more_data))
+        posterior = self.posterior.extended(self.data.extended(more_data))
         if self.converged and len(posterior.data.items) == len(self.items):
-            run.inherit(posterior, self.run, posterior.data.size / self.data.size - 1)
+            posterior.take_over(run, self)
         return self.sample(posterior, run)
 
     def to_arviz(self) -> Any:

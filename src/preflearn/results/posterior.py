@@ -6,7 +6,7 @@ from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.results.individuals import Individuals
 from preflearn.results.questions import with_slips
-from preflearn.sampling import Draws, Quantity, Sampler
+from preflearn.sampling import Draws, Quantity, Run, Sampler
 
 if TYPE_CHECKING:
     from preflearn.results.fit import Fit
@@ -37,6 +37,15 @@ class Posterior(Sampler):
     def remarks(self, draws: Draws) -> tuple[str, ...]:
         """Notes that depend on the draws."""
         return ()
+
+    def extended(self, data: Dataset) -> "Posterior":
+        """The posterior of these data and more. A model may find it faster from this one."""
+        posterior: Posterior = self.model.posterior(data)
+        return posterior
+
+    def take_over(self, run: Run, earlier: "Fit") -> None:
+        """Let a new run skip work that a converged fit did on the same items and fewer data."""
+        run.inherit(self, earlier.run, self.data.size / earlier.data.size - 1)
 
     def most_probable(self, fit: "Fit", cluster: int | None) -> Array | None:
         """The ranks of the most probable consensus, if there is a better way than counting."""

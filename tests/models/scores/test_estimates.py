@@ -268,7 +268,8 @@ def test_arena(shared):
     found = BT(ties="half").mle(data)
     assert found.scores.nlargest(3).tolist() == pytest.approx([1.17392, 1.07758, 1.00509], abs=1e-5)
     fit = BT(ties="half").fit(data, seed=1)
-    assert (abs(fit.scores - found.scores) < 0.25 * found.standard_errors).all()
+    shrunk = found.scores - found.covariance @ found.scores / found.scores.var()
+    assert (abs(fit.scores - shrunk) < 0.25 * found.standard_errors).all()
 
 
 @pytest.mark.parametrize("model", [BT, PL])

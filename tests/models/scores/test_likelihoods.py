@@ -13,7 +13,8 @@ import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
 from preflearn.models.scores import permanents
-from preflearn.models.scores.priors import GammaPrior, ItemDesign, LogPosterior, NormalPrior
+from preflearn.models.scores.covariates import ItemDesign
+from preflearn.models.scores.priors import GammaPrior, LogPosterior, NormalPrior
 
 ITEMS = list("ABCDE")
 SCORES = np.array([0.9, -0.4, 0.1, 1.3, -1.9])
@@ -153,7 +154,7 @@ CASES = [
 def test_derivatives(model, data, prior):
     data = Dataset(data)
     design = ItemDesign.of(model.item_covariates, data.items)
-    target = LogPosterior(model.likelihood(data), prior, design)
+    target = LogPosterior(model.likelihood(data), [prior], design)
     point = np.random.default_rng(2).normal(0, 0.8, target.size)
     value, gradient = target.evaluate(point)
     assert value == pytest.approx(target.value(point))

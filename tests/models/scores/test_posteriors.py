@@ -68,6 +68,40 @@ def test_three_items_under_a_normal_prior(model):
     assert_mean(draws**2, weights @ scores**2)
 
 
+@pytest.mark.usefixtures("method")
+def test_the_default_prior_is_a_mixture_of_normals():
+    scores, likelihood = plane(14, 71), pf.PlackettLuce().likelihood(Dataset(THREE))
+    variances = stats.invgamma(2, scale=2).ppf((np.arange(2000) + 0.5) / 2000)
+    squares = (scores**2).sum(axis=1, keepdims=True)
+    prior = logsumexp(-squares / (2 * variances) - np.log(variances), axis=1)
+    weights = softmax(prior + [likelihood.value(each) for each in scores])
+    draws = pf.PlackettLuce().fit(THREE, seed=3, min_ess=2000).draws["scores"]
+    assert_mean(draws, weights @ scores)
+    assert_mean(draws**2, weights @ scores**2)
+
+
+@pytest.mark.parametrize("spread", [0.3, 3])
+@pytest.mark.parametrize(("model", "subset"), [(pf.PlackettLuce, 6), (pf.BradleyTerry, 2)])
+def test_default_intervals_cover_on_sparse_data(model, subset, spread):
+    hits = []
+    for seed in range(3):
+        truth = np.random.default_rng(seed).normal(0, spread, 300)
+        truth -= truth.mean()
+        data = pf.simulate.plackett_luce(truth, 300 if subset == 6 else 1800, subset=subset, seed=9)
+        fit = model().fit(data, seed=seed, min_ess=200)
+        pairs = (fit.score_table(), truth), (fit.consensus(), stats.rankdata(-truth))
+        for table, true in pairs:
+            low, high = table.sort_index()[["low", "high"]].to_numpy().T
+            hits.append(((low <= true) & (true <= high)).mean())
+    assert min(np.mean(hits[::2]), np.mean(hits[1::2])) > 0.91
+
+
+def test_results_without_upsets_keep_finite_scores():
+    fit = pf.PlackettLuce().fit(pf.Rankings(np.tile(np.arange(1, 9), (20, 1))), seed=1)
+    assert fit.consensus().index.tolist() == list(range(8))
+    assert fit.scores.abs().max() < 40
+
+
 def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
     monkeypatch.setattr(hamiltonian, "_MOST_WEIGHT_SD", 0)
     monkeypatch.setattr(tournament_terms, "_MOST_QUICK", 2)

@@ -12,11 +12,10 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.models.dynamic.knots import Knots
-from preflearn.models.scores.bradley_terry import BradleyTerry
 from preflearn.models.scores.likelihood import Parameter
 from preflearn.models.scores.pair_terms import LogisticPairs
 
-_USUAL_SD, _WIDEST_SD = BradleyTerry.default_sd, 20.0
+_USUAL_SD, _WIDEST_SD = 1.5, 20.0
 _LEAST_STEP, _MOST_STEP = 1e-5, 20.0
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from preflearn.data import Dataset
 from preflearn.errors import check_choice
+from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihood import Likelihood
 from preflearn.models.scores.model import PairModel
 from preflearn.models.scores.pair_terms import LogisticPairs
@@ -27,8 +28,12 @@ class BradleyTerry(PairModel):
             `second_length`, or `length` with the winner's value less the loser's.
         item_covariates: A table indexed by item. In `mle` they determine the scores; in `fit` each
             item also keeps a part of its own.
-        score_sd: The standard deviation of the normal prior on each score. By default 1.5, or the
-            spread of the scores if the data show that to be larger.
+        score_sd: The standard deviation of the normal prior on each score. By default it is
+            learned from the data.
+        assessor_covariates: Names of further columns that describe the assessor or the occasion.
+            Each item's score gets a slope on each; see the fit's `effects` and `at`.
+        prior_scores, prior_strength: Scores by item that are known beforehand, each as surely as
+            from `prior_strength` comparisons with an equal rival.
 
     Example:
         >>> games = Comparisons({"winner": ["A", "B"], "loser": ["B", "A"], "count": [6, 2]})
@@ -37,13 +42,15 @@ class BradleyTerry(PairModel):
     """
 
     name = "Bradley-Terry"
-    default_sd = 1.5
 
     ties: Literal["davidson", "half"] = "davidson"
     order_effect: bool | None = None
     covariates: tuple[str, ...] = ()
     item_covariates: Any = None
     score_sd: float | None = None
+    assessor_covariates: tuple[str, ...] = ()
+    prior_scores: Any = None
+    prior_strength: float = DEFAULT_STRENGTH
 
     def __post_init__(self) -> None:
         check_choice("ties", self.ties, ("davidson", "half"))

@@ -11,9 +11,9 @@ from preflearn.data import Comparisons, Dataset, Preferences, Rankings
 from preflearn.errors import DataError, listed, quoted, suggestion
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
+from preflearn.models.scores.covariates import ItemDesign
 from preflearn.models.scores.likelihood import Likelihood, Objective
 from preflearn.models.scores.optimize import cholesky, maximize
-from preflearn.models.scores.priors import ItemDesign
 from preflearn.models.scores.results import NORMAL_95, ScoreEstimate
 from preflearn.models.scores.variances import sampled_variances
 

@@ -6,14 +6,16 @@ below y. Each step is one integral, on a grid; three grids are extrapolated to a
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp, log
+from preflearn.limits import check_memory
 from preflearn.models.scores.luce import LuceOrders
-from preflearn.models.scores.orders import OrderTerm
+from preflearn.models.scores.orders import Orders, OrderTerm
 
 _MARGIN = 6.5
 _WIDEST_RANGE = 300.0
@@ -64,6 +66,11 @@ class GaussianOrders(OrderTerm):
         layout = rows.offsets, rows.entries, rows.tails, rows.weights
         each = [share * _in_lanes(*layout, means, k * self.spacing) for k, share in _ROMBERG]
         return np.asarray(sum(each))
+
+    def over(self, orders: Orders, n_items: int) -> Self:
+        term = type(self)(orders, n_items)
+        check_memory("Thurstone's tables", 64 * n_items * 16 / term.spacing, "Try PlackettLuce.")
+        return term
 
     def row_values(self, theta: Array) -> Array:
         return self._rows(theta, np.empty(0))

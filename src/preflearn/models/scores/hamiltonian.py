@@ -28,13 +28,14 @@ class Hamiltonian:
     """Moves a state with the arrays "stream", "point" and "tuning".
 
     Trajectories follow the gradient of `guide`, and `target` alone decides on their acceptance.
+    With `wide`, the target reaches beyond its approximation, where proposals would never look.
     """
 
-    def __init__(self, target: Objective, mode: Maximum, guide: Objective) -> None:
+    def __init__(self, target: Objective, mode: Maximum, guide: Objective, *, wide: bool) -> None:
         from scipy.linalg.lapack import dtrtri
 
         self.target, self.mode, self.size = target, mode.point, target.size
-        self.guide = guide
+        self.guide, self.wide = guide, wide
         self.dense = mode.information is not None
         # `root` is lower triangular, or one row for a diagonal; z @ root has about the covariance.
         if mode.information is None:
@@ -60,7 +61,7 @@ class Hamiltonian:
     def warm_up(self, state: State) -> bool:
         """Try independent proposals, or else tune the step by dual averaging."""
         random, tuning, point = generator(state["stream"]), state["tuning"], state["point"]
-        if self.dense and tuning[_DONE] == 0:
+        if self.dense and not self.wide and tuning[_DONE] == 0:
             self._propose(state)
             if np.isfinite(state["weights"]).all() and state["weights"].std() < _MOST_WEIGHT_SD:
                 # With no weight, the starting point gives way to the first proposal.
@@ -79,6 +80,16 @@ class Hamiltonian:
             if done >= _TUNING_STEPS:
                 return True
         return False
+
+    def take_over(self, state: State, earlier: State, source: "Hamiltonian") -> bool:
+        """Put a new state where a chain of a similar posterior is. True if it is then tuned."""
+        if earlier.get("point", self.mode[:0]).shape != self.mode.shape:
+            return False
+        if earlier["tuning"][_INDEPENDENT] or self.dense != source.dense:
+            return False
+        state["point"][:] = earlier["point"] + (self.mode - source.mode)
+        state["tuning"][:] = earlier["tuning"]
+        return True
 
     def advance(self, state: State, draws: int, thin: int) -> Array:
         """Draws by parameters."""

@@ -17,7 +17,7 @@ from preflearn.models.scores.bradley_terry import BradleyTerry
 from preflearn.models.scores.pairs import pairs_of
 from preflearn.models.scores.personal_scores import LEAST_SHAPE, Cells, personal_draws, sweeps
 from preflearn.models.scores.posterior import ScorePosterior, SmoothPosterior, score_draws
-from preflearn.models.scores.priors import GammaPrior, ItemDesign
+from preflearn.models.scores.priors import GammaPrior
 from preflearn.models.scores.results import ScoreFit
 from preflearn.results import Fit, Individuals, Posterior
 from preflearn.results.ranks import ranks_of_scores
@@ -116,15 +116,9 @@ class HierarchicalPosterior(ScorePosterior):
                 "'assessor', or use BradleyTerry."
             )
         self.cells = cells_of(data, everyone=True)
-        plain, n = BradleyTerry(ties="half", order_effect=False), len(data.items)
-        design = ItemDesign.of(None, data.items)
-        pooled = SmoothPosterior(
-            plain, data, plain.likelihood(data), plain.prior()[0], design, adapt=True
-        )
-        self.pooled = pooled.sampler.mode
-        self.prior = float(
-            model.score_prior or GammaPrior(1.0).widened(-self.pooled, np.zeros(n)).shape
-        )
+        pooled = SmoothPosterior(BradleyTerry(ties="half", order_effect=False), data)
+        self.pooled, n = pooled.sampler.mode, len(data.items)
+        self.prior = float(model.score_prior or GammaPrior(1.0).widened(-self.pooled).shape)
         title = f"{model.name}, inverse gamma prior with shape {self.prior:.3g}"
         super().__init__(model, data, title, pooled.notes)
         self.step_seconds = 1e-6 + 5e-8 * (len(self.cells.items) + n) + 1e-8 * len(self.cells.games)

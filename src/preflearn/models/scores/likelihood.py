@@ -1,7 +1,7 @@
 """Log-likelihoods as sums of terms over one vector: the items' scores, then other parameters."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -24,6 +24,9 @@ class Parameter(NamedTuple):
 
     def value(self, held: Any) -> Any:
         return np.exp(held) if self.positive else held / self.scale
+
+    def held(self, value: Any) -> Any:
+        return np.log(value) if self.positive else value * self.scale
 
 
 class Objective(ABC):
@@ -140,7 +143,7 @@ class Term(ABC):
 
 @dataclass
 class Likelihood(Objective):
-    """A term for each part of a data set, which a model adds one by one.
+    """A term for any prior scores, then one for each part of a data set.
 
     Attributes:
         details, notes: Choices for the result's title, and what a user should know.
@@ -167,12 +170,16 @@ class Likelihood(Objective):
         terms = [term.rough(theta) for term in self.terms]
         if all(new is old for new, old in zip(terms, self.terms, strict=True)):
             return self
-        quick = Likelihood(self.n_items)
+        return self.with_terms(terms)
+
+    def with_terms(self, terms: Iterable[Term]) -> "Likelihood":
+        """Other terms over the same vector."""
+        other = Likelihood(self.n_items, details=self.details, notes=self.notes)
         for parameter in self.parameters:
-            quick.position(parameter)
+            other.position(parameter)
         for term in terms:
-            quick.add(term)
-        return quick
+            other.add(term)
+        return other
 
     def position(self, parameter: Parameter) -> int:
         """Where a parameter is in the vector. It is added if its name is new."""

@@ -1,6 +1,6 @@
 """The Plackett-Luce likelihood of orders without ties."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,9 @@ class LuceOrders(OrderTerm):
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
         return self.fill(theta, gradient, np.empty(len(self.orders)))
+
+    def over(self, orders: Orders, n_items: int) -> Self:
+        return replace(self, orders=orders, n_items=n_items)
 
     def row_values(self, theta: Array) -> Array:
         values = np.empty(len(self.orders))

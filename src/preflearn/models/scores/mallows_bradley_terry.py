@@ -10,19 +10,22 @@ from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
 from preflearn.errors import check_positive
+from preflearn.models.scores.covariates import ItemDesign
+from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihood import Likelihood
 from preflearn.models.scores.model import (
     ScoreModel,
     add_pairs,
     exact_orders,
     has_tied_pairs,
+    normal_prior,
     noted_orders,
 )
 from preflearn.models.scores.optimize import maximize, one_blas_thread
 from preflearn.models.scores.orders import OrderTerm
 from preflearn.models.scores.pair_terms import LogisticPairs
 from preflearn.models.scores.permanents import MOST_EXACT, draw_places
-from preflearn.models.scores.priors import ItemDesign, LogPosterior, NormalPrior, Prior
+from preflearn.models.scores.priors import LogPosterior, NormalPrior, Prior
 from preflearn.models.scores.tournament_terms import TournamentOrders
 
 _ROUNDS = 20
@@ -39,7 +42,7 @@ class MallowsBradleyTerry(ScoreModel):
     and simulated for longer ones. Mallows (1957).
 
     Args:
-        item_covariates, score_sd: As in `BradleyTerry`.
+        item_covariates, score_sd, prior_scores, prior_strength: As in `BradleyTerry`.
 
     Example:
         >>> races = Rankings.from_orderings([list("ABC"), list("BAC"), list("ACB")])
@@ -51,17 +54,19 @@ class MallowsBradleyTerry(ScoreModel):
 
     item_covariates: Any = None
     score_sd: float | None = None
+    prior_scores: Any = None
+    prior_strength: float = DEFAULT_STRENGTH
 
     def __post_init__(self) -> None:
-        self._check_item_covariates()
+        super().__post_init__()
         if self.score_sd is not None:
             check_positive("score_sd", self.score_sd)
 
-    def prior(self) -> tuple[Prior, bool]:
-        return NormalPrior(float(self.score_sd or 1.5)), self.score_sd is None
+    def prior(self) -> Prior:
+        return normal_prior(self.score_sd)
 
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
-        likelihood, tied = Likelihood(len(data.items)), has_tied_pairs(data)
+        likelihood, tied = self._without_data(data), has_tied_pairs(data)
         likelihood.details += ["Davidson ties"] * tied
         for part in data.parts:
             if isinstance(part, Comparisons):
@@ -74,7 +79,7 @@ class MallowsBradleyTerry(ScoreModel):
                 likelihood.add(TournamentOrders.of(orders, len(data.items)))
         if any(isinstance(term, TournamentOrders) and term.simulated for term in likelihood.terms):
             with one_blas_thread():
-                _anchor(likelihood, self.prior()[0] if discount else None)
+                _anchor(likelihood, self.prior().fixed() if discount else None)
         return likelihood
 
     def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
@@ -101,7 +106,7 @@ def _anchor(likelihood: Likelihood, prior: Prior | None) -> None:
     """Simulate the normalizers at the mode, which in turn depends on them, until it settles."""
     terms, theta = likelihood.terms, np.zeros(likelihood.size)
     design = ItemDesign(np.empty((likelihood.n_items, 0)), [])
-    target = LogPosterior(likelihood, prior or NormalPrior(_FLAT_SD), design)
+    target = LogPosterior(likelihood, [prior or NormalPrior(_FLAT_SD)], design)
     for _ in range(_ROUNDS):
         before = target.value(theta)
         mode = maximize(target, theta, dense=target.analytic)

@@ -12,14 +12,17 @@ from preflearn.arrays import Array
 from preflearn.data import Comparisons, Data, Dataset, Preferences, tables
 from preflearn.errors import DataError, check_choice, check_positive, counted, quoted
 from preflearn.models.base import BayesianModel
+from preflearn.models.scores.context_fit import ContextFit
+from preflearn.models.scores.covariates import ItemDesign
 from preflearn.models.scores.estimation import estimate
+from preflearn.models.scores.known_scores import KnownScores, check_prior_scores
 from preflearn.models.scores.likelihood import Likelihood, Parameter
 from preflearn.models.scores.optimize import one_blas_thread
 from preflearn.models.scores.orders import Orders, OrderTerm, orders_of
 from preflearn.models.scores.pair_terms import PairTerm
 from preflearn.models.scores.pairs import covariate_columns, is_split, pairs_of
 from preflearn.models.scores.posterior import SmoothPosterior
-from preflearn.models.scores.priors import ItemDesign, NormalPrior, Prior
+from preflearn.models.scores.priors import LearnedPrior, NormalPrior, Prior
 from preflearn.models.scores.results import ScoreEstimate, ScoreFit
 from preflearn.results import Posterior
 
@@ -27,23 +30,33 @@ from preflearn.results import Posterior
 class ScoreModel(BayesianModel[ScoreFit]):
     """A model in which everyone shares one score for each item."""
 
-    fit_type = ScoreFit
     name: ClassVar[str]
     log_odds_per_unit: ClassVar[float] = 1.0
     item_covariates: Any
+    assessor_covariates: tuple[str, ...] = ()
+    prior_scores: Any
+    prior_strength: float
+
+    def __post_init__(self) -> None:
+        self._check_item_covariates()
+        check_prior_scores(self)
+        names = _covariate_names("assessor_covariates", self.assessor_covariates)
+        object.__setattr__(self, "assessor_covariates", names)
+
+    @property
+    def fit_type(self) -> Any:  # type: ignore[override]
+        return ContextFit if self.assessor_covariates else ScoreFit
 
     @abstractmethod
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
         """One term for each part of the data. The options are those of `pairs_of`."""
 
     @abstractmethod
-    def prior(self) -> tuple[Prior, bool]:
-        """The prior on the scores, and whether the data may widen it."""
+    def prior(self) -> Prior:
+        """The prior on the scores."""
 
     def posterior(self, data: Dataset) -> Posterior:
-        prior, adapt = self.prior()
-        design = ItemDesign.of(self.item_covariates, data.items)
-        return SmoothPosterior(self, data, self.likelihood(data), prior, design, adapt=adapt)
+        return SmoothPosterior(self, data)
 
     def mle(self, data: Data, cluster: str | None = None) -> ScoreEstimate:
         """The maximum-likelihood scores, with standard errors.
@@ -55,6 +68,9 @@ class ScoreModel(BayesianModel[ScoreFit]):
         Raises:
             DataError: If the estimate does not exist. The message names the items at fault.
         """
+        for option in ("prior_scores", "assessor_covariates"):
+            if getattr(self, option):
+                raise ValueError(f"{option} needs a prior, and mle has none. Use fit().")
         dataset = self._dataset(data)
         design = ItemDesign.of(self.item_covariates, dataset.items)
 
@@ -83,6 +99,15 @@ class ScoreModel(BayesianModel[ScoreFit]):
         """The likelihood of each ranking, with a tie as an unknown order."""
         raise NotImplementedError(f"{self.name} gives no probability to a whole ranking.")
 
+    def _without_data(self, data: Dataset) -> Likelihood:
+        """A likelihood to add the parts to."""
+        likelihood = Likelihood(len(data.items))
+        if self.prior_scores is not None:
+            likelihood.add(known := KnownScores.of(self, data.items))
+            likelihood.details.append(f"prior scores of strength {self.prior_strength:g}")
+            likelihood.notes += known.notes
+        return likelihood
+
     def _check_item_covariates(self) -> None:
         table = self.item_covariates
         if table is None:
@@ -100,23 +125,22 @@ class ScoreModel(BayesianModel[ScoreFit]):
 class PairModel(ScoreModel):
     """A score model with a normal prior, whose comparisons may have an order and covariates."""
 
-    default_sd: ClassVar[float]
     order_effect: bool | None
     covariates: tuple[str, ...]
     score_sd: float | None
 
     def __post_init__(self) -> None:
         check_choice("order_effect", self.order_effect, (None, True, False))
-        object.__setattr__(self, "covariates", _covariate_names(self.covariates))
-        self._check_item_covariates()
+        object.__setattr__(self, "covariates", _covariate_names("covariates", self.covariates))
+        super().__post_init__()
         for name in self.covariates:
             if self.item_covariates is not None and name in self.item_covariates:
                 raise ValueError(f"{quoted(name)} is in both covariates and item_covariates.")
         if self.score_sd is not None:
             check_positive("score_sd", self.score_sd)
 
-    def prior(self) -> tuple[Prior, bool]:
-        return NormalPrior(float(self.score_sd or self.default_sd)), self.score_sd is None
+    def prior(self) -> Prior:
+        return normal_prior(self.score_sd, self.log_odds_per_unit)
 
     def _begin(
         self, data: Dataset, kind: type[PairTerm], ties: str | None, merge: bool, discount: bool
@@ -125,7 +149,7 @@ class PairModel(ScoreModel):
 
         `ties` describes the model's tie parameter; without one a tie is half a win.
         """
-        likelihood = Likelihood(len(data.items))
+        likelihood = self._without_data(data)
         tied, order = has_tied_pairs(data), _uses_order(data, self.order_effect)
         likelihood.details += [ties or "ties as half a win"] * tied + ["order effect"] * order
         options: dict[str, Any] = {"order": order, "covariates": self.covariates}
@@ -133,15 +157,19 @@ class PairModel(ScoreModel):
         return likelihood, partial(add_pairs, likelihood, kind, data, **options)
 
 
-def _covariate_names(names: Any) -> tuple[str, ...]:
-    """The option `covariates`, checked."""
+def normal_prior(sd: float | None, log_odds_per_unit: float = 1.0) -> Prior:
+    """Normal scores, with a spread that is learned unless `sd` gives it."""
+    return LearnedPrior.around(1 / log_odds_per_unit) if sd is None else NormalPrior(float(sd))
+
+
+def _covariate_names(option: str, names: Any) -> tuple[str, ...]:
     if isinstance(names, str):
         return (names,)
     if tables.is_table(names):
-        raise ValueError("covariates names columns of the comparisons. Try item_covariates.")
+        raise ValueError(f"{option} names columns of the data. A table suits item_covariates.")
     given = tuple(names) if isinstance(names, Iterable) else (names,) * (names is not None)
     if not all(isinstance(name, str) for name in given) or len(set(given)) < len(given):
-        raise ValueError(f"covariates must be distinct column names, not {quoted(names)}.")
+        raise ValueError(f"{option} must be distinct column names, not {quoted(names)}.")
     return given
 
 

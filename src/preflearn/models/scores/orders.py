@@ -115,6 +115,10 @@ class OrderTerm(Term):
     def edges(self, n_items: int) -> tuple[Array, Array]:
         return self.orders.edges(n_items, ties_link=False)
 
+    def over(self, orders: Orders, n_items: int) -> Self:
+        """The same likelihood of other orders, whose entries index `n_items` scores."""
+        raise NotImplementedError
+
     def row_values(self, theta: Array) -> Array:
         """Each row's log-likelihood, without its weight."""
         raise NotImplementedError

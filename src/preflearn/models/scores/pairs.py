@@ -102,7 +102,7 @@ def pairs_of(
     pairs = Pairs(a, b, weights * ~tied, np.zeros(len(a)), weights * tied, design, rows)
     pairs = pairs if weights.all() else pairs.take(weights > 0)
     if merge and covariates is None and 0 < len(pairs) <= _MOST_SORTED:
-        return _merged(pairs, len(data.items))
+        return merged_pairs(pairs, len(data.items))
     return pairs
 
 
@@ -166,7 +166,8 @@ def _from_table(table: Array, codes: Array) -> Pairs:
     return Pairs(codes[a], codes[b], wins, losses, ties, design, np.empty(0, dtype=np.int32))
 
 
-def _merged(pairs: Pairs, n_items: int) -> Pairs:
+def merged_pairs(pairs: Pairs, n_items: int) -> Pairs:
+    """With one row for each pair and each order. The design must have no other column."""
     swap = pairs.a > pairs.b
     a, b = np.where(swap, pairs.b, pairs.a), np.where(swap, pairs.a, pairs.b)
     design = np.where(swap[:, None], -pairs.design, pairs.design)

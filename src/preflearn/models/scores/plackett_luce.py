@@ -9,6 +9,7 @@ from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
 from preflearn.errors import check_choice, check_positive, check_whole
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
+from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihood import Likelihood, Parameter
 from preflearn.models.scores.luce import LuceOrders, luce_term
 from preflearn.models.scores.luce_mixtures.fit import LuceFit, LuceMixtureFit
@@ -21,6 +22,7 @@ from preflearn.models.scores.model import (
     add_pairs,
     exact_orders,
     has_tied_pairs,
+    normal_prior,
     noted_orders,
 )
 from preflearn.models.scores.orders import Orders, OrderTerm
@@ -44,8 +46,8 @@ class PlackettLuce(ScoreModel):
             Tardella, 2017), or "nonparametric" for a Dirichlet-process mixture.
         weight_prior: The Dirichlet prior on the clusters' weights, or the process's concentration.
         score_prior: The shape of the gamma prior on each worth, or (shape, rate); the rate only
-            sets a scale that no answer depends on. By default 1, or less if the data show the
-            scores of a single group to be further apart.
+            sets a scale that no answer depends on. By default a mixture has the shape 1, and
+            a single group has normal scores, with a spread that is learned from the data.
         ties: "davidson" (a tie is an outcome: k items are chosen together in proportion to
             `tie_k` times the geometric mean of their worths) or "unordered" (their order is just
             not known). "auto" is "davidson" for small ties in rankings and comparisons, and
@@ -53,6 +55,7 @@ class PlackettLuce(ScoreModel):
             In a mixture every tie is unordered.
         item_covariates: A table indexed by item. In `mle` they determine the scores; in `fit` each
             item also keeps a part of its own.
+        assessor_covariates, prior_scores, prior_strength: As in `BradleyTerry`.
 
     Example:
         >>> races = Rankings.from_orderings([list("ABC"), list("BAC"), list("ACB")])
@@ -67,10 +70,13 @@ class PlackettLuce(ScoreModel):
     score_prior: float | tuple[float, float] | None = None
     ties: Literal["auto", "davidson", "unordered"] = "auto"
     item_covariates: Any = None
+    assessor_covariates: tuple[str, ...] = ()
+    prior_scores: Any = None
+    prior_strength: float = DEFAULT_STRENGTH
 
     def __post_init__(self) -> None:
         check_choice("ties", self.ties, ("auto", "davidson", "unordered"))
-        self._check_item_covariates()
+        super().__post_init__()
         self._check_clusters()
         if isinstance(self.score_prior, tuple | list) and len(self.score_prior) == 2:
             object.__setattr__(self, "score_prior", tuple(self.score_prior))
@@ -79,12 +85,16 @@ class PlackettLuce(ScoreModel):
         elif self.score_prior is not None:
             check_positive("score_prior", self.score_prior)
 
-    def prior(self) -> tuple[Prior, bool]:
+    def prior(self) -> Prior:
         shape = self.score_prior[0] if isinstance(self.score_prior, tuple) else self.score_prior
-        return GammaPrior(float(shape or 1)), shape is None
+        if shape is None and self.clusters == 1:
+            return normal_prior(None)
+        return GammaPrior(float(shape or 1))
 
     @property
     def fit_type(self) -> Any:  # type: ignore[override]
+        if self.assessor_covariates:
+            return super().fit_type
         return LuceFit if self.clusters == 1 else LuceMixtureFit
 
     def posterior(self, data: Dataset) -> Posterior:
@@ -126,7 +136,7 @@ class PlackettLuce(ScoreModel):
         return found
 
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
-        n, likelihood = len(data.items), Likelihood(len(data.items))
+        n, likelihood = len(data.items), self._without_data(data)
         each = [
             None if isinstance(part, Comparisons) else noted_orders(likelihood, data, part)
             for part in data.parts
@@ -169,6 +179,8 @@ class PlackettLuce(ScoreModel):
             raise ValueError("weight_prior has no meaning with one cluster.")
         if self.clusters != 1 and (self.ties == "davidson" or self.item_covariates is not None):
             raise ValueError('A mixture takes neither ties="davidson" nor item_covariates.')
+        if self.clusters != 1 and (self.assessor_covariates or self.prior_scores):
+            raise ValueError("A mixture takes neither assessor_covariates nor prior_scores.")
 
     def _ties_are_outcomes(self, part: Preferences, orders: Orders) -> bool:
         if orders.sizes is None or self.ties != "auto":

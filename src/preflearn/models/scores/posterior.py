@@ -1,23 +1,33 @@
 """The posterior of a model in which everyone shares one set of scores."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.compiled.random import generator
 from preflearn.data import Dataset
 from preflearn.models.scores.connectivity import separate_groups
+from preflearn.models.scores.covariates import Context, ItemDesign
 from preflearn.models.scores.hamiltonian import Hamiltonian
 from preflearn.models.scores.likelihood import Likelihood
 from preflearn.models.scores.optimize import Maximum, maximize, one_blas_thread
-from preflearn.models.scores.priors import ItemDesign, LogPosterior, Prior
-from preflearn.results import Posterior
+from preflearn.models.scores.priors import LearnedPrior, LogPosterior, Prior
+from preflearn.models.scores.slopes import Sloped
+from preflearn.results import Fit, Posterior
 from preflearn.results.ranks import ranks_of_scores
-from preflearn.sampling import Draws, Quantity, State
+from preflearn.sampling import Draws, Quantity, Run, State
 
 _MOST_FOR_MATRIX = 1000
 _MOST_SECONDS_FOR_MATRIX = 5.0
 _MOST_FOR_DOUBLES = 1000
+# In log odds for each standard deviation of a covariate.
+_TYPICAL_SLOPE = 0.2
+_MOST_DOUBT = 0.1
+_MOST_GROWTH = 0.25
+_LEAST_EFFICIENCY = 0.6
+_SETTLING_STEPS = 10
 
 
 def score_draws(scores: Array) -> Draws:
@@ -38,29 +48,39 @@ class ScorePosterior(Posterior):
 class SmoothPosterior(ScorePosterior):
     """Samples a likelihood times a prior.
 
+    With covariates of the assessors, the scores are those at their averages, and the draws
+    include "slopes": columns of the `context` by items, in the user's units and with mean zero.
+
     Args:
-        adapt: Widen the prior to the spread of the scores, where the data show it too narrow.
+        earlier: The same model's posterior on fewer data, from whose mode the search starts.
     """
 
-    def __init__(
-        self,
-        model: Any,
-        data: Dataset,
-        likelihood: Likelihood,
-        prior: Prior,
-        design: ItemDesign,
-        *,
-        adapt: bool,
-    ) -> None:
+    def __init__(self, model: Any, data: Dataset, earlier: "SmoothPosterior | None" = None) -> None:
+        design = ItemDesign.of(model.item_covariates, data.items)
+        names, priors = model.assessor_covariates, [model.prior()]
+        self.context = Context.of(data, names) if names else None
+        likelihood = model.likelihood(data, merge=not names)
+        if self.context is not None:
+            likelihood = _sloped(likelihood, data, self.context)
+            slope_prior = LearnedPrior.around(_TYPICAL_SLOPE / model.log_odds_per_unit)
+            priors += [slope_prior] * len(self.context.columns)
         notes = (*likelihood.notes, *separate_groups(likelihood, data.items))
+        self.target = LogPosterior(likelihood, priors, design)
+        start = np.zeros(self.target.size)
+        if earlier is not None and self._has_layout_of(earlier):
+            priors, start = list(earlier.target.priors), earlier.sampler.mode
         with one_blas_thread():
-            self.target, mode = _find_mode(likelihood, prior, design, adapt)
+            self.target, mode, doubt = _find_mode(likelihood, priors, design, start)
             guide, rough = self.target, likelihood.rough(mode.point)
             if rough is not likelihood:
-                guide = LogPosterior(rough, self.target.prior, design)
-            self.sampler = Hamiltonian(self.target, mode, guide)
-        title = ", ".join([model.name, *likelihood.details, self.target.prior.describe()])
-        super().__init__(model, data, title, notes)
+                guide = LogPosterior(rough, self.target.priors, design)
+            self.sampler: Hamiltonian = Hamiltonian(
+                self.target, mode, guide, wide=doubt > _MOST_DOUBT
+            )
+        details = [*likelihood.details, *(f"slopes on {name}" for name in names)]
+        super().__init__(
+            model, data, ", ".join([model.name, *details, priors[0].describe()]), notes
+        )
         self.step_seconds = self.sampler.step_seconds + 5e-8 * self.target.size
         self.state_bytes = 64 * self.target.size
         self.draw_bytes = (10 if len(data.items) <= _MOST_FOR_DOUBLES else 8) * self.target.size
@@ -72,29 +92,122 @@ class SmoothPosterior(ScorePosterior):
         return self.sampler.warm_up(state)
 
     def advance(self, state: State, draws: int, thin: int) -> Draws:
-        points, n = self.sampler.advance(state, draws, thin), len(self.data.items)
-        others = zip(self.target.parameters, points[:, n:].T, strict=True)
-        return score_draws(points[:, :n]) | {each.name: each.value(held) for each, held in others}
+        points, target = self.sampler.advance(state, draws, thin), self.target
+        others = zip(target.parameters, points[:, target.singles].T, strict=True)
+        found = score_draws(points[:, : target.n_items])
+        found |= {each.name: each.value(held) for each, held in others}
+        if self.context is not None:
+            slopes = points[:, target.singles.stop :].reshape(draws, -1, target.n_items)
+            slopes = (slopes - slopes.mean(axis=2, keepdims=True)) / self.context.scales[:, None]
+            for name, span in self.context.spans.items():
+                if self.context.levels[name] is not None:
+                    # A level's effect is then its difference from the average assessor.
+                    slopes[:, span] -= (self.context.centres[span] @ slopes[:, span])[:, None]
+            found["slopes"] = slopes.astype(found["scores"].dtype, copy=False)
+        return found
+
+    def quantities(self, draws: Draws) -> list[Quantity]:
+        columns = enumerate(() if self.context is None else self.context.columns)
+        return super().quantities(draws) + [
+            Quantity(f"slope on {name}", draws["slopes"][:, :, k], "item", self.data.items)
+            for k, name in columns
+        ]
+
+    def extended(self, data: Dataset) -> Posterior:
+        return SmoothPosterior(self.model, data, self)
+
+    def take_over(self, run: Run, earlier: Fit) -> None:
+        """Keep the chains' tuning and places and, if the new data change little, their draws."""
+        before = earlier.posterior
+        assert isinstance(before, SmoothPosterior)
+        if self.data.size > (1 + _MOST_GROWTH) * before.data.size or not self._has_layout_of(
+            before
+        ):
+            return
+        weights = self._weights(before, earlier.run.draws)
+        for number, (chain, old) in enumerate(zip(run.chains, earlier.run.chains, strict=True)):
+            assert old.state is not None
+            # The old stream goes on, or new draws would repeat the randomness of the kept ones.
+            chain.state = self.start(old.state.get("stream", chain.stream).copy())
+            if self.sampler.take_over(chain.state, old.state, before.sampler):
+                chain.warm, chain.skipped = True, -_SETTLING_STEPS
+            if weights is not None:
+                # Systematic resampling keeps the order, so the checks see each repeated draw.
+                count, offset = weights.shape[1], generator(chain.state["stream"]).random()
+                ends = np.cumsum(weights[number])
+                kept = np.searchsorted(ends, (np.arange(count) + offset) * (ends[-1] / count))
+                kept = np.minimum(kept, count - 1)
+                chain.blocks = [{k: each[number, kept] for k, each in earlier.run.draws.items()}]
+                run.thin, run.length = earlier.run.thin, count
+
+    def _has_layout_of(self, other: "SmoothPosterior") -> bool:
+        def layout(target: LogPosterior) -> Any:
+            return target.n_items, target.size, [each.name for each in target.parameters]
+
+        return bool(layout(self.target) == layout(other.target))
+
+    def _weights(self, before: "SmoothPosterior", draws: Draws) -> Array | None:
+        """The new data's likelihood at each earlier draw, unless that is too uneven to use."""
+        target, likelihood = self.target, self.target.likelihood
+        # Covariates are scaled by the data, so new data move their priors too.
+        if self.context is not None or target.parameters != before.target.parameters:
+            return None
+        known, mode = before.target.likelihood, self.sampler.mode
+        old = likelihood.with_terms(likelihood.terms[: len(known.terms)])
+        # New data can change how the old are read, as a first tie does.
+        if abs(old.value(mode) - known.value(mode)) > 1e-6:
+            return None
+        new = likelihood.with_terms(likelihood.terms[len(known.terms) :])
+        shape = draws["scores"].shape[:2]
+        columns = [each.held(draws[each.name])[..., None] for each in target.parameters]
+        points = np.concatenate([draws["scores"], *columns], axis=2).reshape(-1, target.size)
+        logs = np.empty(0)
+        for batch in np.array_split(points, -(-len(points) // 64)):
+            logs = np.append(logs, new.values(batch.astype(np.float64)))
+            if not logs.std() < 1:
+                return None
+        weights = np.exp(logs - logs.max()).reshape(shape)
+        return weights if weights.mean() ** 2 > _LEAST_EFFICIENCY * (weights**2).mean() else None
+
+
+def _sloped(likelihood: Likelihood, data: Dataset, context: Context) -> Likelihood:
+    first, terms = len(likelihood.terms) - len(data.parts), list(likelihood.terms)
+    for at, part in enumerate(data.parts, first):
+        columns = context.rows(part)
+        terms[at] = Sloped.of(terms[at], likelihood.n_items, likelihood.size, columns, merge=True)
+    return likelihood.with_terms(terms)
 
 
 def _find_mode(
-    likelihood: Likelihood, prior: Prior, design: ItemDesign, adapt: bool
-) -> tuple[LogPosterior, Maximum]:
-    # Covariates may explain most of the scores, so the rest is allowed a narrower prior.
-    narrowest = prior.narrowed(3) if adapt and design.parameters else prior
-    target = LogPosterior(likelihood, prior, design)
-    dense = target.size <= _MOST_FOR_MATRIX and (
-        target.analytic or target.size * target.seconds < _MOST_SECONDS_FOR_MATRIX
-    )
-    quick = dense and target.analytic
-    mode = maximize(target, np.zeros(target.size), dense=quick)
-    for _ in range(12 if adapt else 0):
-        variances = 1 / target.diagonal(mode.point)[: likelihood.n_items]
-        prior = narrowest.widened(target.unexplained(mode.point), variances)
-        if abs(prior.width / target.prior.width - 1) < 0.03:
+    likelihood: Likelihood, priors: Sequence[Prior], design: ItemDesign, start: Array
+) -> tuple[LogPosterior, Maximum, float]:
+    """The target, and the mode of its likeness in which each learned spread is a best guess.
+
+    The last value is the largest share of a learned spread that the data leave open.
+    """
+    for _ in range(12):
+        target = LogPosterior(likelihood, priors, design)
+        likeness = LogPosterior(likelihood, [prior.fixed() for prior in priors], design)
+        dense = target.size <= _MOST_FOR_MATRIX and (
+            target.analytic or target.size * target.seconds < _MOST_SECONDS_FOR_MATRIX
+        )
+        quick = dense and target.analytic
+        mode = maximize(likeness, start, dense=quick)
+        start, variances = mode.point, 1 / likeness.diagonal(mode.point)
+        each = zip(priors, target.under_priors(start), target.blocks, strict=True)
+        priors = [prior.refitted(values, variances[block]) for prior, values, block in each]
+        # The change is set against the posterior's width, so a prior that hardly counts is left.
+        changes = [
+            np.abs(new.diagonal(start[block]) - old.diagonal(start[block])) * variances[block]
+            for new, old, block in zip(priors, target.priors, target.blocks, strict=True)
+        ]
+        if np.max(changes) < 0.02:
             break
-        target = LogPosterior(likelihood, prior, design)
-        mode = maximize(target, mode.point, dense=quick)
     if dense and not quick:
-        mode = mode._replace(information=target.information(mode.point))
-    return target, mode
+        mode = mode._replace(information=likeness.information(mode.point))
+    shares = [
+        float(np.mean(prior.diagonal(start[block]) * variances[block]))
+        for prior, block in zip(target.priors, target.blocks, strict=True)
+        if isinstance(prior, LearnedPrior)
+    ]
+    return target, mode, max(shares, default=0.0)

@@ -1,24 +1,24 @@
 """Priors on the scores, and the log-posterior."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
-from preflearn.data import tables
-from preflearn.data.labels import positions
-from preflearn.errors import DataError, RowError, listed, quoted
-from preflearn.models.scores.likelihood import Likelihood, Objective, Parameter
+from preflearn.models.scores.covariates import ItemDesign
+from preflearn.models.scores.likelihood import Likelihood, Objective
 
-_WIDEST_SD = 20.0
-# The default counts as this many items, so that a few lopsided results cannot widen it much.
+# The typical spread counts as this many items.
 _STEADYING_ITEMS = 4
+# Results without upsets would stretch the scores for ever. A spread of this many times the typical
+# one is where the prior starts to forbid it.
+_WIDEST = 15.0
 
 
 class Prior(ABC):
@@ -37,17 +37,13 @@ class Prior(ABC):
     @abstractmethod
     def describe(self) -> str: ...
 
-    @property
-    @abstractmethod
-    def width(self) -> float:
-        """About the standard deviation of one score."""
+    def fixed(self) -> "Prior":
+        """A prior like this one with nothing left to learn, which has a single mode."""
+        return self
 
-    @abstractmethod
-    def widened(self, scores: Array, variances: Array) -> Self:
-        """The prior of this family that suits uncertain scores, if it is wider than this one."""
-
-    @abstractmethod
-    def narrowed(self, factor: float) -> Self: ...
+    def refitted(self, scores: Array, variances: Array) -> Self:
+        """The same prior, with `fixed` brought closer to it, given a mode under `fixed`."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -55,10 +51,6 @@ class NormalPrior(Prior):
     """Independent normal scores."""
 
     sd: float
-
-    @property
-    def width(self) -> float:
-        return self.sd
 
     def evaluate(self, scores: Array) -> tuple[float, Array]:
         return _normal(scores, self.sd**-2.0)
@@ -72,13 +64,37 @@ class NormalPrior(Prior):
     def describe(self) -> str:
         return f"normal prior with sd {self.sd:.3g}"
 
-    def widened(self, scores: Array, variances: Array) -> Self:
-        squares = len(scores) * scores.var() + variances.sum() + _STEADYING_ITEMS * self.sd**2
-        sd = np.sqrt(squares / (len(scores) + _STEADYING_ITEMS))
-        return replace(self, sd=float(np.clip(sd, self.sd, _WIDEST_SD)))
 
-    def narrowed(self, factor: float) -> Self:
-        return replace(self, sd=self.sd / factor)
+@dataclass(frozen=True)
+class LearnedPrior(NormalPrior):
+    """Normal scores whose variance is unknown, inverse chi-square, and integrated out.
+
+    Attributes:
+        typical: The scale of the prior on their standard deviation.
+        sd: A guess at that standard deviation, which guides the sampler and changes no answer.
+    """
+
+    typical: float
+
+    @classmethod
+    def around(cls, typical: float) -> Self:
+        return cls(typical, typical)
+
+    def evaluate(self, scores: Array) -> tuple[float, Array]:
+        return _student(scores, self.typical, self.sd**-2.0)
+
+    def describe(self) -> str:
+        return "normal prior with a learned spread"
+
+    def fixed(self) -> Prior:
+        return NormalPrior(self.sd)
+
+    def refitted(self, scores: Array, variances: Array) -> Self:
+        # MacKay's update: each score counts as far as the data have narrowed it.
+        known = max(float((1 - variances / self.sd**2).sum()) - 1, 0.0)
+        squares = len(scores) * scores.var() + _STEADYING_ITEMS * self.typical**2
+        sd = np.sqrt(squares / (known + _STEADYING_ITEMS))
+        return replace(self, sd=float(min(sd, 2 * self.sd, 0.7 * _WIDEST * self.typical)))
 
 
 @dataclass(frozen=True)
@@ -86,10 +102,6 @@ class GammaPrior(Prior):
     """Independent gamma worths. Their sum has no effect, so it is integrated out."""
 
     shape: float
-
-    @property
-    def width(self) -> float:
-        return float(np.sqrt(1 / self.shape + 0.65 / self.shape**2))
 
     def evaluate(self, scores: Array) -> tuple[float, Array]:
         return _dirichlet(scores, self.shape)
@@ -105,14 +117,12 @@ class GammaPrior(Prior):
     def describe(self) -> str:
         return f"gamma prior with shape {self.shape:.3g}"
 
-    def widened(self, scores: Array, variances: Array) -> Self:
+    def widened(self, scores: Array) -> Self:
+        """The gamma prior that suits some scores, if it is wider than this one."""
         # Two thirds of Thom's estimate. A gamma that just fits presses too hard on the best items.
         spread = max(-np.log(len(scores) * self._shares(scores)).mean(), 1e-9)
         shape = (1 + np.sqrt(1 + 4 * spread / 3)) / (6 * spread)
-        return replace(self, shape=float(np.clip(shape, 1 / _WIDEST_SD, self.shape)))
-
-    def narrowed(self, factor: float) -> Self:
-        return replace(self, shape=self.shape * factor**2 / 2)
+        return replace(self, shape=float(np.clip(shape, 0.05, self.shape)))
 
     @staticmethod
     def _shares(scores: Array) -> Array:
@@ -120,110 +130,82 @@ class GammaPrior(Prior):
         return np.asarray(worths / worths.sum())
 
 
-class ItemDesign(NamedTuple):
-    """Covariates of the items, centred and scaled, with a parameter for each column."""
-
-    matrix: Array
-    parameters: list[Parameter]
-
-    @classmethod
-    def of(cls, table: Any, items: pd.Index) -> Self:
-        """From a table indexed by item, or with a column `item`. Text is a category."""
-        if table is None:
-            return cls(np.empty((len(items), 0)), [])
-        frame = table.set_index("item") if "item" in table.columns else table
-        if frame.index.has_duplicates:
-            twice = frame.index[frame.index.duplicated()][0]
-            raise DataError(f"item_covariates has two rows for {quoted(twice)}.")
-        rows = positions(frame.index, items)
-        if (rows < 0).any():
-            raise DataError(f"item_covariates has no row for {listed(items[rows < 0])}.")
-        columns: dict[str, Array] = {}
-        for name, cells in frame.iloc[rows].items():
-            try:
-                columns |= _numeric_columns(cells)
-            except RowError as error:
-                where = f"item_covariates, item {quoted(items[error.rows[0] - 1])}"
-                raise DataError(f"{where}, column {quoted(name)}: {error.cause}") from None
-        matrix = np.column_stack(list(columns.values()))
-        scales = matrix.std(axis=0)
-        parameters = [
-            Parameter(f"effect[{name}]", scale=scale)
-            for name, scale in zip(columns, scales, strict=True)
-        ]
-        return cls((matrix - matrix.mean(axis=0)) / scales, parameters)
-
-
-def _numeric_columns(cells: pd.Series) -> dict[str, Array]:
-    if cells.nunique(dropna=False) < 2:
-        raise DataError(f"The covariate {quoted(cells.name)} is the same for every item.")
-    named = isinstance(cells.dtype, pd.CategoricalDtype)
-    if not named and pd.to_numeric(cells, errors="coerce").notna().any():
-        return {str(cells.name): tables.numbers(cells, "a covariate")}
-    tables.refuse((cells.isna() | (cells == "")).to_numpy(), cells, "the cell is empty.")
-    codes, levels = pd.factorize(cells, sort=True)
-    return {f"{cells.name}={levels[k]}": (codes == k) * 1.0 for k in range(1, len(levels))}
-
-
 class LogPosterior(Objective):
-    """The likelihood's vector, followed by the effects of any item covariates.
+    """The likelihood's vector, the effects of any item covariates, then any slopes.
 
-    With those, the prior is on what they leave unexplained of each score.
+    Args:
+        priors: First that of the scores, or of what the item covariates leave unexplained of them.
+            Then, for each covariate of the assessors, that of the items' slopes on it.
     """
 
-    def __init__(self, likelihood: Likelihood, prior: Prior, design: ItemDesign) -> None:
-        self.likelihood, self.prior, self.design = likelihood, prior, design.matrix
+    def __init__(self, likelihood: Likelihood, priors: Sequence[Prior], design: ItemDesign) -> None:
+        self.likelihood, self.priors, self.design = likelihood, tuple(priors), design.matrix
         self.parameters = likelihood.parameters + design.parameters
-        self.n_items, self.size = likelihood.n_items, likelihood.n_items + len(self.parameters)
-        self.seconds = likelihood.seconds + 5e-6 + 5e-9 * self.size
+        self.n_items = n = likelihood.n_items
+        self.singles = slice(n, n + len(self.parameters))
+        self.size = self.singles.stop + n * (len(priors) - 1)
+        starts = [0, *range(self.singles.stop, self.size, n)]
+        self.blocks = [slice(start, start + n) for start in starts]
+        self.seconds = likelihood.seconds + 5e-6 * len(priors) + 5e-9 * self.size
         self.analytic = likelihood.analytic
+        self._effects = slice(likelihood.size, self.singles.stop)
         self._precisions = np.array([parameter.prior_sd**-2 for parameter in self.parameters])
 
-    def unexplained(self, point: Array) -> Array:
-        scores = point[: self.n_items]
-        return scores - self.design @ point[self.likelihood.size :] if self.design.size else scores
+    def under_priors(self, point: Array) -> list[Array]:
+        """What each prior is on."""
+        each = [point[block] for block in self.blocks]
+        if self.design.size:
+            each[0] = each[0] - self.design @ point[self._effects]
+        return each
 
     def evaluate(self, point: Array) -> tuple[float, Array]:
         value, gradient = self.likelihood.evaluate(point)
-        density, slopes = self.prior.evaluate(self.unexplained(point))
-        gradient[: self.n_items] += slopes
-        if self.design.size:
-            gradient[self.likelihood.size :] -= slopes @ self.design
-        if self.parameters:
-            pull = self._precisions * point[self.n_items :]
-            gradient[self.n_items :] -= pull
-            density -= pull @ point[self.n_items :] / 2
-        return value + density, gradient
+        return value + self._add_prior(point, gradient), gradient
 
     def value(self, point: Array) -> float:
-        return self.likelihood.value(point) + self._log_prior(point)
+        return self.likelihood.value(point) + self._add_prior(point, np.zeros(self.size))
 
     def values(self, points: Array) -> Array:
-        return np.asarray(self.likelihood.values(points) + [self._log_prior(at) for at in points])
+        unused = np.zeros(self.size)
+        priors = [self._add_prior(point, unused) for point in points]
+        return np.asarray(self.likelihood.values(points) + priors)
 
-    def _log_prior(self, point: Array) -> float:
-        density = self.prior.evaluate(self.unexplained(point))[0]
+    def _add_prior(self, point: Array, gradient: Array) -> float:
+        """The log prior. Its gradient is added to `gradient`."""
+        total = 0.0
+        for prior, block, at in zip(
+            self.priors, self.blocks, self.under_priors(point), strict=True
+        ):
+            density, pull = prior.evaluate(at)
+            total += density
+            gradient[block] += pull
+            if self.design.size and block.start == 0:
+                gradient[self._effects] -= pull @ self.design
         if self.parameters:
-            density -= self._precisions @ point[self.n_items :] ** 2 / 2
-        return density
+            pull = self._precisions * point[self.singles]
+            gradient[self.singles] -= pull
+            total -= pull @ point[self.singles] / 2
+        return total
 
     def diagonal(self, point: Array) -> Array:
-        own = self.prior.diagonal(self.unexplained(point))
-        diagonal: Array = self.likelihood.diagonal(point) + np.append(own, self._precisions)
-        diagonal[self.likelihood.size :] += own @ self.design**2
+        diagonal = self.likelihood.diagonal(point)
+        each = [p.diagonal(at) for p, at in zip(self.priors, self.under_priors(point), strict=True)]
+        for block, own in zip(self.blocks, each, strict=True):
+            diagonal[block] += own
+        diagonal[self.singles] += self._precisions
+        diagonal[self._effects] += each[0] @ self.design**2
         return diagonal
 
     def information(self, point: Array) -> Array:
-        n, effects = self.n_items, slice(self.likelihood.size, None)
-        matrix, own = (
-            self.likelihood.information(point),
-            self.prior.information(self.unexplained(point)),
-        )
-        matrix[:n, :n] += own
-        matrix[n:, n:] += np.diag(self._precisions)
-        matrix[:n, effects] = -own @ self.design
-        matrix[effects, :n] = matrix[:n, effects].T
-        matrix[effects, effects] += self.design.T @ own @ self.design
+        matrix, scores, effects = self.likelihood.information(point), self.blocks[0], self._effects
+        values = self.under_priors(point)
+        each = [prior.information(at) for prior, at in zip(self.priors, values, strict=True)]
+        for block, own in zip(self.blocks, each, strict=True):
+            matrix[block, block] += own
+        matrix[self.singles, self.singles] += np.diag(self._precisions)
+        matrix[scores, effects] = -each[0] @ self.design
+        matrix[effects, scores] = matrix[scores, effects].T
+        matrix[effects, effects] += self.design.T @ each[0] @ self.design
         return matrix
 
 
@@ -234,6 +216,22 @@ def _normal(scores: Array, precision: float) -> tuple[float, Array]:
         gradient[item] = -precision * scores[item]
         total += gradient[item] * scores[item]
     return total / 2, gradient
+
+
+@kernel
+def _student(scores: Array, typical: float, pin: float) -> tuple[float, Array]:
+    """The centred scores are multivariate t, with a soft cap, and their mean is held near 0."""
+    n, mean, squares = len(scores), 0.0, 0.0
+    for item in range(n):
+        mean += scores[item] / n
+    for item in range(n):
+        squares += (scores[item] - mean) ** 2
+    count, total = n - 1 + _STEADYING_ITEMS, squares + _STEADYING_ITEMS * typical**2
+    cap = 1 / (n * (_WIDEST * typical) ** 4)
+    precision, gradient = count / total + cap * squares, spaced(n)
+    for item in range(n):
+        gradient[item] = -precision * (scores[item] - mean) - pin * mean
+    return float(-(count * log(total) + cap * squares**2 / 2 + n * pin * mean**2) / 2), gradient
 
 
 @kernel

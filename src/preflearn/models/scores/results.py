@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Data, Dataset, Rankings
+from preflearn.data import Data, Dataset, Preferences, Rankings
 from preflearn.data.labels import locate
 from preflearn.errors import DataError, check_positive, listed
 from preflearn.limits import check_memory
@@ -18,7 +18,7 @@ from preflearn.results import Estimate, Fit
 NORMAL_95 = 1.959963984540054
 _CELLS_AT_ONCE = 2**21
 _PAIRS_AT_ONCE = 1024
-_MOST_PREDICTIVE_DRAWS = 400
+MOST_PREDICTIVE_DRAWS = 400
 
 
 class Difference(NamedTuple):
@@ -103,19 +103,23 @@ class ScoreAnswers(ABC):
         data = Dataset(new_data, self.items)
         if len(data.items) > len(self.items):
             raise DataError(f"The fit has no item {listed(data.items[len(self.items) :])}.")
-        scores = self._sample()[0]
-        scores = scores[:: -(-len(scores) // _MOST_PREDICTIVE_DRAWS)]
         logs = []
         for part in data.parts:
             if not isinstance(part, Rankings):
                 raise NotImplementedError("log_predictive takes Rankings.")
             term = self.model.ranking_term(data, part.replace(counts=np.ones(len(part), np.int64)))
+            term, scores = self._predictive(term, part)
+            scores = scores[:: -(-len(scores) // MOST_PREDICTIVE_DRAWS)]
             total = np.full(len(term.rows), -np.inf)
             for draw in scores:
                 total = np.logaddexp(total, term.row_values(draw.astype(np.float64)))
             logs.append(np.zeros(len(part)))
             logs[-1][term.rows] = total - np.log(len(scores))
         return np.concatenate(logs)
+
+    def _predictive(self, term: Any, part: Preferences) -> tuple[Any, Array]:
+        """The likelihood of a part's rows, and draws of the vector that it takes."""
+        return term, self._sample()[0]
 
 
 class ScoreFit(ScoreAnswers, Fit):

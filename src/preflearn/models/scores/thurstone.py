@@ -11,6 +11,7 @@ from preflearn.data import Comparisons, Dataset, Preferences
 from preflearn.errors import DataError
 from preflearn.limits import check_limit, check_memory
 from preflearn.models.scores.gaussian_orders import GaussianOrders
+from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihood import Likelihood
 from preflearn.models.scores.model import PairModel, exact_orders, noted_orders
 from preflearn.models.scores.orders import Orders, OrderTerm
@@ -30,9 +31,8 @@ class Thurstone(PairModel):
     order. A comparison is a tie if its noisy difference is within `tie` of zero.
 
     Args:
-        order_effect, covariates, item_covariates: As in `BradleyTerry`.
-        score_sd: The standard deviation of the normal prior on each score. By default 0.9, or the
-            spread of the scores if the data show that to be larger.
+        order_effect, covariates, item_covariates, score_sd: As in `BradleyTerry`.
+        assessor_covariates, prior_scores, prior_strength: Likewise.
 
     Example:
         >>> games = Comparisons({"winner": ["A", "B"], "loser": ["B", "A"], "count": [6, 2]})
@@ -41,7 +41,6 @@ class Thurstone(PairModel):
     """
 
     name = "Thurstone"
-    default_sd = 0.9
     # The logistic curve nearest to the normal one.
     log_odds_per_unit = 1.702
 
@@ -49,6 +48,9 @@ class Thurstone(PairModel):
     covariates: tuple[str, ...] = ()
     item_covariates: Any = None
     score_sd: float | None = None
+    assessor_covariates: tuple[str, ...] = ()
+    prior_scores: Any = None
+    prior_strength: float = DEFAULT_STRENGTH
 
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
         likelihood, add_pairs = self._begin(

@@ -54,14 +54,14 @@ class MixturePosterior(Posterior):
         self.electorate = people = gather(data)
         if not people.n_people:
             raise DataError("No assessor prefers any item to another, so there is nothing to fit.")
-        n, ballots, shape = len(data.items), people.ballots, model.prior()[0].shape
+        n, ballots, shape = len(data.items), people.ballots, model.prior().shape
         self.target = Target(ballots, n, clusters, shape, float(weight_shape))
         self.seconds = people.seconds * math.ceil(clusters / 8)
         details = [model.name, kind, *["ties as unknown orders"] * bool(ballots.tied.any())]
         notes = people.notes
         if len(ballots.entries) == 2 * np.count_nonzero(ballots.counts):
             notes += ("Nobody compared more than one pair, so the data cannot tell groups apart.",)
-        super().__init__(model, data, ", ".join([*details, model.prior()[0].describe()]), notes)
+        super().__init__(model, data, ", ".join([*details, model.prior().describe()]), notes)
         tied = np.repeat(ballots.counts, np.diff(ballots.starts))[ballots.tied]
         repeated = 2e-7 * float((tied * ballots.stages[ballots.tied]).sum())
         self.sweep_seconds = 4 * self.seconds + 1e-7 * clusters * n + repeated
