@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled.random import generator
+from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
 from preflearn.models.scores.connectivity import separate_groups
 from preflearn.models.scores.covariates import Context, ItemDesign
@@ -120,15 +120,16 @@ class SmoothPosterior(ScorePosterior):
         """Keep the chains' tuning and places and, if the new data change little, their draws."""
         before = earlier.posterior
         assert isinstance(before, SmoothPosterior)
-        if self.data.size > (1 + _MOST_GROWTH) * before.data.size or not self._has_layout_of(
-            before
+        similar = self.data.size <= (1 + _MOST_GROWTH) * before.data.size
+        if not (similar and self._has_layout_of(before)) or len(run.chains) != len(
+            earlier.run.chains
         ):
             return
         weights = self._weights(before, earlier.run.draws)
         for number, (chain, old) in enumerate(zip(run.chains, earlier.run.chains, strict=True)):
             assert old.state is not None
-            # The old stream goes on, or new draws would repeat the randomness of the kept ones.
-            chain.state = self.start(old.state.get("stream", chain.stream).copy())
+            # With the same seed, new draws must not repeat the randomness of the kept ones.
+            chain.state = self.start(new_stream(run.settings.seed, number, len(self.data.parts)))
             if self.sampler.take_over(chain.state, old.state, before.sampler):
                 chain.warm, chain.skipped = True, -_SETTLING_STEPS
             if weights is not None:
