@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import stat
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import codegen, compiler, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,9 +25,11 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: F) -> F:
     """Compile a function on first use, without the GIL, and cache it for later runs."""
-    dispatcher = numba.njit(function, fastmath=_FAST_MATH, _nrt=True, **_OPTIONS)
-    if not numba.config.DISABLE_JIT:
-        _enable_cache(dispatcher, _cache_root() / _fingerprint(function.__module__))
+    dispatcher = numba.njit(
+        function, fastmath=_FAST_MATH, _nrt=True, pipeline_class=_Compiler, **_OPTIONS
+    )
+    if not numba.config.DISABLE_JIT and (root := _cache_root()) is not None:
+        _enable_cache(dispatcher, root / _fingerprint(function.__module__))
     return cast(F, dispatcher)
 
 
@@ -44,8 +48,51 @@ def compile_seconds() -> float:
     return _CLOCK.seconds()
 
 
-def _cache_root() -> Path:
-    return Path(os.environ.get("PREFLEARN_CACHE") or platformdirs.user_cache_dir("preflearn"))
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Machine code that calls only its own copies of the functions that it uses.
+
+    Numba binds such a call to whichever copy the process loaded first. Copies are optimized apart
+    and round differently, so one seed would give other draws on a first run, or on a worker.
+    """
+
+    def _optimize_final_module(self) -> None:
+        super()._optimize_final_module()
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN") and function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+
+
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+@cache
+def _cache_root() -> Path | None:
+    """The user's cache folder or, if that cannot be written, a private temporary one."""
+    usual = Path(os.environ.get("PREFLEARN_CACHE") or platformdirs.user_cache_dir("preflearn"))
+    if _is_writable(usual := Path(os.path.expanduser(usual))):
+        return usual
+    with suppress(OSError, AttributeError):
+        spare = Path(tempfile.gettempdir(), f"preflearn-{os.getuid()}")
+        spare.mkdir(mode=0o700, exist_ok=True)
+        # A cache holds code, so nobody else may have had a hand in it.
+        found = spare.lstat()
+        if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o77:
+            return spare
+    return None
+
+
+@cache
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
 
 
 @cache
@@ -68,10 +115,8 @@ def _fingerprint(module_name: str) -> str:
 def _enable_cache(dispatcher: Any, folder: Path) -> None:
     shared, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     # With nowhere to write, the kernel still runs; it is compiled in every process.
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            dispatcher.enable_caching()
+    if _is_writable(folder):
+        dispatcher.enable_caching()
     numba.config.CACHE_DIR = shared
 
 
@@ -106,7 +151,8 @@ class _Notice(event.Listener):  # type: ignore[misc]
         ours = compiling.data["dispatcher"].py_func.__module__.startswith("preflearn.")
         if ours and not self.given:
             self.given = True
-            print("preflearn: compiling for this machine (first use only)...", file=sys.stderr)
+            when = "first use only" if _cache_root() else "set PREFLEARN_CACHE to keep the result"
+            print(f"preflearn: compiling for this machine ({when})...", file=sys.stderr)
 
     def on_end(self, _: Any) -> None:
         pass
