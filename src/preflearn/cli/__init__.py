@@ -26,6 +26,7 @@ COMMANDS = (
     "grade",
     "compare",
     "resume",
+    "update",
     "simulate",
 )
 _HELP = """\

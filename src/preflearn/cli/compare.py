@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import preflearn
-from preflearn.cli.modelling import Effort, Modelling, given
+from preflearn.cli.modelling import Effort, Modelling, Scheduler, given
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading, is_saved_fit
 
@@ -21,6 +21,7 @@ def compare(
     min_ess: float = 100,
     max_seconds: float = 60,
     threads: int | None = None,
+    scheduler: Scheduler = None,
     reading: Reading = Reading(),
     output: Output = Output(),
 ) -> int:
@@ -43,11 +44,12 @@ def compare(
         min_ess: The effective sample size that each fit must reach.
         max_seconds: For each model, shared among its folds. If it runs out, the model is marked.
         threads: By default, one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then do the work.
     """
     output.check([file], ["fit", "report", "figure"], "a comparison has only tables.")
     models = None if model is None else {text: _named_model(text) for text in model}
-    data = preflearn.load(file).data if is_saved_fit([file]) else reading.read(file)
-    effort = Effort(min_ess=min_ess, max_seconds=max_seconds, threads=threads)
+    effort = Effort(min_ess=min_ess, max_seconds=max_seconds, threads=threads, executor=scheduler)
+    data = preflearn.load(file).data if is_saved_fit([file]) else reading.read(file, effort)
     standings = preflearn.compare(
         data, models, holdout=holdout, folds=folds, measure=measure, k=k, seed=seed, **given(effort)
     )

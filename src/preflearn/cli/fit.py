@@ -1,5 +1,6 @@
 """`preflearn fit`."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,8 +51,8 @@ def fit(
         preflearn fit battles.csv --out table.csv --out battles.fit
 
     Args:
-        files: A file of data (- for standard input), several from the same assessors, or a
-            saved fit.
+        files: A file of data (- for standard input), several from the same assessors, a
+            folder of Parquet files, or a saved fit.
     """
     if analysis.by is not None:
         output.check(files, ["fit"], "--by makes several fits. Write tables or a report.")
@@ -62,7 +63,10 @@ def fit(
             if len(files) > 1:
                 raise ValueError("--by takes one file.")
             reading = replace(reading, columns=[*(reading.columns or ()), f"segment={analysis.by}"])
-        data, model = read_and_choose(files, reading, modelling, output)
+        data, model = read_and_choose(files, reading, modelling, output, sampling)
+        if (analysis.mle or not hasattr(model, "posterior")) and any(map(os.path.isdir, files)):
+            # The cluster has done its part, which was to count the rows.
+            sampling = replace(sampling, executor=None)
         if analysis.at is not None:
             _check_at(model, data, analysis)
         result = _analyse(data, model, analysis, modelling, sampling, output)

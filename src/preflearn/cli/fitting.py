@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import preflearn
-from preflearn.cli.modelling import Modelling, Sampling, flag, given
+from preflearn.cli.modelling import Effort, Modelling, Sampling, flag, given
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading, is_saved_fit
 from preflearn.errors import NotConverged
@@ -48,10 +48,15 @@ def fitted(model: Any, data: Any, modelling: Modelling, sampling: Sampling, outp
 
 
 def read_and_choose(
-    files: Sequence[str], reading: Reading, modelling: Modelling, output: Output, **wanted: Any
+    files: Sequence[str],
+    reading: Reading,
+    modelling: Modelling,
+    output: Output,
+    effort: Effort = Effort(),
+    **wanted: Any,
 ) -> tuple[Any, Any]:
     """The data, and the model for them."""
-    data = reading.read_all(files)
+    data = reading.read_all(files, effort)
     model, reason = modelling.choose(data, **wanted)
     output.note(reason and f"{reason} Use --model for another.")
     return data, model

@@ -28,6 +28,7 @@ MODELS = {
     "kemeny": "Kemeny",
 }
 Distance = Literal["footrule", "spearman", "kendall", "cayley", "hamming", "ulam"]
+Scheduler = Annotated[str | None, Parameter(name="--scheduler")]
 
 
 @Parameter(name="*", group=Group("The model", sort_key=2))
@@ -120,18 +121,13 @@ class Effort:
         max_seconds: When to give up (600, or 30 for each count of --clusters auto). With --out
             the work is saved, and can be resumed.
         threads: By default, one for each core.
+        executor: The address of a Dask scheduler, whose workers then do the work.
     """
 
     min_ess: float | None = None
     max_seconds: float | None = None
     threads: int | None = None
-
-
-@Parameter(name="*", group=Group("Sampling", sort_key=3))
-@dataclass(frozen=True, kw_only=True)
-class Sampling(Effort):
-    seed: Annotated[int | None, Parameter(help="Gives the same result on every run.")] = None
-    chains: Annotated[int | None, Parameter(help="How many chains to run (4).")] = None
+    executor: Scheduler = None
 
     def taken_by(self, call: Callable[..., Any], what: str) -> dict[str, Any]:
         """The settings for a call. A seed or threads that it has no use for do no harm."""
@@ -143,6 +139,13 @@ class Sampling(Effort):
         return {name: value for name, value in settings.items() if name in known}
 
 
+@Parameter(name="*", group=Group("Sampling", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Sampling(Effort):
+    seed: Annotated[int | None, Parameter(help="Gives the same result on every run.")] = None
+    chains: Annotated[int | None, Parameter(help="How many chains to run (4).")] = None
+
+
 def given(flags: Any) -> dict[str, Any]:
     """The fields of a group of flags that are not at their defaults."""
     values = {field.name: (getattr(flags, field.name), field.default) for field in fields(flags)}
@@ -150,7 +153,7 @@ def given(flags: Any) -> dict[str, Any]:
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--scheduler" if name == "executor" else "--" + name.replace("_", "-")
 
 
 def model_class(name: str) -> Any:

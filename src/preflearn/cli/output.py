@@ -67,6 +67,14 @@ class Output:
                 if path.exists() and file.exists() and path.samefile(file):
                     raise ValueError(f"Writing {path} would destroy the input. Give another name.")
 
+    def replacing_fit(self, file: str) -> "Output":
+        """These outputs, and the saved fit `file` too unless one of them is a saved fit."""
+        others = [path for path, form in self.files.items() if form != "fit"]
+        replace(self, out=others).check([file])
+        if len(others) < len(self.files):
+            return self
+        return replace(self, out=[Path(file), *(self.out or ())])
+
     def note(self, message: str) -> None:
         if message and not self.quiet:
             say(message)

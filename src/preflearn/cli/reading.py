@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cyclopts import Group, Parameter
 
+from preflearn.cli.modelling import Effort
 from preflearn.io.reading.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -23,14 +24,27 @@ class Reading(ReadOptions):
     question: str | None = None
     items: list[str] | None = None
 
-    def read(self, file: str) -> "Preferences":
+    def read(self, file: str, effort: Effort = Effort()) -> "Preferences":
         from preflearn.io.reading.reader import read_file
 
-        return read_file(file, replace(self, items=self.items and listed_in(self.items)))
+        options = replace(self, items=self.items and listed_in(self.items))
+        return read_file(file, options, effort.threads, effort.executor)
 
-    def read_all(self, files: Sequence[str]) -> Any:
+    def read_beside(self, result: Any, file: str, effort: Effort = Effort()) -> "Preferences":
+        """More data for a fit. An empty cell means what it did there, unless a flag says else."""
+        from preflearn.data import Rankings
+
+        parts = result.data.parts
+        if self.unranked is None and all(isinstance(part, Rankings) for part in parts):
+            meanings = {part.unranked for part in parts} - {None}
+            if len(meanings) == 1:
+                return replace(self, unranked=meanings.pop()).read(file, effort)
+        return self.read(file, effort)
+
+    def read_all(self, files: Sequence[str], effort: Effort = Effort()) -> Any:
         """One kind of data, or a list of them."""
-        return self.read(files[0]) if len(files) == 1 else [self.read(file) for file in files]
+        parts = [self.read(file, effort) for file in files]
+        return parts[0] if len(parts) == 1 else parts
 
 
 def listed_in(texts: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """`preflearn recommend`."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -53,7 +53,7 @@ def recommend(
             f"{result.title} gives everyone the same order. Suggestions need data that name "
             "their assessors, and mallows, hierarchical-bradley-terry or matrix-factorization."
         )
-    people = result if new is None else result.predict(_newcomers(new, reading, result))
+    people = result if new is None else result.predict(reading.read_beside(result, new))
     rows = people.recommend(top, assessor)
     if titles is not None:
         rows.insert(2, "name", rows["item"].map(str).map(titles))
@@ -65,14 +65,6 @@ def recommend(
     notes = whole.notes + ("Everyone has ranked, rated or clicked every item.",) * rows.empty
     overview = replace(whole, tables=(lists, *hidden), notes=notes)
     return output.deliver(result, files[0], overview)
-
-
-def _newcomers(file: str, reading: Reading, result: Any) -> Any:
-    """An empty cell means what it did in the fit's own data, unless a flag says otherwise."""
-    meanings = {getattr(part, "unranked", None) for part in result.data.parts}
-    if reading.unranked is None and len(meanings) == 1:
-        reading = replace(reading, unranked=meanings.pop())
-    return reading.read(file)
 
 
 def _read_names(file: str) -> dict[str, str]:

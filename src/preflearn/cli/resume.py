@@ -1,8 +1,5 @@
 """`preflearn resume`."""
 
-from dataclasses import replace
-from pathlib import Path
-
 import preflearn
 from preflearn.cli.fitting import kept
 from preflearn.cli.modelling import Effort, given
@@ -25,10 +22,7 @@ def resume(file: str, /, *, effort: Effort = Effort(), output: Output = Output()
     """
     from preflearn.sampling import Settings
 
-    others = [path for path, form in output.files.items() if form != "fit"]
-    replace(output, out=others).check([file])
-    if len(others) == len(output.files):
-        output = replace(output, out=[Path(file), *(output.out or ())])
+    output = output.replacing_fit(file)
     result = preflearn.load(file)
     output.check([])
     if not hasattr(result, "resume"):

@@ -1,6 +1,6 @@
 """Fit a mixture with each number of clusters, side by side."""
 
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from threading import Event
 from typing import Any
@@ -17,6 +17,7 @@ from preflearn.models.scores import PlackettLuce
 from preflearn.models.scores.optimize import one_blas_thread
 from preflearn.sampling import Run, Settings, run_chains, seed_or_random, thread_count
 from preflearn.sampling.progress import ProgressBar
+from preflearn.sampling.remote import Workers, wake
 from preflearn.sampling.runner import Crew
 
 MOST_CLUSTERS = 100
@@ -33,7 +34,7 @@ def choose_clusters(
     min_ess: float = 300,
     max_seconds: float = 40,
     threads: int | None = None,
-    executor: Executor | None = None,
+    executor: Workers | None = None,
 ) -> ClusterChoice:
     """Fit 1 to `max_clusters` clusters, score each count, and recommend one.
 
@@ -62,6 +63,8 @@ def choose_clusters(
         model = replace(replace(model, clusters=2), ties="unordered")
     check_whole("max_clusters", max_clusters, most=MOST_CLUSTERS)
     settings = Settings(seed_or_random(seed), chains, min_ess, max_seconds, threads, executor)
+    if executor is not None:
+        wake(executor)
     dataset, cores = model._dataset(data), thread_count(threads)
     futures: list[Future[Candidate | None]] = []
     with (

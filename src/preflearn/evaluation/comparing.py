@@ -1,7 +1,7 @@
 """Fit several models to the same folds, and test each on what it did not see."""
 
 import inspect
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import Any
 
@@ -15,6 +15,7 @@ from preflearn.evaluation.splits import holdout as make_splits
 from preflearn.evaluation.standings import Standings, Trial
 from preflearn.sampling import Settings, seed_or_random, thread_count
 from preflearn.sampling.progress import ProgressBar
+from preflearn.sampling.remote import Courier, Workers
 
 
 def compare(
@@ -29,7 +30,7 @@ def compare(
     min_ess: float = 100,
     max_seconds: float = 60,
     threads: int | None = None,
-    executor: Executor | None = None,
+    executor: Workers | None = None,
 ) -> Standings:
     """Rank models by how well they predict held-out data, beside a naive baseline.
 
@@ -72,14 +73,15 @@ def compare(
         if executor is None:
             executor = ThreadPoolExecutor(thread_count(threads))
             stack.callback(executor.shutdown, wait=False)
+        courier = Courier(executor)
         for name, model in (named | {BASELINE: Baseline}).items():
-            futures[name] = [executor.submit(_trial, model, s, options, k, ranked) for s in splits]
+            futures[name] = [courier.submit(_trial, model, s, options, k, ranked) for s in splits]
             for future in futures[name]:
                 stack.callback(future.cancel)
         every = [future for each in futures.values() for future in each]
         while (finished := wait(every, timeout=0.2)).not_done:
             bar.show(len(finished.done) / len(every), f"{len(finished.done)} of {len(every)} fits")
-        trials = {name: [future.result() for future in each] for name, each in futures.items()}
+        trials = {name: list(map(courier.result, each)) for name, each in futures.items()}
     return Standings(part, by, splits, named, trials, measure, k, seed, notes)
 
 

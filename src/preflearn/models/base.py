@@ -1,7 +1,6 @@
 """What all models share, and the one `fit` of the Bayesian ones."""
 
 from abc import ABC, abstractmethod
-from concurrent.futures import Executor
 from dataclasses import fields
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -9,6 +8,7 @@ from preflearn.data import Data, Dataset
 from preflearn.errors import DataError
 from preflearn.results import Fit, Posterior
 from preflearn.sampling import Run, Settings, seed_or_random
+from preflearn.sampling.remote import Workers
 
 FitType = TypeVar("FitType", bound=Fit)
 
@@ -49,7 +49,7 @@ class BayesianModel(Model, ABC, Generic[FitType]):
         min_ess: float = 400,
         max_seconds: float = 600,
         threads: int | None = None,
-        executor: Executor | None = None,
+        executor: Workers | None = None,
     ) -> FitType:
         """Sample the posterior until the chains have converged.
 
@@ -60,7 +60,8 @@ class BayesianModel(Model, ABC, Generic[FitType]):
             min_ess: The effective sample size that every parameter and rank must reach.
             max_seconds: When to give up. Compiling does not count.
             threads: How many chains run at once; by default, one for each core.
-            executor: A `concurrent.futures.Executor` to run the chains on instead.
+            executor: Where to run them instead: a `concurrent.futures.Executor`, or a Dask
+                client or the address of its scheduler.
 
         Raises:
             NotConverged: If the time runs out, or on Ctrl-C. Its `fit` can be resumed.

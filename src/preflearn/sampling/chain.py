@@ -48,14 +48,8 @@ class Chain:
         self.blocks = [{name: array[first::stride].copy() for name, array in self.draws().items()}]
 
 
-def work(
-    sampler: Sampler, chain: Chain, thin: int, wanted: int, slices: int, *, copy: bool = False
-) -> Chain:
-    """Do up to `slices` slices toward `wanted` more draws, on a chain that holds none.
-
-    With `copy` the chain is left as it was, so that an executor may run the task again.
-    """
-    chain = chain.copy() if copy else chain
+def work(sampler: Sampler, chain: Chain, thin: int, wanted: int, slices: int) -> Chain:
+    """Do up to `slices` slices toward `wanted` more draws, on a chain that holds none."""
     for _ in range(slices):
         if chain.state is None:
             chain.state = sampler.start(chain.stream.copy())

@@ -10,7 +10,7 @@ import os
 import secrets
 import time
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 from threading import Event
@@ -25,6 +25,7 @@ from preflearn.limits import check_memory
 from preflearn.sampling.chain import Chain, work
 from preflearn.sampling.convergence import Convergence
 from preflearn.sampling.progress import ProgressBar
+from preflearn.sampling.remote import Courier, NotHeld, Workers, WorkersLost, as_executor, wake
 from preflearn.sampling.sampler import Draws, Sampler
 
 MAX_CHAINS = 1000
@@ -32,6 +33,7 @@ _FEWEST_DRAWS = 8
 # A round shorter than this is over before threads would pay for themselves.
 _TOO_SHORT_FOR_THREADS = 0.004
 _SLICES_PER_REMOTE_TASK = 10
+_LONGEST_COMPILE_SECONDS = 120
 
 
 class Changes(TypedDict, total=False):
@@ -42,7 +44,7 @@ class Changes(TypedDict, total=False):
     min_ess: float | None
     max_seconds: float | None
     threads: int | None
-    executor: Executor | None
+    executor: Workers | None
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Settings:
     min_ess: float = 400
     max_seconds: float = 600
     threads: int | None = None
-    executor: Executor | None = field(default=None, compare=False)
+    executor: Workers | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         check_whole("seed", self.seed, least=0)
@@ -63,14 +65,21 @@ class Settings:
         if self.max_seconds != math.inf:
             check_positive("max_seconds", self.max_seconds, or_zero=True)
         thread_count(self.threads)
-        if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise ValueError("executor must be a concurrent.futures.Executor.")
+        if self.executor is not None:
+            as_executor(self.executor)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An executor belongs to this process, and cannot be pickled."""
+        return vars(self) | {"executor": None}
 
     def changed(self, changes: Changes) -> "Settings":
         """These settings with some given anew. A misspelt name is an error."""
         given: dict[str, Any] = {k: v for k, v in changes.items() if v is not None}
         for name in changes:
             check_choice("A setting", name, Changes.__annotations__)
+        if "executor" not in given and self.executor is not None and not wake(self.executor):
+            # It has been shut down since, and threads give the same draws.
+            given["executor"] = None
         return replace(self, **given)
 
     @property
@@ -220,10 +229,18 @@ def run_chains(sampler: Sampler, run: Run, crew: Crew | None = None) -> Run:
         except KeyboardInterrupt:
             run.stopped = "Sampling was interrupted"
             workers.settle()
+        except WorkersLost as error:
+            run.stopped, run.settings = str(error), replace(settings, executor=None)
+            workers.settle()
     run.check(sampler)
     if run.convergence.converged:
         run.stopped = None
     return run
+
+
+def _remote_work(sampler: Sampler, chain: Chain, *plan: int) -> Chain:
+    """The chain is left as it was, so that an executor may run the task again."""
+    return work(sampler, chain.copy(), *plan)
 
 
 class _Workers:
@@ -232,7 +249,11 @@ class _Workers:
     def __init__(self, sampler: Sampler, run: Run, stack: ExitStack, crew: Crew | None) -> None:
         self.sampler, self.run, self.stack, self.crew = sampler, run, stack, crew
         self.bar = stack.enter_context(ProgressBar())
-        self.pool, self.length = run.settings.executor or (crew.pool if crew else None), 0
+        self.pool, self.length = crew.pool if crew else None, 0
+        executor = run.settings.executor
+        self.courier = None if executor is None else Courier(executor, sampler)
+        # The chains whose next task takes the sampler along.
+        self.unsent = set(range(len(run.chains)))
         self.running: dict[Future[Chain], int] = {}
         self.deadline = time.perf_counter() - compile_seconds() + run.settings.max_seconds
 
@@ -254,17 +275,18 @@ class _Workers:
         while waiting or self.running:
             if self.crew and self.crew.stop.is_set():
                 raise KeyboardInterrupt
-            if time.perf_counter() - compile_seconds() >= self.deadline:
+            if self._late() and self._may_be_compiling():
+                done = self._await()
+            elif self._late():
                 self.settle()
                 return False
-            if waiting and short and self.pool is None:
+            elif waiting and short and self.pool is None and self.courier is None:
                 done = [waiting.pop(0)]
-                self._receive(done[0], work(*self._task(done[0]), 3))
+                self._receive(done[0], work(self.sampler, *self._task(done[0]), 3))
             else:
                 while waiting:
                     self._submit(waiting.pop(0))
-                finished = wait(self.running, timeout=0.2, return_when=FIRST_COMPLETED).done
-                done = [self._collect(future) for future in finished]
+                done = self._await()
             waiting += [number for number in done if self._unfinished(number)]
             self._show()
         return True
@@ -274,27 +296,50 @@ class _Workers:
         for future in [future for future in self.running if future.cancel()]:
             del self.running[future]
         for future in list(self.running):
-            self._collect(future)
+            # Ctrl-C reaches the processes of a pool too.
+            with suppress(WorkersLost, *[KeyboardInterrupt] * (self.courier is not None)):
+                self._collect(future)
+
+    def _late(self, margin: float = 0) -> bool:
+        compiling = compile_seconds() + (self.courier.compile_seconds if self.courier else 0)
+        return time.perf_counter() - compiling >= self.deadline + margin
+
+    def _may_be_compiling(self) -> bool:
+        """Other processes tell how long they compiled only when their tasks return."""
+        remote = self.courier is not None and not self.courier.in_process
+        return remote and bool(self.running) and not self._late(_LONGEST_COMPILE_SECONDS)
+
+    def _await(self) -> list[int]:
+        finished = wait(self.running, timeout=0.2, return_when=FIRST_COMPLETED).done
+        return [self._collect(future) for future in finished]
 
     def _unfinished(self, number: int) -> bool:
         chain = self.run.chains[number]
         return not chain.warm or len(chain) < self.length
 
-    def _task(self, number: int) -> tuple[Sampler, Chain, int, int]:
+    def _task(self, number: int) -> tuple[Chain, int, int]:
         chain = self.run.chains[number]
-        return self.sampler, replace(chain, blocks=[]), self.run.thin, self.length - len(chain)
+        return replace(chain, blocks=[]), self.run.thin, self.length - len(chain)
 
     def _submit(self, number: int) -> None:
-        settings = self.run.settings
+        settings, task = self.run.settings, self._task(number)
+        if self.courier is not None:
+            whole = number in self.unsent
+            future = self.courier.submit(_remote_work, *task, _SLICES_PER_REMOTE_TASK, whole=whole)
+            self.running[future] = number
+            self.unsent.discard(number)
+            return
         if self.pool is None:
             self.pool = ThreadPoolExecutor(min(thread_count(settings.threads), settings.chains))
             self.stack.callback(self.pool.shutdown, cancel_futures=True)
-        remote = settings.executor is not None
-        slices = _SLICES_PER_REMOTE_TASK if remote else 1
-        self.running[self.pool.submit(work, *self._task(number), slices, copy=remote)] = number
+        self.running[self.pool.submit(work, self.sampler, *task, 1)] = number
 
     def _collect(self, future: Future[Chain]) -> int:
-        chain = future.result()
+        try:
+            chain = self.courier.result(future) if self.courier else future.result()
+        except NotHeld:
+            self.unsent.add(self.running[future])
+            return self.running.pop(future)
         number = self.running.pop(future)
         self._receive(number, chain)
         return number

@@ -8,6 +8,7 @@ from preflearn.io.reading.options import Kind, ReadOptions, Unranked
 
 if TYPE_CHECKING:
     from preflearn.data import Preferences
+    from preflearn.sampling.remote import Workers
 
 __all__ = ["ReadOptions", "read"]
 
@@ -23,6 +24,8 @@ def read(
     encoding: str | None = None,
     items: Sequence[Any] | None = None,
     drop_unknown: bool = False,
+    threads: int | None = None,
+    executor: "Workers | None" = None,
 ) -> "Preferences":
     """Read rankings, comparisons, ratings or clicks from a file.
 
@@ -30,7 +33,8 @@ def read(
     read. Where a file is ambiguous, a `DataError` names the option that settles it.
 
     Args:
-        path: A path, an open file, or "-" for standard input.
+        path: A path, an open file, or "-" for standard input. A folder of Parquet files is reduced
+            to counted rows a part at a time, so it may be larger than memory.
         kind: "rankings", "orderings", "comparisons", "ratings" or "clicks".
         unranked: What it means that an item has no rank: "below", "unseen" or "gaps".
         columns: The columns of a ranking ("A,B,C" or "10-15"), or their roles
@@ -40,6 +44,7 @@ def read(
         encoding: The encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         items: All the items, in order, including any that the file never mentions.
         drop_unknown: Leave out, and report, comparisons whose outcome is not understood.
+        threads, executor: Where the parts of a folder are counted, as for `fit`.
     """
     from preflearn.io.reading.reader import read_file
 
@@ -47,4 +52,4 @@ def read(
         kind=kind, unranked=unranked, columns=columns, question=question, sheet=sheet,
         encoding=encoding, items=items, drop_unknown=drop_unknown,
     )  # fmt: skip
-    return read_file(path, options)
+    return read_file(path, options, threads, executor)

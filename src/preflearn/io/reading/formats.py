@@ -61,18 +61,23 @@ def _sheet_named(wanted: str, names: list[str]) -> str:
     )
 
 
-def read_parquet(source: Source) -> Table:
-    """Parquet stores types, so numbers that are labels stay numbers."""
+def import_arrow() -> Any:
     try:
         import pyarrow
     except ImportError:
         raise DataError('Parquet needs pyarrow: pip install "preflearn[arrow]".') from None
+    return pyarrow
+
+
+def read_parquet(source: Source) -> Table:
+    """Parquet stores types, so numbers that are labels stay numbers."""
+    pyarrow = import_arrow()
     try:
         frame = pd.read_parquet(BytesIO(source.content))
     except (pyarrow.ArrowException, OSError) as error:
         raise DataError(f"The Parquet file is damaged: {error}") from None
     unnamed = frame.index.names == [None] and frame.index.dtype.kind == "i"
-    return _table(frame.reset_index(drop=unnamed), "Read as Parquet.")
+    return as_table(frame.reset_index(drop=unnamed), "Read as Parquet.")
 
 
 def read_json(source: Source) -> Table:
@@ -93,12 +98,12 @@ def read_json(source: Source) -> Table:
         elif not isinstance(record, dict):
             raise RowError([row + 1], f"{quoted(record)} is not an object or a list of items.")
     note = f"Read as {'JSON' if one_list else 'JSON Lines'} ({source.encoding})."
-    table = _table(pd.DataFrame(records, dtype=object), note)
+    table = as_table(pd.DataFrame(records, dtype=object), note)
     table.spelled = lambda name: None
     return table
 
 
-def _table(frame: pd.DataFrame, note: str) -> Table:
+def as_table(frame: pd.DataFrame, note: str) -> Table:
     """Lists become text, and nested records, such as whole conversations, are left out."""
     columns = {}
     for name, column in frame.items():

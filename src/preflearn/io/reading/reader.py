@@ -1,6 +1,7 @@
 """Format, then layout, then what every kind shares: time, covariates, notes and row numbers."""
 
 import unicodedata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.pairs import read_pairs
 from preflearn.io.reading.preflib import is_preflib, read_preflib
 from preflearn.io.reading.roles import Roles
-from preflearn.io.reading.source import Source, decode, load
+from preflearn.io.reading.source import Source, decode, is_folder, load
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import as_text
 from preflearn.io.reading.wide_rows import read_wide_rows
@@ -28,8 +29,19 @@ _PRIVATE |= {"firstname", "lastname", "recipientfirstname", "recipientlastname"}
 _PRIVATE |= {"locationlatitude", "locationlongitude", "externalreference"}
 
 
-def read_file(path: Any, options: ReadOptions) -> Preferences:
+def read_file(
+    path: Any, options: ReadOptions, threads: int | None = None, executor: Any = None
+) -> Preferences:
     """What `read` does, with its options in one object."""
+    if is_folder(path):
+        _refuse(options, "sheet", True, "workbooks")
+        _refuse(options, "encoding", True, "text files")
+        formats.import_arrow()
+        from preflearn.io.reading.folders import read_folder
+
+        counted_rows = read_folder(Path(path).expanduser(), options, threads, executor)
+        _check_options(counted_rows, options)
+        return counted_rows
     source = load(path)
     binary = source.is_workbook or source.is_parquet
     _refuse(options, "sheet", not source.is_workbook, "workbooks")
@@ -42,7 +54,8 @@ def read_file(path: Any, options: ReadOptions) -> Preferences:
                 _refuse(options, name, True, "tables, not to PrefLib files")
             data: Preferences = read_preflib(source, options)
         else:
-            data = _read_table(_as_table(source, options), options)
+            table = _as_table(source, options)
+            data = read_table(table, Roles(table, options), options)
     except RowError as error:
         cause = error.cause + "\n" if "\n" in error.cause else error.cause + " "
         raise RowError(
@@ -65,8 +78,8 @@ def _as_table(source: Source, options: ReadOptions) -> Table:
     return read_delimited(source, separator, note, options)
 
 
-def _read_table(table: Table, options: ReadOptions) -> Preferences:
-    roles = Roles(table, options)
+def read_table(table: Table, roles: Roles, options: ReadOptions) -> Preferences:
+    """The data in a table. Afterwards `roles` says which columns held them."""
     try:
         data = _read_layout(table, roles, options)
     except RowError as error:

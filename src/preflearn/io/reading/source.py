@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from io import BytesIO
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,6 +38,11 @@ class Source:
     @property
     def is_workbook(self) -> bool:
         return self.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def is_folder(path: Any) -> bool:
+    named = isinstance(path, str | PathLike) and path not in ("", "-")
+    return named and Path(path).expanduser().is_dir()
 
 
 def load(path: Any) -> Source:

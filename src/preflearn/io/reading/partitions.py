@@ -1,0 +1,182 @@
+"""The distinct rows of many Parquet files, counted without holding any file whole."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from preflearn.errors import DataError, listed
+from preflearn.limits import check_memory
+from preflearn.sampling.remote import Courier
+
+# How often a distinct row occurs, and the number of its first occurrence in the whole log.
+TIMES, FIRST = "\x1ftimes", "\x1ffirst"
+
+_CELLS_PER_BATCH = 2**20
+_ROWS_PER_TASK = 2**22
+_TASKS_AHEAD = 128
+_LIST_SEPARATOR = "\x1f"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Partition(NamedTuple):
+    """Some row groups of one file.
+
+    Attributes:
+        name: The file's path within the folder.
+        constants: The columns that folders such as day=12 stand for.
+        start, offset: How many rows come before these in the whole log, and in the file.
+    """
+
+    path: Path
+    name: str
+    constants: dict[str, str | None]
+    groups: list[int]
+    start: int
+    offset: int
+
+    def batches(self, columns: list[str], rows: int) -> Iterator[pa.Table]:
+        stored = [name for name in columns if name not in self.constants]
+        with _opened(self.path, self.name) as file:
+            for batch in file.iter_batches(rows, self.groups, stored, use_threads=False):
+                yield pa.table(
+                    {
+                        name: batch[name]
+                        if name in stored
+                        else pa.repeat(pa.scalar(self.constants[name], pa.string()), len(batch))
+                        for name in columns
+                    }
+                )
+
+
+def partitions_of(folder: Path, files: list[Path]) -> tuple[list[Partition], list[str]]:
+    """The rows in pieces that each make a task, and the columns that every file has."""
+    partitions: list[Partition] = []
+    columns: list[str] = []
+    start = 0
+    for path in files:
+        name = str(path.relative_to(folder))
+        with _opened(path, name) as file:
+            stored = [each for each in file.schema_arrow.names if "__index_level_" not in each]
+            sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
+        if not any(sizes):
+            continue
+        levels = (part.partition("=") for part in Path(name).parent.parts if "=" in part)
+        constants = {
+            unquote(key): None if value == _HIVE_NULL else unquote(value)
+            for key, _, value in levels
+            if unquote(key) not in stored
+        }
+        columns = columns or [*stored, *constants]
+        if odd := set(columns) ^ {*stored, *constants}:
+            raise DataError(
+                f"Only one of {partitions[0].name} and {name} has {listed(sorted(odd))}."
+            )
+        offset, task = 0, -1
+        for group, size in enumerate(sizes):
+            if size and offset // _ROWS_PER_TASK > task:
+                task = offset // _ROWS_PER_TASK
+                partitions.append(Partition(path.resolve(), name, constants, [], start, offset))
+            if size:
+                partitions[-1].groups.append(group)
+            offset, start = offset + size, start + size
+    return partitions, columns
+
+
+def distinct_rows(partitions: list[Partition], columns: list[str], courier: Courier) -> pa.Table:
+    """The distinct rows of `columns` with their TIMES and FIRST, in order of first appearance."""
+    table = _merged(_results(partitions, columns, courier)).sort_by(FIRST)
+    for field in next(partitions[0].batches(columns, 1)).schema:
+        if _is_list(field.type):
+            texts = pc.if_else(pc.equal(table[field.name], ""), None, table[field.name])
+            lists = pc.split_pattern(texts, _LIST_SEPARATOR).cast(pa.list_(field.type.value_type))
+            table = table.set_column(columns.index(field.name), field.name, lists)
+    return table
+
+
+def _results(partitions: list[Partition], columns: list[str], courier: Courier) -> Iterator[Any]:
+    futures: deque[Future[Any]] = deque()
+    try:
+        for partition in partitions:
+            futures.append(courier.submit(_counted, partition, columns))
+            while futures and (futures[0].done() or len(futures) == _TASKS_AHEAD):
+                yield courier.result(futures.popleft())
+        while futures:
+            yield courier.result(futures.popleft())
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _counted(partition: Partition, columns: list[str]) -> pa.Table:
+    def each_batch() -> Iterator[pa.Table]:
+        start = partition.start
+        for batch in partition.batches(columns, max(1024, _CELLS_PER_BATCH // len(columns))):
+            cells = {name: _hashable(batch[name]) for name in columns}
+            cells[TIMES] = np.ones(len(batch), dtype=np.int64)
+            cells[FIRST] = np.arange(start, start := start + len(batch))
+            yield _grouped(pa.table(cells))
+
+    return _merged(each_batch())
+
+
+def _merged(tables: Iterable[pa.Table]) -> pa.Table:
+    """Merging only when the rows have doubled keeps the work in proportion to the log."""
+    held: list[pa.Table] = []
+    waiting = 0
+    for table in tables:
+        held.append(table)
+        waiting += len(table)
+        if len(held) > 1 and waiting >= 2 * len(held[0]):
+            held = [_grouped(_joined(held))]
+            waiting = len(held[0])
+    return _grouped(_joined(held))
+
+
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    advice = "Too few of the rows repeat for the log to shrink. Read a sample of it."
+    check_memory("Counting the distinct rows", 12 * sum(each.nbytes for each in tables), advice)
+    try:
+        return pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise DataError(f"The files store a column in different types: {error}") from None
+
+
+def _grouped(table: pa.Table) -> pa.Table:
+    columns = table.column_names[:-2]
+    groups = table.group_by(columns, use_threads=False).aggregate([(TIMES, "sum"), (FIRST, "min")])
+    groups = groups.select([*columns, f"{TIMES}_sum", f"{FIRST}_min"])
+    return groups.rename_columns(table.column_names)
+
+
+def _hashable(column: Any) -> Any:
+    """A column in a type that Arrow can group by, and that is the same in every file."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if _is_list(column.type):
+        return pc.binary_join(column.cast(pa.list_(pa.string())), _LIST_SEPARATOR)
+    text = pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type)
+    return column.cast(pa.string()) if text else column
+
+
+def _is_list(kind: Any) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+@contextmanager
+def _opened(path: Path, name: str) -> Iterator[Any]:
+    try:
+        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            yield file
+    except FileNotFoundError:
+        raise DataError(f"There is no {path}. Every worker must see the folder there.") from None
+    except (pa.ArrowException, OSError) as error:
+        raise DataError(f"{name} cannot be read as Parquet: {error}") from None

@@ -1,0 +1,132 @@
+"""A folder of Parquet files gives the same counts as one file with all its rows."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import preflearn as pf
+from preflearn.io.reading import partitions
+
+SIZE = 600
+
+
+@pytest.fixture(autouse=True)
+def small_tasks(monkeypatch):
+    monkeypatch.setattr(partitions, "_ROWS_PER_TASK", 100)
+    monkeypatch.setattr(partitions, "_TASKS_AHEAD", 2)
+
+
+def write(table, folder, parts=3):
+    folder.mkdir(exist_ok=True)
+    for number, rows in enumerate(np.array_split(np.arange(len(table)), parts)):
+        table.iloc[rows].to_parquet(folder / f"part-{number}.parquet", row_group_size=70)
+    (folder / "_SUCCESS").touch()
+    return folder
+
+
+def tally(data):
+    if isinstance(data, pf.Rankings):
+        rows = [frozenset(row.dropna().items()) for _, row in data.to_table().iterrows()]
+    else:
+        columns = data.items[data.winners], data.items[data.losers], data.ties, data.first
+        rows = zip(*columns, strict=True)
+    total = Counter()
+    for row, count in zip(rows, data.counts, strict=True):
+        total[row] += count
+    return total
+
+
+def games():
+    table = pf.simulate.bradley_terry(
+        {"A": 1, "007": 0, "NA": -1}, SIZE, tie=0.4, seed=1
+    ).to_table()
+    table.loc[SIZE - 1, "loser"] = "late"
+    return table
+
+
+def layouts():
+    random, pairs = np.random.default_rng(0), games()
+    sides = pd.DataFrame({"home_team": pairs["winner"], "away_team": pairs["loser"]})
+    small = {name: random.integers(1, 4, SIZE) for name in ("one", "two")}
+    people = {"user": random.integers(50, size=SIZE), "time": np.arange(SIZE)}
+    ranks = pf.simulate.mallows(SIZE, list("ABCD"), 3, seed=1).to_table().astype(int)
+    orders = ranks.columns.to_numpy()[ranks.to_numpy().argsort(axis=1)]
+    outcome = random.choice(["home", "away", "draw"], SIZE)
+    return {
+        "winners": pairs.assign(**people, text=[f"prompt {i}" for i in range(SIZE)]),
+        "counts": pairs.assign(count=small["one"]),
+        "categories": pairs.astype({"winner": "category", "loser": "category"}),
+        "numbers": pd.DataFrame({"winner": small["one"], "loser": small["two"] + 5}),
+        "outcomes": sides.assign(result=outcome),
+        "goals": sides.assign(home_score=small["one"], away_score=small["two"]),
+        "wins": sides.assign(home_wins=small["one"] - 1, away_wins=small["two"]),
+        "ranks": ranks.assign(assessor=[f"p{i}" for i in range(SIZE)]),
+        "places": pd.DataFrame(orders, columns=["1st", "2nd", "3rd", "4th"]),
+        "lists": pd.DataFrame({"ranking": orders.tolist()}),
+        "lists of numbers": pd.DataFrame({"ranking": (10 * ranks.to_numpy()).tolist()}),
+    }
+
+
+@pytest.mark.parametrize("layout", layouts())
+def test_a_folder_has_the_counts_of_one_file(layout, tmp_path):
+    table = layouts()[layout]
+    table.to_parquet(tmp_path / "whole.parquet")
+    kind = "orderings" if layout == "lists of numbers" else None
+    whole = pf.read(tmp_path / "whole.parquet", kind)
+    reduced = pf.read(write(table, tmp_path / "log"), kind)
+    assert tally(reduced) == tally(whole)
+    assert reduced.items.equals(whole.items)
+    assert reduced.anonymous
+    assert len(reduced) < 150
+    assert "3 Parquet files with 600 rows" in reduced.notes[0]
+
+
+def test_the_estimate_is_that_of_all_the_rows(tmp_path):
+    table = games()[:-1]
+    whole, reduced = pf.Comparisons(table), pf.read(write(table, tmp_path), threads=1)
+    expected, found = pf.BradleyTerry().mle(whole), pf.BradleyTerry().mle(reduced)
+    pd.testing.assert_frame_equal(found.score_table(), expected.score_table())
+
+
+def test_folder_names_are_columns(tmp_path):
+    table = pd.DataFrame({"winner": [1, 2, 2, 10], "loser": [2, 10, 10, 1], "day": [1, 1, 2, 2]})
+    table.to_parquet(tmp_path, partition_cols=["day", "winner"])
+    assert tally(pf.read(tmp_path)) == tally(pf.Comparisons(table.astype(str)))
+    assert list(pf.read(tmp_path, columns="segment=day").covariates["day"]) == ["1", "1", "2", "2"]
+
+
+def test_named_columns_and_unknown_outcomes(tmp_path):
+    table = games().rename(columns={"winner": "up", "loser": "down"}).assign(who=np.arange(SIZE))
+    table.loc[300:399, "up"] = None
+    folder, columns = write(table, tmp_path), "winner=up,loser=down,assessor=who"
+    with pytest.raises(pf.DataError, match=r"part-1\.parquet: Row 101, column 'up'"):
+        pf.read(folder, columns=columns)
+    data = pf.read(folder, columns=columns, drop_unknown=True)
+    assert data.counts.sum() == SIZE - 100
+    assert "Left out 100 rows with no known preference." in data.notes
+
+
+def test_an_item_that_the_first_file_never_ranks_is_kept(tmp_path):
+    ranks = pd.DataFrame({"A": [1, 2, 2, None], "B": [2, 1, None, 2], "C": [None, None, 1, 1]})
+    data = pf.read(write(ranks, tmp_path, 2), unranked="below")
+    assert tally(data) == tally(pf.Rankings(ranks, "below"))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda log: (log / "z.parquet").write_text("half"), r"z\.parquet cannot be read"),
+        (lambda log: games().drop(columns="tie").to_parquet(log / "z.parquet"), "one of.*'tie'"),
+        (lambda log: games().assign(loser=1).to_parquet(log / "z.parquet"), "different types"),
+        (lambda log: (log / "_delta_log").mkdir(), "deleted rows"),
+        (lambda log: [file.unlink() for file in log.iterdir()], "no Parquet files"),
+        (lambda log: write(games()[:0], log), "no rows"),
+        (lambda log: write(pf.simulate.clicks(30, 30, seed=1).to_table(), log), "clicks of"),
+    ],
+)
+def test_a_bad_folder_is_refused(spoil, message, tmp_path):
+    spoil(write(games(), tmp_path))
+    with pytest.raises(pf.DataError, match=message):
+        pf.read(tmp_path)
