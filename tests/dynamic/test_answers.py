@@ -188,3 +188,18 @@ def test_football_forecasts_beat_the_static_model(shared):
         estimate = pf.DynamicBradleyTerry("year", step).mle(past).forecast()
         losses[name] = -np.log(estimate.pair_probabilities(games.winners, games.losers)).mean()
     assert losses["learned"] < losses["none"] - 0.01
+
+
+def test_much_data_and_no_change_need_no_long_run():
+    data, _ = pf.simulate.dynamic_bradley_terry(10, 10, 20_000, step=0, seed=1)
+    fit = pf.DynamicBradleyTerry().fit(data, seed=1)
+    assert fit.parameters().loc["step", "high"] < 0.03
+    assert fit.run.thin == 1
+
+
+def test_parameters_are_those_of_the_period():
+    lists = [list("ABCD"), list("DCBA")] * 10 + [list("ABCD")] * 19 + [list("BACD")]
+    fit = pf.DynamicMallows().fit(
+        pf.Rankings.from_orderings(lists, time=[1] * 20 + [2] * 20), seed=1
+    )
+    assert fit.at(1).parameters().loc["alpha", "high"] < fit.parameters().loc["alpha", "low"]

@@ -81,7 +81,10 @@ def test_the_group_a_person_and_a_newcomer_get_their_own_questions(people):
     assert pairs(people.suggest()) == ["AB"]
     assert pairs(people.suggest(assessor="Ann")) == ["CD"]
     assert people.suggest(assessor="p0")["gain"][0] == 0
-    assert people.suggest(newcomer=True)["gain"][0] > 2 * people.suggest()["gain"][0]
+    first = people.suggest(newcomer=True)
+    assert pairs(first) == ["AB"]
+    fresh = people.pair_probabilities(*people.items.get_indexer(first.iloc[0, :2])[:, None])
+    assert first["probability"][0] == pytest.approx(fresh[0], abs=0.03)
     known = people.predict(pf.Rankings.from_orderings({"Bo": ["D"]}, ITEMS, "below"))
     assert "D" not in pairs(known.suggest(assessor="Bo"))[0]
 

@@ -87,7 +87,8 @@ def best_questions(
     if top is not None:
         check_whole("top", top, most=n - 1)
     count = min(len(beliefs.ranks), _MOST_DRAWS)
-    draws = np.arange(count) * len(beliefs.ranks) // count
+    # Not at even steps: a person's draws may pass over those of the fit several times.
+    draws = np.sort(np.random.default_rng(0).permutation(len(beliefs.ranks))[:count])
     ranks = beliefs.ranks[draws] if cluster is None else beliefs.ranks[draws, cluster, None]
     # Items by rankings by draws, centred, and scaled so that products are covariances.
     targets = np.ascontiguousarray((ranks if top is None else ranks <= top).T, dtype=np.float32)
