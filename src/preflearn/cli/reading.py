@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from cyclopts import Group, Parameter
 
-from preflearn.cli.modelling import Effort
 from preflearn.io.reading.options import ReadOptions
 
 if TYPE_CHECKING:
+    from preflearn.cli.modelling import Effort
     from preflearn.data import Preferences
 
 
@@ -24,13 +24,14 @@ class Reading(ReadOptions):
     question: str | None = None
     items: list[str] | None = None
 
-    def read(self, file: str, effort: Effort = Effort()) -> "Preferences":
+    def read(self, file: str, effort: "Effort | None" = None) -> "Preferences":
         from preflearn.io.reading.reader import read_file
 
         options = replace(self, items=self.items and listed_in(self.items))
-        return read_file(file, options, effort.threads, effort.executor)
+        where = (None, None) if effort is None else (effort.threads, effort.executor)
+        return read_file(file, options, *where)
 
-    def read_beside(self, result: Any, file: str, effort: Effort = Effort()) -> "Preferences":
+    def read_beside(self, result: Any, file: str, effort: "Effort | None" = None) -> "Preferences":
         """More data for a fit. An empty cell means what it did there, unless a flag says else."""
         from preflearn.data import Rankings
 
@@ -41,7 +42,7 @@ class Reading(ReadOptions):
                 return replace(self, unranked=meanings.pop()).read(file, effort)
         return self.read(file, effort)
 
-    def read_all(self, files: Sequence[str], effort: Effort = Effort()) -> Any:
+    def read_all(self, files: Sequence[str], effort: "Effort | None" = None) -> Any:
         """One kind of data, or a list of them."""
         parts = [self.read(file, effort) for file in files]
         return parts[0] if len(parts) == 1 else parts
