@@ -1,6 +1,6 @@
 """Times the score models and voting rules on one thread, beside choix and evalica.
 
-python benchmarks/scores.py [peers] [large] [others] [kemeny]
+python benchmarks/scores.py [peers] [large] [others] [updates] [coverage] [kemeny]
 """
 
 import sys
@@ -155,6 +155,66 @@ def others():
     row("Borda.fit", "1,000,000 × 10", timed(lambda: pf.Borda().fit(ballots))[0])
 
 
+def updates():
+    heading("Model", "Data", "Fit afresh (s)", "Update with 1% more (s)", "Ratio")
+    few, many = spread(10, 0.3), spread(10_000)
+    cases = [
+        (pf.Thurstone(), "5,000 × 10", lambda k: simulate.thurstone(10, 50 * k, seed=k)),
+        (
+            pf.PlackettLuce(),
+            "50,000 × 20",
+            lambda k: simulate.plackett_luce(20, 500 * k, seed=k),
+        ),
+        (
+            pf.MallowsBradleyTerry(),
+            "1,000 × 18",
+            lambda k: simulate.mallows_bradley_terry(spread(18, 0.2), 10 * k, seed=k),
+        ),
+        (
+            pf.PlackettLuce(),
+            "10,000 items, each in about 6 rankings of 6",
+            lambda k: simulate.plackett_luce(many, 100 * k, subset=6, seed=k),
+        ),
+        (
+            pf.BradleyTerry(),
+            "10,000 items, 200,000 comparisons",
+            lambda k: simulate.bradley_terry(many, 2000 * k, seed=k),
+        ),
+        (
+            pf.HierarchicalBradleyTerry(),
+            "300 assessors, 10 items, 20 comparisons each",
+            lambda k: simulate.hierarchical_bradley_terry(few, 3 * k, 20, seed=k),
+        ),
+    ]
+    for model, name, draw in cases:
+        first, more = draw(100), draw(1)
+        fit = model.fit(first, seed=1, threads=1)
+        afresh = timed(lambda m=model, d=[first, more]: m.fit(d, seed=1, threads=1), 1)[0]
+        update = timed(lambda f=fit, d=more: f.update(d), 1)[0]
+        row(type(model).__name__, name, afresh, update, afresh / update)
+
+
+def coverage():
+    """Of default 95% intervals, on 300 items with normal scores, over 10 data sets."""
+    heading("Model", "Each item is in", "Sd of scores", "Scores covered", "Ranks covered")
+    for model, name, rows, size in (
+        (pf.PlackettLuce(), "6 rankings of 6", 300, 6),
+        (pf.BradleyTerry(), "12 comparisons", 1800, 2),
+    ):
+        for sd in 0.3, 1.0, 2.0, 3.0:
+            hits = []
+            for seed in range(10):
+                truth = pd.Series(np.random.default_rng(seed).normal(0, sd, 300))
+                data = simulate.plackett_luce(truth.to_numpy(), rows, subset=size, seed=seed + 10)
+                fit = model.fit(data, seed=seed, threads=1)
+                each = (
+                    (truth - truth.mean(), fit.score_table().sort_index()),
+                    (truth.rank(ascending=False), fit.consensus().sort_index()),
+                )
+                hits.append([true.between(at["low"], at["high"]).mean() for true, at in each])
+            row(type(model).__name__, name, sd, *np.mean(hits, axis=0))
+
+
 def kemeny():
     heading("Items", "Rankings", "Seconds", "Distance", "Lower bound", "Unique")
     pf.Kemeny().fit(simulate.plackett_luce(np.zeros(8), 5, seed=1))
@@ -176,6 +236,6 @@ def kemeny():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for topic in peers, large, others, kemeny:
+        for topic in peers, large, others, updates, coverage, kemeny:
             if topic.__name__ in sys.argv or len(sys.argv) == 1:
                 topic()

@@ -152,9 +152,10 @@ def test_prior_scores_against_integration(model):
     assert "'Z'" in fit.notes[-1]
 
 
-def test_strong_prior_scores_prevail_and_are_saved(tmp_path):
+@pytest.mark.parametrize("model", [pf.PlackettLuce, pf.HierarchicalBradleyTerry])
+def test_strong_prior_scores_prevail_and_are_saved(model, tmp_path):
     known = pd.Series([-1.0, 0, 2], list("ABC"))
-    fit = pf.PlackettLuce(prior_scores=known, prior_strength=1e5).fit(trial(20), seed=1)
+    fit = model(prior_scores=known, prior_strength=1e5).fit(trial(20), seed=1)
     assert (fit.scores - fit.scores["B"])[:3].tolist() == pytest.approx(known.tolist(), abs=0.01)
     fit.save(tmp_path / "a.fit")
     assert pf.load(tmp_path / "a.fit").model == fit.model

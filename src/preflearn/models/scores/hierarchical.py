@@ -14,6 +14,7 @@ from preflearn.errors import DataError, check_positive
 from preflearn.limits import check_memory
 from preflearn.models.base import BayesianModel
 from preflearn.models.scores.bradley_terry import BradleyTerry
+from preflearn.models.scores.known_scores import DEFAULT_STRENGTH, KnownScores, check_prior_scores
 from preflearn.models.scores.pairs import pairs_of
 from preflearn.models.scores.personal_scores import LEAST_SHAPE, Cells, personal_draws, sweeps
 from preflearn.models.scores.posterior import ScorePosterior, SmoothPosterior, score_draws
@@ -63,6 +64,7 @@ class HierarchicalBradleyTerry(BayesianModel[HierarchicalFit]):
             is learned, with a log-normal prior (median 1, sd 1.5 on the log scale, from 0.04).
         score_prior: The shape of the inverse gamma prior. By default 1, or less if the data show
             the scores to be further apart.
+        prior_scores, prior_strength: As in `BradleyTerry`, for the shared scores.
 
     Example:
         >>> choices = {"assessor": [1, 1, 2], "winner": list("ABC"), "loser": list("BCA")}
@@ -77,8 +79,11 @@ class HierarchicalBradleyTerry(BayesianModel[HierarchicalFit]):
 
     shape: float | None = None
     score_prior: float | None = None
+    prior_scores: Any = None
+    prior_strength: float = DEFAULT_STRENGTH
 
     def __post_init__(self) -> None:
+        check_prior_scores(self)
         for option in ("shape", "score_prior"):
             if (value := getattr(self, option)) is not None:
                 check_positive(option, value)
@@ -118,9 +123,17 @@ class HierarchicalPosterior(ScorePosterior):
         self.cells = cells_of(data, everyone=True)
         pooled = SmoothPosterior(BradleyTerry(ties="half", order_effect=False), data)
         self.pooled, n = pooled.sampler.mode, len(data.items)
-        self.prior = float(model.score_prior or GammaPrior(1.0).widened(-self.pooled).shape)
-        title = f"{model.name}, inverse gamma prior with shape {self.prior:.3g}"
-        super().__init__(model, data, title, pooled.notes)
+        shape = float(model.score_prior or GammaPrior(1.0).widened(-self.pooled).shape)
+        title, notes = f"{model.name}, inverse gamma prior with shape {shape:.3g}", pooled.notes
+        self.prior = np.array([np.full(n, shape), np.ones(n)])
+        if model.prior_scores is not None:
+            # The conjugate counterpart of a normal error, around the usual prior's mode.
+            known = KnownScores.of(model, data.items)
+            worths = np.exp(known.scores - known.scores.mean()) / shape
+            self.prior[:, known.items] += known.precision * np.array([np.ones(len(worths)), worths])
+            title += f", prior scores of strength {model.prior_strength:g}"
+            notes += known.notes
+        super().__init__(model, data, title, notes)
         self.step_seconds = 1e-6 + 5e-8 * (len(self.cells.items) + n) + 1e-8 * len(self.cells.games)
         self.state_bytes, self.draw_bytes = (
             32 * len(self.cells.items) + 8 * len(self.cells.games),

@@ -14,7 +14,7 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
-from preflearn.compiled.random import exponential, normal, uniform
+from preflearn.compiled.random import exponential, log_gamma, uniform
 
 LEAST_SHAPE = 0.04
 # The prior on ln(shape) is normal around 0.
@@ -39,17 +39,6 @@ class Cells(NamedTuple):
     games: Array
     by_item: Array
     item_starts: Array
-
-
-@helper
-def log_gamma_variate(stream: Array, shape: float) -> float:
-    """ln of a gamma variate with rate 1, by Marsaglia and Tsang's method; it cannot underflow."""
-    d = shape + (shape < 1) - 1 / 3
-    while True:
-        z = normal(stream)
-        v = (1 + z / math.sqrt(9 * d)) ** 3
-        if v > 1e-100 and -exponential(stream) < z * z / 2 + d - d * v + d * log(v):
-            return log(d * v) - (exponential(stream) / shape if shape < 1 else 0.0)
 
 
 @helper
@@ -91,7 +80,7 @@ def move_assessor(
             ratio *= factor
         total += ratio
     if stop > first:
-        shift = log_gamma_variate(stream, shape * (stop - first)) - log(shape * total)
+        shift = log_gamma(stream, shape * (stop - first)) - log(shape * total)
         for cell in range(first, stop):
             own[cell] += shift
             worths[cell] = exp(own[cell])
@@ -101,7 +90,7 @@ def move_assessor(
 def _move_means(
     stream: Array,
     cells: Cells,
-    prior: float,
+    prior: Array,
     means: Array,
     shape: float,
     own: Array,
@@ -113,10 +102,11 @@ def _move_means(
         mine, total = cells.by_item[cells.item_starts[item] : cells.item_starts[item + 1]], 0.0
         for cell in mine:
             total += worths[cell]
-        means[item] = log(1 + shape * total) - log_gamma_variate(stream, prior + shape * len(mine))
+        means[item] = log(prior[1, item] + shape * total)
+        means[item] -= log_gamma(stream, prior[0, item] + shape * len(mine))
         step = _jump(stream, widths[item])
         factor = exp(step)
-        gain = -prior * step - exp(-means[item]) * (1 / factor - 1)
+        gain = -prior[0, item] * step - prior[1, item] * exp(-means[item]) * (1 / factor - 1)
         for cell in mine:
             gain += _gain(cells, worths, cell, step, factor)
         accepted = -gain < exponential(stream)
@@ -126,10 +116,11 @@ def _move_means(
             for cell in mine:
                 own[cell] += step
                 worths[cell] *= factor
-    total = 0.0
-    for mean in means:
-        total += exp(-mean)
-    shift = log(total) - log_gamma_variate(stream, prior * len(means))
+    total = count = 0.0
+    for item in range(len(means)):
+        total += prior[1, item] * exp(-means[item])
+        count += prior[0, item]
+    shift = log(total) - log_gamma(stream, count)
     for item in range(len(means)):
         means[item] += shift
     for cell in range(len(own)):
@@ -157,7 +148,7 @@ def _statistic(cells: Cells, means: Array, own: Array) -> float:
 
 @helper
 def _log_density(
-    cells: Cells, prior: float, means: Array, own: Array, worths: Array, work: Array
+    cells: Cells, prior: Array, means: Array, own: Array, worths: Array, work: Array
 ) -> float:
     """The likelihood, and the prior of the means. Fills `worths`."""
     total = 0.0
@@ -169,8 +160,8 @@ def _log_density(
             work[np.uint64(k)] = worths[cell] + worths[np.uint32(cells.rivals[np.uint64(k)])]
     for k in range(len(work)):
         total -= cells.games[k] * log(work[k]) / 2
-    for mean in means:
-        total -= prior * mean + exp(-mean)
+    for item in range(len(means)):
+        total -= prior[0, item] * means[item] + prior[1, item] * exp(-means[item])
     return total
 
 
@@ -178,7 +169,7 @@ def _log_density(
 def sweeps(
     stream: Array,
     arrays: tuple[Array, ...],
-    prior: float,
+    prior: Array,
     learn: bool,
     means: Array,
     shapes: Array,
@@ -188,7 +179,10 @@ def sweeps(
     thin: int,
     kept: Array,
 ) -> None:
-    """Fill each row of `kept` with the means and the shape. `rate` tunes `widths`, or is 0."""
+    """Fill each row of `kept` with the means and the shape. `rate` tunes `widths`, or is 0.
+
+    `prior` has a row of shapes and a row of scales, for the inverse gamma prior on each mean worth.
+    """
     cells, n, shape = Cells(*arrays), len(means), shapes[0]
     worths, work = spaced(len(own)), spaced(len(cells.games))
     new_means, new_own, new_worths = spaced(n), spaced(len(own)), spaced(len(own))
@@ -273,6 +267,6 @@ def personal_draws(
             for _ in range(passes if draw else 20 * passes):
                 move_assessor(stream, cells, who, means[draw], shape, own, worths)
             for item in range(len(row)):
-                row[item] = means[draw, item] + log_gamma_variate(stream, shape) - log(shape)
+                row[item] = means[draw, item] + log_gamma(stream, shape) - log(shape)
             for cell in mine:
                 row[cells.items[cell]] = own[cell]

@@ -12,7 +12,7 @@ from preflearn.models.scores.connectivity import separate_groups
 from preflearn.models.scores.covariates import Context, ItemDesign
 from preflearn.models.scores.hamiltonian import Hamiltonian
 from preflearn.models.scores.likelihood import Likelihood
-from preflearn.models.scores.optimize import Maximum, maximize, one_blas_thread
+from preflearn.models.scores.optimize import Maximum, cholesky, maximize, one_blas_thread
 from preflearn.models.scores.priors import LearnedPrior, LogPosterior, Prior
 from preflearn.models.scores.slopes import Sloped
 from preflearn.results import Fit, Posterior
@@ -21,10 +21,12 @@ from preflearn.sampling import Draws, Quantity, Run, State
 
 _MOST_FOR_MATRIX = 1000
 _MOST_SECONDS_FOR_MATRIX = 5.0
+_QUICK_SECONDS = 0.05
 _MOST_FOR_DOUBLES = 1000
 # In log odds for each standard deviation of a covariate.
 _TYPICAL_SLOPE = 0.2
 _MOST_DOUBT = 0.1
+_MOST_SLACK = 0.85
 _MOST_GROWTH = 0.25
 _LEAST_EFFICIENCY = 0.6
 _SETTLING_STEPS = 10
@@ -179,6 +181,31 @@ def _sloped(likelihood: Likelihood, data: Dataset, context: Context) -> Likeliho
     return likelihood.with_terms(terms)
 
 
+def _variances(target: LogPosterior, mode: Maximum) -> Array:
+    """Of each parameter, with each block centred. Without a matrix they are too small."""
+    from scipy.linalg.lapack import dpotri
+
+    if mode.information is None:
+        return np.asarray(1 / target.diagonal(mode.point))
+    pinned = mode.information.copy()
+    for block in target.blocks:
+        pinned[block, block] += pinned[block, block].diagonal().mean()
+    return np.asarray(dpotri(cholesky(pinned), lower=True)[0].diagonal())
+
+
+def _loosen(target: LogPosterior, mode: Array, information: Array) -> None:
+    """Take from a likeness's information what a learned spread gives way along its own values."""
+    from scipy.linalg import cho_solve
+
+    each = zip(target.priors, target.under_priors(mode), target.blocks, strict=True)
+    for prior, values, block in each:
+        if isinstance(prior, LearnedPrior):
+            slack = np.zeros(target.size)
+            slack[block] = prior.slack(values)
+            share = slack @ cho_solve((cholesky(information), True), slack, check_finite=False)
+            information -= np.outer(slack, slack) * _MOST_SLACK / max(share, _MOST_SLACK)
+
+
 def _find_mode(
     likelihood: Likelihood, priors: Sequence[Prior], design: ItemDesign, start: Array
 ) -> tuple[LogPosterior, Maximum, float]:
@@ -192,9 +219,9 @@ def _find_mode(
         dense = target.size <= _MOST_FOR_MATRIX and (
             target.analytic or target.size * target.seconds < _MOST_SECONDS_FOR_MATRIX
         )
-        quick = dense and target.analytic
+        quick = dense and (target.analytic or target.size * target.seconds < _QUICK_SECONDS)
         mode = maximize(likeness, start, dense=quick)
-        start, variances = mode.point, 1 / likeness.diagonal(mode.point)
+        start, variances = mode.point, _variances(likeness, mode)
         each = zip(priors, target.under_priors(start), target.blocks, strict=True)
         priors = [prior.refitted(values, variances[block]) for prior, values, block in each]
         # The change is set against the posterior's width, so a prior that hardly counts is left.
@@ -206,6 +233,8 @@ def _find_mode(
             break
     if dense and not quick:
         mode = mode._replace(information=likeness.information(mode.point))
+    if mode.information is not None:
+        _loosen(target, mode.point, mode.information)
     shares = [
         float(np.mean(prior.diagonal(start[block]) * variances[block]))
         for prior, block in zip(target.priors, target.blocks, strict=True)

@@ -89,6 +89,12 @@ class LearnedPrior(NormalPrior):
     def fixed(self) -> Prior:
         return NormalPrior(self.sd)
 
+    def slack(self, scores: Array) -> Array:
+        """The vector whose outer square the information of `fixed` has too much."""
+        centred = scores - scores.mean()
+        total = centred @ centred + _STEADYING_ITEMS * self.typical**2
+        return np.asarray(centred * np.sqrt(2 / total) / self.sd)
+
     def refitted(self, scores: Array, variances: Array) -> Self:
         # MacKay's update: each score counts as far as the data have narrowed it.
         known = max(float((1 - variances / self.sd**2).sum()) - 1, 0.0)
