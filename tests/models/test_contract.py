@@ -12,7 +12,9 @@ from preflearn.models.base import BayesianModel
 
 LABELS = ["007", "7", "NA", "<é> 1e3"]
 TRAITS = pd.DataFrame({"size": [4.0, 1.0, 3.0, 0.0]}, LABELS)
-PAIR_OPTIONS = {
+KNOWN = {"prior_scores": dict.fromkeys(LABELS, 0.0), "prior_strength": 90}
+PAIR_OPTIONS = KNOWN | {
+    "assessor_covariates": ("length",),
     "order_effect": False,
     "covariates": ("length",),
     "item_covariates": TRAITS,
@@ -28,10 +30,12 @@ MODELS = {
         "score_prior": 50,
         "ties": "unordered",
         "item_covariates": TRAITS,
+        "assessor_covariates": ("length",),
+        **KNOWN,
     },
     pf.Thurstone: PAIR_OPTIONS,
-    pf.MallowsBradleyTerry: {"item_covariates": TRAITS, "score_sd": 0.1},
-    pf.HierarchicalBradleyTerry: {"shape": 50, "score_prior": 50},
+    pf.MallowsBradleyTerry: KNOWN | {"item_covariates": TRAITS, "score_sd": 0.1},
+    pf.HierarchicalBradleyTerry: KNOWN | {"shape": 50, "score_prior": 50},
     pf.Mallows: {
         "distance": "kendall",
         "clusters": 2,
@@ -48,6 +52,7 @@ MODELS = {
 }
 # What an option needs beside it to mean anything.
 NEEDS = {
+    "prior_strength": {"prior_scores": KNOWN["prior_scores"]},
     "alpha_shape": {"alpha_rate": 5},
     "weight_prior": {"clusters": 2},
     "beta_rates": {"mistakes": "logistic"},
