@@ -36,6 +36,7 @@ class BradleyTerry(PairModel):
             from `prior_strength` comparisons with an equal rival.
 
     Example:
+        >>> from preflearn import Comparisons
         >>> games = Comparisons({"winner": ["A", "B"], "loser": ["B", "A"], "count": [6, 2]})
         >>> round(BradleyTerry().mle(games).win_probability("A", "B"), 2)
         0.75
