@@ -31,6 +31,9 @@ def test_a_factorization_gains_assessors(run):
     Path("more.csv").write_text("user,item\nnew,A\n")
     run("fit clicks.csv --factors 2 --seed 1 --out a.fit")
     assert "--min-ess has no meaning" in run("update a.fit more.csv --min-ess 50").err
+    before = Path("a.fit").read_bytes()
+    assert run("update a.fit more.csv --out ranks.png").status == 2
+    assert Path("a.fit").read_bytes() == before
     assert run("update a.fit more.csv").status == 0
     assert set(pf.load("a.fit").recommend(2, ["new"])["item"]) == {"B", "C"}
 

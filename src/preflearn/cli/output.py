@@ -86,6 +86,7 @@ class Output:
         overview: "Overview | None" = None,
         rows: int = 200,
         draw: Callable[[], Any] | None = None,
+        save_last: bool = False,
     ) -> int:
         """Write the files, print the result, and return the exit status.
 
@@ -94,13 +95,14 @@ class Output:
             overview: What to print and export, if not the result's own overview.
             rows: How many rows of each table a terminal gets.
             draw: Makes the figure, if it is not the result's usual one.
+            save_last: Save the fit only once every other file is written.
         """
         from preflearn.display.export import export
 
         # The saved fit goes first: it is the work, and all else can be made from it.
         saved = [path for path, form in self.files.items() if form == "fit"]
-        for path in saved:
-            getattr(result, "fit", result).save(path)
+        if not save_last:
+            _save(result, saved)
         overview = overview or result.overview()
         for path, form in sorted(self.files.items(), key=lambda file: file[1] == "figure"):
             if form == "tables":
@@ -109,6 +111,8 @@ class Output:
                 result.report(path, None if source == "-" else Path(source).name)
             elif form == "figure":
                 _write_figure(result, path, draw)
+        if save_last:
+            _save(result, saved)
         for note in overview.notes:
             self.note(f"Note: {note}")
         self._print(overview, rows)
@@ -143,6 +147,11 @@ class Output:
 
 def form_of(path: Path) -> str:
     return _FORMS.get(path.suffix.lower(), "fit")
+
+
+def _save(result: Any, paths: list[Path]) -> None:
+    for path in paths:
+        getattr(result, "fit", result).save(path)
 
 
 def _write_figure(result: Any, path: Path, draw: Callable[[], Any] | None) -> None:

@@ -56,4 +56,6 @@ def update(
             batches.append(reading.read_beside(result, file, effort))
         except DataError as error:
             raise DataError(f"{file}: {error}") from None
-    return output.deliver(kept(lambda: result.update(batches, **settings)), saved)
+    updated = kept(lambda: result.update(batches, **settings))
+    # A command that failed will be run again, and must not then add its rows a second time.
+    return output.deliver(updated, saved, save_last=True)

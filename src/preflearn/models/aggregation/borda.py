@@ -30,6 +30,7 @@ class Borda(Model):
     agree with it. A comparison is a ranking of two items.
 
     Example:
+        >>> from preflearn import Rankings
         >>> ballots = Rankings.from_orderings([["A", "B"], ["C"]], list("ABCD"), "below")
         >>> Borda().fit(ballots).points.to_dict()
         {'A': 4.0, 'B': 3.0, 'C': 3.5, 'D': 1.5}

@@ -30,6 +30,7 @@ class Kemeny(Model):
     leaves open, contradict no order. Kemeny (1959).
 
     Example:
+        >>> from preflearn import Rankings
         >>> cycle = Rankings.from_orderings([list("ABC"), list("BCA"), list("CAB")])
         >>> found = Kemeny().fit(cycle)
         >>> found.distance, found.optimal, found.unique
