@@ -23,6 +23,8 @@ def to_arviz(fit: "Fit") -> Any:
         if mixture and name not in dims and draws.shape[2:] == (fit.n_clusters,):
             dims[name] = mixture
     labels = {"coords": {"item": fit.items.to_numpy(), "cluster": np.arange(fit.n_clusters)}}
+    if (context := getattr(fit, "context", None)) is not None:
+        dims["slopes"], labels["coords"]["covariate"] = ["covariate", "item"], context.columns
     posterior = {name: draws.copy() for name, draws in fit.draws.items()}
     if "log_likelihood" in posterior:
         # ArviZ keeps that name for the terms of single observations.

@@ -107,6 +107,12 @@ def test_a_moved_fit_is_saved_and_reported(fit, tmp_path):
     assert "How the covariates shift" in (tmp_path / "a.html").read_text()
 
 
+def test_slopes_are_labelled_for_arviz(fit):
+    pytest.importorskip("arviz")
+    slopes = fit.to_arviz().posterior["slopes"].sel(covariate="heat", item="B")
+    assert float(slopes.mean()) == pytest.approx(fit.effects().loc[("heat", "B"), "effect"])
+
+
 def test_bad_covariates_are_named(fit):
     model, data = fit.model, trial(20)
     data.covariates.loc[4, ["heat", "side"]] = np.nan
