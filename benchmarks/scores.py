@@ -177,8 +177,8 @@ def updates():
         ),
         (
             pf.BradleyTerry(),
-            "10,000 items, 200,000 comparisons",
-            lambda k: simulate.bradley_terry(many, 2000 * k, seed=k),
+            "2,000 items, 40,000 comparisons",
+            lambda k: simulate.bradley_terry(many[:2000], 400 * k, seed=k),
         ),
         (
             pf.HierarchicalBradleyTerry(),

@@ -110,6 +110,13 @@ def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
     assert sampler.guide is not sampler.target
 
 
+def test_coarse_grids_guide_thurstone_and_leave_it_exact(monkeypatch):
+    monkeypatch.setattr(hamiltonian, "_MOST_WEIGHT_SD", 0)
+    test_three_items_under_a_normal_prior(pf.Thurstone)
+    sampler = pf.Thurstone().posterior(Dataset(THREE)).sampler
+    assert sampler.guide.seconds < sampler.target.seconds
+
+
 def test_two_items_with_ties():
     table = {"winner": list("ABA"), "loser": list("BAB"), "tie": [0, 0, 1], "count": [5, 1, 2]}
     gap, tie = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-12, 12, 200)] * 2))

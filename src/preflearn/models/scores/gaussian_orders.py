@@ -4,7 +4,7 @@ Going up from the last place, F(y) is the probability that the items so far are 
 below y. Each step is one integral, on a grid; three grids are extrapolated to a spacing of zero.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -20,6 +20,9 @@ from preflearn.models.scores.orders import Orders, OrderTerm
 _MARGIN = 6.5
 _WIDEST_RANGE = 300.0
 _ROMBERG = ((1, 64 / 45), (2, -20 / 45), (4, 1 / 45))
+_ROUGH_RULES = ((4, 4 / 3), (8, -1 / 3)), ((2, 4 / 3), (4, -1 / 3))
+# The most that a rough rule may move the mode, in squared standard errors.
+_MOST_ROUGHNESS = 0.05
 _MOST_IN_LANES = 200
 _NORMAL_PEAK = (2 * np.pi) ** -0.5
 _ROOT_2 = 2**0.5
@@ -27,9 +30,14 @@ _ROOT_2 = 2**0.5
 
 @dataclass(frozen=True)
 class GaussianOrders(OrderTerm):
-    """Each item is seen as its score plus noise of variance 1/2. A tie is an unknown order."""
+    """Each item is seen as its score plus noise of variance 1/2. A tie is an unknown order.
+
+    Attributes:
+        rule: The spacing of each grid, as a multiple of `spacing`, and its share of the result.
+    """
 
     n_items: int
+    rule: tuple[tuple[int, float], ...] = _ROMBERG
 
     @cached_property
     def spacing(self) -> float:
@@ -51,7 +59,7 @@ class GaussianOrders(OrderTerm):
         sizes[firsts[:-1]] = sizes[firsts[1:] - 1] = 0
         between = int(sizes[sizes > 1].sum())
         work = 2 * len(self.orders.entries) + 6 * self.n_items + between * cells / 4
-        return 2e-5 + 1e-9 * cells * work
+        return 2e-5 + 6e-10 * cells * work * sum(1 / coarseness for coarseness, _ in self.rule)
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
         return float((self._rows(theta, gradient) * self.orders.weights).sum())
@@ -64,8 +72,17 @@ class GaussianOrders(OrderTerm):
         if rows.sizes is not None or self.n_items > _MOST_IN_LANES or np.ptp(means) > 30:
             return super().values(thetas)
         layout = rows.offsets, rows.entries, rows.tails, rows.weights
-        each = [share * _in_lanes(*layout, means, k * self.spacing) for k, share in _ROMBERG]
+        each = [share * _in_lanes(*layout, means, k * self.spacing) for k, share in self.rule]
         return np.asarray(sum(each))
+
+    def rough(self, theta: Array) -> Self:
+        exact, diagonal = self.gradient(theta), np.ones(len(theta))
+        self.add_diagonal(theta, diagonal)
+        for rule in _ROUGH_RULES:
+            coarse = replace(self, rule=rule)
+            if ((coarse.gradient(theta) - exact) ** 2 / diagonal).sum() < _MOST_ROUGHNESS:
+                return coarse
+        return self
 
     def over(self, orders: Orders, n_items: int) -> Self:
         term = type(self)(orders, n_items)
@@ -89,7 +106,7 @@ class GaussianOrders(OrderTerm):
         if not np.ptp(means) < _WIDEST_RANGE:
             return values - np.inf
         starts, firsts = self._blocks
-        for coarseness, share in _ROMBERG:
+        for coarseness, share in self.rule:
             tables = _tables(means, coarseness * self.spacing)
             weights = self.orders.weights * (share * _ROOT_2)
             logs = _integrate(firsts, starts, self.orders.entries, weights, tables, gradient)
