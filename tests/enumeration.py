@@ -51,7 +51,7 @@ def answers(n, pairs, beta0=-np.inf, beta1=0.0):
 
 def alpha_grid(n, distance, rate=None, shape=1, size=160):
     """Values of alpha and their log prior weights: gamma, or else uniform on agreement."""
-    alphas = np.geomspace(1e-3, 40 * n, size)
+    alphas = np.geomspace(1e-4, 40 * n, size)
     if rate is not None:
         return alphas, shape * np.log(alphas) - rate * alphas
     distances = distance_matrix(n, distance)[0]

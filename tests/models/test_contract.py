@@ -46,6 +46,8 @@ MODELS = {
         "weight_prior": 50,
         "theta_prior": (50, 200),
         "beta_rates": (9, 9),
+        "prior_ranking": dict(zip(LABELS, [4, 3, 2, 1], strict=True)),
+        "prior_strength": 50,
     },
     pf.Borda: {},
     pf.Kemeny: {},
@@ -214,6 +216,8 @@ def test_every_option_changes_the_result(model, option, tmp_path):
     data, needs = rich_pairs(), NEEDS.get(option, {})
     if model is pf.Mallows:
         data = data.take(~data.ties)
+        if option == "prior_strength":
+            needs = {"prior_ranking": MODELS[model]["prior_ranking"]}
     usual = run(model, "fit", data, **needs)
     changed = run(model, "fit", data, **needs, **{option: MODELS[model][option]})
     assert option in repr(changed.model)

@@ -3,7 +3,16 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from enumeration import DISTANCES, all_rankings, assert_mean
+from enumeration import (
+    DISTANCES,
+    Exact,
+    agrees,
+    all_rankings,
+    alpha_grid,
+    assert_mean,
+    assert_rank_probabilities,
+    by_rank,
+)
 
 import preflearn as pf
 
@@ -67,9 +76,12 @@ def test_the_smallest_and_the_most_extreme_data(distance, sampler):
     unanimous = model.fit(orderings("CABD", counts=[10**6]), seed=1)
     assert is_order(unanimous, "CABD").all()
     assert unanimous.parameters().loc["agreement", "low"] > 0.9999
-    noise = model.fit(pf.simulate.mallows(300, 5, alpha=0, seed=1), seed=1)
+    data = pf.simulate.mallows(300, 5, alpha=0, seed=1)
+    noise = model.fit(data, seed=1)
     assert noise.parameters().loc["agreement", "high"] < 0.2
-    assert (noise.consensus().eval("high - low") >= 2).all()
+    likelihoods = [agrees(row, None) for row in data.to_table().to_numpy()]
+    exact = Exact(5, distance, likelihoods, alpha_grid(5, distance))
+    assert_rank_probabilities(noise.draws["consensus"], by_rank(exact.consensus, 5))
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
