@@ -11,7 +11,7 @@ from pathlib import Path
 
 SCRIPTS = [
     *("models", "mallows", "scores", "factorization", "groups"),
-    *("change", "questions", "reading", "commands", "partition"),
+    *("change", "questions", "reading", "logs", "commands", "partition"),
 ]
 
 if __name__ == "__main__":
