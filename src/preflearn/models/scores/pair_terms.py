@@ -153,10 +153,12 @@ class ProbitPairs(PairTerm):
         return 4e-5 + len(self.pairs) * 1e-7
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
-        value, first = self._both(self.pairs, self._gaps(self.pairs, theta), self._tie(theta))
-        gradient += self._spread(self.pairs, first.gap, len(theta))
-        if self.tie is not None:
-            gradient[self.tie] += first.tie.sum()
+        # A diverging trajectory goes far enough to overflow, and is then rejected by its value.
+        with np.errstate(over="ignore", invalid="ignore"):
+            value, first = self._both(self.pairs, self._gaps(self.pairs, theta), self._tie(theta))
+            gradient += self._spread(self.pairs, first.gap, len(theta))
+            if self.tie is not None:
+                gradient[self.tie] += first.tie.sum()
         return value
 
     def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
