@@ -1,0 +1,72 @@
+"""Liu et al., figures 10 and 11 and table 3: three groups rank about 20 of 100 items."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from study import LUCE, MALLOWS, heat, panels, truncated_poisson
+
+import preflearn as pf
+
+TABLE_3 = {"Plackett-Luce": ("0.250", "0.495", "0.255"), "Mallows": ("0.252", "0.492", "0.257")}
+MODELS = {"Plackett-Luce": replace(LUCE, clusters=3), "Mallows": replace(MALLOWS, clusters=3)}
+MOST_CLUSTERS = 7
+
+
+def simulated(people, n, seed):
+    up = np.arange(1, n + 1)
+    centres = [up[::-1], up, np.roll(up[::-1], n // 2)]
+    full = pf.simulate.mallows(people, n, 3, consensus=centres, weights=[1, 2, 1], seed=seed)
+    known = truncated_poisson(np.random.default_rng(seed), n / 5, n - 3, people)
+    return pf.simulate.top_k(full, known), centres
+
+
+def results(fit, centres, members):
+    """A row for each true cluster, about the fitted one that is nearest to it."""
+    errors = np.array([[fit.mean_squared_error(c, cluster=k) for k in range(3)] for c in centres])
+    _, found = linear_sum_assignment(errors)
+    chances = fit.memberships()[found].to_numpy()
+    columns = {"found": found, "mse": errors[range(3), found], "weight": fit.weights[found].values}
+    columns["assigned"] = np.bincount(chances.argmax(axis=1), minlength=3) / len(members)
+    columns["certainty"] = [chances[members == k, k].mean() for k in range(3)]
+    return pd.DataFrame(columns)
+
+
+def run(study):
+    size = min(study.scale, 1)
+    people, n = max(100, round(2000 * size)), max(10, 2 * round(50 * size))
+    runs, (figure, grid) = {}, panels(2, 3)
+    for seed in study.repeats(3):
+        data, centres = simulated(people, n, seed)
+        for (name, model), axes in zip(MODELS.items(), grid, strict=True):
+            fit = study.fit(model, data, seed, max_seconds=300)
+            runs[name, seed] = results(fit, centres, data.covariates["cluster"].to_numpy())
+            if seed == 0:
+                for ax, centre, found in zip(axes, centres, runs[name, 0]["found"], strict=True):
+                    heat(fit, name, ax, cluster=found, truth=centre)
+    study.save(figure, "liu-10")
+    runs = pd.concat(runs).unstack()
+    for name, published in TABLE_3.items():
+        # The paper's Mallows figures are the shares assigned by the likeliest cluster.
+        shares = runs.loc[name]["assigned" if name == "Mallows" else "weight"]
+        for k in range(3):
+            study.note("Table 3", f"Cluster {k + 1}, {name}", published[k], shares[k])
+        mse = runs.loc[name]["mse"]
+        what = f"mse, clusters 1 and 3 less cluster 2, {name}"
+        study.note("Fig. 10", what, "above 0", mse[[0, 2]].mean(axis=1) - mse[1])
+        study.note("Fig. 10", f"mse, mean of the clusters, {name}", "", mse.mean(axis=1))
+    sure = runs.loc["Mallows"]["certainty"]
+    what = "Probability of the right cluster, cluster 1 less the others"
+    study.note("Fig. 11", what, "above 0", sure[0] - sure[[1, 2]].mean(axis=1))
+
+    choice = pf.choose_clusters(
+        data, MALLOWS, MOST_CLUSTERS, seed=1, min_ess=50, max_seconds=1 + 19 * size, threads=1
+    )
+    study.fits += len(choice.fits)
+    study.unconverged.update(repr(f.model) for f in choice.fits.values() if not f.converged)
+    figure, axes = panels(1, 2, 5.5, 3.8)
+    fit.plot.memberships(ax=axes[0])
+    choice.plot(ax=axes[1])
+    study.save(figure, "liu-11")
+    study.note("Fig. 11", "Number of clusters chosen", "3", [choice.clusters])
