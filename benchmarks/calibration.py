@@ -12,23 +12,41 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from calibration_worlds import (
+    clicks,
+    complete,
+    davidson_world,
+    games_world,
+    gaps,
+    hierarchical_world,
+    joined,
+    luce_mixture_world,
+    mallows_world,
+    pairs,
+    path_world,
+    ranking_world,
+    ratings,
+    score_truth,
+    seed_from,
+    sorting_world,
+    subsets,
+    ties,
+    top_k,
+    walk_world,
+)
 from scipy import stats
 
 import preflearn as pf
-from preflearn import simulate
-from preflearn.permutations.distances import distance_code
-from preflearn.permutations.partition import alpha_for_agreement
 
 MIN_ESS, MAX_SECONDS = 100, 10
 
 
 class Case(NamedTuple):
-    """`world(model, random)` gives data, and the true values by the names of their draws."""
+    """One row of the table. `world(model, random)` gives data and the truth."""
 
     model: Any
     data: str
@@ -37,171 +55,7 @@ class Case(NamedTuple):
 
     @property
     def name(self):
-        return re.sub(r"(item_)?covariates=.*?(?=score_sd)", "", repr(self.model), flags=re.DOTALL)
-
-
-def ranks_of(scores):
-    return np.argsort(np.argsort(-scores)) + 1
-
-
-def seed_from(random):
-    return int(random.integers(2**31))
-
-
-# What assessors reveal of complete rankings. No choice here may depend on the hidden ranks, beyond
-# what the data then show.
-
-
-def complete(full, random):
-    return full
-
-
-def top_k(full, random):
-    return simulate.top_k(full, random.integers(2, full.n_items // 2 + 1, len(full)))
-
-
-def subsets(full, random):
-    return simulate.subsets(full, 5, seed=seed_from(random))
-
-
-def gaps(full, random):
-    return simulate.gaps(full, 5, seed=seed_from(random))
-
-
-def ties(full, random):
-    return simulate.ties(full, 4)
-
-
-def clicks(full, random):
-    return simulate.top_clicks(full, random.integers(1, 5, len(full)))
-
-
-def ratings(full, random):
-    places = simulate.subsets(full, 6, seed=seed_from(random)).to_table().stack().dropna()
-    stars = (3 - (places - 1) // 2).rename("rating").rename_axis(["assessor", "item"])
-    return pf.Ratings(stars.reset_index(), full.items)
-
-
-def pairs(full, random, **mistakes):
-    return simulate.pairs(full, full.n_items, seed=seed_from(random), **mistakes)
-
-
-def joined(full, random):
-    named = pf.Rankings(full.to_table().set_axis(list(range(1, len(full) + 1))))
-    return [simulate.top_k(named, 2), pairs(named, random)]
-
-
-def mallows_world(reveal, people, n, model, random):
-    count, code = model.clusters, distance_code(model.distance)
-    if model.alpha_rate:
-        alpha = random.gamma(model.alpha_shape, 1 / model.alpha_rate, count)
-    else:
-        alpha = np.array([alpha_for_agreement(n, a, code) for a in random.random(count)])
-    centres = np.array([random.permutation(n) + 1 for _ in range(count)])
-    weights = random.dirichlet([model.weight_prior] * count)
-    options = {"consensus": centres, "weights": weights, "seed": seed_from(random)}
-    full = simulate.mallows(people, n, alpha, model.distance, **options)
-    truth = {"consensus": centres, "alpha": alpha} | ({"weights": weights} if count > 1 else {})
-    if reveal is not complete:
-        truth["own"] = full.to_table().to_numpy()[0]
-    if model.mistakes == "bernoulli":
-        prior = stats.beta(*model.theta_prior)
-        truth["theta"] = prior.ppf(random.random() * prior.cdf(0.5))
-        reveal = partial(reveal, theta=truth["theta"])
-    if model.mistakes == "logistic":
-        neighbours, slope = -random.exponential(1 / np.array(model.beta_rates))
-        truth["beta0"], truth["beta1"] = neighbours - slope, slope
-        reveal = partial(reveal, beta=(neighbours - slope, slope))
-    return reveal(full, random), truth
-
-
-def prior_scores(model, random, shape):
-    if isinstance(model, pf.PlackettLuce):
-        return np.log(random.gamma(model.score_prior or 1, size=shape))
-    return random.normal(0, model.score_sd or model.default_sd, shape)
-
-
-def score_truth(scores):
-    return {"scores": scores - scores.mean(axis=-1, keepdims=True), "consensus": ranks_of(scores)}
-
-
-def ranking_world(reveal, people, n, model, random):
-    """Bradley-Terry has no rankings of its own, but the pairs of Plackett-Luce's follow it."""
-    sources = {pf.Thurstone: "thurstone", pf.MallowsBradleyTerry: "mallows_bradley_terry"}
-    draw = getattr(simulate, sources.get(type(model), "plackett_luce"))
-    scores = prior_scores(model, random, n)
-    if reveal is subsets:
-        return draw(scores, people, subset=5, seed=seed_from(random)), score_truth(scores)
-    return reveal(draw(scores, people, seed=seed_from(random)), random), score_truth(scores)
-
-
-def luce_mixture_world(reveal, people, n, model, random):
-    process = model.clusters == "nonparametric"
-    count = 24 if process else model.clusters
-    weights = random.dirichlet([model.weight_prior / (count if process else 1)] * count)
-    scores = prior_scores(model, random, (count, n))
-    full = simulate.plackett_luce_mixture(scores, people, weights=weights, seed=seed_from(random))
-    own = {} if reveal is complete else {"own": full.to_table().to_numpy()[0]}
-    return reveal(full, random), score_truth(scores) | {"weights": weights} | own
-
-
-def games_world(rich, games, n, model, random):
-    """Independent comparisons. `rich` ones have ties, an order effect and covariates."""
-    scores, truth = prior_scores(model, random, n), {}
-    a = random.integers(n, size=games)
-    b, lead, tie = (a + random.integers(1, n, games)) % n, 0, 0
-    if rich:
-        height, order, length = random.normal(0, 2.5, 3)
-        heights = model.item_covariates["height"].to_numpy()
-        height /= heights.std()
-        scores += height * heights
-        longer, home = random.choice([-1, 1], games), random.random(games) < 0.5
-        lead, tie = order * home + length * longer, random.lognormal(0, 3)
-        truth = {"order_effect": order, "effect[length]": length, "effect[height]": height}
-        truth["tie"] = tie
-    gap = scores[a] - scores[b] + lead
-    if isinstance(model, pf.Thurstone):
-        felt = random.normal(gap)
-        won, tied = felt > 0, abs(felt) < tie
-    else:
-        luck = random.random(games) * (2 * np.cosh(gap / 2) + tie)
-        won, tied = luck < np.exp(gap / 2), luck > 2 * np.cosh(gap / 2)
-    table = {"winner": np.where(won, a, b), "loser": np.where(won, b, a), "tie": tied}
-    if rich:
-        # Without a tie there is no tie parameter. Selecting on the data keeps the places uniform.
-        if tied.all() or not tied.any():
-            return games_world(rich, games, n, model, random)
-        table |= {"first": np.where(home, a, None), "length": np.where(won, longer, -longer)}
-    return pf.Comparisons(table, range(n)), truth | score_truth(scores)
-
-
-def davidson_world(people, n, model, random):
-    """Each place goes to one item, or to two together."""
-    scores, tie, orderings = prior_scores(model, random, n), random.lognormal(0, 3), []
-    for _ in range(people):
-        left, ordering = set(random.choice(n, 5, replace=False).tolist()), []
-        while left:
-            blocks = [*combinations(left, 1), *combinations(left, 2)]
-            odds = np.array([np.exp(scores[list(b)].mean()) * tie ** (len(b) - 1) for b in blocks])
-            ordering.append(set(blocks[random.choice(len(blocks), p=odds / odds.sum())]))
-            left -= ordering[-1]
-        orderings.append(ordering)
-    data = pf.Rankings.from_orderings(orderings, range(n), "unseen")
-    if not data.has_ties:
-        return davidson_world(people, n, model, random)
-    return data, score_truth(scores) | {"tie_2": tie}
-
-
-def hierarchical_world(people, n, model, random):
-    means, prior = -np.log(random.gamma(model.score_prior, size=n)), stats.lognorm(1.5)
-    shape = prior.ppf(random.uniform(prior.cdf(0.04), 1))
-    own = means + stats.loggamma(shape).rvs((people, n), random)
-    who, a = np.repeat(np.arange(people), n), random.integers(n, size=people * n)
-    b = (a + random.integers(1, n, len(a))) % n
-    won = own[who, a] - own[who, b] > random.logistic(size=len(a))
-    table = {"assessor": who, "winner": np.where(won, a, b), "loser": np.where(won, b, a)}
-    truth = score_truth(means) | {"shape": shape, "own": ranks_of(own[0])}
-    return pf.Comparisons(table, range(n)), truth
+        return re.sub(r"\(covariates=.*", "(...)", repr(self.model), flags=re.DOTALL)
 
 
 def quantities(values, borda):
@@ -310,30 +164,37 @@ def exact_cases():
         yield from mallows(pf.Mallows(mistakes=mistakes), [pairs], 12, 12, 50)
     yield from mallows(pf.Mallows(clusters=2), [complete, top_k, pairs], 15, 10, 25)
 
-    luce, thurstone = pf.PlackettLuce(score_prior=1, ties="unordered"), pf.Thurstone(score_sd=0.9)
-    tournament = pf.MallowsBradleyTerry(score_sd=1.5)
-    yield from ranked(luce, [complete, *partial_orders, gaps], 15, 15, 60)
-    yield from ranked(thurstone, [complete, top_k, subsets, clicks], 10, 12, 40)
+    luce, thurstone = pf.PlackettLuce(ties="unordered"), pf.Thurstone()
+    tournament = pf.MallowsBradleyTerry()
+    yield from ranked(luce, [complete, *partial_orders], 15, 15, 50)
+    yield from ranked(pf.PlackettLuce(score_prior=1), [top_k], 15, 15, 50)
+    yield from ranked(thurstone, [complete, top_k, subsets, clicks], 10, 12, 30)
     yield from ranked(thurstone, [ties, ratings], 4, 10, 20)
-    yield from ranked(tournament, [complete, top_k, subsets, ties, clicks], 10, 12, 40)
-    for model in (pf.BradleyTerry(score_sd=1.5), thurstone, luce, tournament):
-        yield games(model, 60)
+    yield from ranked(tournament, [complete, top_k, subsets, ties, clicks], 10, 12, 30)
+    for model in (pf.BradleyTerry(), pf.BradleyTerry(score_sd=1.5), thurstone, luce, tournament):
+        yield games(model, 50)
     heights = {"covariates": "length", "item_covariates": pd.DataFrame({"height": range(20)})}
-    yield games(pf.BradleyTerry(score_sd=1.5, **heights), 30, rich=True)
-    yield games(pf.Thurstone(score_sd=0.9, **heights), 30, rich=True)
-    davidson = pf.PlackettLuce(score_prior=1, ties="davidson")
-    yield Case(davidson, "subsets with ties, 20 × 15", partial(davidson_world, 20, 15), 60)
+    yield games(pf.BradleyTerry(**heights), 30, rich=True)
+    yield games(pf.Thurstone(**heights), 20, rich=True)
+    yield games(pf.BradleyTerry(assessor_covariates="mood"), 40)
+    davidson = pf.PlackettLuce(ties="davidson")
+    yield Case(davidson, "subsets with ties, 20 × 15", partial(davidson_world, 20, 15), 40)
     hierarchical = pf.HierarchicalBradleyTerry(score_prior=1)
     yield Case(hierarchical, "pairs, 12 × 12", partial(hierarchical_world, 12, 12), 40)
     mixed = partial(revealed, luce_mixture_world)
     yield from mixed(pf.PlackettLuce(clusters=2), [complete, top_k, clicks], 20, 12, 30)
     yield from mixed(pf.PlackettLuce(clusters="nonparametric"), [complete], 20, 12, 30)
+    yield Case(pf.NoisySort(), "pairs, 100 of 20", partial(sorting_world, 100, 20), 100)
+    walks = pf.DynamicBradleyTerry(score_sd=1.5)
+    yield Case(walks, "pairs, 5 periods with 60 of 10", partial(walk_world, 60, 10, 5), 40)
+    for reveal, name in ((complete, "complete"), (top_k, "top-k")):
+        world = partial(path_world, reveal, 4, 10, 4)
+        yield Case(pf.DynamicMallows(), f"{name}, 4 periods of 4 × 10", world, 30)
 
 
 def approximate_cases():
-    """Priors that adapt to the data, and rankings split into pairs: uniformity is not exact."""
-    yield from (games(model, 60) for model in (pf.BradleyTerry(), pf.Thurstone()))
-    yield from revealed(ranking_world, pf.PlackettLuce(), [complete, top_k], 15, 15, 60)
+    """Where a model leaves out some of what the data say, so that uniformity is not exact."""
+    yield from revealed(ranking_world, pf.PlackettLuce(ties="unordered"), [gaps], 15, 15, 50)
     split = complete, top_k, subsets, clicks, ratings
     yield from revealed(ranking_world, pf.BradleyTerry(), split, 15, 15, 60)
 

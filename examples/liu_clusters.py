@@ -40,11 +40,12 @@ def run(study):
     for seed in study.repeats(3):
         data, centres = simulated(people, n, seed)
         for (name, model), axes in zip(MODELS.items(), grid, strict=True):
-            fit = study.fit(model, data, seed, max_seconds=300)
+            fit = study.fit(model, data, seed, max_seconds=300 * size)
             runs[name, seed] = results(fit, centres, data.covariates["cluster"].to_numpy())
             if seed == 0:
                 for ax, centre, found in zip(axes, centres, runs[name, 0]["found"], strict=True):
                     heat(fit, name, ax, cluster=found, truth=centre)
+                    ax.set(yticks=[], ylabel="Items, in their true order")
     study.save(figure, "liu-10")
     runs = pd.concat(runs).unstack()
     for name, published in TABLE_3.items():
@@ -61,7 +62,7 @@ def run(study):
     study.note("Fig. 11", what, "above 0", sure[0] - sure[[1, 2]].mean(axis=1))
 
     choice = pf.choose_clusters(
-        data, MALLOWS, MOST_CLUSTERS, seed=1, min_ess=50, max_seconds=1 + 19 * size, threads=1
+        data, MALLOWS, MOST_CLUSTERS, seed=1, min_ess=50, max_seconds=1 + 29 * size, threads=1
     )
     study.fits += len(choice.fits)
     study.unconverged.update(repr(f.model) for f in choice.fits.values() if not f.converged)

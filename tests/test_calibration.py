@@ -1,26 +1,22 @@
 """A seeded slice of benchmarks/calibration.py, and proof that its checks catch a wrong model."""
 
-import runpy
-from pathlib import Path
-from types import SimpleNamespace
-
+import calibration
 import numpy as np
 import pytest
 
 import preflearn as pf
 
-script = Path(__file__).parents[1] / "benchmarks" / "calibration.py"
-calibration = SimpleNamespace(**runpy.run_path(str(script)))
 CASES = {f"{case.name} {case.data.split(',')[0]}": case for case in calibration.exact_cases()}
 REPEATS = {
     "Mallows() complete": 100,
     "Mallows(distance='kendall') top-k": 25,
     "Mallows(distance='spearman') pairs": 12,
     "Mallows(mistakes='logistic') pairs": 10,
-    "PlackettLuce(score_prior=1, ties='unordered') top-k": 30,
-    "Thurstone(score_sd=0.9) subsets": 30,
-    "MallowsBradleyTerry(score_sd=1.5) complete": 20,
-    "BradleyTerry(score_sd=1.5) pairs with ties": 20,
+    "PlackettLuce(ties='unordered') top-k": 30,
+    "Thurstone() subsets": 30,
+    "MallowsBradleyTerry() complete": 20,
+    "BradleyTerry(...) pairs with ties": 20,
+    "NoisySort() pairs": 40,
 }
 
 
