@@ -54,11 +54,15 @@ def success(fit, own):
     return np.mean([(own.loc[who, fit.top_set(3, who).items] <= 5).all() for who in own.index])
 
 
+def success_rates(study, mistakes):
+    for (alpha, pairs), published in SUCCESS.items():
+        setting = BASE | {"α": alpha, "pairs": pairs}
+        fits = (fitted(study, mistakes, setting, s, poisson=False) for s in study.repeats(8))
+        what = f"Top-3 success at α = {alpha} with {pairs} pairs, {mistakes}"
+        study.note("Crispino, text", what, published, [success(*each) for each in fits])
+
+
 def run(study):
     for mistakes in ("bernoulli", "logistic"):
         consensus_distances(study, mistakes)
-        for (alpha, pairs), published in SUCCESS.items():
-            setting = BASE | {"α": alpha, "pairs": pairs}
-            fits = (fitted(study, mistakes, setting, s, poisson=False) for s in study.repeats(8))
-            what = f"Top-3 success at α = {alpha} with {pairs} pairs, {mistakes}"
-            study.note("Crispino, text", what, published, [success(*each) for each in fits])
+        success_rates(study, mistakes)

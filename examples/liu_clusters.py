@@ -62,7 +62,7 @@ def run(study):
     study.note("Fig. 11", what, "above 0", sure[0] - sure[[1, 2]].mean(axis=1))
 
     choice = pf.choose_clusters(
-        data, MALLOWS, MOST_CLUSTERS, seed=1, min_ess=50, max_seconds=1 + 29 * size, threads=1
+        data, MALLOWS, MOST_CLUSTERS, seed=1, min_ess=50, max_seconds=1 + 19 * size, threads=1
     )
     study.fits += len(choice.fits)
     study.unconverged.update(repr(f.model) for f in choice.fits.values() if not f.converged)

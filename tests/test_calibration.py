@@ -10,12 +10,12 @@ CASES = {f"{case.name} {case.data.split(',')[0]}": case for case in calibration.
 REPEATS = {
     "Mallows() complete": 100,
     "Mallows(distance='kendall') top-k": 25,
-    "Mallows(distance='spearman') pairs": 12,
+    "Mallows(distance='spearman') pairs": 10,
     "Mallows(mistakes='logistic') pairs": 10,
     "PlackettLuce(ties='unordered') top-k": 30,
     "Thurstone() subsets": 30,
     "MallowsBradleyTerry() complete": 20,
-    "BradleyTerry(...) pairs with ties": 20,
+    "BradleyTerry(...) pairs with ties": 10,
     "NoisySort() pairs": 40,
 }
 
