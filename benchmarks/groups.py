@@ -7,43 +7,16 @@ clusters is chosen. With no argument, both simulated tables are printed.
 """
 
 import sys
-import time
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
+from measuring import heading, row, section_5, timed
 
 import preflearn as pf
 from preflearn.models.mixtures.labels import matching
 
 FAMILIES = (pf.Mallows, pf.PlackettLuce)
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def heading(*names):
-    print()
-    row(*names)
-    row(*["---"] * len(names))
-
-
-def section_5(assessors):
-    """100 items, three clusters of 1 : 2 : 1, α = 3, and lists of about 20."""
-    rng, up = np.random.default_rng(5), np.arange(1, 101)
-    centres = np.array([up[::-1], up, np.roll(up[::-1], 50)])[:, rng.permutation(100)]
-    full = pf.simulate.mallows(assessors, 100, 3, consensus=centres, weights=[1, 2, 1], seed=5)
-    return pf.simulate.top_k(full, rng.poisson(20, assessors).clip(1, 97))
-
-
-def timed(call, *arguments, **options):
-    start = time.perf_counter()
-    try:
-        result = call(*arguments, **options)
-    except pf.NotConverged as error:
-        result = error.fit
-    return time.perf_counter() - start, result
 
 
 def accuracy(fit, data):

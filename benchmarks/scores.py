@@ -4,40 +4,16 @@ python benchmarks/scores.py [peers] [large] [others] [updates] [coverage] [kemen
 """
 
 import sys
-import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import DATA, best_of, heading, row
 from threadpoolctl import threadpool_limits
 
 import preflearn as pf
 from preflearn import simulate
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 ROUNDS = 200
-
-
-def timed(work, repeats=3):
-    """The best time, and the result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
-def row(*cells):
-    print(
-        "|", " | ".join(f"{c:.3g}" if isinstance(c, float) else c for c in cells), "|", flush=True
-    )
-
-
-def heading(*names):
-    print()
-    row(*names)
-    row(*["---"] * len(names))
 
 
 def battles(left, right, left_won, tie):
@@ -66,20 +42,20 @@ def against_evalica():
         outcomes = [evalica.Winner.Draw if tie else evalica.Winner.X for tie in table["tie"]]
         # The peer is quickest on plain lists, and making them is not timed.
         given = table["winner"].tolist(), table["loser"].tolist(), outcomes
-        theirs, peer = timed(lambda given=given: evalica.bradley_terry(*given), 2)
-        ours, found = timed(lambda table=table: model.mle(pf.Comparisons(table)), 7)
+        theirs, peer = best_of(lambda given=given: evalica.bradley_terry(*given), 2)
+        ours, found = best_of(lambda table=table: model.mle(pf.Comparisons(table)), 7)
         logs = np.log(peer.scores)
         gap = float((found.scores - logs + logs.mean()).abs().max())
         row(f"Bradley-Terry mle, {name}", "evalica", theirs, ours, theirs / ours, gap)
         rounds = 2 if name == "Arena" else ROUNDS
         options = {"n_resamples": rounds, "bootstrap_method": "percentile", "random_state": 1}
-        theirs = timed(
+        theirs = best_of(
             lambda a=given, k=options: evalica.bootstrap(evalica.bradley_terry, *a, **k), 1
         )[0]
         theirs *= ROUNDS / rounds if rounds == ROUNDS else ROUNDS / (rounds + 1)
-        ours = timed(lambda t=table: model.fit(pf.Comparisons(t), seed=1, threads=1).score_table())[
-            0
-        ]
+        ours = best_of(
+            lambda t=table: model.fit(pf.Comparisons(t), seed=1, threads=1).score_table()
+        )[0]
         peer = f"evalica, {ROUNDS} bootstrap rounds" + f" (scaled from {rounds})" * (
             rounds < ROUNDS
         )
@@ -98,12 +74,12 @@ def against_choix():
         lists = [np.argsort(each)[: np.isfinite(each).sum()].tolist() for each in ranks]
         theirs, peer = min(
             (
-                timed(lambda s=solve, a=(n, lists): s(*a, tol=1e-6), 2)
+                best_of(lambda s=solve, a=(n, lists): s(*a, tol=1e-6), 2)
                 for solve in (choix.ilsr_rankings, choix.mm_rankings)
             ),
             key=lambda pair: pair[0],
         )
-        ours, found = timed(lambda t=table: pf.PlackettLuce().mle(pf.Rankings(t, "unseen")), 5)
+        ours, found = best_of(lambda t=table: pf.PlackettLuce().mle(pf.Rankings(t, "unseen")), 5)
         gap = float(np.abs(found.scores - peer + peer.mean()).max())
         row(f"Plackett-Luce mle, {name}", "choix", theirs, ours, theirs / ours, gap)
 
@@ -120,7 +96,7 @@ def peers():
 def alone(name, model, data, calls=("mle", "fit"), repeats=1):
     for call in calls:
         options = {"seed": 1, "threads": 1} if call == "fit" else {}
-        seconds = timed(lambda c=call, k=options: getattr(model, c)(data, **k), repeats)[0]
+        seconds = best_of(lambda c=call, k=options: getattr(model, c)(data, **k), repeats)[0]
         row(f"{type(model).__name__}.{call}", name, seconds)
 
 
@@ -152,7 +128,7 @@ def others():
         name = f"{people:,} assessors, {n} items, {each} comparisons each"
         alone(name, pf.HierarchicalBradleyTerry(), data, ["fit"], 1 + (n == 10))
     ballots = simulate.plackett_luce(10, 10**6, seed=1)
-    row("Borda.fit", "1,000,000 × 10", timed(lambda: pf.Borda().fit(ballots))[0])
+    row("Borda.fit", "1,000,000 × 10", best_of(lambda: pf.Borda().fit(ballots))[0])
 
 
 def updates():
@@ -189,8 +165,8 @@ def updates():
     for model, name, draw in cases:
         first, more = draw(100), draw(1)
         fit = model.fit(first, seed=1, threads=1)
-        afresh = timed(lambda m=model, d=[first, more]: m.fit(d, seed=1, threads=1), 1)[0]
-        update = timed(lambda f=fit, d=more: f.update(d), 1)[0]
+        afresh = best_of(lambda m=model, d=[first, more]: m.fit(d, seed=1, threads=1), 1)[0]
+        update = best_of(lambda f=fit, d=more: f.update(d), 1)[0]
         row(type(model).__name__, name, afresh, update, afresh / update)
 
 
@@ -225,7 +201,7 @@ def kemeny():
         (100, 0, "random"),
     ):
         data = simulate.plackett_luce(spread(n, sd), 21, seed=1)
-        seconds, found = timed(lambda data=data: pf.Kemeny().fit(data, max_seconds=20), 1)
+        seconds, found = best_of(lambda data=data: pf.Kemeny().fit(data, max_seconds=20), 1)
         row(
             str(n),
             f"21, {name}",
