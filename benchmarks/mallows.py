@@ -84,17 +84,22 @@ def against_peer():
     if not installed:
         print("BayesMallows is not installed.")
         return
-    tuned = "alpha_jump=20, rho_thinning=20"
+    # Thinning its output, above all the cluster labels, makes the peer several times faster.
     jobs = {
         "Potatoes, 12 × 20": (
             potatoes(),
-            f'nmc=400000, rho_proposal="swap", leap_size=2, alpha_prop_sd=0.15, {tuned}',
+            'nmc=400000, rho_proposal="swap", leap_size=2, alpha_prop_sd=0.15, alpha_jump=10, '
+            "rho_thinning=50, clus_thinning=40000",
         ),
         "Simulated, 200 × 50": (
             simulate.mallows(200, 50, 3, seed=2),
-            f"nmc=1000000, leap_size=4, alpha_prop_sd=0.04, {tuned}",
+            "nmc=400000, leap_size=4, alpha_prop_sd=0.04, alpha_jump=20, rho_thinning=100, "
+            "clus_thinning=40000",
         ),
-        "Beaches, 60 × 15, pairs": (real("pairwise/beach_preferences.csv"), "nmc=50000"),
+        "Beaches, 60 × 15, pairs": (
+            real("pairwise/beach_preferences.csv"),
+            "nmc=100000, rho_thinning=10, clus_thinning=10000",
+        ),
     }
     heading("Data", "Peer, ESS/s", "Ours", "Ratio", "Ours, min_ess=4000", "Ratio")
     for name, (data, options) in jobs.items():
@@ -104,7 +109,7 @@ def against_peer():
         row(name, f"{theirs:,.0f}", *(f"{rate:,.0f} | {rate / theirs:,.0f}×" for rate in ours))
     data = section_5()
     grid = 'estimate_partition_function("asymptotic", seq(0.01, 10, 0.5), 100, "footrule", 50, 50)'
-    theirs = 100 * run_peer(data, "nmc=1000", 1, "n_clusters=3", grid)[0]
+    theirs = 100 * run_peer(data, "nmc=1000, rho_thinning=10, clus_thinning=100", 1, "n_clusters=3", grid)[0]
     seconds, fit = timed(pf.Mallows(clusters=3).fit, data, seed=1)
     found = fit.memberships().idxmax(axis=1)
     truth = data.covariates.cluster
