@@ -109,7 +109,10 @@ def against_peer():
         row(name, f"{theirs:,.0f}", *(f"{rate:,.0f} | {rate / theirs:,.0f}×" for rate in ours))
     data = section_5()
     grid = 'estimate_partition_function("asymptotic", seq(0.01, 10, 0.5), 100, "footrule", 50, 50)'
-    theirs = 100 * run_peer(data, "nmc=1000, rho_thinning=10, clus_thinning=100", 1, "n_clusters=3", grid)[0]
+    theirs = (
+        100
+        * run_peer(data, "nmc=1000, rho_thinning=10, clus_thinning=100", 1, "n_clusters=3", grid)[0]
+    )
     seconds, fit = timed(pf.Mallows(clusters=3).fit, data, seed=1)
     found = fit.memberships().idxmax(axis=1)
     truth = data.covariates.cluster

@@ -1,6 +1,6 @@
 """Figures drawn from labelled tables. Each function returns its Matplotlib figure."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -197,12 +197,19 @@ def cumulative(values: Array, weights: Array | None, axis: str, label: Any, ax: 
     return figure
 
 
-def elbow(draws: Mapping[Any, Array], axis: str, chosen: Any = None, ax: Any = None) -> Any:
-    """A box plot for each number of clusters, with the chosen one marked."""
-    figure, (ax,) = panels(ax, max(5, 1.5 + 0.6 * len(draws)), 4)
+def elbow(
+    draws: Mapping[Any, Array],
+    axis: str,
+    chosen: Any = None,
+    ax: Any = None,
+    unsettled: Collection[Any] = (),
+) -> Any:
+    """A box plot for each number of clusters, with the chosen and the unsettled ones marked."""
+    figure, (ax,) = panels(ax, max(5, 1.5 + (0.9 if unsettled else 0.6) * len(draws)), 4)
     values = [np.ravel(each) for each in draws.values()]
     look = {"medianprops": {"color": BLUE}, "flierprops": {"markersize": 2}}
-    ax.boxplot(values, tick_labels=[str(count) for count in draws], **look)
+    labels = [str(count) + "\nnot\nconverged" * (count in unsettled) for count in draws]
+    ax.boxplot(values, tick_labels=labels, **look)
     ax.plot(range(1, len(values) + 1), [np.median(each) for each in values], ":", color=BLUE)
     if chosen in draws:
         place = list(draws).index(chosen) + 1

@@ -74,7 +74,9 @@ class ClusterChoice(Presentable):
 
     def plot(self, ax: Any = None) -> Any:
         """Box plots of the within-cluster distance, in which to look for an elbow."""
-        return charts.elbow(self.within_distances, "Within-cluster distance", self.clusters, ax)
+        late = [count for count, fit in self.fits.items() if not fit.converged]
+        axis = "Within-cluster distance"
+        return charts.elbow(self.within_distances, axis, self.clusters, ax, late)
 
     def report(self, path: FilePath, title: str | None = None) -> None:
         """Write the report of the recommended fit, with the comparison in it."""
