@@ -11,7 +11,14 @@ from preflearn.models.mallows import walk
 from preflearn.models.mallows.columns import is_local
 from preflearn.models.mallows.estimates import neighbour_gains
 from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mallows.group import Buffers, lay_out, members_of, new_buffers, subgroup
+from preflearn.models.mallows.group import (
+    FOCUS,
+    Buffers,
+    lay_out,
+    members_of,
+    new_buffers,
+    subgroup,
+)
 from preflearn.models.mallows.latent_kernels import Effort, Parameters
 from preflearn.models.mallows.mistakes import FORBIDDEN, NONE, fill_penalties
 from preflearn.models.mallows.points import Point
@@ -48,26 +55,32 @@ class Engine:
             "ranks": problem.whole.ranks.copy(),
             "labels": np.zeros(problem.people.size, dtype=np.int32),
             "effort": np.array([2.0 - self.walks, n, n - 1, 4 * self.walks]),
-            "focus": np.arange(n),
+            "focus": np.arange(n).repeat(FOCUS),
         }
 
     def effort(self, state: State, power: float = 1.0) -> Effort:
-        leaps = 0.3 if self.problem.distance == ULAM else 0.03
+        leaps = 0.3 if self.problem.distance == ULAM else 0.01
         period, reach, joint_reach, passes = state["effort"].tolist()
         return Effort(self.sweeps, int(period), reach, joint_reach, int(passes), leaps, power)
 
-    def aim(self, state: State, ranks: Array, need: Array) -> None:
-        """Spend the joint moves where they are needed, over gaps as wide as the consensus varies.
+    def aim(self, state: State, draws: Array) -> None:
+        """Spend the joint moves on the ranks that are slow to mix, over gaps as wide as they vary.
 
-        `ranks` are draws (draw, cluster, item), and `need` is a weight for each cluster and item.
+        `draws` are ranks of shape (chain, draw, cluster, item).
         """
-        n = ranks.shape[2]
+        ranks = draws.reshape(-1, *draws.shape[2:])
+        n, variance = ranks.shape[2], ranks.var(axis=0)
+        strides = (np.diff(draws, axis=1).astype(float) ** 2).mean(axis=(0, 1))
+        # About the square of the draws that each rank takes to forget, within reason.
+        need = np.minimum(variance / (strides + 0.01), 10) ** 2
         if self.problem.distance not in (CAYLEY, HAMMING, ULAM):
-            state["effort"][2] = np.clip(2 * ranks.std(axis=0).max(), 1.1, n - 1)
+            state["effort"][2] = np.clip(2 * np.sqrt(variance.max()), 1.1, n - 1)
         some = ranks[:: 1 + len(ranks) // 100]
         by_position = np.bincount(some.ravel() - 1, np.broadcast_to(need, some.shape).ravel())
-        share = np.cumsum(by_position + 0.25 * by_position.mean() + 1e-9)
-        state["focus"][:] = np.searchsorted(share / share[-1], (np.arange(n) + 0.5) / n)
+        share = np.cumsum(by_position + 0.5 * by_position.mean() + 1e-9)
+        state["focus"][:] = np.searchsorted(
+            share / share[-1] * n * FOCUS, np.arange(n * FOCUS) + 0.5
+        )
 
     def tune(self, state: State) -> None:
         """Swap items about as far apart as rankings stray from their consensus."""

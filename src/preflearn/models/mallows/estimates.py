@@ -119,7 +119,7 @@ def neighbour_gains(
         if effort.passes:
             walk(stream, distance, group, problem.people, order, rate, effort.passes, buffers)
         for p in range(n - 1):
-            swaps.measure(distance, group, order, p, p + 1, buffers)
+            swaps.measure(distance, group, order, p, p + 1, True, buffers)
             sums = ratios[turn // half, p]
             for j in range(width):
                 x = np.float32(-rate) * np.float32(buffers.change[j])

@@ -13,6 +13,8 @@ from preflearn.models.mallows.mistakes import LOST, MUST_LOSE, MUST_WIN, WON
 
 _LANES = columns.LANES
 TILE = 128
+# A joint sweep starts each of its moves from one of this many positions.
+FOCUS = 8
 
 
 class Group(NamedTuple):
@@ -110,9 +112,9 @@ def new_buffers(distance: int, group: Group, *, walks: bool = False) -> Buffers:
     n, width = group.ranks.shape
     walked = n * walks
     return Buffers(
-        np.arange(n),
+        np.arange(n).repeat(FOCUS),
         np.empty(width, dtype=np.int32),
-        np.empty(width, dtype=np.float32),
+        np.empty(width + 1, dtype=np.float32),
         np.empty(width + 32, dtype=np.float32),
         np.empty(width),
         np.empty(width),

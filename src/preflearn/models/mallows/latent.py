@@ -131,12 +131,11 @@ class LatentPosterior(SearchedPosterior):
         stream = state["stream"]
         if stage == 0:
             state.update(self.landscape.settle(stream, Point(*(state[n] for n in Point._fields))))
-        steps = int(np.clip(0.2 / self.step_seconds, 1, 10 + 20 * stage))
+        steps = int(np.clip(0.2 / self.step_seconds, 1, 10 + 30 * stage))
         kept, _ = self.engine.run(stream, state, self.engine.effort(state), 1, steps)
         self.engine.tune(state)
         if stage and steps > 8:
-            ranks = ranks_of_order(kept.orders)
-            self.engine.aim(state, ranks, np.minimum(ranks.std(axis=0), 0.5))
+            self.engine.aim(state, ranks_of_order(kept.orders)[None])
         return stage == 1
 
     def retune(self, states: list[State], draws: Draws, steps: int) -> bool:
@@ -145,11 +144,9 @@ class LatentPosterior(SearchedPosterior):
         _, sd, _, ess = diagnose(draws["consensus"].reshape(chains, length, -1))
         alpha_ess = diagnose(draws["alpha"].reshape(chains, length, -1))[3]
         ranks_ess = ess[sd > NEARLY_CONSTANT_SD].min(initial=np.inf)
-        ranks = draws["consensus"].reshape(chains * length, self.model.clusters, -1)
-        # Chains that do not agree yet say little about where the trouble will be.
-        need = np.minimum(sd / NEARLY_CONSTANT_SD, 1) ** 2 / np.maximum(ess, 40)
+        ranks = draws["consensus"].reshape(chains, length, self.model.clusters, -1)
         for state in states:
-            self.engine.aim(state, ranks, need.reshape(ranks.shape[1:]))
+            self.engine.aim(state, ranks)
             if not self.engine.walks:
                 balance = alpha_ess.min() / ranks_ess
                 period = state["effort"][0] * (2 if balance < 0.5 else 0.5 if balance > 3 else 1)

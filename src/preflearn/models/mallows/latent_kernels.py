@@ -49,7 +49,7 @@ class Effort(NamedTuple):
     Attributes:
         sweeps, period: Sweeps in each cluster, of which one in `period` makes the joint move.
         reach, joint_reach: The usual largest gap between positions that swap; n is any gap.
-        passes: Passes of the walk after each sweep.
+        passes: Passes of the walk after every second sweep.
         leaps: The chance of proposing a larger change of the consensus.
         power: 1 to sample the parameters, less to temper the consensus, 0 to hold them all still.
     """
@@ -177,7 +177,7 @@ def advance(
                 reach = effort.joint_reach if power else effort.reach
                 sums[c] += sweep(stream, distance, group, order, rate, power, reach, soft, buffers)
                 passes = effort.passes
-                if passes:
+                if passes and turn % 2:
                     sums[c] += walk(stream, distance, group, people, order, rate, passes, buffers)
                 if learning and uniform(stream) < effort.leaps:
                     sums[c] = _leap(stream, problem, group, order, modes, rate, sums[c], buffers)

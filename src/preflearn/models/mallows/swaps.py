@@ -7,9 +7,9 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.maths import exp32, log32
-from preflearn.compiled.random import exponential, fill_noise, uniform
+from preflearn.compiled.random import below, exponential, fill_noise, uniform
 from preflearn.models.mallows import columns
-from preflearn.models.mallows.group import Buffers, Group, People
+from preflearn.models.mallows.group import FOCUS, Buffers, Group, People
 from preflearn.models.mallows.mistakes import FORBIDDEN
 
 # Some swaps that cost nothing are refused, or all the columns would make the same ones.
@@ -17,11 +17,13 @@ LAZINESS = np.float32(0.1)
 
 
 @helper
-def measure(distance: int, group: Group, order: Array, p: int, q: int, buffers: Buffers) -> None:
+def measure(
+    distance: int, group: Group, order: Array, p: int, q: int, soft: bool, buffers: Buffers
+) -> None:
     """What swapping the items at consensus positions p < q would do to each column.
 
     `buffers.change` gets the change in distance, and `buffers.penalty` the loss in the
-    log-likelihood of the person's answers.
+    log-likelihood of the person's answers. Unless `soft`, that is either nothing or forbidding.
     """
     a, b, ranks, penalty = order[p], order[q], group.ranks, buffers.penalty
     columns.swap_changes(distance, ranks, order, p, q, buffers.change, buffers.columns)
@@ -37,7 +39,13 @@ def measure(distance: int, group: Group, order: Array, p: int, q: int, buffers: 
             group.edges[2, first:],
         )
         own, partner, repeats = ranks[a], ranks[b], group.repeats[first:last]
-        for k in range(len(who)):
+        for k in range(0 if soft else len(who)):
+            j = who[k]
+            theirs = ranks[others[k], j]
+            # An item may not pass one that it has an edge with. The last place takes the misses.
+            passes = (theirs - own[j]) * (theirs - partner[j]) <= 0
+            penalty[j if passes else np.uint32(len(own))] = FORBIDDEN
+        for k in range(len(who) if soft else 0):
             j, other = who[k], others[k]
             now, then, theirs = own[j], partner[j], ranks[other, j]
             before = table[np.uint32(offsets[k] + theirs - now)]
@@ -83,13 +91,14 @@ def sweep(
     total, log_reach, joint = 0.0, math.log(reach + 1), power > 0
     least, laziness = (-np.float32(np.inf), np.float32(0)) if joint else (np.float32(0), LAZINESS)
     for turn in range(n if reach else 0):
-        spread, position = uniform(stream), buffers.focus[turn] if joint else turn
+        spread = uniform(stream)
+        position = buffers.focus[turn * FOCUS + below(stream, FOCUS)] if joint else turn
         gap = int(math.exp(spread * log_reach)) if joint else 1 + int(spread * reach)
         if uniform(stream) < (1 if reach >= n else 0.05):
             gap = 1 + int(spread * (n - 1))
         p = position - gap * (uniform(stream) < 0.5)
         p = p if 0 <= p < n - gap else int(uniform(stream) * (n - gap))
-        measure(distance, group, order, p, p + gap, buffers)
+        measure(distance, group, order, p, p + gap, soft, buffers)
         upper, lower = group.ranks[order[p]], group.ranks[order[p + gap]]
         slope = np.float32(rate)
         if joint:
