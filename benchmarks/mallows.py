@@ -154,10 +154,8 @@ def sizes():
         seconds, fit = timed(pf.Mallows().fit, data, seed=1)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        start = time.perf_counter()
-        lists = len(fit.recommend(3))
-        took = f"{time.perf_counter() - start:.1f} s" if lists else ""
-        row(name, shown(seconds, fit), f"{peak / 1e6:,.0f} MB", took)
+        took, lists = timed(fit.recommend, 3)
+        row(name, shown(seconds, fit), f"{peak / 1e6:,.0f} MB", shown(took) if len(lists) else "")
 
 
 def distances():

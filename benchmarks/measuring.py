@@ -1,6 +1,5 @@
 """What the benchmark scripts share: clocks, tables and data."""
 
-import os
 import subprocess
 import sys
 import time
@@ -8,6 +7,13 @@ from pathlib import Path
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PREFLEARN = [sys.executable, "-m", "preflearn"]
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_WATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def row(*cells):
@@ -52,12 +58,10 @@ def shown(seconds, fit=None):
 
 def process(command, folder=None):
     """The seconds and peak megabytes of a command, which must succeed."""
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    child = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    done = subprocess.run([sys.executable, "-c", _WATCH, *command], cwd=folder, capture_output=True)
+    if done.returncode:
         sys.exit(f"Failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return tuple(map(float, done.stdout.split()))
 
 
 def section_5(assessors=2000):

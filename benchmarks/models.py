@@ -84,13 +84,12 @@ def models():
                 if isinstance(data, pf.Rankings):
                     table = table.astype("Int32").add_prefix("item ")
                 table.to_csv(file, index=False)
-                seconds, fit = timed(model.fit, data)
+                # A model's first use loads libraries, and its first command may compile.
+                runs = range(2 if (people, items) == sizes[0] else 1)
+                seconds, fit = [timed(model.fit, data) for _ in runs][-1]
                 name = "recommend" if isinstance(data, pf.Ratings) else "fit"
                 command = [*PREFLEARN, name, file, "--model", *flags.split()]
-                # The first command of a model may compile what Python did not need.
-                shell = min(
-                    process(command) for _ in range(2 if (people, items) == sizes[0] else 1)
-                )
+                shell = min(process(command) for _ in runs)
                 size = f"{people:,} × {items:,}"
                 row(flags, size, shown(seconds, fit), shown(shell[0]), f"{shell[1]:,.0f}")
 
