@@ -166,6 +166,7 @@ def distances():
         "Beaches": real("pairwise/beach_preferences.csv"),
         "Sounds": real("pairwise/sounds.csv"),
     }
+    pf.Mallows().fit(potatoes())  # The first fit loads libraries.
     heading("Data", *DISTANCES)
     for name, data in jobs.items():
         fits = (timed(pf.Mallows(each).fit, data, seed=1, max_seconds=20) for each in DISTANCES)
