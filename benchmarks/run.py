@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 SCRIPTS = [
-    *("models", "mallows", "scores", "factorization", "groups"),
+    *("every_model", "mallows", "scores", "factorization", "groups"),
     *("change", "questions", "reading", "logs", "commands", "partition"),
 ]
 

@@ -1,6 +1,6 @@
 """Every model through Python and through the shell, on small and large data from a fresh seed.
 
-python benchmarks/models.py [models] [updates]
+python benchmarks/every_model.py [models] [updates]
 """
 
 import secrets
