@@ -25,6 +25,28 @@ def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
     top = ranks.astype("Int8").where(ranks.le(rng.integers(1, 11, n), axis=0))
     yield "Ranks, top-k", top, {"unranked": "below"}
     yield "Ranks with an id", ranks.rename_axis("id").reset_index(), {}
+    for rows, items in ((max(n // 100, 2), 300), (max(n // 1000, 2), 2000)):
+        wide = pd.DataFrame(rng.random((rows, items)).argsort(axis=1) + 1).add_prefix("item ")
+        yield f"Ranks, wide: {rows:,} rows of {items:,} items", wide, {}
+    fruit = [
+        "apple",
+        "banana",
+        "cherry",
+        "date",
+        "elderberry",
+        "fig",
+        "grape",
+        "kiwi",
+        "lemon",
+        "mango",
+    ]
+    for name, items in (("5 letters", list("ABCDE")), ("10 words", fruit)):
+        orders = np.array(items, dtype=object)[rng.random((n, len(items))).argsort(axis=1)]
+        yield (
+            f"Lists such as A>B>C, of {name}",
+            pd.DataFrame({"ranking": map(">".join, orders)}),
+            {},
+        )
 
     models = np.array([f"model-{number}-chat" for number in range(200)])
     a = rng.integers(200, size=n)

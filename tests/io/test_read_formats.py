@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.io.reading import delimited, source
+from preflearn.io.reading import source
 
 CLEAN = "user,item,rating\nZoë,007,4.5\nZoë,Café crème,3\nNA,007,1\n"
 EXPECTED = [["Zoë", "007", 4.5], ["Zoë", "Café crème", 3.0], ["NA", "007", 1.0]]
@@ -81,12 +81,12 @@ def test_ways_of_saving(read, way):
 
 
 @pytest.mark.parametrize("arrow", [True, False])
-def test_either_storage_of_text(read, monkeypatch, arrow):
-    monkeypatch.setattr(delimited, "ARROW_TEXT", arrow)
-    data = read("winner,loser,site\n" + "b,007,x\n007,a ,\n" * 5)
-    assert list(data.items) == ["b", "007", "a"]
-    assert list(data.covariates["site"].fillna("none")[:2]) == ["x", "none"]
-    assert list(read("winner,loser\n" + "007,TRUE\n" * 5).items) == ["007", "TRUE"]
+def test_either_storage_of_text(read, arrow):
+    with pd.option_context("mode.string_storage", "pyarrow" if arrow else "python"):
+        data = read("winner,loser,site\n" + "b,007,x\n007,a ,\n" * 5)
+        assert list(data.items) == ["b", "007", "a"]
+        assert list(data.covariates["site"].fillna("none")[:2]) == ["x", "none"]
+        assert list(read("winner,loser\n" + "007,TRUE\n" * 5).items) == ["007", "TRUE"]
 
 
 def test_notes_say_how_the_file_was_read(read):

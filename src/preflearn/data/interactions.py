@@ -10,7 +10,7 @@ from preflearn.arrays import Array
 from preflearn.data import tables
 from preflearn.data.base import Preferences
 from preflearn.data.labels import encode, item_index, positions
-from preflearn.data.ragged import offsets_of, runs
+from preflearn.data.ragged import cells_of, offsets_of, repeats, runs
 from preflearn.data.rank_rows import RankRows
 from preflearn.data.rankings import Rankings, Unranked
 from preflearn.errors import DataError, counted
@@ -110,9 +110,8 @@ class Ratings(Interactions):
 
     def merge_repeats(self) -> None:
         """Leave one rating for each assessor and item, in place, and note any repeats."""
-        cells = self.assessor_codes.astype(np.int64) * self.n_items + self.item_codes
-        in_order = np.sort(cells)
-        if (in_order[1:] != in_order[:-1]).all():
+        cells = cells_of(self.assessor_codes, self.item_codes, self.n_items)
+        if not len(repeats(cells)):
             return
         ratings = pd.Series(self.values)
         conflicts = int((ratings.groupby(cells).nunique() > 1).sum())

@@ -47,14 +47,14 @@ def encode(
 
 def _recode(column: pd.Series, codes: Array, distinct: pd.Index, labels: pd.Index) -> Array:
     if distinct is labels or (distinct.dtype == labels.dtype and distinct.equals(labels)):
-        return codes.astype(np.int32)
+        return codes.astype(np.int32, copy=not codes.flags.owndata)
     recode = positions(labels, distinct).astype(np.int32)
     if (recode < 0).any():
         row = int(np.argmax(recode[codes] < 0))
         label = distinct[codes[row]]
         cause = f"{quoted(label)} is not one of the items." + suggestion(label, labels)
         raise RowError([row + 1], cause, column.name)
-    return recode.take(codes)
+    return recode.take(codes, mode="clip")
 
 
 def _factorize(column: pd.Series, known: pd.Index | None = None) -> tuple[Array, pd.Index]:
@@ -65,11 +65,11 @@ def _factorize(column: pd.Series, known: pd.Index | None = None) -> tuple[Array,
         if not ready and codes.min(initial=0) >= 0:
             codes, used = pd.factorize(codes)
             distinct = distinct[used]
-    elif isinstance(column.dtype, np.dtype) and _are_small(numbers := column.to_numpy()):
-        used = np.zeros(numbers.max() + 1, dtype=bool)
+    elif isinstance(column.dtype, np.dtype) and (size := _span(numbers := column.to_numpy())):
+        used = np.zeros(size, dtype=bool)
         used[numbers] = True
-        codes = np.cumsum(used, dtype=np.int32).take(numbers) - 1
-        return codes, pd.Index(np.flatnonzero(used).astype(numbers.dtype))
+        codes = (np.cumsum(used, dtype=np.int32) - 1).take(numbers, mode="clip")
+        return codes, pd.Index(np.flatnonzero(used).astype(numbers.dtype, copy=False), copy=False)
     else:
         codes, distinct = pd.factorize(column)
     blank = np.asarray(distinct == "" if distinct.dtype.kind == "O" else False, dtype=bool)
@@ -85,11 +85,12 @@ def _is_in_order(codes: Array, n_labels: int) -> bool:
     return bool(highest[-1] == n_labels - 1 and (np.diff(highest) <= 1).all())
 
 
-def _are_small(numbers: Array) -> bool:
-    """Whether these are ids that can index a table, which is faster than hashing them."""
-    if numbers.dtype.kind != "i" or not len(numbers):
-        return False
-    return bool(numbers.min() >= 0 and numbers.max() < 4 * len(numbers))
+def _span(numbers: Array) -> int:
+    """The size of a table that these ids can index, which is faster than hashing them, or 0."""
+    if numbers.dtype.kind != "i" or not len(numbers) or numbers.min() < 0:
+        return 0
+    size = int(numbers.max()) + 1
+    return size if size <= 4 * len(numbers) else 0
 
 
 def positions(index: pd.Index, labels: Any) -> Array:

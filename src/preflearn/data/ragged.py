@@ -1,5 +1,7 @@
 """Rows of different lengths, kept in one flat array with the offset at which each starts."""
 
+from typing import Any
+
 import numpy as np
 
 from preflearn.arrays import Array
@@ -33,6 +35,33 @@ def spans(starts: Array, lengths: Array) -> Array:
     offsets = offsets_of(lengths)
     flat: Array = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
     return flat
+
+
+def take_rows(offsets: Array, rows: Any, *flat: Array) -> tuple[Array, ...]:
+    """The offsets of some rows, given by position or by mask, and their elements of each array."""
+    lengths = np.diff(offsets)
+    if len(lengths) and lengths.min() == lengths.max():
+        rows = np.arange(len(lengths))[rows]
+        taken = (array.reshape(len(lengths), -1).take(rows, axis=0).ravel() for array in flat)
+        return np.arange(len(rows) + 1) * lengths[0], *taken
+    positions = spans(offsets[:-1][rows], lengths[rows])
+    return offsets_of(lengths[rows]), *(array.take(positions) for array in flat)
+
+
+def cells_of(rows: Array, columns: Array, n_columns: int) -> Array:
+    """One number for each pair of row and column, in the narrowest type that sorts quickly."""
+    fits = (int(rows.max(initial=0)) + 1) * n_columns < 2**31
+    cells: Array = np.multiply(rows, n_columns, dtype=np.int32 if fits else np.int64)
+    cells += columns
+    return cells
+
+
+def repeats(cells: Array) -> Array:
+    """The numbers that occur more than once, in order."""
+    if not (cells[1:] >= cells[:-1]).all():
+        cells = np.sort(cells)
+    repeated: Array = cells[1:][cells[1:] == cells[:-1]]
+    return repeated
 
 
 def runs(rows: Array, values: Array) -> tuple[Array, Array]:

@@ -1,7 +1,6 @@
 """From ranks as people give them to rows of items, best first."""
 
-from collections.abc import Iterable, Set
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +8,12 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.labels import encode
-from preflearn.data.ragged import offsets_of, rows_of, runs
+from preflearn.data.ragged import cells_of, counting, offsets_of, repeats, rows_of, runs, spans
 from preflearn.data.tables import numbers
+from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, RowError, quoted
 
-_CELLS_AT_ONCE = 2**17
+_CELLS_AT_ONCE, _FEWEST_ROWS = 2**17, 128
 
 
 class RankRows(NamedTuple):
@@ -28,66 +28,75 @@ class RankRows(NamedTuple):
     given: Array | None
 
 
-def from_ranks(frame: pd.DataFrame) -> RankRows:
-    """Sort each row of a table with a column for each item, a slice at a time."""
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes):
-        columns = {name: numbers(cells, "a rank", required=False) for name, cells in frame.items()}
-        frame = pd.DataFrame(columns, copy=False)
-    step = max(1, _CELLS_AT_ONCE // frame.shape[1])
-    if (plain := _plain_rows(frame, step)) is not None:
-        return plain
-    lengths = np.empty(len(frame), dtype=np.int64)
-    size = int(frame.count().sum())
-    entries, given = np.empty(size, dtype=np.int32), np.empty(size, dtype=np.int32)
-    filled = 0
-    for start in range(0, len(frame), step):
-        ranks = frame.iloc[start : start + step].to_numpy(dtype=np.float64)
-        lengths[start : start + step], order, values = _sort_rows(ranks, start, frame.columns)
-        entries[filled : filled + len(order)], given[filled : filled + len(order)] = order, values
-        filled += len(order)
+def from_table(frame: pd.DataFrame) -> RankRows:
+    """The rows of a table with a column for each item."""
+    if len(frame) > frame.shape[1] or not all(map(_is_plain, set(frame.dtypes))):
+        return from_columns([as_ranks(cells) for _, cells in frame.items()], frame.columns)
+    return from_columns(list(frame.to_numpy().T), frame.columns)
+
+
+def as_ranks(column: pd.Series) -> Array:
+    """A column as plain numbers, with NaN for an empty cell."""
+    if _is_plain(column.dtype):
+        return np.asarray(column.values)
+    return numbers(column, "a rank", required=False)
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+
+
+def from_columns(columns: Sequence[Array], names: Sequence[Any]) -> RankRows:
+    """Put each row's items in order, a slice of rows at a time. NaN is unranked."""
+    n_rows, n = len(columns[0]), len(columns)
+    step = max(_FEWEST_ROWS, _CELLS_AT_ONCE // n)
+    starts = range(0, n_rows, step)
+
+    def ordered(start: int) -> tuple[Array, Array, Array | None]:
+        ranks = np.array([column[start : start + step] for column in columns])
+        return _place_rows(ranks) or _sort_rows(ranks.T.astype(np.float64), start, names)
+
+    # Of the room for every cell, only the part that is written takes up memory.
+    lengths, entries = np.empty(n_rows, dtype=np.int64), np.empty(n_rows * n, dtype=np.int32)
+    stated, size = {}, 0
+    for start, (counts, order, values) in zip(starts, in_threads(ordered, starts), strict=True):
+        lengths[start : start + step] = counts
+        entries[size : size + len(order)] = order
+        if values is not None:
+            stated[size] = values
+        size += len(order)
+    entries.resize(size, refcheck=False)
+    if not stated:
+        return RankRows(offsets_of(lengths), entries, None)
+    given = counting(lengths) + 1
+    for start, values in stated.items():
+        given[start : start + len(values)] = values
     return RankRows(offsets_of(lengths), entries, given)
 
 
-def _plain_rows(frame: pd.DataFrame, step: int) -> RankRows | None:
-    """Most tables have no tie and skip no rank, so each item can go straight to its place."""
-    n_rows, n = frame.shape
-    columns = [cells.to_numpy() for _, cells in frame.items()] if n_rows > n else None
-    lengths = np.full(n_rows, n)
-    entries = np.empty((n_rows, n), dtype=np.int32)
-
-    def place(start: int) -> bool:
-        rows = slice(start, start + step)
-        ranks = np.array([x[rows] for x in columns]) if columns else frame.iloc[rows].to_numpy().T
-        lowest, highest = np.fmin.reduce(ranks, axis=None), np.fmax.reduce(ranks, axis=None)
-        if lowest < 1 or highest > n:
-            return False
-        if ranks.dtype.kind == "f":
-            lengths[rows] -= np.isnan(ranks).sum(axis=0, dtype=np.int32)
-            ranks = np.fmin(ranks, n + 1)
-            if (ranks != np.floor(ranks)).any():
-                return False
-        # Unranked items land in a spare place after the last.
-        placed = np.full((ranks.shape[1], n + 1), -1, dtype=np.int32)
-        cells = ranks.astype(np.intp)
-        cells += np.arange(-1, placed.size - 1, n + 1)
-        placed.ravel()[cells] = np.arange(n, dtype=np.int32)[:, None]
-        entries[rows] = placed[:, :n]
-        if lengths[rows].min() == n:
-            return bool(entries[rows].min() >= 0)
-        return bool(((entries[rows] >= 0) == (np.arange(n) < lengths[rows, None])).all())
-
-    if not place(0):
+def _place_rows(ranks: Array) -> tuple[Array, Array, None] | None:
+    """Items by rows. With no tie and no skipped rank, each item can go straight to its place."""
+    n, n_rows = ranks.shape
+    if np.fmin.reduce(ranks, axis=None) < 1 or np.fmax.reduce(ranks, axis=None) > n:
         return None
-    with ThreadPoolExecutor(4) as pool:
-        if not all(pool.map(place, range(step, n_rows, step))):
-            return None
-    complete = lengths.min() == n
-    return RankRows(
-        offsets_of(lengths), entries.ravel() if complete else entries[entries >= 0], None
-    )
+    lengths = np.full(n_rows, n, dtype=np.int32)
+    if ranks.dtype.kind == "f":
+        lengths -= np.isnan(ranks).sum(axis=0, dtype=np.int32)
+        # Unranked items land in a spare place after the last.
+        ranks = np.fmin(ranks, n + 1, dtype=np.float64)
+    cells = ranks.astype(np.intp)
+    if ranks.dtype.kind == "f" and (cells != ranks).any():
+        return None
+    width = n + bool(lengths.min() < n)
+    placed = np.full(n_rows * width, -1, dtype=np.int32)
+    cells += np.arange(-1, len(placed) - 1, width)
+    placed[cells] = np.arange(n, dtype=np.int32)[:, None]
+    if width > n:
+        placed = placed.take(spans(np.arange(0, len(placed), width), lengths), mode="clip")
+    return (lengths, placed, None) if placed.min(initial=0) >= 0 else None
 
 
-def _sort_rows(ranks: Array, first_row: int, items: pd.Index) -> tuple[Array, Array, Array]:
+def _sort_rows(ranks: Array, first_row: int, items: Sequence[Any]) -> tuple[Array, Array, Array]:
     n = ranks.shape[1]
     outside = (ranks < 1) | (ranks > n)
     if outside.any():
@@ -157,8 +166,6 @@ def from_orderings(
 
 def check_no_repeats(rows: Array, entries: Array, items: pd.Index) -> None:
     """Refuse a ranking that has an item twice."""
-    keys = np.sort(rows.astype(np.int64) * len(items) + entries)
-    repeated = keys[1:][keys[1:] == keys[:-1]]
-    if len(repeated):
+    if len(repeated := repeats(cells_of(rows, entries, len(items)))):
         row, item = divmod(repeated[0], len(items))
         raise RowError([row + 1], f"the item {quoted(items[item])} is repeated.")

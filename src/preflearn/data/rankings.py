@@ -11,7 +11,7 @@ from preflearn.data import rank_rows, tables
 from preflearn.data.base import Preferences
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.labels import item_index, positions
-from preflearn.data.ragged import counting, offsets_of, rows_of, runs, spans
+from preflearn.data.ragged import counting, offsets_of, rows_of, runs, spans, take_rows
 from preflearn.errors import DataError, check_choice, counted, listed
 from preflearn.limits import check_memory
 
@@ -72,7 +72,7 @@ class Rankings(Preferences):
             raise DataError("Rankings need at least two items, one a column, and there is one.")
         self._set_items(item_index(frame.columns))
         self._set_assessors(_named_rows(frame.index), len(frame))
-        self._set_rows(rank_rows.from_ranks(frame), unranked)
+        self._set_rows(rank_rows.from_table(frame), unranked)
         self._set_beside(counts, time, covariates)
 
     @classmethod
@@ -138,11 +138,9 @@ class Rankings(Preferences):
         return f"{super().describe()} ({shape[self.unranked]}{', ties' * self.has_ties})"
 
     def take(self, rows: Any) -> Self:
-        lengths = self.lengths[rows]
-        flat = spans(self.offsets[:-1][rows], lengths)
         some = super().take(rows)
-        some.offsets, some.entries = offsets_of(lengths), self.entries[flat]
-        some.places = self.places[flat]
+        taken = take_rows(self.offsets, rows, self.entries, self.places)
+        some.offsets, some.entries, some.places = taken
         some.has_ties = self.has_ties and bool((some.blocks()[1] > 1).any())
         return some
 

@@ -6,7 +6,6 @@ of threads, and whether or not the run was stopped and resumed.
 """
 
 import math
-import os
 import secrets
 import time
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -20,6 +19,7 @@ import numpy as np
 
 from preflearn.compiled import compile_seconds
 from preflearn.compiled.random import new_stream
+from preflearn.data.threads import core_count
 from preflearn.errors import check_choice, check_positive, check_whole
 from preflearn.limits import check_memory
 from preflearn.sampling.chain import Chain, work
@@ -106,7 +106,7 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         check_whole("threads", threads)
         return threads
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return core_count()
 
 
 @dataclass

@@ -15,6 +15,8 @@ Row = Sequence[str]
 
 _MOST_TITLE_ROWS = 30
 _QUALTRICS = {"startdate", "enddate", "recordeddate", "responseid"}
+_GRID = re.compile(r"(.+?)\s*\[([^\[]+)\]", re.DOTALL)
+_ORDERING = re.compile(r"[^\s>]+([>=][^\s>]+)*>[^\s>]+")
 _ONE_ANSWER = {"", "Response", "Open-Ended Response"}
 
 
@@ -49,7 +51,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
 
 def heading_of(name: str) -> Heading:
     """Google Forms and LimeSurvey head a grid's columns "Question [Item]"."""
-    grid = re.fullmatch(r"(.+?)\s*\[([^\[]+)\]", name, re.DOTALL)
+    grid = _GRID.fullmatch(name)
     return Heading(name, grid[2].strip(), grid[1]) if grid else Heading(name, name)
 
 
@@ -128,17 +130,20 @@ def _two_rows(titles: Row, body: Sequence[Row]) -> Header | None:
 def _is_data(top: Row, body: Sequence[Row], options: ReadOptions) -> bool:
     """Whether the first row is like the others, so that there is no header."""
     cells = [cell for cell in top if cell]
-    if any(re.fullmatch(r"[^\s>]+([>=][^\s>]+)*>[^\s>]+", cell) for cell in cells):
+    if any(map(_ORDERING.fullmatch, cells)):
         return any(">" in cell for row in body for cell in row) or not body
     if all(map(is_number, cells)) and top[0]:
         return _numbers_are_data(cells, body, options)
-    if any(is_role_name(cell) or place_of(cell) for cell in cells if len(cell) > 1):
-        return False
-    below = {cell for row in body for cell in row}
+    below = set().union(*body)
     if len(top) == 1:
         parts = {part for cell in below for part in re.split(r"\s*[>=;,|]\s*", cell)}
-        return set(re.split(r"\s*[>=;,|]\s*", top[0])) - {""} <= parts
-    return 2 * sum(cell in below for cell in cells) >= len(cells) and not any(map(is_number, below))
+        alike = set(re.split(r"\s*[>=;,|]\s*", top[0])) - {""} <= parts
+    else:
+        recur = 2 * sum(cell in below for cell in cells) >= len(cells)
+        alike = recur and not any(map(is_number, below))
+    return alike and not any(
+        is_role_name(cell) or place_of(cell) for cell in cells if len(cell) > 1
+    )
 
 
 def _numbers_are_data(cells: Row, body: Sequence[Row], options: ReadOptions) -> bool:

@@ -1,9 +1,14 @@
 """Rankings as lists of items: in one cell, in a column for each place, or as best and worst."""
 
 import ast
+import csv
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
+from io import BytesIO
+from itertools import repeat
+from operator import contains
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +16,10 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import tables
-from preflearn.data.ragged import offsets_of, rows_of, spans
+from preflearn.data.labels import encode
+from preflearn.data.ragged import offsets_of, rows_of, take_rows
 from preflearn.data.rank_rows import RankRows, check_no_repeats
+from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.io.reading.items import declared_items, shared_labels
 from preflearn.io.reading.options import ReadOptions, option
@@ -22,15 +29,20 @@ from preflearn.io.reading.values import as_labels, keyword
 
 # What follows a label in a list: the end of the list, a worse item, or a tied one.
 END, THEN, TIED = "\0", "\1", "\2"
+_LISTS_AT_ONCE = 2**14
 _MARKED = re.compile(r"(.*?)(\d+|[a-z])")
 
 
 class Lists(NamedTuple):
-    """Like `RankRows`, with labels that are not yet checked."""
+    """Like `RankRows`, with labels that are not yet checked.
+
+    Lists that recur may stand once, in order of first appearance. `which` is then each row's list.
+    """
 
     offsets: Array
     labels: pd.Series
-    given: Array
+    given: Array | None
+    which: Array | None = None
 
     def encoded(self, options: ReadOptions) -> tuple[RankRows, pd.Index]:
         """Rows of item codes, and the items."""
@@ -39,26 +51,62 @@ class Lists(NamedTuple):
             (labels,), items = shared_labels([self.labels], options)
         except RowError as error:
             cause = error.cause.replace("the cell is empty", "an item in the list has no name")
-            where = np.unique(rows[np.array(error.rows) - 1]) + 1
-            raise RowError(where, cause, error.column) from None
+            where = self._rows_with(np.unique(rows[np.array(error.rows) - 1]))
+            raise RowError(
+                where[:1] if cause == error.cause else where, cause, error.column
+            ) from None
         entries = codes_of(labels).astype(np.int32)
-        check_no_repeats(rows, entries, items)
-        return RankRows(self.offsets, entries, self.given.astype(np.int32)), items
+        try:
+            check_no_repeats(rows, entries, items)
+        except RowError as error:
+            raise RowError(self._rows_with(np.array(error.rows) - 1)[:1], error.cause) from None
+        offsets, given = self.offsets, [] if self.given is None else [self.given.astype(np.int32)]
+        if self.which is not None:
+            offsets, entries, *given = take_rows(offsets, self.which, entries, *given)
+        return RankRows(offsets, entries, given[0] if given else None), items
+
+    def _rows_with(self, lists: Array) -> Array:
+        """The numbers of the rows that hold any of these lists."""
+        return (lists if self.which is None else np.flatnonzero(np.isin(self.which, lists))) + 1
 
 
-def split_lists(texts: Sequence[str]) -> Lists:
-    """Take apart lists whose labels are joined by THEN and TIED, all in one pass."""
-    text = END.join(texts) + END
-    marks = np.frombuffer(text.encode(), np.uint8)
-    marks = marks[marks <= ord(TIED)]
+def split_lists(texts: Sequence[str], then: str = THEN, tied: str = TIED) -> Lists:
+    """Take apart lists whose labels are joined by any of the characters in `then` and `tied`."""
+    pieces = [texts[at : at + _LISTS_AT_ONCE] for at in range(0, len(texts), _LISTS_AT_ONCE)]
+    signs = dict.fromkeys(then, THEN) | dict.fromkeys(tied, TIED)
+    ends, codes, found = zip(*in_threads(partial(_split, signs=signs), pieces), strict=True)
+    labels = found[0].append(list(found[1:])).unique()
+    recodes = (labels.get_indexer(each).astype(np.int32) for each in found)
+    cells = np.concatenate(
+        [x.take(each, mode="clip") for x, each in zip(recodes, codes, strict=True)]
+    )
+    marks = np.concatenate(ends)
     offsets = np.append(0, np.flatnonzero(marks == ord(END)) + 1)
     if len(offsets) != len(texts) + 1:
         raise DataError("A list of items holds a NUL character, so the file is not plain text.")
-    starts = np.arange(len(marks)) * np.append(True, marks[:-1] != ord(TIED))
-    given = np.maximum.accumulate(starts) - offsets[rows_of(offsets)] + 1
-    parts = text.replace(THEN, END).replace(TIED, END).split(END)[:-1]
-    codes, labels = pd.factorize(np.array(parts, dtype=object))
-    return Lists(offsets, pd.Series(as_labels(codes, pd.Index(labels))), given)
+    given = None
+    if (ties := marks == ord(TIED)).any():
+        starts = np.arange(len(marks)) * np.append(True, ~ties[:-1])
+        given = np.maximum.accumulate(starts) - offsets[rows_of(offsets)] + 1
+    return Lists(offsets, pd.Series(as_labels(cells, labels), copy=False), given)
+
+
+def _split(texts: Sequence[str], signs: dict[str, str]) -> tuple[Array, Array, pd.Index]:
+    """The mark after each label, the label's code, and the distinct labels."""
+    text = END.join([*texts, ""])
+    for sign, mark in signs.items():
+        text = text.replace(sign, mark)
+    content = np.frombuffer(text.encode(), np.uint8)
+    after = np.flatnonzero(content <= ord(TIED))
+    # With a label on each line, pandas needs no Python string for each. An x marks them as text.
+    lines = np.append(np.frombuffer(f"x{THEN}".encode(), np.uint8), content)
+    lines[2:][after] = ord(THEN)
+    cells = pd.read_csv(
+        BytesIO(lines.data), sep=TIED, lineterminator=THEN, quoting=csv.QUOTE_NONE, header=None,
+        na_filter=False, skip_blank_lines=False, low_memory=False,
+    )  # fmt: skip
+    codes, labels = pd.factorize(cells[0].iloc[1:])
+    return content[after], codes, labels
 
 
 def list_separator(texts: Sequence[str]) -> str | None:
@@ -67,14 +115,13 @@ def list_separator(texts: Sequence[str]) -> str | None:
         return "["
     if all(text.endswith(";") for text in texts):
         return ";"
-    joined = "".join(texts)
-    return next((mark for mark in (">", "≻", ";", "|", ",", "=") if mark in joined), None)
+    return next((mark for mark in ">≻;|,=" if any(map(contains, texts, repeat(mark)))), None)
 
 
 def lists_in_cells(column: pd.Series) -> Lists:
     """Read `A>B=C`, `A;B;C;` or `["A", "B"]` from a column with no empty cell."""
-    codes, distinct = pd.factorize(column)
-    texts = [str(text) for text in distinct.tolist()]
+    (codes,), distinct = encode([column])
+    texts = distinct.astype(str).tolist()
     separator = list_separator(texts) or ">"
     if separator in ">=" and not any(">" in text for text in texts):
         backwards = np.array(["<" in text[1:] for text in texts])
@@ -82,15 +129,12 @@ def lists_in_cells(column: pd.Series) -> Lists:
     if separator == "[":
         texts = [_from_code(text) for text in texts]
         tables.refuse(np.array([not text for text in texts])[codes], column, "{} is not a list.")
+        found = split_lists(texts)
     elif separator in ">≻=":
-        marks = str.maketrans({">": THEN, "≻": THEN, "=": TIED, "~": TIED})
-        texts = [text.translate(marks) for text in texts]
+        found = split_lists(texts, ">≻", "=~")
     else:
-        texts = [text.removesuffix(separator).replace(separator, THEN) for text in texts]
-    offsets, labels, given = split_lists(texts)
-    lengths = np.diff(offsets)[codes]
-    flat = spans(offsets[codes], lengths)
-    return Lists(offsets_of(lengths), pd.Series(labels.array[flat], name=column.name), given[flat])
+        found = split_lists([text.removesuffix(separator) for text in texts], separator)
+    return found._replace(labels=found.labels.rename(column.name), which=codes)
 
 
 def _from_code(text: str) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Clicks, Preferences, Rankings, Ratings, tables
 from preflearn.data.labels import encode
-from preflearn.data.ragged import offsets_of, runs
+from preflearn.data.ragged import cells_of, offsets_of, repeats, runs
 from preflearn.data.rank_rows import RankRows
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.io.reading.items import shared_labels
@@ -124,9 +124,11 @@ def _rankings(table: Table, roles: Roles, items: pd.Series, options: ReadOptions
     cause = f"the rank {{}} is out of range. Ranks run from 1 (best) to {n}."
     tables.refuse((ranks < 1) | (ranks > n), column, cause)
     _check_no_repeats(people, items)
-    ranked = np.flatnonzero(~np.isnan(ranks))
-    keys = people[ranked] * np.int64(2 * n + 1) + (2 * ranks[ranked]).astype(np.int64)
-    order = ranked[np.argsort(keys, kind="stable")]
+    empty = np.isnan(ranks)
+    order = np.flatnonzero(~empty) if empty.any() else slice(None)
+    keys = cells_of(people[order], (2 * ranks[order]).astype(np.int32), 2 * n + 1)
+    if (keys[1:] < keys[:-1]).any():
+        order = np.arange(len(table))[order][np.argsort(keys, kind="stable")]
     offsets = offsets_of(np.bincount(people[order], minlength=len(assessors)))
     given = ranks[order]
     if (fraction := given != np.floor(given)).any():
@@ -144,9 +146,8 @@ def _rankings(table: Table, roles: Roles, items: pd.Series, options: ReadOptions
 
 
 def _check_no_repeats(people: Array, items: pd.Series) -> None:
-    cells = people * np.int64(len(items.cat.categories)) + codes_of(items)
-    in_order = np.sort(cells)
-    if len(repeated := in_order[1:][in_order[1:] == in_order[:-1]]):
+    cells = cells_of(people, codes_of(items), len(items.cat.categories))
+    if len(repeated := repeats(cells)):
         rows = np.flatnonzero(cells == repeated[0])
         raise RowError(
             rows + 1,
@@ -158,8 +159,9 @@ def _check_no_repeats(people: Array, items: pd.Series) -> None:
 
 def _keep_one_row_each(table: Table, roles: Roles, people: Array, n_people: int) -> None:
     """Each assessor's first row stands for her ranking, with the columns that do not vary."""
+    starts = np.flatnonzero(np.append(True, people[1:] != people[:-1]))[::-1]
     first = np.empty(n_people, dtype=np.int64)
-    first[people[::-1]] = np.arange(len(people))[::-1]
+    first[people[starts]] = starts
     for name in roles.free():
         codes = pd.factorize(table.cells[name])[0]
         if (codes != codes[first][people]).any():

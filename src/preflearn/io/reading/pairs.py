@@ -62,8 +62,8 @@ def read_pairs(table: Table, roles: Roles, options: ReadOptions) -> Comparisons 
     elif scores[0] and scores[1] and "wins_a" not in asked:
         roles.taken |= {"score_a": scores[0], "score_b": scores[1]}
         outcome = scores[0]
-        lead = table.numbers(scores[0], "a score") - table.numbers(scores[1], "a score")
-        outcomes = np.sign(lead).fillna(UNKNOWN).to_numpy(dtype=np.int8)
+        a, b = (table.numbers(str(name), "a score").astype(float) for name in scores)
+        outcomes = np.sign(a - b).fillna(UNKNOWN).to_numpy(dtype=np.int8)
     elif wins[0]:
         roles.taken["wins_a"] = outcome = wins[0]
         outcomes = _flagged_outcomes(table.labels(outcome))

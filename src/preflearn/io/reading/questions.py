@@ -1,6 +1,7 @@
 """Which columns of a table with a row for each assessor hold the preferences."""
 
 import re
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -88,10 +89,11 @@ def _questions(table: Table, roles: Roles, options: ReadOptions) -> list[Questio
             names = [name for name in names if not _is_comment(table, name)]
             if len(names) > 1 and _share_of_numbers(table, names) > 0.5:
                 questions.append(Question(title, "items", names))
+    headed = roles.find("ranking")
     for name in filter(table.is_text, groups.get("", [])):
         texts = [str(text) for text in table.cells[name].cat.categories]
         separator = texts and list_separator(texts)
-        if name == roles.find("ranking") or (separator and not all(map(is_number, texts))):
+        if name == headed or (separator and not all(map(is_number, texts))):
             questions.append(Question(name, "lists", [name]))
     return sorted(questions, key=lambda question: table.names.index(question.columns[0]))
 
@@ -142,7 +144,7 @@ def _share_of_numbers(table: Table, names: list[str]) -> float:
 
 def matrix_of(table: Table, names: list[str]) -> Array:
     """The numbers in some columns, with NaN for anything else."""
-    return np.column_stack([table.parse(name, "a rating")[0] for name in names])
+    return np.array([table.parse(name, "a rating")[0] for name in names]).T
 
 
 def _is_likely(table: Table, question: Question, options: ReadOptions) -> bool:
@@ -161,7 +163,7 @@ def _is_likely(table: Table, question: Question, options: ReadOptions) -> bool:
     if column.astype(str).str.contains(r"[^\s>]\s*>\s*[^\s>]").mean() > 0.5:
         return True
     try:
-        offsets, labels, _ = lists_in_cells(column)
+        offsets, labels, *_ = lists_in_cells(column)
     except DataError:
         return False
     n = len(labels.cat.categories)
@@ -197,17 +199,20 @@ def _asked_for(
 def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]:
     """The columns of a plain table that are not about the assessor."""
     names = roles.free()
-    if options.kind == "orderings":
+    if options.kind == "orderings" or len(names) < 2:
         return names if len(names) > 1 else []
+    if len(table) == 1 and _share_of_numbers(table, names) < 0.5:
+        return []
+    ranks, text = (
+        np.array(x).T for x in zip(*(table.parse(name, "a rating") for name in names), strict=True)
+    )
+    kept = np.ones(len(names), dtype=bool)
     if len(table) > 1:
-        names = [name for name in names if not _is_text(table, name)]
-    elif _share_of_numbers(table, names) < 0.5:
-        return []
-    if options.kind not in ("ratings", "clicks") and len(table) > 1:
-        names = [name for name in names if not _is_measure(table, name, len(names))]
-    if len(names) < 2:
-        return []
-    ranks = matrix_of(table, names)
+        # A few words among numbers are mistakes, which are reported later.
+        kept = np.count_nonzero(text, axis=0) <= 2 * (~np.isnan(ranks)).sum(axis=0)
+        if options.kind not in ("ratings", "clicks"):
+            kept &= ~_are_measures(ranks, int(kept.sum()))
+    names, ranks = list(compress(names, kept)), ranks[:, kept]
     names = [
         name
         for at, name in enumerate(names)
@@ -216,20 +221,15 @@ def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]
     return names if len(names) > 1 else []
 
 
-def _is_text(table: Table, name: str) -> bool:
-    """A few words among numbers are mistakes, which are reported later."""
-    numbers, text = table.parse(name, "a rating")
-    return bool(np.count_nonzero(text) > 2 * np.count_nonzero(~np.isnan(numbers)))
-
-
-def _is_measure(table: Table, name: str, n_columns: int) -> bool:
-    """Numbers of which none could be a rank, such as ages. Those close by are mistakes."""
-    numbers = table.parse(name, "a rating")[0]
-    numbers = numbers[~np.isnan(numbers)]
+def _are_measures(numbers: Array, n_items: int) -> Array:
+    """The columns in which no number could be a rank, such as ages. Those close by are mistakes."""
     possible = (
-        (numbers >= 1) & (numbers <= max(10, n_columns)) & (2 * numbers == np.floor(2 * numbers))
+        (numbers >= 1) & (numbers <= max(10, n_items)) & (2 * numbers == np.floor(2 * numbers))
     )
-    return len(numbers) > 1 and bool(possible.mean() < 0.1) and not (numbers <= 0).all()
+    filled = (~np.isnan(numbers)).sum(axis=0)
+    return np.asarray(
+        (filled > 1) & (10 * possible.sum(axis=0) < filled) & (numbers > 0).any(axis=0)
+    )
 
 
 def is_an_item(ranks: Array, column: int, *, or_last: bool = False) -> bool:

@@ -57,6 +57,7 @@ _NAMES = {
     "worst": ["worst", "least", "worstitem", "leastpreferred"],
 }
 _KNOWN = {name for names in _NAMES.values() for name in names} | {"id", "name"}
+_ORDINAL = re.compile("|".join(ORDINALS))
 _PLACE = re.compile(
     r"(?:your|my)?(\d+)(?:st|nd|rd|th)(?:choice|place|preference|pick|favou?rite)?"
     r"|(?:place|position|pos|choice|preference|pref|rank|top|pick)(\d+)"
@@ -69,9 +70,7 @@ def is_role_name(name: str) -> bool:
 
 def place_of(name: str) -> int | None:
     """The place that a heading such as "Second choice", "2nd" or "rank_2" stands for."""
-    key = keyword(name)
-    for number, word in enumerate(ORDINALS, 1):
-        key = key.replace(word, f"{number}th")
+    key = _ORDINAL.sub(lambda word: f"{ORDINALS.index(word[0]) + 1}th", keyword(name))
     match = _PLACE.fullmatch(key)
     return int(match[1] or match[2]) if match and len(re.findall(r"\d+", name)) < 2 else None
 

@@ -20,11 +20,10 @@ _CHUNK = 2**24
 
 @dataclass(frozen=True)
 class Source:
-    """A file's content. `path` is set while the file on disk holds just these bytes."""
+    """A file's content and, once that is UTF-8, the encoding that it had."""
 
     content: bytes
     name: str
-    path: Path | None = None
     encoding: str = ""
 
     @property
@@ -58,7 +57,7 @@ def load(path: Any) -> Source:
         )
     elif (file := Path(path).expanduser()).is_file():
         _check_size(file.stat().st_size)
-        source = Source(file.read_bytes(), file.name, file)
+        source = Source(file.read_bytes(), file.name)
     else:
         with file.open("rb") as pipe:
             source = Source(_drain(pipe), file.name)
@@ -88,11 +87,8 @@ def decode(source: Source, encoding: str | None) -> Source:
             raise ValueError(f"There is no text encoding {quoted(encoding)}.") from None
         except UnicodeError as error:
             raise DataError(f"The file is not in the encoding {encoding}: {error}") from None
-    if text.isascii() and len(text) == len(source.content):
-        return Source(source.content, source.name, source.path, encoding)
-    content = text.encode()
-    path = source.path if content == source.content else None
-    return Source(content, source.name, path, encoding)
+    unchanged = text.isascii() and len(text) == len(source.content)
+    return Source(source.content if unchanged else text.encode(), source.name, encoding)
 
 
 def _unpacked(source: Source) -> Source:

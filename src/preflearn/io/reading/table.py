@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,6 +11,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.tables import refuse
+from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, counted, listed
 from preflearn.io.reading import values
 
@@ -56,9 +56,9 @@ class Table:
         if not len(self):
             raise DataError("There are no data: the file has a header, but no rows.")
         text = [name for name, column in self.cells.items() if column.dtype.kind == "O"]
-        with ThreadPoolExecutor(4 if len(self) > _ROWS_FOR_THREADS else 1) as pool:
-            coded = pool.map(_categorical, [self.cells[name] for name in text])
-            self.cells = self.cells | dict(zip(text, coded, strict=True))
+        each = in_threads if len(self) > _ROWS_FOR_THREADS else map
+        coded = each(_categorical, [self.cells[name] for name in text])
+        self.cells.update(zip(text, coded, strict=True))
         self.drop_empty(self.names)
         self._drop_repeated_headers()
         self._drop_totals()
@@ -131,8 +131,8 @@ class Table:
         if column.dtype.kind in "mM":
             return np.full(len(self), np.nan), column.notna().to_numpy()
         if not self.is_text(name):
-            numbers = column.array.to_numpy(dtype=float, na_value=np.nan)
-            return numbers, np.zeros(len(column), np.int8)
+            numbers = np.asarray(column.values, dtype=float)
+            return numbers, np.zeros(len(numbers), np.int8)
         texts = [str(text) for text in column.cat.categories.tolist()]
         parsed, unsure = values.parse_numbers(texts, european=self.european)
         state = (unsure * _UNSURE).astype(np.int8)
@@ -160,13 +160,13 @@ class Table:
         """A column as numbers if that loses nothing, and otherwise as plain text."""
         column = self.cells[name]
         if not self.is_text(name):
+            if self.spelled is None:
+                return column
+            whole = column.dtype.kind == "i"
             # One empty row is enough to turn whole numbers into floats.
-            if self.rows is not None and self.spelled is not None:
-                whole = (
-                    column.dtype.kind == "f" and ((column % 1 == 0) & (abs(column) < 2**53)).all()
-                )
-                return column.astype(np.int64) if whole else column
-            return column
+            if self.rows is not None and column.dtype.kind == "f":
+                whole = ((column % 1 == 0) & (abs(column) < 2**53)).all()
+            return column.astype(np.int64) if whole else column
         labels = column.cat.categories
         if self.spelled is not None and all(map(_is_quantity, labels)):
             parsed, state = self.parse(name)

@@ -16,6 +16,7 @@ ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "
 ORDINALS += ["tenth", "eleventh", "twelfth"]
 ARROW_TEXT = getattr(pd.Index([""]).dtype, "storage", None) == "pyarrow"
 
+_NOT_A_WORD = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)(e[-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_POINT = re.compile(r"[-+]?(\d{1,3}([,' ]\d{3})+|\d+|(?=\.\d))(\.\d*)?(e[-+]?\d+)?")
@@ -34,9 +35,13 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
+def tidy_all(texts: Sequence[str]) -> list[str]:
+    return list(map(str.strip if all(map(str.isascii, texts)) else tidy, texts))
+
+
 def keyword(text: object) -> str:
     """A heading or an outcome without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(text)).casefold())
+    return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", str(text)).casefold())
 
 
 def is_number(text: str) -> bool:
@@ -47,7 +52,7 @@ def as_labels(codes: Array, labels: pd.Index) -> pd.Categorical:
     """Cells as a categorical of tidy labels, in which an empty cell is missing."""
     if pd.api.types.is_string_dtype(labels):
         texts = labels.tolist()
-        tidied = list(map(str.strip if "".join(texts).isascii() else tidy, texts))
+        tidied = tidy_all(texts)
         if tidied != texts or "" in texts:
             recode, labels = pd.factorize(pd.Index([text or None for text in tidied]))
             codes = np.append(recode, -1)[codes]

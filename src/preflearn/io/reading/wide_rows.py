@@ -103,8 +103,12 @@ def _is_index(table: Table, name: str) -> bool:
     if not table.headings[name].name:
         return any(heading.name for heading in table.headings.values())
     column = table.cells[name]
-    counting = column.dtype.kind == "i" and (np.diff(column) > 0).all()
-    return bool(counting and len(table) > len(table.names))
+    counting = column.dtype.kind == "i" and _rises(column.to_numpy())
+    return counting and len(table) > len(table.names)
+
+
+def _rises(numbers: Array) -> bool:
+    return bool((numbers[1:] > numbers[:-1]).all())
 
 
 def _names_people(table: Table, name: str, roles: Roles) -> bool:
@@ -174,12 +178,14 @@ def _ranks_by_item(
     table: Table, question: Question, options: ReadOptions
 ) -> tuple[RankRows, pd.Index]:
     items = _item_labels(table, question)
-    columns = {name: table.numbers(name, "a rank") for name in question.columns}
+    columns = [table.numbers(name, "a rank") for name in question.columns]
     declared = declared_items(options)
     spare = 0 if declared is None else max(0, len(declared) - len(items))
-    unlisted = dict.fromkeys(range(spare), np.nan)
+    unlisted = [np.broadcast_to(np.nan, len(table))] * spare
     try:
-        rows = rank_rows.from_ranks(pd.DataFrame(columns | unlisted, copy=False))
+        rows = rank_rows.from_columns(
+            [*map(rank_rows.as_ranks, columns), *unlisted], question.columns
+        )
     except RowError as error:
         advice = "" if options.kind else f" The items seem to be {listed(items)}. {_OTHERWISE}"
         raise RowError(error.rows, error.cause + advice, error.column) from None

@@ -1,0 +1,164 @@
+"""The rows of a CSV file below its header, which pandas parses a piece to a thread.
+
+A piece fits in the processor's cache, and its whole numbers are narrowed before the pieces are
+joined. That takes less time than one call for the whole file, and a fraction of the memory.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from preflearn.data.threads import in_threads
+from preflearn.errors import DataError, RowError
+
+TOO_WIDE = "it has more cells than the header. Put quotes around a cell that holds a separator."
+
+_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN = 2**21, 2**14
+_NEVER_CLOSED = "a quotation mark opens a cell and is never closed."
+_WHOLE_TYPES = [np.iinfo(kind) for kind in (np.int8, np.int16, np.int32, np.int64)]
+
+
+class Piece(NamedTuple):
+    """Whole rows, by their bytes, and their columns: NumPy arrays of numbers, or anything else."""
+
+    span: slice
+    columns: list[Any]
+
+
+@dataclass
+class Body:
+    """The rows of `content` from byte `start`, with `width` cells. `spaced` is as in "A, B"."""
+
+    content: bytes
+    start: int
+    separator: str
+    width: int
+    spaced: bool
+
+    def __post_init__(self) -> None:
+        self._spans = self._cut()
+
+    def columns(
+        self, names: Sequence[str], text: Collection[int], european: bool
+    ) -> list[pd.Series]:
+        """Every column: as numbers where all its cells are and it is not in `text`, or as text.
+
+        In a `european` file only whole numbers count, since a point may separate thousands.
+        """
+        pieces = self._parse_all(text)
+        kinds = "i" if european else "if"
+        late = {
+            at
+            for piece in pieces
+            for at, cells in enumerate(piece.columns)
+            if at not in text and cells.dtype.kind not in kinds
+        }
+
+        def spelled(piece: Piece) -> Piece:
+            done = all(pd.api.types.infer_dtype(piece.columns[at]) == "string" for at in late)
+            return piece if done else self._parse(piece.span, {*text, *late})
+
+        # A column may turn out to be text after some pieces have made numbers of it.
+        if late:
+            pieces = list(in_threads(spelled, pieces))
+        parts = zip(*(piece.columns for piece in pieces), strict=True)
+        return [_joined(each, name) for each, name in zip(parts, names, strict=True)]
+
+    def text(self, column: int) -> pd.Series:
+        """One column as the file spells it."""
+        pieces = in_threads(lambda span: self._parse(span, [column], [column]), self._spans)
+        return _joined([piece.columns[0] for piece in pieces], None)
+
+    def has_padded_number(self) -> bool:
+        """Whether any cell may be a whole number that Python would spell otherwise, such as 007."""
+        first = self.content[self.start : self.start + 2]
+        if first.startswith(b"0") and first[1:].isdigit():
+            return True
+        text, step = np.frombuffer(self.content, np.uint8), 2**19
+
+        def is_padded(at: int) -> bool:
+            block = text[at : at + step + 2]
+            before, zero, after = block[:-2], block[1:-1], block[2:]
+            found = before <= ord(",")
+            if self.separator > ",":
+                found |= before == ord(self.separator)
+            found &= zero == ord("0")
+            return bool(found.any() and (found & (after - np.uint8(ord("0")) < 10)).any())
+
+        blocks = range(self.start, len(text), step)
+        return self.content.find(b"+", self.start) >= 0 or any(in_threads(is_padded, blocks))
+
+    def _cut(self) -> list[slice]:
+        """Pieces that end with a line, if possible after an even number of quotation marks."""
+        content, size = self.content, max(_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN * self.width)
+        newline = b"\n" if b"\n" in content else b"\r"
+        text, start = np.frombuffer(content, np.uint8), self.start
+        spans: list[slice] = []
+        while not spans or start < len(content):
+            stop = content.find(newline, start + size) + 1 or len(content)
+            has_quotes = content.find(b'"', start, stop) >= 0
+            quotes = int(has_quotes and np.count_nonzero(text[start:stop] == ord('"')))
+            while quotes % 2 and (quote := content.find(b'"', stop, start + 2 * size)) >= 0:
+                stop = content.find(newline, quote) + 1 or len(content)
+                quotes += content.count(b'"', quote, stop)
+            spans.append(slice(start, stop))
+            start = stop
+        return spans
+
+    def _parse_all(self, text: Collection[int]) -> list[Piece]:
+        pieces: list[Piece] = []
+        while spans := self._spans[len(pieces) :]:
+            try:
+                for piece in in_threads(lambda span: self._parse(span, text), spans):
+                    pieces.append(piece)
+            except RowError as error:
+                done = len(pieces)
+                if error.cause != _NEVER_CLOSED or done == len(self._spans) - 1:
+                    above = sum(len(piece.columns[0]) for piece in pieces)
+                    raise RowError([above + error.rows[0]], error.cause) from None
+                # A stray mark, as in 12" single, has put a cut inside a quoted cell.
+                self._spans[done:] = [slice(self._spans[done].start, len(self.content))]
+        return pieces
+
+    def _parse(self, span: slice, text: Collection[int], only: list[int] | None = None) -> Piece:
+        # A row of our own sets the width, so that pandas takes no extra cells for an index. It also
+        # says which columns are text, for which `dtype` would make a Python string of every cell.
+        first = self.separator.join("x" if at in text else "0" for at in range(self.width))
+        try:
+            frame = pd.read_csv(
+                BytesIO(b"\n".join([first.encode(), memoryview(self.content)[span]])),
+                sep=self.separator,
+                header=None,
+                usecols=only,
+                keep_default_na=False,
+                na_values=[""],
+                skip_blank_lines=False,
+                skipinitialspace=self.spaced,
+                low_memory=False,
+            )
+        except pd.errors.ParserError as error:
+            if line := re.search(r"fields in line (\d+)", str(error)):
+                raise RowError([int(line[1]) - 1], TOO_WIDE) from None
+            if line := re.search(r"string starting at row (\d+)", str(error)):
+                raise RowError([int(line[1])], _NEVER_CLOSED) from None
+            raise DataError(f"The file is not a table: {error}") from None
+        return Piece(span, [_narrowed(column.values[1:]) for _, column in frame.items()])
+
+
+def _narrowed(cells: Any) -> Any:
+    if cells.dtype.kind != "i":
+        return cells
+    size = np.bitwise_or.reduce(cells)
+    return cells.astype(
+        next((kind.dtype for kind in _WHOLE_TYPES if 0 <= size <= kind.max), np.int64)
+    )
+
+
+def _joined(parts: Sequence[Any], name: str | None) -> pd.Series:
+    join = np.concatenate if isinstance(parts[0], np.ndarray) else parts[0]._concat_same_type
+    return pd.Series(join(parts), name=name, copy=False)
