@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
+from preflearn.models.aggregation import borda
 
 CYCLE = pf.Rankings.from_orderings(map(list, ["ABC", "BCA", "CAB"]))
 
@@ -99,3 +100,19 @@ def test_kemeny_on_potatoes_has_the_least_kendall_distance(shared):
     assert found.distance == sum(
         pf.distance(row, found.ranks, "kendall") for row in table.to_numpy()
     )
+
+
+@pytest.mark.parametrize("unranked", ["below", "unseen"])
+def test_borda_adds_up_over_pieces(monkeypatch, unranked):
+    rng = np.random.default_rng(0)
+    ranks = np.where(rng.random((60, 5)) < 0.5, np.nan, rng.integers(1, 6, (60, 5)))
+    ranks[[0, 1, 30, -1]] = np.nan
+    counts = rng.integers(1, 4, 60)
+    expected = sum(
+        count * pf.Borda().fit(pf.Rankings([row], unranked)).points
+        for row, count in zip(ranks, counts, strict=True)
+        if not np.isnan(row).all()
+    )
+    monkeypatch.setattr(borda, "_ENTRIES_AT_ONCE", 7)
+    found = pf.Borda().fit(pf.Rankings(ranks, unranked, counts))
+    assert found.points.tolist() == pytest.approx(expected.tolist())

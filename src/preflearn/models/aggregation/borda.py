@@ -1,17 +1,21 @@
 """The Borda count."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise, starmap
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Data, Preferences
-from preflearn.data.ragged import rows_of
+from preflearn.data import Comparisons, Data, Preferences, Rankings
+from preflearn.data.ragged import rows_of, runs
+from preflearn.data.threads import in_threads
 from preflearn.models.base import Model
 from preflearn.models.scores.orders import as_rankings
 from preflearn.results import Estimate
 
+_ENTRIES_AT_ONCE = 2**17
 _RULES = {
     "below": "Unranked items shared the points of the places that were left.",
     "gaps": "Unranked items shared the points of the places that were left.",
@@ -72,14 +76,28 @@ def _shares(part: Preferences) -> tuple[Array, float, str | None]:
             return net / (2 * (n + 1)), part.n_assessors, None
         return net / 6, float(part.counts.sum()), "unseen" if n > 2 else None
     given = as_rankings(part)
-    rows, lengths, counts = rows_of(given.offsets), given.lengths, given.counts
-    fields = lengths[rows] if given.unranked == "unseen" else n
-    places = given.places + ((given.blocks()[1] - 1) / 2 if given.has_ties else 0)
-    each = ((fields - 1) / 2 - places) / (fields + 1)
-    shares = np.zeros(n)
+    # Whole rows, a piece at a time, so that no array has a float for every entry.
+    cuts = np.arange(0, len(given.entries), max(_ENTRIES_AT_ONCE, n))
+    starts = np.unique(np.searchsorted(given.offsets, cuts))
+    pieces = list(starmap(slice, pairwise([*starts, len(given)])))
+    shares = sum(in_threads(partial(_ranked_shares, given), pieces), np.zeros(n))
+    return shares, float(given.counts @ (given.lengths > 0)), given.unranked
+
+
+def _ranked_shares(given: Rankings, some: slice) -> Array:
+    offsets, counts = given.offsets[some.start : some.stop + 1], given.counts[some]
+    flat, lengths, n = slice(offsets[0], offsets[-1]), np.diff(offsets), given.n_items
+    places = given.places[flat]
+    if given.has_ties:
+        places = places + (runs(rows_of(offsets), places)[1] - 1) / 2
+    fields = lengths if given.unranked == "unseen" else n
+    middle = np.broadcast_to((fields - 1) / 2, len(lengths))
+    weights, rest = counts / (fields + 1), np.zeros(len(lengths))
     if given.unranked in ("below", "gaps"):
-        rest = -np.bincount(rows, each, len(given)) / np.maximum(n - lengths, 1)
-        shares += rest @ counts
-        each = each - rest[rows]
-    shares += np.bincount(given.entries, each * counts[rows], n)
-    return shares, float(counts[lengths > 0].sum()), given.unranked
+        # Every item gets an unranked one's share, and the ranked ones the difference.
+        taken = np.bincount(rows_of(offsets), places, len(lengths))
+        rest = (taken - lengths * middle) / np.maximum(n - lengths, 1)
+    each = np.repeat(middle - rest, lengths)
+    each -= places
+    each *= np.repeat(weights, lengths)
+    return np.asarray(np.bincount(given.entries[flat], each, n) + (rest * weights).sum())
