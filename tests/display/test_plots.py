@@ -125,3 +125,17 @@ def test_curves_have_t_intervals_and_pairs_a_diagonal():
     assert ax.get_xlim() == ax.get_ylim()
     with pytest.raises(ValueError, match="Did you mean 'mse'"):
         pf.plot_curves(runs, "pairs", "msee")
+
+
+@pytest.mark.parametrize("kind", ["heatmap", "intervals", "pairwise"])
+def test_small_axes_name_only_the_rows_that_there_is_room_for(kind):
+    fit = pf.PlackettLuce().fit(pf.simulate.plackett_luce(100, 30, seed=1), seed=1, min_ess=20)
+    figure, ax = pyplot.subplots(figsize=(2.5, 2.5))
+    getattr(fit.plot, kind)(ax=ax)
+    figure.draw_without_rendering()
+    for labels in (ax.get_yticklabels(), ax.get_xticklabels()):
+        boxes = [label.get_window_extent().padded(-0.5) for label in labels]
+        assert len(boxes) > 2
+        assert not any(a.overlaps(b) for a, b in itertools.pairwise(boxes))
+    best = fit.consensus().index[ax.get_yticks().astype(int)]
+    assert [label.split()[-1] for label in row_labels(figure)] == list(map(str, best))

@@ -58,9 +58,7 @@ def pairwise(table: pd.DataFrame, name: str, ax: Any) -> Any:
     height = max(height, min(n_items, _MOST_WITH_NUMBERS) * 0.36 + 1.1)
     figure, (ax,) = panels(ax, margin + np.clip(height, 4.5, 12), height)
     image = _cells(ax, numbered, "PuOr", 1, first_column=1)
-    figures.rank_axis(ax, n_items, n_items, "The other item, by its number")
-    if n_items <= 20:
-        ax.set_xticks(range(1, n_items + 1))
+    figures.rank_axis(ax, n_items, n_items, "The other item, by its number", every=n_items <= 20)
     figures.title(ax, name)
     _colour_bar(figure, image, [ax], "P(row is above column)", n_items)
     return figure
@@ -76,17 +74,20 @@ def _cells(
         values, colours, vmin=0, vmax=highest, aspect="auto", extent=extent, interpolation="nearest"
     )
     figures.label_rows(ax, table.index)
-    if n_columns <= _MOST_WITH_NUMBERS and n_rows <= 25:
+    width, height = figures.inches(ax)
+    room = width / n_columns > 0.19 and height / n_rows > 0.1
+    if room and n_columns <= _MOST_WITH_NUMBERS and n_rows <= 25:
         for row, column in zip(*np.nonzero(values >= 0.005), strict=True):
             value = values[row, column]
             dark = np.dot(image.to_rgba(value)[:3], [0.3, 0.59, 0.11]) < 0.55
             look = {"ha": "center", "va": "center", "color": "white" if dark else "black"}
-            ax.text(column + first_column, row, f"{value:.2f}".lstrip("0"), fontsize=7.5, **look)
+            digits = f"{value:.2f}".lstrip("0").removesuffix(".00")
+            ax.text(column + first_column, row, digits, fontsize=7.5, **look)
     return image
 
 
 def _colour_bar(figure: Any, image: Any, axes: list[Any], name: str, n_rows: int) -> None:
-    shrink = min(1, 25 / n_rows)
+    shrink = min(1, max(25 / n_rows, 2.5 / figures.inches(axes[0])[1]))
     figure.colorbar(image, ax=axes, label=name, shrink=shrink, anchor=(0, 1), pad=0.02)
 
 
@@ -111,7 +112,7 @@ def intervals(
         figures.rank_axis(ax, int(np.ceil(worst)), len(items))
     else:
         ax.set_xlabel(axis)
-        ax.tick_params(labeltop=len(items) > 40)
+        ax.tick_params(labeltop=figures.is_tall(ax, len(items)))
     ax.grid(axis="x" if several else "both", color="0.9")
     for row in range(0, len(items) * several, 2):
         ax.axhspan(row - 0.5, row + 0.5, color="0.95", linewidth=0, zorder=0)

@@ -66,9 +66,10 @@ def room_for_rows(labels: Sequence[Any]) -> tuple[float, float]:
 
 
 def label_rows(ax: Any, labels: Sequence[Any]) -> None:
-    """Name rows 0, 1, ... from the top."""
+    """Name rows 0, 1, ... from the top: all of them, unless the axes are too small."""
     names = shortened(labels, _LABEL_LENGTH)
     ax.set_yticks(range(len(names)), names, fontsize=font_size(len(names)), **AS_TEXT)
+    _make_room(ax.yaxis, font_size(len(names)))
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
 
@@ -79,17 +80,37 @@ def label_columns(ax: Any, labels: Sequence[Any]) -> None:
     slant: dict[str, Any] = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"}
     slant = slant if max(map(len, names)) > 2 or len(names) > 25 else {}
     ax.set_xticks(range(len(names)), names, fontsize=font_size(len(names)), **slant, **AS_TEXT)
+    _make_room(ax.xaxis, font_size(len(names)) * 1.15)
 
 
-def rank_axis(ax: Any, n_ranks: int, n_rows: int, name: str = "Rank (1 is best)") -> None:
+def _make_room(axis: Any, points: float) -> None:
+    from preflearn.display.ticks import RoomyTicks
+
+    axis.set_major_locator(RoomyTicks(axis.get_majorticklocs(), points))
+
+
+def rank_axis(
+    ax: Any, n_ranks: int, n_rows: int, name: str = "Rank (1 is best)", *, every: bool = False
+) -> None:
     """Whole ranks along the bottom, and also along the top of a tall figure."""
     from matplotlib.ticker import MaxNLocator
 
     ticks = MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]).tick_values(1, n_ranks)
+    ticks = range(n_ranks + 1) if every else ticks
     ax.set_xticks([1, *(tick for tick in ticks if 1 + n_ranks / 40 < tick <= n_ranks)])
+    _make_room(ax.xaxis, 3 + 6 * len(str(n_ranks)))
     ax.set_xlim(0.5 - n_ranks / 200, n_ranks * 1.005 + 0.5)
     ax.set_xlabel(name)
-    ax.tick_params(labeltop=n_rows > 40)
+    ax.tick_params(labeltop=is_tall(ax, n_rows))
+
+
+def inches(ax: Any) -> tuple[float, float]:
+    """The width and the height of the axes, before any layout has widened them."""
+    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+
+
+def is_tall(ax: Any, n_rows: int) -> bool:
+    return n_rows > 40 and inches(ax)[1] > 5
 
 
 def title(ax: Any, words: str) -> None:
