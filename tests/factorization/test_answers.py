@@ -43,8 +43,9 @@ def test_lists_are_the_best_unseen_candidates(kind, m, people, candidates):
         open_items = np.setdiff1d(range(1200) if candidates is None else candidates, seen)
         mine = lists[lists["assessor"] == person]
         best = np.sort(fit.scores(person, open_items.astype(int)))[::-1][:m]
-        np.testing.assert_allclose(mine["score"], best, atol=1e-5)
-        np.testing.assert_allclose(mine["score"], fit.scores(person, mine["item"]), atol=1e-5)
+        np.testing.assert_allclose(fit.scores(person, mine["item"]), best, atol=1e-5)
+        shown = fit.scores if kind == "clicks" else fit.predicted_ratings
+        np.testing.assert_allclose(mine["score"], shown(person, mine["item"]), atol=1e-5)
         assert mine["item"].is_unique
         assert mine["item"].isin(open_items).all()
 
@@ -225,3 +226,12 @@ def test_the_simulators_follow_their_seed_and_options():
     flat, steep = (pf.simulate.clicks(300, 100, 10, tail=tail, seed=1) for tail in (0, 1.5))
     assert len(flat) == 3000
     assert np.bincount(steep.item_codes).max() > 3 * np.bincount(flat.item_codes).max()
+
+
+def test_a_list_keeps_its_order_but_shows_no_rating_beyond_the_scale():
+    data, fit = fitted("ratings", regularization=0.05)
+    lists = fit.recommend(90)
+    raw = pd.Series(fit.scores(lists["assessor"], lists["item"]))
+    assert raw.min() < data.values.min() == lists["score"].min()
+    assert raw.max() > data.values.max() == lists["score"].max()
+    assert (raw.groupby(lists["assessor"]).diff().dropna() < 1e-5).all()

@@ -94,6 +94,7 @@ class Recommender:
 
         The columns are `assessor`, `item`, `score` and `popular`. Someone of whom nothing is known
         gets the popular items, and `popular` is true. A list is shorter if the items run out.
+        For ratings, `score` is kept within their range, and the order is that of `scores`.
 
         Args:
             assessors: Whose lists; by default, everyone's.
@@ -123,6 +124,8 @@ class Recommender:
             popular = self._shifted(side.observed.popularity, effects)
             best = codes[np.argsort(-popular[codes], kind="stable")[:m]]
             items[blank], scores[blank] = best, popular[best]
+        if side.limits is not None:
+            scores = np.clip(scores, *side.limits)
         rows, _ = found = np.nonzero(items >= 0)
         return pd.DataFrame(
             {
