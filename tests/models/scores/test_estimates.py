@@ -94,7 +94,7 @@ def test_a_single_gap_is_filled_and_several_are_reported():
         PL().mle(pf.Rankings([*full, [3, 2, 1, 4]])).log_likelihood
     )
     assert (
-        "1 ranking with several gaps"
+        "1 ranking with several empty places"
         in PL().mle(pf.Rankings([*full, [3, None, 1, None]], "gaps")).notes[0]
     )
 

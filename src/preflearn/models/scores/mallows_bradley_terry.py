@@ -9,7 +9,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
-from preflearn.errors import check_positive
+from preflearn.errors import DataError, check_positive
 from preflearn.models.scores.covariates import ItemDesign
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihood import Likelihood
@@ -28,6 +28,7 @@ from preflearn.models.scores.permanents import MOST_EXACT, draw_places
 from preflearn.models.scores.priors import LogPosterior, NormalPrior, Prior
 from preflearn.models.scores.tournament_terms import TournamentOrders
 
+_MOST_WITHOUT_PLACES = 0.05
 _ROUNDS = 20
 _FLAT_SD = 100.0
 _FRESH_RANKINGS = 1000
@@ -76,6 +77,12 @@ class MallowsBradleyTerry(ScoreModel):
                 )
             else:
                 orders = noted_orders(likelihood, data, part).unordered()
+                if orders.lost_gaps > _MOST_WITHOUT_PLACES * orders.weights.sum():
+                    # Here some items' order among all is surer than their order alone would be.
+                    raise DataError(
+                        "MallowsBradleyTerry cannot use rankings with scattered empty places. "
+                        "Mallows, PlackettLuce and Thurstone can."
+                    )
                 likelihood.add(TournamentOrders.of(orders, len(data.items)))
         if any(isinstance(term, TournamentOrders) and term.simulated for term in likelihood.terms):
             with one_blas_thread():

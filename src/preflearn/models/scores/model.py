@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Data, Dataset, Preferences, tables
+from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings, tables
 from preflearn.errors import DataError, check_choice, check_positive, counted, quoted
 from preflearn.models.base import BayesianModel
 from preflearn.models.scores.context_fit import ContextFit
@@ -209,6 +209,8 @@ def add_pairs(
         columns /= [each.scale for each in effects[order:]]
     pairs = pairs_of(data, part, merge=merge, discount=discount, order=order, covariates=columns)
     at = np.array([likelihood.position(each) for each in effects], dtype=np.int64)
+    if isinstance(part, Rankings) and part.unranked == "gaps":
+        noted_orders(likelihood, data, part)
     if is_split(part):
         likelihood.split.append(len(likelihood.terms))
         note = "Pairs that come from one ranking were not counted as independent evidence."
@@ -224,8 +226,8 @@ def noted_orders(likelihood: Likelihood, data: Dataset, part: Preferences) -> Or
     orders = orders_of(data, part)
     if orders.lost_gaps:
         likelihood.notes.append(
-            f"In {counted(orders.lost_gaps, 'ranking')} with several gaps, only the order of the "
-            "ranked items was used, not their positions."
+            f"In {counted(orders.lost_gaps, 'ranking')} with several empty places, only the "
+            "order of the ranked items was used, not their positions."
         )
     return orders
 

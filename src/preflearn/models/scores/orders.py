@@ -9,9 +9,10 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
-from preflearn.data.ragged import offsets_of, rows_of, spans
+from preflearn.data.ragged import offsets_of, spans
 from preflearn.errors import DataError
 from preflearn.limits import check_memory
+from preflearn.models.scores.gaps import free_slots
 from preflearn.models.scores.likelihood import Term
 
 
@@ -26,6 +27,7 @@ class Orders:
         sizes: The size of each entry's tied block (1 in a tail), or None if there are no ties.
         rows: The row of the data that each came from.
         lost_gaps: How many rows gave positions of which only the order could be used.
+        wide_gaps: Whether some block is not a tie, but the unranked items that fill a gap.
     """
 
     offsets: Array
@@ -35,6 +37,7 @@ class Orders:
     weights: Array
     rows: Array
     lost_gaps: int = 0
+    wide_gaps: bool = False
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -135,23 +138,23 @@ def as_rankings(part: Preferences) -> Rankings:
 def orders_of(data: Dataset, part: Preferences) -> Orders:
     """A part's rows that say anything, over the items of `data`."""
     given = as_rankings(part)
-    lengths, n, lost = given.lengths, given.n_items, 0
+    lengths, n, lost, wide = given.lengths, given.n_items, 0, False
     offsets, entries, tails = given.offsets, given.entries, np.zeros(len(given), dtype=np.int32)
     sizes = given.blocks()[1].astype(np.int32) if given.has_ties else None
     if given.unranked in ("below", "gaps"):
-        slots = lengths if given.unranked == "below" else _free_slots(given)
-        lost = int(given.counts[slots < 0].sum())
-        added = np.where((lengths > 0) & (slots >= 0), n - lengths, 0)
-        offsets = offsets_of(lengths + added)
-        check_memory("Completing the top-k lists", 16 * int(offsets[-1]))
+        slots = lengths if given.unranked == "below" else free_slots(given)
+        lost, offsets = int(given.counts[slots < 0].sum()), _widened(given, slots)
+        added = np.diff(offsets) - lengths
         tails = np.where(slots == lengths, added, 0).astype(np.int32)
+        blocks = np.maximum(added - tails, 1)
         known = np.ones(len(entries), dtype=np.int32) if sizes is None else sizes
-        entries, filled = _complete(given.offsets, entries, known, slots, offsets, n)
-        sizes = None if sizes is None else filled
+        entries, filled = _complete(given.offsets, entries, known, slots, blocks, offsets, n)
+        wide = bool((blocks > 1).any())
+        sizes = filled if wide or sizes is not None else None
     if given.items is not data.items:
         entries = data.item_codes(given)[entries]
     weights = given.counts.astype(np.float64)
-    orders = Orders(offsets, entries, tails, sizes, weights, np.arange(len(given)), lost)
+    orders = Orders(offsets, entries, tails, sizes, weights, np.arange(len(given)), lost, wide)
     useful = (orders.lengths > 1) & (weights > 0)
     if not useful.all():
         orders = orders.take(useful)
@@ -159,33 +162,53 @@ def orders_of(data: Dataset, part: Preferences) -> Orders:
     return replace(orders, sizes=None) if untied else orders
 
 
-def _free_slots(given: Rankings) -> Array:
-    """Where in each row its unranked items go, or -1 if the positions leave that open."""
-    rows, lengths = rows_of(given.offsets), given.lengths
-    in_place = given.places == given.blocks()[0] - given.offsets[rows]
-    leading = np.bincount(rows[in_place], minlength=len(given))
-    return np.where((leading == lengths) | (lengths == given.n_items - 1), leading, -1)
+def with_gaps_filled(given: Rankings) -> Rankings:
+    """Rankings that give positions, with the unranked items as a tie wherever `free_slots` says."""
+    if given.unranked != "gaps":
+        return given
+    slots = free_slots(given)
+    offsets = _widened(given, slots)
+    places = given.places.astype(np.int32, copy=False)
+    entries, places = _complete(
+        given.offsets, given.entries, places, slots, slots, offsets, given.n_items
+    )
+    filled = {"offsets": offsets, "entries": entries, "places": places}
+    return given.replace(**filled, unranked="unseen", has_ties=True)
+
+
+def _widened(given: Rankings, slots: Array) -> Array:
+    """The offsets of the rows, once those that have a slot hold every item."""
+    offsets = offsets_of(np.where((given.lengths > 0) & (slots >= 0), given.n_items, given.lengths))
+    check_memory("Completing the rankings", 16 * int(offsets[-1]))
+    return offsets
 
 
 @kernel
 def _complete(
-    offsets: Array, entries: Array, sizes: Array, slots: Array, wider: Array, n: int
+    offsets: Array,
+    entries: Array,
+    values: Array,
+    slots: Array,
+    fillers: Array,
+    wider: Array,
+    n: int,
 ) -> tuple[Array, Array]:
-    filled, blocks = np.empty(wider[-1], dtype=np.int32), np.ones(wider[-1], dtype=np.int32)
+    """The entries with the unranked items put in, and their `values` with a row's filler."""
+    filled, beside = np.empty(wider[-1], dtype=np.int32), np.empty(wider[-1], dtype=np.int32)
     listed_in = np.zeros(n, dtype=np.int64)
     for row in range(len(slots)):
         length = offsets[row + 1] - offsets[row]
         added = wider[row + 1] - wider[row] - length
         for k in range(length):
             to = wider[row] + k + (added if k >= slots[row] else 0)
-            filled[to], blocks[to] = entries[offsets[row] + k], sizes[offsets[row] + k]
+            filled[to], beside[to] = entries[offsets[row] + k], values[offsets[row] + k]
             listed_in[filled[to]] = row + 1
         to = wider[row] + slots[row]
         for item in range(n if added else 0):
             if listed_in[item] != row + 1:
-                filled[to] = item
+                filled[to], beside[to] = item, fillers[row]
                 to += 1
-    return filled, blocks
+    return filled, beside
 
 
 @kernel

@@ -12,7 +12,7 @@ from preflearn.compiled import kernel
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings, tables
 from preflearn.errors import DataError, RowError, listed, quoted, suggestion
 from preflearn.limits import check_memory
-from preflearn.models.scores.orders import as_rankings
+from preflearn.models.scores.orders import as_rankings, with_gaps_filled
 
 # Sorting more rows than this, to merge the few that repeat, would cost more than it saves.
 _MOST_SORTED = 3_000_000
@@ -73,13 +73,13 @@ def pairs_of(
     """
     codes, n = data.item_codes(part), part.n_items
     if merge and n <= _MOST_TABULATED and not isinstance(part, Comparisons):
-        return _tabulated(as_rankings(part), codes, discount, order)
+        return _tabulated(with_gaps_filled(as_rankings(part)), codes, discount, order)
     if isinstance(part, Comparisons):
         rows, a, b, tied = None, part.winners, part.losers, part.ties
         weights, first = part.counts.astype(np.float64), part.first
         source = part.assessor_codes if part.row_numbers is None else part.row_numbers
     else:
-        rankings = as_rankings(part)
+        rankings = with_gaps_filled(as_rankings(part))
         lengths = np.where(rankings.unranked == "below", n, rankings.lengths)
         size = float(rankings.lengths @ (lengths - (rankings.lengths + 1) / 2))
         check_memory("The pairs that the rankings imply", 160 * size, "PlackettLuce needs none.")

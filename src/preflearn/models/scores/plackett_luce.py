@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
-from preflearn.errors import check_choice, check_positive, check_whole
+from preflearn.errors import DataError, check_choice, check_positive, check_whole
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
@@ -183,6 +183,12 @@ class PlackettLuce(ScoreModel):
             raise ValueError("A mixture takes neither assessor_covariates nor prior_scores.")
 
     def _ties_are_outcomes(self, part: Preferences, orders: Orders) -> bool:
+        if orders.wide_gaps:
+            if self.ties == "davidson":
+                raise DataError(
+                    "The items in a gap are not tied, so ties='davidson' does not suit."
+                )
+            return False
         if orders.sizes is None or self.ties != "auto":
             return orders.sizes is not None and self.ties == "davidson"
         if not isinstance(part, Rankings) or orders.sizes.max() > _LARGEST_AUTOMATIC_TIE:

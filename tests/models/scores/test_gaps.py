@@ -1,0 +1,71 @@
+"""Rankings that give positions, where which places are known can tell much."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import preflearn as pf
+
+TRUTH = np.linspace(0.6, -0.6, 4)
+SOURCES = {
+    pf.PlackettLuce(): pf.simulate.plackett_luce,
+    pf.Thurstone(): pf.simulate.thurstone,
+    pf.MallowsBradleyTerry(): pf.simulate.mallows_bradley_terry,
+}
+
+
+def only(places, full):
+    ranks = full.to_table()
+    return pf.Rankings(ranks.where(ranks.isin(places)), "gaps")
+
+
+def assert_unbiased(estimate):
+    assert (abs(estimate.scores - TRUTH) < 3.5 * estimate.standard_errors).all()
+
+
+@pytest.mark.parametrize("model", SOURCES, ids=repr)
+@pytest.mark.parametrize("places", [(1, 4), (3, 4), (4,)])
+def test_the_first_and_last_places_give_the_true_scores(model, places):
+    assert_unbiased(model.mle(only(places, SOURCES[model](TRUTH, 20_000, seed=1))))
+
+
+def test_a_wide_gap_sums_over_its_orders():
+    rows = [[1, None, None, 4], [4, 1, None, None], [None, 4, 1, None], [None, None, 4, 1]] * 2
+    rows += [[None, 3, 4, None], [1, 2, None, None]]
+    estimate = pf.PlackettLuce().mle(pf.Rankings(rows, "gaps"))
+    worths, total = np.exp(estimate.scores.to_numpy()), 0
+    for row in rows:
+        total += np.log(
+            sum(
+                np.prod(worths[order] / np.cumsum(worths[order][::-1])[::-1])
+                for order in map(list, itertools.permutations(range(4)))
+                if all(rank in (None, order.index(item) + 1) for item, rank in enumerate(row))
+            )
+        )
+    assert estimate.log_likelihood == pytest.approx(total, abs=1e-4)
+
+
+@pytest.mark.parametrize("model", [pf.PlackettLuce(), pf.BradleyTerry()], ids=repr)
+def test_ranks_lost_at_random_give_the_true_scores(model):
+    full = pf.simulate.plackett_luce(TRUTH, 200_000, seed=1)
+    estimate = model.mle(pf.simulate.gaps(full, 2, seed=2))
+    assert_unbiased(estimate)
+    assert "200,000 rankings with several empty places" in estimate.notes[0]
+
+
+@pytest.mark.parametrize("model", [pf.PlackettLuce(), pf.BradleyTerry()], ids=repr)
+def test_the_top_places_are_a_top_k_list(model):
+    given = only((1, 2), pf.simulate.plackett_luce(TRUTH, 50, seed=1))
+    lists = pf.Rankings(given.to_table(), "below")
+    np.testing.assert_allclose(model.mle(given).scores, model.mle(lists).scores, atol=1e-6)
+
+
+def test_what_would_be_biased_is_refused():
+    full = pf.simulate.plackett_luce(7, 40, seed=1)
+    with pytest.raises(pf.DataError, match=r"just the places 1, 4.* 7.*Use Mallows"):
+        pf.PlackettLuce().fit(only((1, 4, 7), full))
+    with pytest.raises(pf.DataError, match="scattered empty places"):
+        pf.MallowsBradleyTerry().fit(pf.simulate.gaps(full, 3, seed=1))
+    with pytest.raises(pf.DataError, match="not tied"):
+        pf.PlackettLuce(ties="davidson").fit(only((1, 7), full))
