@@ -258,3 +258,15 @@ def test_a_counted_ranking_is_that_many_assessors():
 def test_the_hierarchy_needs_assessors():
     with pytest.raises(pf.DataError, match="who made each comparison"):
         pf.HierarchicalBradleyTerry().fit(pf.simulate.bradley_terry(3, 10, seed=1))
+
+
+def test_proposals_are_centred_on_the_mode_under_the_learned_prior():
+    data = Dataset(pf.simulate.plackett_luce(40, 200, seed=1))
+    sampler = pf.PlackettLuce().posterior(data).sampler
+    assert np.linalg.norm(sampler.root @ sampler.target.evaluate(sampler.mode)[1]) < 0.05
+
+
+def test_the_hierarchy_needs_few_steps_when_many_assessors_say_little():
+    data = pf.simulate.hierarchical_bradley_terry(10, 100, 10, seed=1)
+    run = pf.HierarchicalBradleyTerry().fit(data, seed=1, min_ess=200).run
+    assert run.thin * run.length < 1000

@@ -13,11 +13,13 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp, log
+from preflearn.data.ragged import counting
 from preflearn.limits import check_memory
 from preflearn.models.scores.luce import LuceOrders
 from preflearn.models.scores.orders import Orders, OrderTerm
 
 _MARGIN = 6.5
+_NEGLECTED = 1e-9
 _WIDEST_RANGE = 300.0
 _ROMBERG = ((1, 64 / 45), (2, -20 / 45), (4, 1 / 45))
 _ROUGH_RULES = ((4, 4 / 3), (8, -1 / 3)), ((2, 4 / 3), (4, -1 / 3))
@@ -52,6 +54,21 @@ class GaussianOrders(OrderTerm):
         starts = np.append(self.orders.blocks()[0], len(self.orders.entries))
         return starts, np.searchsorted(starts, self.orders.offsets)
 
+    @cached_property
+    def _reach(self) -> Array:
+        """How far below the lowest mean and above the highest each entry may lie, given its place.
+
+        Raising a mean raises every value in an order, so the bounds are those of equal means.
+        """
+        from scipy.special import betaincinv, ndtri
+
+        lengths = self.orders.lengths
+        keys = np.repeat(lengths, lengths) * (self.n_items + 1) + counting(lengths)
+        distinct, which = np.unique(keys, return_inverse=True)
+        length, above = np.divmod(distinct, self.n_items + 1)
+        sides = np.column_stack([length - above, above + 1])
+        return np.ascontiguousarray(-ndtri(betaincinv(sides, sides[:, ::-1], _NEGLECTED))[which])
+
     @property
     def seconds(self) -> float:  # type: ignore[override]
         (starts, firsts), cells = self._blocks, 16 / self.spacing
@@ -71,7 +88,7 @@ class GaussianOrders(OrderTerm):
         means, rows = np.ascontiguousarray(_ROOT_2 * thetas[:, : self.n_items].T), self.orders
         if rows.sizes is not None or self.n_items > _MOST_IN_LANES or np.ptp(means) > 30:
             return super().values(thetas)
-        layout = rows.offsets, rows.entries, rows.tails, rows.weights
+        layout = rows.offsets, rows.entries, rows.tails, rows.weights, self._reach
         each = [share * _in_lanes(*layout, means, k * self.spacing) for k, share in self.rule]
         return np.asarray(sum(each))
 
@@ -178,11 +195,18 @@ def _integrate(
 
 @kernel
 def _in_lanes(
-    offsets: Array, entries: Array, tails: Array, weights: Array, means: Array, spacing: float
+    offsets: Array,
+    entries: Array,
+    tails: Array,
+    weights: Array,
+    reach: Array,
+    means: Array,
+    spacing: float,
 ) -> Array:
     """The log-likelihood of rows without ties at each column of `means`, all in one pass.
 
     A running sum cannot use vector instructions along the grid, but can across the columns.
+    Each level is found only within its `reach`: it is 0 below that, and constant above.
     """
     n, lanes = means.shape
     low = high = means[0, 0]
@@ -200,26 +224,46 @@ def _in_lanes(
     level, totals, scale = np.empty((cells + 1) * lanes), np.zeros(lanes), np.empty(lanes)
     before = np.empty(lanes)
     for row in range(len(weights)):
-        stop = offsets[row + 1] - max(tails[row], 1)
-        for at in range(len(level)):
-            level[at] = 1.0
-        for item in entries[stop : offsets[row + 1]]:
-            below = belows[item]
-            for at in range(len(level)):
-                level[at] *= below[at]
-        for k in range(stop - 1, offsets[row] - 2, -1):
-            for lane in range(lanes):
-                end = level[cells * lanes + lane] + 1e-300
-                totals[lane] += weights[row] * log(end)
-                scale[lane], before[lane] = 0.5 / end, 0.0
-            if k >= offsets[row]:
-                _single_in_lanes(masses[entries[k]], scale, before, level)
+        stop, known = offsets[row + 1] - max(tails[row], 1), 0
+        if stop == offsets[row]:
+            continue
+        for k in range(stop - 1, offsets[row] - 1, -1):
+            start = lanes * max(int((low - reach[k, 0]) / spacing - first), 0)
+            end = lanes * min(int((high + reach[k, 1]) / spacing - first) + 1, cells)
+            if k == stop - 1:
+                part, known = level[start : end + lanes], end
+                for at in range(len(part)):
+                    part[at] = 1.0
+                for item in entries[stop : offsets[row + 1]]:
+                    below = belows[item, start:]
+                    for at in range(len(part)):
+                        part[at] *= below[at]
+            _close_level(level[known : end + lanes], weights[row], totals, scale)
+            _single_in_lanes(masses[entries[k], start:end], scale, before, level[start:])
+            known = end
+        _close_level(level[known : known + lanes], weights[row], totals, scale)
     return totals
+
+
+@helper
+def _close_level(flat: Array, weight: float, totals: Array, scale: Array) -> None:
+    """Count a level's total, which `flat` starts with, and continue the level at that height."""
+    lanes = len(scale)
+    for lane in range(lanes):
+        end = flat[lane] + 1e-300
+        totals[lane] += weight * log(end)
+        scale[lane] = 0.5 / end
+    for start in range(lanes, len(flat), lanes):
+        ahead = flat[start:]
+        for lane in range(lanes):
+            ahead[lane] = flat[lane]
 
 
 @helper
 def _single_in_lanes(mass: Array, scale: Array, before: Array, level: Array) -> None:
     lanes = len(scale)
+    for lane in range(lanes):
+        before[lane], level[lane] = level[lane], 0.0
     for start in range(0, len(mass), lanes):
         density, done, ahead = mass[start:], level[start:], level[start + lanes :]
         for lane in range(lanes):

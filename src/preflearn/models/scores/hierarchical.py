@@ -16,7 +16,8 @@ from preflearn.models.base import BayesianModel
 from preflearn.models.scores.bradley_terry import BradleyTerry
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH, KnownScores, check_prior_scores
 from preflearn.models.scores.pairs import pairs_of
-from preflearn.models.scores.personal_scores import LEAST_SHAPE, Cells, personal_draws, sweeps
+from preflearn.models.scores.personal_leaps import trajectory
+from preflearn.models.scores.personal_scores import LEAST_SHAPE, Cells, personal_draws, sweep
 from preflearn.models.scores.posterior import ScorePosterior, SmoothPosterior, score_draws
 from preflearn.models.scores.priors import GammaPrior
 from preflearn.models.scores.results import ScoreFit
@@ -24,7 +25,8 @@ from preflearn.results import Fit, Individuals, Posterior
 from preflearn.results.ranks import ranks_of_scores
 from preflearn.sampling import Draws, State
 
-_WARM_UP_SWEEPS = 500
+_WARM_UP_STEPS = 80
+_ACCEPTANCE = 0.75
 _PERSONAL_DRAWS = 800
 _PERSONAL_PASSES = 12
 _BATCH_CELLS = 2**17
@@ -134,44 +136,57 @@ class HierarchicalPosterior(ScorePosterior):
             title += f", prior scores of strength {model.prior_strength:g}"
             notes += known.notes
         super().__init__(model, data, title, notes)
-        self.step_seconds = 1e-6 + 5e-8 * (len(self.cells.items) + n) + 1e-8 * len(self.cells.games)
-        self.state_bytes, self.draw_bytes = (
-            32 * len(self.cells.items) + 8 * len(self.cells.games),
-            10 * n,
-        )
+        size, (a, b, games) = len(self.cells.items), self.cells.pairs()
+        as_second = np.bincount(b, games, size)
+        self.games = a, b, games, self.cells.wins - as_second
+        self.played = np.bincount(a, games, size) + as_second * 1.0
+        self.step_seconds = 3e-5 + 1e-7 * (size + n) + 6e-8 * len(games)
+        self.state_bytes, self.draw_bytes = 64 * size + 8 * len(games), 10 * n
 
     def start(self, stream: Array) -> State:
         random, n = generator(stream), len(self.pooled)
         means = self.pooled + random.normal(0, 0.5, n)
         shape = self.model.shape or np.exp(random.uniform(-1, 1.5))
-        counts = np.append(np.diff(self.cells.item_starts), [len(self.cells.items)] * 2)
         return {
             "stream": stream,
             "means": means,
             "shape": np.array([shape], dtype=np.float64),
             "own": means[self.cells.items] + random.normal(0, 0.5, len(self.cells.items)),
-            "widths": 2 / np.sqrt(1 + counts),
+            "widths": 2 / np.sqrt(1 + np.diff(self.cells.item_starts)),
+            "step": np.array([(1 + len(self.cells.items)) ** -0.25]),
             "done": np.zeros(1, dtype=np.int64),
         }
 
     def warm_up(self, state: State) -> bool:
-        count = int(np.clip(0.1 / self.step_seconds, 1, 50))
-        self._sweep(state, 1, count, 2 / np.sqrt(25 + state["done"][0]))
-        state["done"] += count
-        return bool(state["done"][0] >= _WARM_UP_SWEEPS)
+        random, done = generator(state["stream"]), state["done"]
+        for _ in range(int(np.clip(0.1 / self.step_seconds, 1, 20))):
+            rate = 2 / np.sqrt(9 + done[0])
+            chance = self._step(state, random, rate)
+            state["step"][:] = min(state["step"][0] * np.exp(rate * (chance - _ACCEPTANCE) / 2), 1)
+            done += 1
+        return bool(done[0] >= _WARM_UP_STEPS)
 
     def advance(self, state: State, draws: int, thin: int) -> Draws:
-        kept = self._sweep(state, draws, thin, 0.0)
-        return score_draws(kept[:, :-1]) | {"shape": kept[:, -1].copy()}
+        random = generator(state["stream"])
+        means, shapes = np.empty((draws, len(self.pooled))), np.empty(draws)
+        for draw in range(draws):
+            for _ in range(thin):
+                self._step(state, random, 0.0)
+            means[draw], shapes[draw] = state["means"], state["shape"][0]
+        return score_draws(means) | {"shape": shapes}
 
     def individuals(self, fit: Fit, data: Dataset) -> Individuals:
         return PersonalScores(fit, data)
 
-    def _sweep(self, state: State, draws: int, thin: int, rate: float) -> Array:
-        kept, learn = np.empty((draws, len(self.pooled) + 1)), self.model.shape is None
-        moving = state["means"], state["shape"], state["own"], state["widths"]
-        sweeps(state["stream"], tuple(self.cells), self.prior, learn, *moving, rate, thin, kept)
-        return kept
+    def _step(self, state: State, random: np.random.Generator, rate: float) -> float:
+        """A sweep, which copes with any data, and a trajectory, whose chance is returned."""
+        stream, cells, learn = state["stream"], self.cells, self.model.shape is None
+        moving = state["means"], state["shape"], state["own"]
+        sweep(stream, tuple(cells), self.prior, learn, state["widths"], rate, *moving)
+        momentum = random.standard_normal(len(cells.items) + len(self.pooled) + 1)
+        step = state["step"][0] * random.uniform(0.7, 1.2)
+        known = self.games, cells.items, self.played, self.prior
+        return trajectory(stream, *known, learn, step, momentum, *moving)
 
 
 class PersonalScores(Individuals):

@@ -1,5 +1,6 @@
 """The likelihood of pairs: logistic with Davidson's ties, and probit with a threshold for ties."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import kernel
+from preflearn.compiled import helper, kernel
 from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.models.scores.likelihood import Term
@@ -16,6 +17,7 @@ from preflearn.models.scores.pairs import Pairs
 
 _ROWS_AT_ONCE = 2**15
 _BLOCK = 256
+_LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
 class Derivatives(NamedTuple):
@@ -150,55 +152,99 @@ class ProbitPairs(PairTerm):
 
     @property
     def seconds(self) -> float:  # type: ignore[override]
-        return 4e-5 + len(self.pairs) * 1e-7
+        return 4e-6 + len(self.pairs) * 4e-8
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
-        # A diverging trajectory goes far enough to overflow, and is then rejected by its value.
-        with np.errstate(over="ignore", invalid="ignore"):
-            value, first = self._both(self.pairs, self._gaps(self.pairs, theta), self._tie(theta))
-            gradient += self._spread(self.pairs, first.gap, len(theta))
-            if self.tie is not None:
-                gradient[self.tie] += first.tie.sum()
-        return value
+        p, tie = self.pairs, -1 if self.tie is None else self.tie
+        counts = p.wins, p.losses, p.ties
+        return _probit_pairs(p.a, p.b, *counts, p.design, self.effects, tie, theta, gradient)
 
     def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
-        return self._both(pairs, gaps, tie)[1]
+        return Derivatives(*_probit_derivatives(pairs.wins, pairs.losses, pairs.ties, gaps, tie))
 
-    @staticmethod
-    def _both(pairs: Pairs, gaps: Array, tie: float) -> tuple[float, Derivatives]:
-        from scipy.special import log_ndtr
 
-        def ratio(z: Array, log_probability: Array) -> Array:
-            return np.asarray(np.exp(-z * z / 2 - log_probability) / np.sqrt(2 * np.pi))
+@helper
+def _log_below(z: float) -> float:
+    """ln Φ(z), by its asymptotic series where Φ would underflow."""
+    if z > -30:
+        tail = math.erfc(abs(z) * 0.5**0.5) / 2
+        return math.log(tail) if z < 0 else math.log1p(-tail)
+    r = 1 / (z * z)
+    series = 1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r)))
+    return math.log(series / -z) - z * z / 2 - _LOG_ROOT_TAU
 
-        value, (gap, cut, gap_gap, gap_cut) = 0.0, np.zeros((4, len(gaps)))
-        for sign, counts in ((1, pairs.wins), (-1, pairs.losses)):
-            z = sign * gaps - tie
-            logs = log_ndtr(z)
-            value += float((counts * logs).sum())
-            hazard = ratio(z, logs)
-            slope = counts * hazard
-            bend = slope * (hazard + z)
-            gap += sign * slope
-            cut -= slope
+
+@helper
+def _probit_row(
+    wins: float, losses: float, ties: float, gap: float, tie: float
+) -> tuple[float, float, float, float, float, float]:
+    """A row's log-likelihood, and then its `Derivatives`."""
+    value = slope = cut = gap_gap = gap_cut = 0.0
+    for sign, count in ((1.0, wins), (-1.0, losses)):
+        if count:
+            z = sign * gap - tie
+            logs = _log_below(z)
+            hazard = exp(-z * z / 2 - logs - _LOG_ROOT_TAU)
+            bend = count * hazard * (hazard + z)
+            value += count * logs
+            slope += sign * count * hazard
+            cut -= count * hazard
             gap_gap += bend
             gap_cut -= sign * bend
-        cut_cut = gap_gap.copy()
-        if tie:
-            side, high, low = np.where(gaps < 0, -1, 1), tie - abs(gaps), -tie - abs(gaps)
-            upper = log_ndtr(high)
-            logs = upper + np.log(np.maximum(-np.expm1(log_ndtr(low) - upper), 1e-300))
-            value += float((pairs.ties * logs).sum())
-            top, bottom = ratio(high, logs), ratio(low, logs)
-            bend = high * top - low * bottom
-            gap += pairs.ties * side * (bottom - top)
-            cut += pairs.ties * (top + bottom)
-            gap_gap += pairs.ties * (bend + (top - bottom) ** 2)
-            cut_cut += pairs.ties * (bend + (top + bottom) ** 2)
-            gap_cut -= pairs.ties * side * (high * top + low * bottom + top**2 - bottom**2)
-        return value, Derivatives(
-            gap, tie * cut, gap_gap, tie * gap_cut, tie * (tie * cut_cut - cut)
-        )
+    cut_cut = gap_gap
+    if ties and tie:
+        side, high, low = -1.0 if gap < 0 else 1.0, tie - abs(gap), -tie - abs(gap)
+        upper = _log_below(high)
+        logs = upper + math.log(max(-math.expm1(_log_below(low) - upper), 1e-300))
+        top = exp(-high * high / 2 - logs - _LOG_ROOT_TAU)
+        bottom = exp(-low * low / 2 - logs - _LOG_ROOT_TAU)
+        bend = high * top - low * bottom
+        value += ties * logs
+        slope += ties * side * (bottom - top)
+        cut += ties * (top + bottom)
+        gap_gap += ties * (bend + (top - bottom) ** 2)
+        cut_cut += ties * (bend + (top + bottom) ** 2)
+        gap_cut -= ties * side * (high * top + low * bottom + top**2 - bottom**2)
+    return value, slope, tie * cut, gap_gap, tie * gap_cut, tie * (tie * cut_cut - cut)
+
+
+@kernel
+def _probit_derivatives(wins: Array, losses: Array, ties: Array, gaps: Array, tie: float) -> Array:
+    out = np.empty((5, len(gaps)))
+    for i in range(len(gaps)):
+        row = _probit_row(wins[i], losses[i], ties[i], gaps[i], tie)
+        for k in range(5):
+            out[k, i] = row[k + 1]
+    return out
+
+
+@kernel
+def _probit_pairs(
+    a: Array,
+    b: Array,
+    wins: Array,
+    losses: Array,
+    ties: Array,
+    design: Array,
+    effects: Array,
+    tie: int,
+    theta: Array,
+    gradient: Array,
+) -> float:
+    threshold, value = exp(min(theta[tie], 300.0)) if tie >= 0 else 0.0, 0.0
+    for i in range(len(a)):
+        gap = theta[a[i]] - theta[b[i]]
+        for k in range(len(effects)):
+            gap += theta[effects[k]] * design[i, k]
+        row = _probit_row(wins[i], losses[i], ties[i], gap, threshold)
+        value += row[0]
+        gradient[a[i]] += row[1]
+        gradient[b[i]] -= row[1]
+        for k in range(len(effects)):
+            gradient[effects[k]] += row[1] * design[i, k]
+        if tie >= 0:
+            gradient[tie] += row[2]
+    return value
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""The moves of the hierarchical Bradley-Terry sampler.
+"""The moves of the hierarchical Bradley-Terry sampler that change one thing at a time.
 
 A *cell* is one assessor's log worth for an item that she compared; her other worths are
-integrated out. Each shared parameter is moved twice, once with the cells held still and once with
+integrated out. Each shared mean is moved twice, once with the cells held still and once with
 the cells carried along, so that the chain mixes whether assessors gave few answers or many.
 """
 
@@ -15,11 +15,14 @@ from preflearn.compiled import helper, kernel
 from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.compiled.random import exponential, log_gamma, uniform
+from preflearn.data.ragged import rows_of
 
 LEAST_SHAPE = 0.04
 # The prior on ln(shape) is normal around 0.
-_SHAPE_SD = 1.5
-_FURTHEST = 600.0
+SHAPE_SD = 1.5
+FURTHEST = 600.0
+# Trajectories move most cells better. Single moves are for the few that lopsided answers hold back.
+_SHARE_MOVED = 0.2
 
 
 class Cells(NamedTuple):
@@ -39,6 +42,12 @@ class Cells(NamedTuple):
     games: Array
     by_item: Array
     item_starts: Array
+
+    def pairs(self) -> tuple[Array, Array, Array]:
+        """Each two cells that met, and how often."""
+        mine = rows_of(self.starts).astype(np.int32)
+        once = mine < self.rivals
+        return mine[once], self.rivals[once], self.games[once]
 
 
 @helper
@@ -74,7 +83,7 @@ def move_assessor(
         step, ratio = _jump(stream, width), exp(own[cell] - mean)
         factor = exp(step)
         gain = shape * (step - ratio * (factor - 1)) + _gain(cells, worths, cell, step, factor)
-        if uniform(stream) < exp(gain) and abs(own[cell] + step) < _FURTHEST:
+        if uniform(stream) < exp(gain) and abs(own[cell] + step) < FURTHEST:
             own[cell] += step
             worths[cell] *= factor
             ratio *= factor
@@ -125,7 +134,6 @@ def _move_means(
         means[item] += shift
     for cell in range(len(own)):
         own[cell] += shift
-        worths[cell] = exp(own[cell])
 
 
 @helper
@@ -134,114 +142,42 @@ def _shape_density(shape: float, count: int, statistic: float) -> float:
     if shape < LEAST_SHAPE:
         return -np.inf
     constant = count * (shape * log(shape) - math.lgamma(shape))
-    return constant + shape * statistic - (log(shape) / _SHAPE_SD) ** 2 / 2
-
-
-@helper
-def _statistic(cells: Cells, means: Array, own: Array) -> float:
-    total = 0.0
-    for cell in range(len(own)):
-        gap = own[cell] - means[np.uint32(cells.items[cell])]
-        total += gap - exp(gap)
-    return total
-
-
-@helper
-def _log_density(
-    cells: Cells, prior: Array, means: Array, own: Array, worths: Array, work: Array
-) -> float:
-    """The likelihood, and the prior of the means. Fills `worths`."""
-    total = 0.0
-    for cell in range(len(own)):
-        worths[cell] = exp(own[cell])
-        total += cells.wins[cell] * own[cell]
-    for cell in range(len(own)):
-        for k in range(cells.starts[cell], cells.starts[cell + 1]):
-            work[np.uint64(k)] = worths[cell] + worths[np.uint32(cells.rivals[np.uint64(k)])]
-    for k in range(len(work)):
-        total -= cells.games[k] * log(work[k]) / 2
-    for item in range(len(means)):
-        total -= prior[0, item] * means[item] + prior[1, item] * exp(-means[item])
-    return total
+    return constant + shape * statistic - (log(shape) / SHAPE_SD) ** 2 / 2
 
 
 @kernel
-def sweeps(
+def sweep(
     stream: Array,
     arrays: tuple[Array, ...],
     prior: Array,
     learn: bool,
+    widths: Array,
+    rate: float,
     means: Array,
     shapes: Array,
     own: Array,
-    widths: Array,
-    rate: float,
-    thin: int,
-    kept: Array,
 ) -> None:
-    """Fill each row of `kept` with the means and the shape. `rate` tunes `widths`, or is 0.
+    """Move some cells, every mean and the shape. `rate` tunes the means' `widths`, or is 0.
 
     `prior` has a row of shapes and a row of scales, for the inverse gamma prior on each mean worth.
     """
-    cells, n, shape = Cells(*arrays), len(means), shapes[0]
-    worths, work = spaced(len(own)), spaced(len(cells.games))
-    new_means, new_own, new_worths = spaced(n), spaced(len(own)), spaced(len(own))
+    cells, shape, worths = Cells(*arrays), shapes[0], spaced(len(own))
     for cell in range(len(own)):
         worths[cell] = exp(own[cell])
-    for sweep in range(len(kept) * thin):
-        for who in range(len(cells.owners) - 1):
+    for who in range(len(cells.owners) - 1):
+        if uniform(stream) < _SHARE_MOVED:
             move_assessor(stream, cells, who, means, shape, own, worths)
-        _move_means(stream, cells, prior, means, shape, own, worths, widths, rate)
-        statistic = _statistic(cells, means, own)
-        density = _shape_density(shape, len(own), statistic)
-        for _ in range(3 * learn):
-            new_shape = shape * exp(_jump(stream, 1.4 / math.sqrt(1 + len(own))))
-            new_density = _shape_density(new_shape, len(own), statistic)
-            if density - new_density < exponential(stream):
-                shape, density = new_shape, new_density
-        if learn:
-            density += _log_density(cells, prior, means, own, worths, work)
-        for kind in range(2 * learn):
-            # A new shape, with the same quantile for each cell as nearly as a line allows. The
-            # second kind stretches the means too, which leaves every assessor's order as it was.
-            new_shape = shape * exp(_jump(stream, widths[n + kind]))
-            stretch = _spread(new_shape) / _spread(shape)
-            outer, top = stretch if kind else 1.0, 0.0
-            for item in range(n):
-                new_means[item] = outer * means[item]
-            for cell in range(len(own)):
-                item = cells.items[cell]
-                gap = own[cell] - means[item] - _centre(shape)
-                new_own[cell] = new_means[item] + _centre(new_shape) + stretch * gap
-                top = max(top, abs(new_own[cell]))
-            new_density = _shape_density(new_shape, len(own), _statistic(cells, new_means, new_own))
-            new_density += _log_density(cells, prior, new_means, new_own, new_worths, work)
-            gain = new_density - density + len(own) * log(stretch) + n * log(outer)
-            accepted = -gain < exponential(stream) and top < _FURTHEST
-            widths[n + kind] = min(widths[n + kind] * exp(rate * (accepted - 0.35)), 2.0)
-            if accepted:
-                shape, density = new_shape, new_density
-                for item in range(n):
-                    means[item] = new_means[item]
-                for cell in range(len(own)):
-                    own[cell], worths[cell] = new_own[cell], new_worths[cell]
-        for item in range(n):
-            kept[sweep // thin, item] = means[item]
-        kept[sweep // thin, n] = shapes[0] = shape
-
-
-@helper
-def _centre(shape: float) -> float:
-    """The mean of ln(Gamma(shape) / shape), by the digamma function's series."""
-    x = shape + 2
-    return log(x / shape) - 1 / (2 * x) - 1 / (12 * x * x) - 1 / shape - 1 / (shape + 1)
-
-
-@helper
-def _spread(shape: float) -> float:
-    """Its standard deviation, likewise."""
-    x = shape + 2
-    return math.sqrt(1 / x + 1 / (2 * x * x) + 1 / (6 * x**3) + shape**-2 + (shape + 1) ** -2)
+    _move_means(stream, cells, prior, means, shape, own, worths, widths, rate)
+    statistic = 0.0
+    for cell in range(len(own)):
+        gap = own[cell] - means[np.uint32(cells.items[cell])]
+        statistic += gap - exp(gap)
+    density = _shape_density(shape, len(own), statistic)
+    for _ in range(3 * learn):
+        new_shape = shapes[0] * exp(_jump(stream, 1.4 / math.sqrt(1 + len(own))))
+        new_density = _shape_density(new_shape, len(own), statistic)
+        if density - new_density < exponential(stream):
+            shapes[0], density = new_shape, new_density
 
 
 @kernel

@@ -211,8 +211,11 @@ def _find_mode(
 ) -> tuple[LogPosterior, Maximum, float]:
     """The target, and the mode of its likeness in which each learned spread is a best guess.
 
-    The last value is the largest share of a learned spread that the data leave open.
+    The last value is the largest share of a learned spread that the data leave open. If
+    that is small, the mode is the target's own.
     """
+    from scipy.linalg import cho_solve
+
     for _ in range(12):
         target = LogPosterior(likelihood, priors, design)
         likeness = LogPosterior(likelihood, [prior.fixed() for prior in priors], design)
@@ -240,4 +243,11 @@ def _find_mode(
         for prior, block in zip(target.priors, target.blocks, strict=True)
         if isinstance(prior, LearnedPrior)
     ]
-    return target, mode, max(shares, default=0.0)
+    doubt = max(shares, default=0.0)
+    if mode.information is not None and doubt <= _MOST_DOUBT:
+        # Over many items, a guess that moves each score a little moves proposals well off centre.
+        pull = target.evaluate(mode.point)[1]
+        step = cho_solve((cholesky(mode.information), True), pull, check_finite=False)
+        if target.value(mode.point + step) > target.value(mode.point):
+            mode = mode._replace(point=mode.point + step)
+    return target, mode, doubt
