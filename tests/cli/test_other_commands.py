@@ -13,6 +13,12 @@ def test_recommendations_leave_out_what_was_seen_and_can_be_named(run):
     assert rows == [("u", "Cherry"), ("v", "Apple")]
 
 
+def test_items_with_no_name_are_reported(run):
+    Path("names.csv").write_text("id;title\nA;Apple\n")
+    done = run("recommend clicks.csv --model factorization --names names.csv")
+    assert "names.csv has no name for 'C'" in done.err
+
+
 def test_newcomers_are_served_from_a_saved_fit(run):
     run("fit clicks.csv --model matrix-factorization --out a.fit")
     Path("new.csv").write_text("user,item\nx,A\nx,C\n")

@@ -95,6 +95,17 @@ def test_notes_say_how_the_file_was_read(read):
         assert words in notes
 
 
+def test_a_table_copied_from_a_chat(read):
+    assert rows(read(f"```csv\n{CLEAN}```\n")) == EXPECTED
+    assert list(read("```\nranking\nA>B\n```", unranked="below").items) == ["A", "B"]
+
+
+def test_decimal_commas_below_a_heading_with_a_comma(read):
+    data = read("Tea;Milk, hot;age\n1;2;34,5\n2;1;51,25\n")
+    assert list(data.items) == ["Tea", "Milk, hot"]
+    assert data.covariates["age"].tolist() == [34.5, 51.25]
+
+
 def test_another_encoding(read):
     content = "winner,loser\nЧай,Кофе\n".encode("cp1251")
     assert list(read(content, encoding="cp1251").items) == ["Чай", "Кофе"]

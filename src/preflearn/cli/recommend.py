@@ -9,7 +9,7 @@ from preflearn.cli.fitting import fitted, open_saved, read_and_choose
 from preflearn.cli.modelling import Modelling, Sampling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
-from preflearn.errors import DataError, check_whole, counted
+from preflearn.errors import DataError, check_whole, counted, listed
 
 
 def recommend(
@@ -36,14 +36,16 @@ def recommend(
         top: How many items each person gets.
         assessor: Only this person; may be repeated.
         new: A file of people who are not in the fit. They get the suggestions, without refitting.
-        names: A CSV file whose first two columns are each item and its name.
+        names: A table with the items in its first column, and their names in the second or
+            in one headed title or name.
     """
     from preflearn.display.overview import Table
+    from preflearn.io.reading.names import read_names
     from preflearn.results.people import has_individuals
 
     check_whole("--top", top)
     output.check([*files, *filter(None, [new, names])])
-    titles = None if names is None else _read_names(names)
+    titles = None if names is None else read_names(names, reading.encoding)
     result = open_saved(files, modelling, sampling, *[reading] * (new is None))
     if result is None:
         data, model = read_and_choose(files, reading, modelling, output, individuals=True)
@@ -57,6 +59,8 @@ def recommend(
     rows = people.recommend(top, assessor)
     if titles is not None:
         rows.insert(2, "name", rows["item"].map(str).map(titles))
+        if len(unnamed := rows["item"][rows["name"].isna()].unique()):
+            output.note(f"{names} has no name for {listed(unnamed, 3)}.")
     whole = result.overview()
     caption = f"The best {counted(top, 'item')} for each assessor"
     caption += ", with the chance of being among them:" if "probability" in rows else ":"
@@ -65,12 +69,3 @@ def recommend(
     notes = whole.notes + ("Everyone has ranked, rated or clicked every item.",) * rows.empty
     overview = replace(whole, tables=(lists, *hidden), notes=notes)
     return output.deliver(result, files[0], overview)
-
-
-def _read_names(file: str) -> dict[str, str]:
-    import pandas as pd
-
-    table = pd.read_csv(file, dtype=str, keep_default_na=False)
-    if table.shape[1] < 2:
-        raise DataError(f"{file} needs two columns, split by commas: each item, and its name.")
-    return dict(zip(table.iloc[:, 0].str.strip(), table.iloc[:, 1], strict=True))

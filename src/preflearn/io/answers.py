@@ -2,13 +2,16 @@
 
 import csv
 from io import StringIO
+from itertools import dropwhile, takewhile
+from operator import not_
 from pathlib import Path
 from typing import NamedTuple
 
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.files import check_writable, replacing
-from preflearn.io.reading.source import decode, load
-from preflearn.io.reading.values import tidy
+from preflearn.io.reading.delimited import separator_of, unfenced
+from preflearn.io.reading.source import Source, decode, load
+from preflearn.io.reading.values import keyword, tidy, tidy_all
 
 _HEADER = ["winner", "loser", "tie"]
 _HEADINGS = ("item", "items", "name", "title")
@@ -23,18 +26,13 @@ class Answer(NamedTuple):
 
 
 def read_items(path: str, encoding: str | None) -> list[str]:
-    """One item a line. A .csv file is one column, which may have a heading such as `item`."""
+    """One item a line. In a .csv file, a heading such as `item` may mark their column."""
     source = load(path)
-    if source.is_workbook:
+    if source.is_binary:
         raise DataError("Save the list as text, with one item on each line.")
-    lines = decode(source, encoding).content.decode().splitlines()
-    if source.suffix == ".csv":
-        rows = _rows("\n".join(lines))
-        if wide := [number for number, row in enumerate(rows, 1) if any(row[1:])]:
-            raise RowError(wide[:1], "there are several columns, and a list has one item a line.")
-        lines = [row[0] if row else "" for row in rows]
-        if lines and tidy(lines[0]).casefold() in _HEADINGS:
-            lines[0] = ""
+    source = unfenced(decode(source, encoding))
+    is_table = source.suffix in (".csv", ".tsv")
+    lines = _column(source) if is_table else source.content.decode().splitlines()
     numbers: dict[str, int] = {}
     for number, item in enumerate(map(tidy, lines), 1):
         if item and numbers.setdefault(item, number) != number:
@@ -42,6 +40,27 @@ def read_items(path: str, encoding: str | None) -> list[str]:
     if len(numbers) < 2:
         raise DataError(f"{path} must list at least two items, one on each line.")
     return list(numbers)
+
+
+def _column(source: Source) -> list[str]:
+    """For each row of a table, its item or nothing."""
+    separator = separator_of(source)
+    rows = _rows(source, separator)
+    above = len(list(takewhile(lambda row: not row or row[0].startswith(("#", "sep=")), rows)))
+    has_title = len(rows) > 3 and not any(rows[1]) and any(rows[3])
+    for at in [above, 2] if has_title else [above]:
+        headings = list(map(keyword, rows[at])) if at < len(rows) else []
+        if heading := next((name for name in _HEADINGS if name in headings), None):
+            column = headings.index(heading)
+            # Below a lone heading, a comma is part of the item.
+            cells = slice(None) if len(headings) == 1 else slice(column, column + 1)
+            items = [separator.join(_trimmed(row[cells])) for row in rows[at + 1 :]]
+            return [""] * (at + 1) + items
+    rows = _rows(source, "\t" if source.suffix == ".tsv" else ",")
+    if wide := [number for number, row in enumerate(rows, 1) if any(row[1:])]:
+        cause = "there are several columns. Put the heading `item` above the one with the items."
+        raise RowError(wide[:1], cause)
+    return [row[0] if row else "" for row in rows]
 
 
 class AnswerFile:
@@ -66,8 +85,13 @@ class AnswerFile:
     def _read(self) -> list[Answer]:
         if not self.path.exists() or not self.path.stat().st_size:
             return []
-        header, *rows = _rows(decode(load(self.path), None).content.decode()) or [[]]
-        if header != _HEADER:
+        # A spreadsheet may have saved it since.
+        source = decode(load(self.path), None)
+        separator = next((mark for mark in ";\t" if mark.encode() in source.content[:10]), ",")
+        cells = _rows(source, separator, skipinitialspace=True)
+        header, *rows = [_trimmed(tidy_all(row)) for row in cells] or [[]]
+        header = list(map(keyword, header))
+        if sorted(header) != sorted(_HEADER):
             raise DataError(
                 f"{self.path} is not a file of answers, which begins with {','.join(_HEADER)}. "
                 "Name another with --answers."
@@ -76,7 +100,10 @@ class AnswerFile:
         for number, row in enumerate(rows, 1):
             if not any(row):
                 continue
-            if len(row) != 3 or row[0] == row[1] or row[2].lower() not in ("true", "false"):
+            if len(row) == 3:
+                row = [row[header.index(name)] for name in _HEADER]
+            two_items = len(row) == 3 and all(row) and row[0] != row[1]
+            if not two_items or row[2].lower() not in ("true", "false"):
                 cause = f"{self.path} needs two different items here, then true or false."
                 raise RowError([number], cause)
             winner, loser = (cell[_is_guarded(cell) and cell[0] == "'" :] for cell in row[:2])
@@ -99,8 +126,14 @@ def _is_guarded(label: str) -> bool:
     return label.lstrip("'").startswith(("=", "+", "-", "@"))
 
 
-def _rows(text: str) -> list[list[str]]:
+def _trimmed(row: list[str]) -> list[str]:
+    """A row without the empty cells at its end."""
+    return list(dropwhile(not_, reversed(row)))[::-1]
+
+
+def _rows(source: Source, separator: str, *, skipinitialspace: bool = False) -> list[list[str]]:
+    lines = StringIO(source.content.decode(), newline=None)
     try:
-        return list(csv.reader(StringIO(text, newline="")))
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=skipinitialspace))
     except csv.Error as error:
         raise DataError(f"The file cannot be read as CSV: {error}.") from None

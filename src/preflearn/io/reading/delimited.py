@@ -2,6 +2,7 @@
 
 import csv
 import re
+from dataclasses import replace
 from functools import cache
 from io import BytesIO, TextIOWrapper
 from itertools import filterfalse, islice
@@ -20,7 +21,14 @@ from preflearn.io.reading.values import tidy_all
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
 _HEAD_ROWS, _HEAD_BYTES, _SNIFFED_BYTES = 200, 2**16, 2**12
+_FENCED = re.compile(rb"```\w*(?:\r\n?|\n)(.*[\r\n])```\s*", re.DOTALL)
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?)?")
+
+
+def unfenced(source: Source) -> Source:
+    """Text without the lines of backticks that come with it when it is copied from a chat."""
+    fenced = _FENCED.fullmatch(source.content)
+    return source if fenced is None else replace(source, content=fenced[1])
 
 
 def separator_of(source: Source) -> str:
@@ -30,9 +38,13 @@ def separator_of(source: Source) -> str:
     ]
     while len(lines) > 3 and sum(map(len, lines)) > _SNIFFED_BYTES:
         lines.pop()
+    sniffer = csv.Sniffer()
+    # Below a heading with a comma, decimal commas can be as regular as the separators.
+    if not any(re.search(rb"(?<!\d),|,(?!\d)", line) for line in lines[1:]):
+        sniffer.preferred = ["\t", ";", ","]
     try:
         sample = b"\n".join(lines).decode(errors="ignore")
-        return csv.Sniffer().sniff(sample, "".join(SEPARATORS)).delimiter
+        return sniffer.sniff(sample, "".join(SEPARATORS)).delimiter
     except csv.Error:
         return "\t" if source.suffix == ".tsv" else ","
 

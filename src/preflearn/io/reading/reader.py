@@ -10,7 +10,7 @@ import pandas as pd
 from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
 from preflearn.errors import DataError, RowError, counted, listed, quoted
 from preflearn.io.reading import formats
-from preflearn.io.reading.delimited import SEPARATORS, read_delimited, separator_of
+from preflearn.io.reading.delimited import SEPARATORS, read_delimited, separator_of, unfenced
 from preflearn.io.reading.long_rows import read_long_rows
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.pairs import read_pairs
@@ -43,18 +43,17 @@ def read_file(
         _check_options(counted_rows, options)
         return counted_rows
     source = load(path)
-    binary = source.is_workbook or source.is_parquet
     _refuse(options, "sheet", not source.is_workbook, "workbooks")
-    _refuse(options, "encoding", binary, "text files")
-    if not binary:
+    _refuse(options, "encoding", source.is_binary, "text files")
+    if not source.is_binary:
         source = decode(source, options.encoding)
     try:
-        if not binary and is_preflib(source):
+        if not source.is_binary and is_preflib(source):
             for name in ("columns", "question"):
                 _refuse(options, name, True, "tables, not to PrefLib files")
             data: Preferences = read_preflib(source, options)
         else:
-            table = _as_table(source, options)
+            table = table_of(source, options)
             data = read_table(table, Roles(table, options), options)
     except RowError as error:
         cause = error.cause + "\n" if "\n" in error.cause else error.cause + " "
@@ -65,11 +64,13 @@ def read_file(
     return data
 
 
-def _as_table(source: Source, options: ReadOptions) -> Table:
+def table_of(source: Source, options: ReadOptions) -> Table:
+    """The rows and columns of a binary file, or of text that is already UTF-8."""
     if source.is_workbook:
         return formats.read_workbook(source, options)
     if source.is_parquet:
         return formats.read_parquet(source)
+    source = unfenced(source)
     opening = b"".join(source.content[:200].split())
     if opening.startswith((b'{"', b"[{", b'["', b"[[")) or source.suffix in (".json", ".jsonl"):
         return formats.read_json(source)

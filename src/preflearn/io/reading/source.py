@@ -38,6 +38,10 @@ class Source:
     def is_workbook(self) -> bool:
         return self.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
+    @property
+    def is_binary(self) -> bool:
+        return self.is_parquet or self.is_workbook
+
 
 def is_folder(path: Any) -> bool:
     named = isinstance(path, str | PathLike) and path not in ("", "-")
