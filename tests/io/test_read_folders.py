@@ -114,12 +114,84 @@ def test_an_item_that_the_first_file_never_ranks_is_kept(tmp_path):
     assert tally(data) == tally(pf.Rankings(ranks, "below"))
 
 
+PAIRS = pd.DataFrame({"winner": [1, 2, 3, 1] * 5, "loser": [2, 3, 1, 3] * 5})
+RANKS = pd.DataFrame([[1, 2, 3], [3, 1, 2], [2, 3, 1], [1, 3, 2]] * 5, columns=list("ABC"))
+CHANGES = {
+    "narrower": lambda part: part.astype("uint8"),
+    "floats": lambda part: part.astype(float),
+    "dictionary": lambda part: part.astype("category"),
+    "columns in another order": lambda part: part.iloc[:, ::-1],
+    "an index": lambda part: part.sample(frac=1, random_state=0),
+    "an index with a name": lambda part: part.sample(frac=1, random_state=0).rename_axis("id"),
+    "a further column": lambda part: part.assign(site="north"),
+    "assessors": lambda part: part.assign(user=[f"u{n}" for n in range(len(part))]),
+}
+
+
+@pytest.mark.parametrize("changed", ["a.parquet", "z.parquet"])
+@pytest.mark.parametrize("table", [PAIRS, RANKS], ids=["pairs", "ranks"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_files_that_were_written_differently(change, table, changed, tmp_path):
+    table[:8].to_parquet(tmp_path / "m.parquet")
+    CHANGES[change](table[8:]).to_parquet(tmp_path / changed)
+    data, expected = pf.read(tmp_path), (pf.Comparisons if table is PAIRS else pf.Rankings)(table)
+    assert tally(data) == tally(expected)
+    assert sorted(map(str, data.items)) == list(map(str, expected.items))
+
+
+def test_what_lies_beside_the_files(tmp_path):
+    for name in ("a.snappy.parquet", "b.parquet.gzip", "000000_0", "part-1.c000", "_temporary"):
+        PAIRS.to_parquet(tmp_path / name)
+    for name in ("_SUCCESS", ".a.snappy.parquet.crc", "LICENSE", "day=1_$folder$"):
+        (tmp_path / name).touch()
+    (tmp_path / "day=1").mkdir()
+    pd.DataFrame().to_parquet(tmp_path / "empty.parquet")
+    data = pf.read(tmp_path)
+    assert data.counts.sum() == 4 * len(PAIRS)
+    assert "Not Parquet, and not read: 'LICENSE', 'day=1_$folder$'." in data.notes
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(("key", "values"), [("day", [1, 2] * 10), ("hour", 4), ("A", RANKS["A"])])
+def test_a_folder_name_is_an_item_only_if_it_has_the_missing_ranks(key, values, stored, tmp_path):
+    for value, part in RANKS.assign(**{key: values}).groupby(key):
+        (folder := tmp_path / f"{key}={value}").mkdir()
+        part.drop(columns=[key] * (not stored)).to_parquet(folder / "part.parquet")
+    assert tally(pf.read(tmp_path)) == tally(pf.Rankings(RANKS))
+
+
+def test_text_that_is_stored_as_bytes(tmp_path):
+    names = PAIRS.map({1: "Tea", 2: "Café", 3: "007"}.get)
+    names.map(str.encode).to_parquet(tmp_path / "a.parquet")
+    assert tally(pf.read(tmp_path / "a.parquet")) == tally(pf.Comparisons(names))
+    names.to_parquet(tmp_path / "b.parquet")
+    assert tally(pf.read(tmp_path)) == tally(pf.Comparisons(names.assign(count=2)))
+
+
+@pytest.mark.parametrize("empty", [None, np.nan])
+def test_a_file_in_which_a_column_is_empty(empty, tmp_path):
+    pd.DataFrame({"ranking": [empty] * 2}).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame({"ranking": [["B", "A"]] * 3}).to_parquet(tmp_path / "b.parquet")
+    assert tally(pf.read(tmp_path)) == {frozenset({("B", 1), ("A", 2)}): 3}
+
+
+def test_scores_that_are_stored_without_a_sign(tmp_path):
+    scores = {"home_score": np.uint8([0, 2]), "away_score": np.uint8([1, 0])}
+    pd.DataFrame({"home": "A", "away": "B"} | scores).to_parquet(tmp_path / "a.parquet")
+    assert pf.read(tmp_path / "a.parquet").to_table()["winner"].tolist() == ["B", "A"]
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda log: (log / "z.parquet").write_text("half"), r"z\.parquet cannot be read"),
         (lambda log: games().drop(columns="tie").to_parquet(log / "z.parquet"), "one of.*'tie'"),
-        (lambda log: games().assign(loser=1).to_parquet(log / "z.parquet"), "different types"),
+        (
+            lambda log: games().assign(loser=1).to_parquet(log / "z.parquet"),
+            "'loser'.*types.*z.parq",
+        ),
+        (lambda log: games().to_parquet(log / "z.parquet.tmp"), "copy or unfinished"),
+        (lambda log: pd.DataFrame({"title": ["A"]}).to_parquet(log / "z.parquet"), "z.parquet has"),
         (lambda log: (log / "_delta_log").mkdir(), "deleted rows"),
         (lambda log: [file.unlink() for file in log.iterdir()], "no Parquet files"),
         (lambda log: write(games()[:0], log), "no rows"),

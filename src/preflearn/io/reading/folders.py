@@ -4,19 +4,29 @@ The first rows tell which columns hold the preferences. The distinct rows of tho
 read once, as if they were one file, so that no partition can be understood in a way of its own.
 """
 
+import re
 from bisect import bisect_right
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
+from preflearn.arrays import Array
 from preflearn.data import Comparisons, Preferences, Rankings
-from preflearn.errors import DataError, RowError, counted, listed
+from preflearn.errors import DataError, RowError, counted, listed, quoted
 from preflearn.io.reading.formats import as_table
 from preflearn.io.reading.options import ReadOptions
-from preflearn.io.reading.partitions import FIRST, TIMES, Partition, distinct_rows, partitions_of
+from preflearn.io.reading.partitions import (
+    FIRST,
+    TIMES,
+    Partition,
+    distinct_rows,
+    levels_of,
+    partitions_of,
+)
 from preflearn.io.reading.reader import read_table
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table
@@ -24,8 +34,10 @@ from preflearn.io.reading.values import tidy
 from preflearn.sampling import thread_count
 from preflearn.sampling.remote import Courier, Workers
 
-_SUFFIXES = (".parquet", ".parq", ".pq", "")
-_SAMPLE_ROWS = 5000
+_PARQUET_NAME = re.compile(r"\.(parquet|parq|pq)(\.(gzip|gz|snappy|zstd|zst|lz4|brotli))?$", re.I)
+# Hive and Athena give their files no suffix, and Spark may give them a number.
+_PLAIN_PART = re.compile(r"(\.c\d+)?")
+_SAMPLE_ROWS, _SAMPLE_PARTS = 5000, 16
 _NOT_KEPT = ("assessor", "time")
 # These tables keep replaced files beside the current ones.
 _TABLE_LOGS = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
@@ -36,10 +48,12 @@ def read_folder(
 ) -> Preferences:
     """Comparisons or rankings in which each distinct row stands once, with its count."""
     files, notes = _files_in(folder)
-    partitions, columns = partitions_of(folder, files)
+    partitions = partitions_of(folder, files)
     if not partitions:
         raise DataError(f"There are no data: the files in {folder} have no rows.")
+    columns = list(dict.fromkeys(name for each in partitions for name in each.columns))
     needed, options = _plan(partitions, columns, options)
+    _check_present(needed, partitions)
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         rows = distinct_rows(partitions, needed, Courier(executor or pool))
     times, first = rows[TIMES].to_numpy(), rows[FIRST].to_numpy()
@@ -50,7 +64,7 @@ def read_folder(
             f.with_type(pa.string()) if pa.types.is_integer(f.type) else f for f in rows.schema
         )
         rows = rows.cast(pa.schema(whole))
-    table = _table(rows)
+    table = as_table(rows.to_pandas(ignore_metadata=True), "")
     try:
         data = read_table(table, Roles(table, options), options)
     except RowError as error:
@@ -80,23 +94,70 @@ def _files_in(folder: Path) -> tuple[list[Path], list[str]]:
         if not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
         and not path.is_dir()
     ]
-    files = [path for path in found if path.suffix.lower() in _SUFFIXES]
+    files = list(filter(_is_parquet, found))
     if not files:
         raise DataError(f"{folder} is a folder with no Parquet files. Name one file of data.")
-    others = [path.name for path in found if path.suffix.lower() not in _SUFFIXES]
+    others = [path.name for path in sorted({*found} - {*files})]
     return files, [f"Not Parquet, and not read: {listed(others)}."] * bool(others)
+
+
+def _is_parquet(path: Path) -> bool:
+    if _PARQUET_NAME.search(path.name):
+        return True
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        if file.read(4) != b"PAR1":
+            return False
+    if not _PLAIN_PART.fullmatch(path.suffix):
+        raise DataError(
+            f"{path} is Parquet, but by its name may be a copy or unfinished. End its name with "
+            ".parquet, or move it out of the folder."
+        )
+    return True
+
+
+def _check_present(columns: list[str], partitions: list[Partition]) -> None:
+    """Columns come and go as a log grows, but those of the preferences must be in every file."""
+    for partition in partitions:
+        for name in sorted(set(columns) - set(partition.columns)):
+            other = next(each for each in partitions if name in each.columns)
+            raise DataError(f"Only one of {other.name} and {partition.name} has {quoted(name)}.")
+
+
+def _sample(partitions: list[Partition], columns: list[str]) -> tuple[Table, Array]:
+    """Rows from all over the log and from each set of columns, and their positions in the log."""
+    spread = partitions[:: -(-len(partitions) // _SAMPLE_PARTS)]
+    shapes = {frozenset(each.columns): each for each in reversed(partitions)}
+    parts = sorted({each.start: each for each in (*spread, *shapes.values())}.items())
+    size = max(_SAMPLE_ROWS // len(parts), 1)
+    frames = [
+        next(each.batches(each.columns, size)).to_pandas(ignore_metadata=True) for _, each in parts
+    ]
+    rows = [start + np.arange(len(x)) for (start, _), x in zip(parts, frames, strict=True)]
+    # A column that is empty in one file says nothing of its type.
+    frames = [frame.loc[:, frame.notna().any()] for frame in frames]
+    table = as_table(pd.concat(frames, ignore_index=True).reindex(columns=columns), "")
+    table.facts = {tidy(key) for _, each in parts for key in levels_of(each.name)}
+    return table, np.concatenate(rows)
 
 
 def _plan(
     partitions: list[Partition], columns: list[str], options: ReadOptions
 ) -> tuple[list[str], ReadOptions]:
     """The columns that hold the preferences, and the options for a table of only those."""
-    table = _table(next(partitions[0].batches(columns, _SAMPLE_ROWS)))
+    table, rows = _sample(partitions, columns)
     roles = Roles(table, options)
     try:
         data = read_table(table, roles, options)
     except RowError as error:
-        raise _located(error, error.rows[0] - 1, partitions) from None
+        # The assessors are not kept, so it does no harm that some rows lack one.
+        unnamed = "item" not in roles.taken and "assessor" not in roles.given
+        others = [name for name in columns if tidy(name) != roles.taken.get("assessor")]
+        if unnamed and error.column == roles.taken.get("assessor") and others != columns:
+            return _plan(partitions, others, options)
+        _check_present([name for name in columns if name == error.column], partitions)
+        raise _located(error, int(rows[error.rows[0] - 1]), partitions) from None
     if not isinstance(data, Comparisons | Rankings) or "item" in roles.taken:
         what = "rankings that take several rows" if isinstance(data, Rankings) else data.describe()
         raise DataError(
@@ -113,10 +174,6 @@ def _plan(
     entries += [f"{role}=" for role in (*_NOT_KEPT, *roles.unwanted)] + roles.listed * chosen
     needed = [name for name in columns if tidy(name) in used]
     return needed, replace(options, columns=entries, question=None)
-
-
-def _table(rows: pa.Table) -> Table:
-    return as_table(rows.to_pandas(ignore_metadata=True), "")
 
 
 def _located(error: RowError, row: int, partitions: list[Partition]) -> DataError:

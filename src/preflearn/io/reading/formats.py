@@ -7,6 +7,7 @@ import warnings
 from io import BytesIO, StringIO
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from preflearn.errors import DataError, RowError, listed, quoted, suggestion
@@ -126,5 +127,12 @@ def _is_nested(cell: Any) -> bool:
 
 def _as_text(cell: Any) -> str:
     if pd.api.types.is_list_like(cell):
-        return json.dumps(cell, default=lambda array: array.tolist()) if len(cell) else ""
-    return str(cell)
+        return json.dumps(cell, default=_as_plain) if len(cell) else ""
+    return _as_plain(cell) if isinstance(cell, bytes) else str(cell)
+
+
+def _as_plain(cell: Any) -> Any:
+    """Hive, Impala and ClickHouse store text as bytes."""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return cell.tolist() if isinstance(cell, np.ndarray) else str(cell)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from preflearn.errors import DataError, listed
+from preflearn.errors import DataError, quoted
 from preflearn.limits import check_memory
 from preflearn.sampling.remote import Courier
 
@@ -32,16 +32,23 @@ class Partition(NamedTuple):
 
     Attributes:
         name: The file's path within the folder.
+        schema: The columns that the file stores.
         constants: The columns that folders such as day=12 stand for.
         start, offset: How many rows come before these in the whole log, and in the file.
     """
 
     path: Path
     name: str
+    schema: pa.Schema
     constants: dict[str, str | None]
     groups: list[int]
     start: int
     offset: int
+
+    @property
+    def columns(self) -> list[str]:
+        stored = [name for name in self.schema.names if "__index_level_" not in name]
+        return [*stored, *self.constants]
 
     def batches(self, columns: list[str], rows: int) -> Iterator[pa.Table]:
         stored = [name for name in columns if name not in self.constants]
@@ -57,49 +64,79 @@ class Partition(NamedTuple):
                 )
 
 
-def partitions_of(folder: Path, files: list[Path]) -> tuple[list[Partition], list[str]]:
-    """The rows in pieces that each make a task, and the columns that every file has."""
+def partitions_of(folder: Path, files: list[Path]) -> list[Partition]:
+    """The rows in pieces that each make a task."""
     partitions: list[Partition] = []
-    columns: list[str] = []
     start = 0
     for path in files:
         name = str(path.relative_to(folder))
         with _opened(path, name) as file:
-            stored = [each for each in file.schema_arrow.names if "__index_level_" not in each]
+            schema = file.schema_arrow.remove_metadata()
             sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
         if not any(sizes):
             continue
-        levels = (part.partition("=") for part in Path(name).parent.parts if "=" in part)
-        constants = {
-            unquote(key): None if value == _HIVE_NULL else unquote(value)
-            for key, _, value in levels
-            if unquote(key) not in stored
-        }
-        columns = columns or [*stored, *constants]
-        if odd := set(columns) ^ {*stored, *constants}:
-            raise DataError(
-                f"Only one of {partitions[0].name} and {name} has {listed(sorted(odd))}."
-            )
+        constants = {key: x for key, x in levels_of(name).items() if key not in schema.names}
         offset, task = 0, -1
         for group, size in enumerate(sizes):
             if size and offset // _ROWS_PER_TASK > task:
                 task = offset // _ROWS_PER_TASK
-                partitions.append(Partition(path.resolve(), name, constants, [], start, offset))
+                partitions.append(
+                    Partition(path.resolve(), name, schema, constants, [], start, offset)
+                )
             if size:
                 partitions[-1].groups.append(group)
             offset, start = offset + size, start + size
-    return partitions, columns
+    return partitions
+
+
+def levels_of(name: str) -> dict[str, str | None]:
+    """The columns and values that the folders in a path such as day=12/part-0.parquet stand for."""
+    levels = (part.partition("=") for part in Path(name).parent.parts if "=" in part)
+    return {unquote(key): None if x == _HIVE_NULL else unquote(x) for key, _, x in levels}
 
 
 def distinct_rows(partitions: list[Partition], columns: list[str], courier: Courier) -> pa.Table:
     """The distinct rows of `columns` with their TIMES and FIRST, in order of first appearance."""
-    table = _merged(_results(partitions, columns, courier)).sort_by(FIRST)
-    for field in next(partitions[0].batches(columns, 1)).schema:
-        if _is_list(field.type):
-            texts = pc.if_else(pc.equal(table[field.name], ""), None, table[field.name])
-            lists = pc.split_pattern(texts, _LIST_SEPARATOR).cast(pa.list_(field.type.value_type))
-            table = table.set_column(columns.index(field.name), field.name, lists)
+    types: dict[str, dict[Any, str]] = {name: {} for name in columns}
+
+    def checked() -> Iterator[pa.Table]:
+        for partition, part in zip(partitions, _results(partitions, columns, courier), strict=True):
+            for name, seen in types.items():
+                if (kind := part.schema.field(name).type) not in seen:
+                    _check_type(name, kind, partition.name, seen)
+                    seen[kind] = partition.name
+            yield part
+
+    table = _merged(checked()).sort_by(FIRST)
+    lists = {
+        field.name: field.type.value_type
+        for partition in partitions
+        for field in partition.schema
+        if _is_list(field.type) and not pa.types.is_null(field.type.value_type)
+    }
+    for at, name in enumerate(columns):
+        cells = table[name]
+        if name in lists and pa.types.is_string(cells.type):
+            cells = pc.split_pattern(pc.if_else(pc.equal(cells, ""), None, cells), _LIST_SEPARATOR)
+            cells = cells.cast(pa.list_(lists[name]))
+        elif pa.types.is_floating(cells.type) and any(map(pa.types.is_integer, types[name])):
+            # One empty cell is enough for pandas to store a file's ids as floats.
+            with suppress(pa.ArrowInvalid):
+                cells = cells.cast(pa.int64())
+        table = table.set_column(at, name, cells)
     return table
+
+
+def _check_type(column: str, kind: Any, file: str, seen: dict[Any, str]) -> None:
+    for other, earlier in seen.items():
+        try:
+            schemas = [pa.schema({column: each}) for each in (other, kind)]
+            pa.unify_schemas(schemas, promote_options="permissive")
+        except pa.ArrowException:
+            raise DataError(
+                f"The files store {quoted(column)} in different types: {other} in {earlier}, and "
+                f"{kind} in {file}. Write them again with one type."
+            ) from None
 
 
 def _results(partitions: list[Partition], columns: list[str], courier: Courier) -> Iterator[Any]:
@@ -159,6 +196,8 @@ def _grouped(table: pa.Table) -> pa.Table:
 
 def _hashable(column: Any) -> Any:
     """A column in a type that Arrow can group by, and that is the same in every file."""
+    if column.null_count == len(column):
+        return pa.nulls(len(column))
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if _is_list(column.type):

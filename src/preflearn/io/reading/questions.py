@@ -199,6 +199,8 @@ def _asked_for(
 def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]:
     """The columns of a plain table that are not about the assessor."""
     names = roles.free()
+    if options.kind == "orderings":
+        names = [name for name in names if name not in table.facts]
     if options.kind == "orderings" or len(names) < 2:
         return names if len(names) > 1 else []
     if len(table) == 1 and _share_of_numbers(table, names) < 0.5:
@@ -212,6 +214,9 @@ def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]
         kept = np.count_nonzero(text, axis=0) <= 2 * (~np.isnan(ranks)).sum(axis=0)
         if options.kind not in ("ratings", "clicks"):
             kept &= ~_are_measures(ranks, int(kept.sum()))
+    stored = np.flatnonzero(kept & [name not in table.facts for name in names])
+    for at in np.setdiff1d(np.flatnonzero(kept), stored):
+        kept[at] = is_an_item(ranks[:, [at, *stored]], 0)
     names, ranks = list(compress(names, kept)), ranks[:, kept]
     names = [
         name

@@ -1,7 +1,7 @@
 """A file's rows and columns, whatever its format was."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -39,6 +39,7 @@ class Table:
         european: Whether a point may separate thousands.
         spelled: Gives a column that was parsed as numbers as the file spells it, or None if
             that is as Python would. Formats that store types have no need of it.
+        facts: Columns that are items only if their ranks prove it, such as a folder's day=12.
         rows: Each row's number in the file, once any row is left out.
     """
 
@@ -48,6 +49,7 @@ class Table:
     survey: bool = False
     european: bool = False
     spelled: Callable[[str], pd.Series | None] | None = None
+    facts: Collection[str] = ()
     rows: Array | None = None
     n_empty: int = field(default=0, init=False)
     _sample: "Table | None" = field(default=None, init=False)
