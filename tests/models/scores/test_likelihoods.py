@@ -208,11 +208,16 @@ def test_the_simulated_normalizer_is_close_to_the_exact_one(monkeypatch):
 
 @pytest.mark.parametrize("unranked", ["below", "unseen"])
 @pytest.mark.parametrize("spread", [0.0, 1.0, 4.0])
-def test_thurstone_in_lanes_agrees_with_the_whole_grid_even_on_contrary_rows(unranked, spread):
+def test_thurstones_windows_lose_nothing_even_of_contrary_rows(unranked, spread):
     random = np.random.default_rng(1)
     lists = [random.permutation(30)[:length].tolist() for length in (30, 30, 12, 3, 2)]
     lists += [list(range(30)), list(range(29, -1, -1)), [set(range(30))]]
     part = pf.Rankings.from_orderings(lists, range(30), unranked)
     term = pf.Thurstone().ranking_term(Dataset(part), part)
     thetas = np.linspace(spread, -spread, 30) + random.normal(0, 0.1, (3, 30))
-    assert term.values(thetas) == pytest.approx([term.value(theta) for theta in thetas], abs=1e-4)
+    whole = term.take(slice(None))
+    vars(whole)["_reach"] = np.full_like(term._reach, 100)
+    exact = [whole.value(theta) for theta in thetas]
+    assert term.values(thetas) == pytest.approx(exact, abs=1e-4)
+    assert [term.value(theta) for theta in thetas] == pytest.approx(exact, abs=1e-4)
+    assert term.gradient(thetas[0]) == pytest.approx(whole.gradient(thetas[0]), abs=1e-4)
