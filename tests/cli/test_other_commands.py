@@ -87,3 +87,13 @@ def test_simulated_data_can_be_read_back(run, options, unranked, described):
 def test_the_true_order_of_a_simulation_is_that_of_the_names(run):
     run("simulate --items C,A,B --seed 1 --out s.csv")
     assert [row["item"] for row in run("fit s.csv --json").json["consensus"]] == ["C", "A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [("--report a.pdf", "end its name in .html"), ("--set alpha={[1]:2}", "alpha must be")],
+)
+def test_a_flag_that_cannot_be_meant_is_refused(run, flags, words):
+    done = run(f"fit ranks.csv {flags}")
+    assert (done.status, words in done.err) == (2, True)
+    assert not Path("a.pdf").exists()

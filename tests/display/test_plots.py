@@ -139,3 +139,11 @@ def test_small_axes_name_only_the_rows_that_there_is_room_for(kind):
         assert not any(a.overlaps(b) for a, b in itertools.pairwise(boxes))
     best = fit.consensus().index[ax.get_yticks().astype(int)]
     assert [label.split()[-1] for label in row_labels(figure)] == list(map(str, best))
+
+
+def test_one_label_need_not_be_in_a_list_but_axes_must_be_axes():
+    fit = pf.Mallows().fit(pf.simulate.mallows(5, 4, seed=1), seed=1, min_ess=20)
+    assert picture(fit.plot.top_k(2, 3)).shape == (4, 2)
+    assert fit.plot.trace(3).axes[-1].get_title() == "Rank of 3"
+    with pytest.raises(ValueError, match="Matplotlib axes, not Figure"):
+        fit.plot.heatmap(ax=pyplot.figure())

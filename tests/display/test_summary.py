@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 from rich.cells import cell_len
 
+import preflearn as pf
 from preflearn.display import text
 from preflearn.display.overview import Overview, Table
 
@@ -103,3 +104,15 @@ def test_arviz_gets_labelled_draws(fit):
     np.testing.assert_array_equal(
         posterior["consensus"].sel(item="007"), fit.draws["consensus"][..., 5]
     )
+
+
+def test_a_mixture_of_items_whose_labels_cannot_be_sorted_has_a_summary():
+    items = [10, "b", 3.5]
+    data = pf.Rankings.from_orderings([items, items[::-1]] * 6)
+    assert "10 > b > 3.5" in pf.PlackettLuce(clusters=2).fit(data, seed=1, min_ess=30).summary()
+
+
+def test_grades_named_low_and_high_are_not_an_interval():
+    data = pf.simulate.plackett_luce(4, 10, seed=1)
+    words = pf.grade(data, {"low": 50, "high": 50}, seed=1, min_ess=30).summary()
+    assert "P(low)  P(high)" in words

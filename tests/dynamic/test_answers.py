@@ -203,3 +203,14 @@ def test_parameters_are_those_of_the_period():
         pf.Rankings.from_orderings(lists, time=[1] * 20 + [2] * 20), seed=1
     )
     assert fit.at(1).parameters().loc["alpha", "high"] < fit.parameters().loc["alpha", "low"]
+
+
+def test_the_report_names_its_period_and_shows_the_change(tmp_path):
+    games = {"winner": [1, 2, 2], "loser": [2, 1, 3], "count": 30, "time": [2001, 2002, 2002]}
+    estimate = pf.DynamicBradleyTerry().mle(pf.Comparisons(games))
+    assert estimate.places_in(2001).fillna(0).tolist() == [1, 2, 0]
+    assert estimate.trajectories(3)["period"].tolist() == [2002]
+    estimate.forecast().report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "The order is forecast for period 2003." in page
+    assert "Change over time" in page

@@ -140,3 +140,8 @@ def test_bad_requests_are_refused(people):
     for options in ({"assessor": "Zed"}, {"exclude": [("A", "Z")]}, {"exclude": ["A", "B"]}):
         with pytest.raises(pf.DataError):
             people.suggest(**options)
+
+
+def test_when_the_top_is_certain_the_questions_are_at_its_edge():
+    fit = pf.BradleyTerry().fit(games("AB900 BA100 BC900 CB100 CD500 DC500"), seed=1)
+    assert pairs(fit.suggest(top=1)) == ["AB"]

@@ -175,5 +175,5 @@ def _literal(text: str) -> Any:
     """A value as Python reads it. Words are text, or with commas a tuple of texts."""
     try:
         return ast.literal_eval(text.capitalize() if text in ("true", "false") else text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError, RecursionError):
         return tuple(word.strip() for word in text.split(",")) if "," in text else text

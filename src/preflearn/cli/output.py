@@ -66,6 +66,9 @@ class Output:
             for file in map(Path.expanduser, map(Path, inputs)):
                 if path.exists() and file.exists() and path.samefile(file):
                     raise ValueError(f"Writing {path} would destroy the input. Give another name.")
+        ending = "" if self.report is None else self.report.suffix.lower()
+        if _FORMS.get(ending, "report") != "report" or ending in (".fit", *_MISLEADING):
+            raise ValueError(f"The report is a web page, so end its name in .html, not {ending}.")
 
     def replacing_fit(self, file: str) -> "Output":
         """These outputs, and the saved fit `file` too unless one of them is a saved fit."""

@@ -109,6 +109,11 @@ def positions(index: pd.Index, labels: Any) -> Array:
     return found
 
 
+def several(labels: Any) -> list[Any]:
+    """Some labels, or one, as a list."""
+    return [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else list(labels)
+
+
 def locate(index: pd.Index, labels: Iterable[Any]) -> Array:
     """Like `positions`, but an unknown label is an error that names it."""
     labels = list(labels)

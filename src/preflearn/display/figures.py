@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from preflearn.data.labels import several
 from preflearn.display.escapes import plain
 from preflearn.display.text import shortened
 
@@ -27,7 +28,9 @@ def panels(
 ) -> tuple[Any, list[Any]]:
     """A figure of `count` panels, each `width` by `height` inches, or the user's own axes."""
     if ax is not None:
-        axes = list(ax.flat) if hasattr(ax, "flat") else ax if isinstance(ax, list) else [ax]
+        axes = list(ax.flat) if hasattr(ax, "flat") else several(ax)
+        if not all(hasattr(each, "xaxis") for each in axes):
+            raise ValueError(f"ax must be Matplotlib axes, not {type(ax).__name__}.")
         if len(axes) != count:
             raise ValueError(f"This figure has {count} panels, so ax must be a list of {count}.")
         return axes[0].figure, axes

@@ -10,6 +10,7 @@ import pandas as pd
 
 from preflearn.display import text
 from preflearn.display.escapes import plain
+from preflearn.errors import check_whole
 
 SUMMARY_ROWS = 30
 _LABEL_COLUMNS = ("item", "assessor", "segment", "other")
@@ -53,7 +54,7 @@ class Table:
                 columns.append(Column(plain(name), self._cells(name, values), True))
             elif position < n_labels or name in _LABEL_COLUMNS:
                 columns.append(Column(_heading(name), [plain(label) for label in values], False))
-            elif name.endswith("high") and frame.columns[position - 1] == name[:-4] + "low":
+            elif self._ends_interval(name, frame.columns[position - 1]):
                 both = text.numbers(pd.concat([frame.iloc[:, position - 1], values]))
                 ends = zip(both[: len(values)], both[len(values) :], strict=True)
                 cells = [low if low == high else f"{low} to {high}" for low, high in ends]
@@ -63,6 +64,10 @@ class Table:
                 column = Column(_heading(name), self._cells(name, values), numeric)
                 columns.insert(0 if name == "rank" else len(columns), column)
         return columns
+
+    def _ends_interval(self, name: str, before: Any) -> bool:
+        paired = name.endswith("high") and before == name[:-4] + "low"
+        return paired and name not in self.probabilities
 
     def _cells(self, name: Any, values: pd.Series) -> list[str]:
         if name in self.probabilities:
@@ -143,6 +148,8 @@ class Presentable(ABC):
 
     def summary(self, rows: int | None = SUMMARY_ROWS) -> str:
         """The answer, the model and the data as text, with at most `rows` rows of each table."""
+        if rows is not None:
+            check_whole("rows", rows, least=0)
         return self.overview().text(rows)
 
     def __repr__(self) -> str:

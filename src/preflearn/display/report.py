@@ -24,6 +24,7 @@ MOST_ROWS = 20_000
 _MOST_PERSON_CELLS = 1_000_000
 _GRID_ITEMS = 15
 _TRACE_POINTS = 250
+_PERIODS_SHOWN = 8
 _SURE, _LIKELY = 0.95, 0.65
 
 
@@ -59,6 +60,7 @@ def write_report(
         "data_notes": result.data.notes,
         "model_notes": result.notes[len(result.data.notes) :],
         "tallies": _tallies(result, tables.get("consensus")),
+        "changes": _changes(result),
         "most_rows": MOST_ROWS,
         "version": __version__,
         "posterior": None,
@@ -68,6 +70,8 @@ def write_report(
         values["posterior"] = _certainty(result, tables["consensus"].frame) | _chains(result)
     else:
         values |= _single_answer(tables.get("consensus"))
+    if hasattr(result, "period"):
+        values["detail"] = f"The order is {result.moment}. {values['detail']}"
     with replacing(path) as stream:
         stream.write(render("report.html", **values).encode())
 
@@ -184,6 +188,18 @@ def _people(result: Any) -> Table | None:
         if (parts[0].counts != 1).any():
             table.insert(0, "people", parts[0].counts[: len(table)])
     return Table("people", table, "", ["chance_of_group"], ["shared_with_consensus"])
+
+
+def _changes(result: Any) -> Table | None:
+    """Each item's place in a few periods, spread evenly over the data's."""
+    if not hasattr(result, "period"):
+        return None
+    periods, order = result.periods, result.consensus().index
+    shown = periods[np.unique(np.linspace(0, len(periods) - 1, _PERIODS_SHOWN).round().astype(int))]
+    frame = pd.DataFrame(
+        {str(period): result.places_in(period).reindex(order) for period in shown}
+    ).rename_axis(columns="period")
+    return Table("changes", frame, "Each item's place in some periods, from its first with data:")
 
 
 def _tallies(result: Any, consensus: Table | None) -> list[Table]:

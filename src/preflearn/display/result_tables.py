@@ -66,8 +66,10 @@ def _cluster_tables(result: Any) -> list[Table]:
     for name, value in getattr(result, "values", {}).items():
         if isinstance(value, pd.Series) and value.index.name == "cluster" and name != "weights":
             sizes[name] = value
-    ranks = {f"cluster_{number}": table["rank"] for number, table in enumerate(each)}
-    side_by_side = pd.DataFrame(ranks).reindex(result.consensus().index)
+    order = result.consensus().index
+    side_by_side = pd.DataFrame(
+        {f"cluster_{number}": table["rank"].reindex(order) for number, table in enumerate(each)}
+    )
     long = pd.concat([table.reset_index().assign(cluster=n) for n, table in enumerate(each)])
     tables = [
         Table("clusters", sizes.assign(favourites=favourites), shares=["weight"]),

@@ -11,7 +11,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.data import Clicks, Dataset, Rankings, Ratings
-from preflearn.data.labels import locate
+from preflearn.data.labels import locate, several
 from preflearn.data.ragged import rows_of
 from preflearn.sampling import thread_count
 from preflearn.sampling.progress import ProgressBar
@@ -54,10 +54,8 @@ class Individuals(ABC):
 
     def recommend(self, m: int, assessors: Iterable[Any] | None) -> pd.DataFrame:
         """The rows of `Answers.recommend`."""
-        if isinstance(assessors, str) or not isinstance(assessors, Iterable | None):
-            assessors = [assessors]
         everyone = np.arange(len(self.assessors))
-        people = everyone if assessors is None else locate(self.assessors, assessors)
+        people = everyone if assessors is None else locate(self.assessors, several(assessors))
         m = min(m, len(self.data.items))
         items = np.full((len(people), m), -1, dtype=np.int32)
         probabilities = np.zeros((len(people), m))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data.labels import locate
+from preflearn.data.labels import locate, several
 from preflearn.display import charts
 from preflearn.display.text import shortened
 from preflearn.errors import check_choice, check_whole
@@ -117,7 +117,7 @@ class Plots:
         """
         sample = self._sample(None, None)
         people = self.result.assessors[:_MOST_ASSESSORS] if assessors is None else assessors
-        people = [people] if isinstance(people, str) else list(people)
+        people = several(people)
         columns = [self.result.top_k(k, person) for person in [None, *people]]
         table = pd.concat(columns, axis=1).set_axis(["Consensus", *map(str, people)], axis=1)
         shown = self._best(sample.mean(sample.ranks), top)
@@ -164,7 +164,7 @@ class Plots:
         if items is None:
             chosen = np.argsort(-ranks.std(axis=(0, 1)), kind="stable")[:3]
         else:
-            chosen = locate(self._items, [items] if isinstance(items, str) else items)
+            chosen = locate(self._items, several(items))
         names = shortened(self._items[chosen], 60)
         paths = {
             f"Rank of {name}{whose}": ranks[..., i] for name, i in zip(names, chosen, strict=True)
@@ -173,7 +173,7 @@ class Plots:
 
     def density(self, names: Iterable[str] | None = None, *, ax: Any = None) -> Any:
         """The posterior of each of the model's `parameters()`, or of those in `names`."""
-        parameters = self._parameters([names] if isinstance(names, str) else names)
+        parameters = self._parameters(names)
         if not parameters:
             raise ValueError("This model has no parameters besides those of the items.")
         return charts.densities(parameters, ax)
@@ -216,7 +216,7 @@ class Plots:
         if not hasattr(self.result, "draws"):
             raise ValueError("This plot needs the draws of a posterior, and this result has none.")
         known = self.result.posterior.parameters(dict(self.result.draws))
-        names = list(known)[:_MOST_PANELS] if names is None else list(names)
+        names = list(known)[:_MOST_PANELS] if names is None else several(names)
         for name in names:
             check_choice("A parameter", name, known)
         return {name: known[name] for name in names}

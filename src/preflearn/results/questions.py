@@ -100,7 +100,9 @@ def best_questions(
     means = chances.mean(axis=1)
     chances -= means[:, None]
     chances /= np.float32(np.sqrt(count))
-    chosen, gains = _greedy(targets, chances, means, a, b, min(m, len(a)))
+    away = np.zeros(n) if top is None else np.abs(ranks.mean(axis=0) - top - 0.5).min(axis=0)
+    nearness = (1 + away[a] + away[b]) ** -2
+    chosen, gains = _greedy(targets, chances, means, nearness, a, b, min(m, len(a)))
     turn = means[chosen] < 0.5
     a, b = np.where(turn, b[chosen], a[chosen]), np.where(turn, a[chosen], b[chosen])
     columns = {"a": items[a], "b": items[b], "probability": 0.5 + abs(means[chosen] - 0.5)}
@@ -142,7 +144,7 @@ def _candidates(
 
 
 def _greedy(
-    targets: Array, chances: Array, means: Array, a: Array, b: Array, m: int
+    targets: Array, chances: Array, means: Array, nearness: Array, a: Array, b: Array, m: int
 ) -> tuple[Array, Array]:
     """Take the best pair, shrink the draws as its answer would on average, and go on.
 
@@ -159,8 +161,8 @@ def _greedy(
         sampling = spreads * np.einsum("td,td->", flat, flat) / flat.shape[1]
         worth = np.maximum(np.einsum("tp,tp->p", covariances, covariances) - sampling, 0)
         worth /= spreads + noise
-        # Where the draws leave no doubt, the closest call is asked.
-        ordering = worth + 1e-9 * (spreads + noise)
+        # Where the draws leave no doubt, a close call is asked, near the edge of any top.
+        ordering = worth + 1e-9 * (spreads + noise) * nearness
         ordering[chosen[:turn]] = -1
         chosen[turn] = best = int(np.argmax(ordering))
         gains[turn] = worth[best]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.errors import listed
+from preflearn.errors import counted, listed
 from preflearn.sampling.diagnostics import diagnose
 
 # Among thousands of well-mixed items some pass 1.01 by chance, so items get the wider limit.
@@ -88,7 +88,7 @@ class Convergence:
     def describe(self) -> str:
         """The verdict, in a line."""
         figures = (
-            f"{self.chains} chains of {self.draws:,} draws, largest R-hat "
+            f"{counted(self.chains, 'chain')} of {self.draws:,} draws, largest R-hat "
             f"{self.largest_rhat:.3f}, smallest effective sample size {self.smallest_ess:,.0f}"
         )
         if self.converged:

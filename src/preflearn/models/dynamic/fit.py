@@ -12,7 +12,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
-from preflearn.data.labels import locate
+from preflearn.data.labels import locate, several
 from preflearn.display.trajectories import trajectory_chart
 from preflearn.errors import check_choice, check_whole
 from preflearn.limits import check_memory
@@ -48,6 +48,7 @@ class OverTime(Result):
 
     Attributes:
         period: The period that the answers are for.
+        moment: The same in words, as the title has it.
     """
 
     _periods: Periods
@@ -84,10 +85,7 @@ class OverTime(Result):
         `score` with `score_low` and `score_high`. An estimate gives `rank` and `score`.
         """
         check_whole("ahead", ahead, least=0, most=MOST_AHEAD)
-        if items is None:
-            codes = np.arange(len(self.items))
-        else:
-            codes = locate(self.items, [items] if isinstance(items, str) else items)
+        codes = np.arange(len(self.items)) if items is None else locate(self.items, several(items))
         if not len(codes):
             raise ValueError("items is empty.")
         positions = range(int(self._debuts[codes].min()), self._periods.count + ahead)
@@ -97,6 +95,14 @@ class OverTime(Result):
         labels = pd.Index([self._periods.label(position) for position in positions])
         columns = {name: np.array([one[name] for one in each])[when, which] for name in each[0]}
         return pd.DataFrame({"item": self.items[codes[which]], "period": labels[when]} | columns)
+
+    def places_in(self, period: Any) -> pd.Series:
+        """Each item's place in a period, among those that have data by then."""
+        position = self._periods.position(period)
+        moved: Any = self._moved(position)
+        ranks = moved.consensus()["rank"].reindex(self.items)
+        places: pd.Series = ranks.where(self._debuts <= position).rank(method="min").astype("Int64")
+        return places
 
     @abstractmethod
     def _moved(self, position: int) -> Self: ...
@@ -108,7 +114,8 @@ class OverTime(Result):
     def _name_period(self, position: int) -> None:
         self._position = position
         tense = "forecast for" if position >= self._periods.count else "shown for"
-        self.title += f" ({tense} {self._periods.name(position)})"
+        self.moment = f"{tense} {self._periods.name(position)}"
+        self.title += f" ({self.moment})"
         if later := int((self._debuts > position).sum()):
             self.notes += (
                 f"{later:,} of the items have no data until after {self._periods.name(position)}"
@@ -180,7 +187,7 @@ class DynamicPlots(Plots):
         """
         result = self.result
         items = result.consensus().index[:_ITEMS_PLOTTED] if items is None else items
-        items = [items] if isinstance(items, str) else list(dict.fromkeys(items))
+        items = list(dict.fromkeys(several(items)))
         check_whole("The number of items", len(items), most=_MOST_PLOTTED)
         table = result.trajectories(items, ahead)
         choices = ("score", "rank") if "score" in table else ("rank",)

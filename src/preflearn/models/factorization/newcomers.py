@@ -7,12 +7,13 @@ import pandas as pd
 
 from preflearn.compiled.lanes import padded
 from preflearn.data import Data, Dataset
+from preflearn.data.labels import several
 from preflearn.errors import DataError, listed
 from preflearn.models.factorization.features import read_features
 from preflearn.models.factorization.learning import Learned
 from preflearn.models.factorization.observations import Observations, interactions
 from preflearn.models.factorization.problem import Problem, Side
-from preflearn.models.factorization.recommender import ItemSide, Recommender, several
+from preflearn.models.factorization.recommender import ItemSide, Recommender
 from preflearn.models.factorization.training import ASSESSORS, EXACT, solve
 from preflearn.models.factorization.workers import Workers
 

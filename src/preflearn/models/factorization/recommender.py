@@ -10,7 +10,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.lanes import padded_copy
-from preflearn.data.labels import locate, positions
+from preflearn.data.labels import locate, positions, several
 from preflearn.errors import DataError, check_whole, counted
 from preflearn.models.factorization.best import Catalogue
 from preflearn.models.factorization.context import Context
@@ -177,11 +177,6 @@ class Recommender:
         vectors = padded_copy(side.vectors)
         vectors[:, side.factors + 1] += effects / side.scale
         return vectors
-
-
-def several(labels: Any) -> list[Any]:
-    """Some labels, or one, as a list."""
-    return [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else list(labels)
 
 
 def codes_of(index: pd.Index, labels: Any) -> Array:

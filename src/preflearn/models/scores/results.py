@@ -10,7 +10,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Data, Dataset, Preferences, Rankings
-from preflearn.data.labels import locate
+from preflearn.data.labels import locate, several
 from preflearn.errors import DataError, check_positive, listed
 from preflearn.limits import check_memory
 from preflearn.results import Estimate, Fit
@@ -78,7 +78,7 @@ class ScoreAnswers(ABC):
 
     def win_probabilities(self, items: Iterable[Any] | None = None) -> pd.DataFrame:
         """`win_probability` of each row against each column, by default for all, best first."""
-        codes = locate(self.items, self.score_table().index if items is None else items)
+        codes = locate(self.items, self.score_table().index if items is None else several(items))
         check_memory("A table of every pair", 64 * len(codes) ** 2, "Name fewer with items=.")
         rows, columns = np.triu_indices(len(codes), 1)
         table = np.full((len(codes), len(codes)), 0.5)
