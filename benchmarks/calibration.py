@@ -1,6 +1,6 @@
-"""Simulation-based calibration of every Bayesian model, as a Markdown table.
+"""Simulation-based calibration of every Bayesian model, as Markdown tables.
 
-python benchmarks/calibration.py [--scale 1] [--seed 0] [--only WORDS]
+python benchmarks/calibration.py [--page docs/calibration.md] [--only TABLE ...] [--rows WORD ...]
 
 Each repeat draws parameters from the model's prior and data from those, and fits the data. If the
 posterior is right, the place of a true value among its draws is uniform (Talts et al., 2018).
@@ -8,12 +8,14 @@ posterior is right, the place of a true value among its draws is uniform (Talts 
 
 import argparse
 import re
+import time
+import traceback
 import zlib
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import manual
 import numpy as np
 import pandas as pd
 from calibration_worlds import (
@@ -38,11 +40,13 @@ from calibration_worlds import (
     top_k,
     walk_world,
 )
+from measuring import timed
 from scipy import stats
 
 import preflearn as pf
+from preflearn.compiled import compile_seconds
 
-MIN_ESS, MAX_SECONDS = 100, 10
+MIN_ESS, CPU_SECONDS = 100, 4
 
 
 class Case(NamedTuple):
@@ -98,6 +102,11 @@ class Outcome(NamedTuple):
     places: dict[str, np.ndarray]
     unconverged: int
 
+    @classmethod
+    def of(cls, repeats):
+        found, late = zip(*repeats, strict=True)
+        return cls({name: np.array([each[name] for each in found]) for name in found[0]}, sum(late))
+
     def coverage(self, level):
         """The share of true values inside central intervals, and its standard error."""
         inside = [(abs(each - 0.5) < level / 2).mean(axis=1) for each in self.places.values()]
@@ -118,28 +127,50 @@ class Outcome(NamedTuple):
         return pd.Series(found)
 
 
-def calibrate(case, repeats, seed=0, max_seconds=MAX_SECONDS):
-    """A fit that runs out of time is counted, and its draws are used like any others."""
-    found, unconverged = defaultdict(list), 0
-    for repeat in range(repeats):
-        random = np.random.default_rng([seed, zlib.crc32((case.name + case.data).encode()), repeat])
-        data, truth = case.world(case.model, random)
-        options = {"min_ess": MIN_ESS, "max_seconds": max_seconds, "threads": 1}
-        try:
-            fit = case.model.fit(data, seed=seed_from(random), **options)
-        except pf.NotConverged as error:
-            fit, unconverged = error.fit, unconverged + 1
-        borda = pf.Borda().fit(data).ranks
-        true = quantities({name: np.array([value]) for name, value in truth.items()}, borda)
-        for name, draws in quantities(draws_of(fit, truth), borda).items():
-            found[name].append(places(true[name], draws, random))
-    return Outcome({name: np.array(each) for name, each in found.items()}, unconverged)
+def fitted(model, data, seed, seconds):
+    """A fit, and whether it ran out of its `seconds` of CPU time.
+
+    If a busy machine gave it less before the clock stopped it, it starts again with longer. A
+    resumed fit could end at another draw.
+    """
+    limit = seconds
+    while True:
+        start = time.process_time() - compile_seconds()
+        took, fit = timed(model.fit, data, seed, min_ess=MIN_ESS, max_seconds=limit, threads=1)
+        if took < limit or time.process_time() - compile_seconds() - start >= 0.9 * seconds:
+            return fit, took >= limit
+        limit *= 2
 
 
-def revealed(world, model, reveals, people, n, repeats):
-    for reveal in reveals:
+def one_repeat(case, seed, seconds, repeat):
+    """The places of the true values, and whether the fit ran out of time. Its draws count too."""
+    random = np.random.default_rng([seed, zlib.crc32((case.name + case.data).encode()), repeat])
+    data, truth = case.world(case.model, random)
+    fit, late = fitted(case.model, data, seed_from(random), seconds)
+    borda = pf.Borda().fit(data).ranks
+    true = quantities({name: np.array([value]) for name, value in truth.items()}, borda)
+    draws = quantities(draws_of(fit, truth), borda)
+    return {name: places(true[name], draws[name], random) for name in draws}, late
+
+
+def calibrate(case, repeats, seed=0, seconds=CPU_SECONDS):
+    return Outcome.of(one_repeat(case, seed, seconds, repeat) for repeat in range(repeats))
+
+
+def attempt(case, seed, repeat):
+    """One repeat or, if it fails, None: that must not cost a table all the others."""
+    try:
+        return one_repeat(case, seed, CPU_SECONDS, repeat)
+    except Exception:
+        traceback.print_exc()
+        print(f"Repeat {repeat} of {case.name} on {case.data} failed.", flush=True)
+
+
+def revealed(world, model, people, n, repeats):
+    """`repeats` has a number for each way to reveal the rankings."""
+    for reveal, count in repeats.items():
         name = f"{reveal.__name__.replace('_', '-')}, {people} × {n}"
-        yield Case(model, name, partial(world, reveal, people, n), repeats)
+        yield Case(model, name, partial(world, reveal, people, n), count)
 
 
 def games(model, repeats, rich=False):
@@ -147,80 +178,126 @@ def games(model, repeats, rich=False):
     return Case(model, f"{name}, 200 of 20", partial(games_world, rich, 200, 20), repeats)
 
 
-def exact_cases():
-    mallows, ranked = partial(revealed, mallows_world), partial(revealed, ranking_world)
-    partial_orders = top_k, subsets, ties, clicks, ratings
+# The repeats are set by the cost of a fit, and never by the clock.
+mallows, ranked = partial(revealed, mallows_world), partial(revealed, ranking_world)
+
+
+def mallows_cases():
     for distance in ("footrule", "spearman", "kendall", "hamming"):
-        yield from mallows(pf.Mallows(distance), [complete], 15, 20, 300)
-    yield from mallows(pf.Mallows(), [*partial_orders, gaps, pairs, joined], 12, 12, 50)
-    yield from mallows(pf.Mallows(alpha_rate=0.5, alpha_shape=2), [top_k], 50, 40, 40)
-    for distance in ("spearman", "kendall"):
-        yield from mallows(pf.Mallows(distance), [top_k, clicks, pairs], 12, 12, 50)
+        count = 400 if distance == "spearman" else 1000
+        yield from mallows(pf.Mallows(distance), 15, 20, {complete: count})
+    kinds = {top_k: 100, subsets: 150, ties: 100, clicks: 100, ratings: 150, gaps: 100}
+    yield from mallows(pf.Mallows(), 12, 12, kinds | {pairs: 150, joined: 150})
+    yield from mallows(pf.Mallows(alpha_rate=0.5, alpha_shape=2), 50, 40, {top_k: 100})
+    yield from mallows(pf.Mallows("spearman"), 12, 12, {top_k: 200, clicks: 200, pairs: 150})
+    yield from mallows(pf.Mallows("kendall"), 12, 12, {top_k: 400, clicks: 400, pairs: 150})
     for distance in ("cayley", "hamming", "ulam"):
         reveals = [top_k] if distance == "hamming" else [complete, top_k]
-        yield from mallows(pf.Mallows(distance), reveals, 10, 12, 30)
-        yield from mallows(pf.Mallows(distance), [pairs], 8, 6, 40)
+        yield from mallows(pf.Mallows(distance), 10, 12, dict.fromkeys(reveals, 100))
+        yield from mallows(pf.Mallows(distance), 8, 6, {pairs: 150})
     for mistakes in ("bernoulli", "logistic"):
-        yield from mallows(pf.Mallows(mistakes=mistakes), [pairs], 12, 12, 50)
-    yield from mallows(pf.Mallows(clusters=2), [complete, top_k, pairs], 15, 10, 25)
+        yield from mallows(pf.Mallows(mistakes=mistakes), 12, 12, {pairs: 100})
+    yield Case(pf.NoisySort(), "pairs, 100 of 20", partial(sorting_world, 100, 20), 1000)
 
+
+def score_cases():
     luce, thurstone = pf.PlackettLuce(ties="unordered"), pf.Thurstone()
     tournament = pf.MallowsBradleyTerry()
-    yield from ranked(luce, [complete, *partial_orders], 15, 15, 50)
-    yield from ranked(pf.PlackettLuce(score_prior=1), [top_k], 15, 15, 50)
-    yield from ranked(thurstone, [complete, top_k, subsets, clicks], 10, 12, 30)
-    yield from ranked(thurstone, [ties, ratings], 4, 10, 20)
-    yield from ranked(tournament, [complete, top_k, subsets, ties, clicks], 10, 12, 30)
+    kinds = {complete: 400, top_k: 400, subsets: 400, ties: 150, clicks: 200, ratings: 200}
+    yield from ranked(luce, 15, 15, kinds)
+    yield from ranked(pf.PlackettLuce(score_prior=1), 15, 15, {top_k: 400})
+    yield from ranked(thurstone, 10, 12, {complete: 100, top_k: 150, subsets: 150, clicks: 150})
+    yield from ranked(thurstone, 4, 10, {ties: 100, ratings: 100})
+    kinds = {complete: 200, top_k: 100, subsets: 200, ties: 100, clicks: 100, ratings: 100}
+    yield from ranked(tournament, 10, 12, kinds)
     for model in (pf.BradleyTerry(), pf.BradleyTerry(score_sd=1.5), thurstone, luce, tournament):
-        yield games(model, 50)
+        yield games(model, 150 if model is thurstone else 400)
     heights = {"covariates": "length", "item_covariates": pd.DataFrame({"height": range(20)})}
-    yield games(pf.BradleyTerry(**heights), 30, rich=True)
-    yield games(pf.Thurstone(**heights), 20, rich=True)
-    yield games(pf.BradleyTerry(assessor_covariates="mood"), 40)
+    yield games(pf.BradleyTerry(**heights), 150, rich=True)
+    yield games(pf.Thurstone(**heights), 100, rich=True)
+    yield games(pf.BradleyTerry(assessor_covariates="mood"), 200)
     davidson = pf.PlackettLuce(ties="davidson")
-    yield Case(davidson, "subsets with ties, 20 × 15", partial(davidson_world, 20, 15), 40)
+    yield Case(davidson, "subsets with ties, 20 × 15", partial(davidson_world, 20, 15), 150)
     hierarchical = pf.HierarchicalBradleyTerry(score_prior=1)
-    yield Case(hierarchical, "pairs, 12 × 12", partial(hierarchical_world, 12, 12), 40)
+    yield Case(hierarchical, "pairs, 12 × 12", partial(hierarchical_world, 12, 12), 100)
+
+
+def mixture_cases():
+    kinds = dict.fromkeys([complete, top_k, clicks, pairs], 100)
+    yield from mallows(pf.Mallows(clusters=2), 15, 10, kinds)
+    yield from mallows(pf.Mallows(clusters=2, mistakes="bernoulli"), 15, 10, {pairs: 100})
     mixed = partial(revealed, luce_mixture_world)
-    yield from mixed(pf.PlackettLuce(clusters=2), [complete, top_k, clicks], 20, 12, 30)
-    yield from mixed(pf.PlackettLuce(clusters="nonparametric"), [complete], 20, 12, 30)
-    yield Case(pf.NoisySort(), "pairs, 100 of 20", partial(sorting_world, 100, 20), 100)
+    kinds = dict.fromkeys([complete, top_k, subsets, clicks], 100)
+    yield from mixed(pf.PlackettLuce(clusters=2), 20, 12, kinds)
+    yield from mixed(pf.PlackettLuce(clusters="nonparametric"), 20, 12, {complete: 100, top_k: 100})
+
+
+def change_cases():
     walks = pf.DynamicBradleyTerry(score_sd=1.5)
-    yield Case(walks, "pairs, 5 periods with 60 of 10", partial(walk_world, 60, 10, 5), 40)
-    for reveal, name in ((complete, "complete"), (top_k, "top-k")):
-        world = partial(path_world, reveal, 4, 10, 4)
-        yield Case(pf.DynamicMallows(), f"{name}, 4 periods of 4 × 10", world, 30)
+    yield Case(walks, "pairs, 5 periods with 60 of 10", partial(walk_world, 60, 10, 5), 200)
+    for reveal in (complete, top_k, clicks, pairs):
+        name = f"{reveal.__name__.replace('_', '-')}, 4 periods of 4 × 10"
+        yield Case(pf.DynamicMallows(), name, partial(path_world, reveal, 4, 10, 4), 100)
 
 
 def approximate_cases():
     """Where a model leaves out some of what the data say, so that uniformity is not exact."""
-    yield from revealed(ranking_world, pf.PlackettLuce(ties="unordered"), [gaps], 15, 15, 50)
-    split = complete, top_k, subsets, clicks, ratings
-    yield from revealed(ranking_world, pf.BradleyTerry(), split, 15, 15, 60)
+    yield from ranked(pf.PlackettLuce(ties="unordered"), 15, 15, {gaps: 200})
+    kinds = dict.fromkeys([complete, top_k, subsets, clicks, ratings], 200)
+    yield from ranked(pf.BradleyTerry(), 15, 15, kinds)
 
 
-def row(case, outcome, repeats):
-    p = outcome.p_values()
-    covered = [outcome.coverage(level) for level in (0.5, 0.95)]
-    cells = [f"`{case.name}`", case.data, repeats, outcome.unconverged]
-    cells += [f"{100 * share:.1f} ± {100 * error:.1f}" for share, error in covered]
+TABLES = {
+    "mallows": mallows_cases,
+    "scores": score_cases,
+    "mixtures": mixture_cases,
+    "change": change_cases,
+    "approximate": approximate_cases,
+}
+
+
+def row(case, results):
+    done = [each for each in results if each]
+    count = f"{len(done):,}" + f", **{results.count(None)} failed**" * (None in results)
+    if len(done) < 2:
+        return manual.line(f"`{case.name}`", case.data, count, *[""] * 4)
+    outcome = Outcome.of(done)
+    p, covered = outcome.p_values(), [outcome.coverage(level) for level in (0.5, 0.95)]
+    cells = [f"{100 * share:.1f} ± {100 * error:.1f}" for share, error in covered]
     cells.append(f"{p.min():.2f}" if p.min() >= 0.01 else f"**{p.min():.1g}** ({p.idxmin()})")
-    return "| " + " | ".join(map(str, cells)) + " |"
+    return manual.line(f"`{case.name}`", case.data, count, outcome.unconverged, *cells)
+
+
+def table(cases, options, failed):
+    names = "Model", "Data", "Repeats", "Not converged", "50% covers", "95% covers", "p"
+    yield manual.heading(*names, labels=2)
+    with manual.pool() as pool:
+        # Every row is queued at once, so that no core waits for another's last fit.
+        rows = []
+        for case in cases():
+            if all(word in f"{case.name} {case.data}" for word in options.rows):
+                repeats = range(max(2, round(case.repeats * options.scale)))
+                rows.append((case, pool.map(partial(attempt, case, options.seed), repeats)))
+        try:
+            for case, pending in rows:
+                if None in (results := list(pending)):
+                    failed.append(f"repeats of {case.name} on {case.data}")
+                yield row(case, results)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    manual.add_options(parser, TABLES)
+    parser.add_argument("--rows", nargs="+", default=[], help="words that a row must have")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of repeats")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", nargs="*", default=[], help="words that a row must have")
-    options = parser.parse_args()
-    for cases in (exact_cases(), approximate_cases()):
-        print("\n| Model | Data | Repeats | Not converged | 50% covers | 95% covers | p |")
-        print("|---|---|--:|--:|--:|--:|--:|")
-        for case in cases:
-            if all(word in f"{case.name} {case.data}" for word in options.only):
-                repeats = max(2, round(case.repeats * options.scale))
-                print(row(case, calibrate(case, repeats, options.seed), repeats), flush=True)
+    options, failed = parser.parse_args(), []
+    if options.rows and options.page:
+        parser.error("--page takes whole tables. Pick them with --only, not --rows.")
+    tables = {name: partial(table, cases, options, failed) for name, cases in TABLES.items()}
+    manual.finish(manual.publish(tables, options) + failed)
 
 
 if __name__ == "__main__":

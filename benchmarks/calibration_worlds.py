@@ -53,9 +53,13 @@ def clicks(full, random):
 
 
 def ratings(full, random):
-    places = simulate.subsets(full, 6, seed=seed_from(random)).to_table().stack().dropna()
+    return as_stars(simulate.subsets(full, 6, seed=seed_from(random)))
+
+
+def as_stars(sixes):
+    places = sixes.to_table().stack().dropna()
     stars = (3 - (places - 1) // 2).rename("rating").rename_axis(["assessor", "item"])
-    return pf.Ratings(stars.reset_index(), full.items)
+    return pf.Ratings(stars.reset_index(), sixes.items)
 
 
 def pairs(full, random, **mistakes):
@@ -118,6 +122,8 @@ def ranking_world(reveal, people, n, model, random):
     scores = prior_scores(model, random, n)
     if reveal is subsets:
         return draw(scores, people, subset=5, seed=seed_from(random)), score_truth(scores)
+    if reveal is ratings:
+        return as_stars(draw(scores, people, subset=6, seed=seed_from(random))), score_truth(scores)
     return reveal(draw(scores, people, seed=seed_from(random)), random), score_truth(scores)
 
 
@@ -229,4 +235,8 @@ def path_world(reveal, people, n, periods, model, random):
         tables.append(around(centre, people, each))
     time = np.repeat(np.arange(periods), people)
     full = pf.Rankings(pd.concat(tables, ignore_index=True), time=time)
-    return reveal(full, random), {"consensus": centre, "alphas": alphas, "beta": beta}
+    data = reveal(full, random)
+    if not isinstance(data, pf.Rankings):
+        table = data.to_table()
+        data = type(data)(table.assign(time=time[table["assessor"]]), full.items)
+    return data, {"consensus": centre, "alphas": alphas, "beta": beta}

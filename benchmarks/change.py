@@ -1,25 +1,17 @@
-"""Forecasts of football, and how the cost of the models of change grows with the periods.
+"""Forecasts of international football, beside Elo ratings.
 
-    python benchmarks/change.py [--posterior]
-
-Each year from 2010 is predicted from the years before it. Every method is scored on the same
-matches, between teams that it has seen, by the log loss of win, draw or loss. With --posterior the
-forecasts come from 17 full posteriors, which takes many minutes, and not from `mle`.
+Each year is predicted from the years before it. Every method is scored on the same matches,
+between teams that it has seen, by the log loss of win, draw or loss.
 """
-
-import sys
-import time
-from pathlib import Path
 
 import numba
 import numpy as np
+from manual import heading, line
+from measuring import main, real, sized
 from scipy.optimize import minimize
 
 import preflearn as pf
 
-FOOTBALL = (
-    Path(__file__).resolve().parents[2] / "shared/data/pairwise/international_football.csv.gz"
-)
 FIRST_YEAR = 2010
 
 
@@ -74,74 +66,40 @@ def games_of(data, years, year):
     return data.take((years == year) & np.isin(data.winners, seen) & np.isin(data.losers, seen))
 
 
-def from_draws(fit, games):
-    draws = fit.draws
+def static_losses(past, games):
+    draws = pf.BradleyTerry().fit(past, seed=1, min_ess=100).draws
     scores = draws["scores"].reshape(-1, games.n_items)
     return losses(scores, draws["order_effect"], draws["tie"], games)
 
 
-def static_losses(past, games):
-    return from_draws(pf.BradleyTerry().fit(past, seed=1, min_ess=100), games)
-
-
 def dynamic_losses(past, games):
-    model = pf.DynamicBradleyTerry(period="year")
-    if "--posterior" in sys.argv:
-        return from_draws(model.fit(past, seed=1).forecast(), games)
-    estimate = model.mle(past).forecast()
+    estimate = pf.DynamicBradleyTerry(period="year").mle(past).forecast()
     return losses(estimate.scores.to_numpy(), estimate.order_effect, estimate.tie, games)
 
 
 def football():
-    data = pf.read(FOOTBALL)
+    data = pf.read(real("pairwise/international_football.csv.gz"))
     years = data.time.dt.year.to_numpy().astype(np.int64)
-    tests = {year: games_of(data, years, year) for year in range(FIRST_YEAR, years[-1] + 1)}
+    last = sized(years[-1], FIRST_YEAR)
+    tests = {year: games_of(data, years, year) for year in range(FIRST_YEAR, last + 1)}
     earlier = {year: games_of(data, years, year) for year in range(FIRST_YEAR - 15, FIRST_YEAR)}
+    methods = {"`DynamicBradleyTerry().mle`": dynamic_losses, "`BradleyTerry().fit`": static_losses}
     found = {}
-    for name, method in (("DynamicBradleyTerry", dynamic_losses), ("BradleyTerry", static_losses)):
+    for name, method in methods.items():
         each = [method(data.take(years < year), games) for year, games in tests.items()]
         found[name] = np.concatenate(each)
     for name, tuning in (("the 15 years before", earlier), ("the test years", tests)):
         settings = tuned_elo(data, years, tuning)
         found[f"Elo, tuned on {name}"] = elo_losses(data, years, tests, settings)
-    ours = found["DynamicBradleyTerry"]
-    print(f"| {len(ours):,} matches | Log loss | Above DynamicBradleyTerry (standard error) |")
-    print("|---|---:|---:|")
+    ours = next(iter(found.values()))
+    yield heading(f"{len(ours):,} matches", "Log loss", "Above the dynamic model (SE)")
     for name, each in found.items():
-        error = (each - ours).std() / np.sqrt(len(ours))
-        print(f"| {name} | {each.mean():.4f} | {(each - ours).mean():.4f} ({error:.4f}) |")
-    print("\n| All the matches, by year | Seconds |\n|---|---:|")
-    model = pf.DynamicBradleyTerry()
-    for name, call in (("mle", lambda: model.mle(data)), ("fit", lambda: model.fit(data, seed=1))):
-        start = time.perf_counter()
-        call()
-        print(f"| {name} | {time.perf_counter() - start:.1f} |", flush=True)
+        gaps = each - ours
+        above = f"{gaps.mean():.4f} ({gaps.std() / len(gaps) ** 0.5:.4f})"
+        yield line(name, f"{each.mean():.4f}", "" if each is ours else above)
 
 
-def drifting_games(periods):
-    return pf.simulate.dynamic_bradley_terry(20, periods, 100, step=0.1, seed=periods)[0]
-
-
-def drifting_rankings(periods):
-    return pf.simulate.dynamic_mallows(20, 10, periods, alpha=4, seed=periods)[0]
-
-
-def scaling(sizes=(10, 40, 160, 640)):
-    """Twenty items and 100 games a period; ten items and 20 rankings a period."""
-    print(f"\n| Seconds to convergence | {' | '.join(f'{size} periods' for size in sizes)} |")
-    print("|---|" + "---:|" * len(sizes))
-    cases = {pf.DynamicBradleyTerry(): drifting_games, pf.DynamicMallows(): drifting_rankings}
-    for model, simulated in cases.items():
-        model.fit(simulated(3), seed=1)
-        cells = []
-        for data in map(simulated, sizes):
-            start = time.perf_counter()
-            model.fit(data, seed=1)
-            cells.append(f"{time.perf_counter() - start:.2f}")
-        print(f"| {type(model).__name__} | {' | '.join(cells)} |", flush=True)
-
+TABLES = {"football": football}
 
 if __name__ == "__main__":
-    if FOOTBALL.exists():
-        football()
-    scaling()
+    main(TABLES)

@@ -1,73 +1,75 @@
-"""The time and peak memory of each command, warm, on a small and a large simulated file.
+"""The time and peak memory of each command, and the wait on a first run."""
 
-Usage: python benchmarks/commands.py [WORD], where WORD picks the commands that have it.
-"""
-
-import subprocess
 import sys
 import tempfile
 
-from measuring import PREFLEARN, process
+from manual import heading, line
+from measuring import PREFLEARN, main, process, shown, sized, warm_process
 
-IMPORTS = [sys.executable, "-c", "import numba, pandas, scipy.optimize"]
+IMPORTS = "import numba, pandas, scipy.optimize"
+MILLION, LEAGUE, COURSE = sized((10**6, 100_000, 10_000), (100, 300, 30))
 FILES = {
     "small.csv": "--assessors 12 --items 20 --alpha 10",
-    "large.csv": "--assessors 1000000 --items 20",
+    "large.csv": f"--assessors {MILLION} --items 20",
+    "top.csv": "--assessors 1000 --items 10 --top-k 4",
     "pairs.csv": "--assessors 60 --items 15 --pairs 25",
-    "battles.csv": "bradley-terry --assessors 100000 --items 200",
-    "clicks.csv": "clicks --assessors 50000 --items 5000",
+    "battles.csv": f"bradley-terry --assessors {LEAGUE} --items {sized(200, 10)}",
+    "week.csv": f"bradley-terry --assessors {LEAGUE // 100} --items {sized(200, 10)}",
+    "clicks.csv": f"clicks --assessors {LEAGUE // 2} --items {sized(5000, 50)}",
     "class.csv": "plackett-luce --assessors 40 --items 40 --subset 6 --spread 5",
-    "course.csv": "plackett-luce --assessors 10000 --items 10000 --subset 6 --spread 5",
+    "course.csv": f"plackett-luce --assessors {COURSE} --items {COURSE} --subset 6 --spread 5",
 }
 GRADES = "--grades A=5,B=20,C=50,D=25"
 COMMANDS = [
-    "--version",
     "--help",
-    "demo",
     "fit small.csv --out small.fit",
     "fit large.csv --out large.fit",
-    "fit battles.csv",
     "report small.fit",
     "report large.fit",
-    "resume small.fit --min-ess 800 --out more.fit",
     "resume large.fit --min-ess 800 --out more.fit",
     "recommend pairs.csv",
     "recommend clicks.csv --top 10 --out lists.csv",
     f"grade class.csv {GRADES}",
     f"grade course.csv {GRADES}",
-    "compare pairs.csv",
-    "compare battles.csv",
-    f"simulate {FILES['small.csv']}",
+    "compare week.csv",
+    "fit battles.csv --out league.fit",
+    "update league.fit week.csv --out more.fit",
+    "suggest league.fit --top 5",
     f"simulate {FILES['large.csv']}",
 ]
+FIRST_RUNS = ["fit small.csv", "fit top.csv --unranked below", "recommend pairs.csv"]
 
 
-def measure(command: list[str], folder: str) -> tuple[float, float]:
-    """Seconds and megabytes, at the best of a few runs. The first fills the kernel cache."""
-    runs: list[tuple[float, float]] = []
-    while len(runs) < 2 or (len(runs) < 5 and runs[-1][0] < 2):
-        runs.append(process(command, folder))
-    return min(runs)
+def simulate_for(commands, folder):
+    for name, options in FILES.items():
+        if any(name in command.split() for command in commands):
+            process([*PREFLEARN, "simulate", *options.split(), "--seed=1", "--out", name], folder)
 
 
-def main() -> None:
-    word = sys.argv[1] if len(sys.argv) > 1 else ""
-    commands = [command for command in COMMANDS if word in command]
+def commands():
+    yield heading("Command", "Time", "Peak memory")
     with tempfile.TemporaryDirectory() as folder:
-        for name, options in FILES.items():
-            if any(name.split(".")[0] + "." in command for command in commands):
-                simulate = [*PREFLEARN, "simulate", *options.split(), "--seed", "1", "--out", name]
-                subprocess.run(simulate, cwd=folder, check=True)
-        baseline, _ = measure(IMPORTS, folder)
-        print(f"Importing numba, pandas and scipy.optimize takes {baseline:.2f} s.\n")
-        print("| Command | Seconds | Times the imports | Peak MB |\n|---|--:|--:|--:|")
-        for command in commands:
-            seconds, size = measure([*PREFLEARN, *command.split()], folder)
-            print(
-                f"| `{command}` | {seconds:.2f} | {seconds / baseline:.1f} | {size:.0f} |",
-                flush=True,
+        simulate_for(COMMANDS, folder)
+        imports = warm_process([sys.executable, "-c", IMPORTS], folder, runs=3)
+        yield line(f"Python's `{IMPORTS}`", *imports.cells())
+        for command in COMMANDS:
+            runs = 3 if command.startswith("fit small") else 1
+            yield line(
+                f"`{command}`", *warm_process(PREFLEARN + command.split(), folder, runs).cells()
             )
 
 
+def first_runs():
+    yield heading("Command", "First run", "Second run")
+    with tempfile.TemporaryDirectory() as folder:
+        simulate_for(FIRST_RUNS, folder)
+        for command in sized(FIRST_RUNS, FIRST_RUNS[:1]):
+            with tempfile.TemporaryDirectory() as cache:
+                runs = [process(PREFLEARN + command.split(), folder, cache) for _ in range(2)]
+            yield line(f"`{command}`", *(shown(run.seconds, run) for run in runs))
+
+
+TABLES = {"commands": commands, "first-runs": first_runs}
+
 if __name__ == "__main__":
-    main()
+    main(TABLES)

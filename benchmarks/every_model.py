@@ -1,19 +1,38 @@
-"""Every model through Python and through the shell, on small and large data from a fresh seed.
+"""Every model through Python and through the shell, on small and large data from a fresh seed."""
 
-python benchmarks/every_model.py [models] [updates]
-"""
-
+import inspect
 import secrets
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import PREFLEARN, heading, process, row, run_parts, section_5, shown, timed
+from manual import heading, line
+from measuring import PREFLEARN, best_of, main, shown, sized, timed, warm_process
 
 import preflearn as pf
 from preflearn import simulate as draw
+from preflearn.cli.modelling import MODELS, Modelling
 
 SEED = secrets.randbelow(10**6)
+PERIODS = 20
+# An unlucky seed must not hold up the run.
+MAX_SECONDS = sized(20, 2)
+
+
+def rankings(people, items):
+    return draw.mallows(people, items, seed=SEED)
+
+
+def top_lists(people, items):
+    return draw.top_k(rankings(people, items), 4)
+
+
+def pairs(people, items):
+    return draw.pairs(rankings(people, items), items, seed=SEED)
+
+
+def slips(people, items):
+    return draw.pairs(rankings(people, items), 2 * items, theta=0.1, seed=SEED)
 
 
 def groups(people, items):
@@ -21,97 +40,97 @@ def groups(people, items):
     return draw.mallows(people, items, consensus=centres, seed=SEED)
 
 
-def seeded(simulator, **options):
-    return lambda *sizes: simulator(*sizes, seed=SEED, **options)
+def one_sorter(answers, items):
+    one = draw.mallows(1, items, seed=SEED)
+    return draw.pairs(one, answers, theta=0.05, seed=SEED)
 
 
-def by_people(simulator):
-    return lambda people, items: simulator(items, people, seed=SEED)
+def seasons(games, items):
+    return draw.dynamic_bradley_terry(items, PERIODS, games // PERIODS, step=0.1, seed=SEED)[0]
 
 
-def top_lists(people, items):
-    return draw.top_k(draw.mallows(people, items, seed=SEED), 4)
+def waves(people, items):
+    return draw.dynamic_mallows(people // PERIODS, items, PERIODS, alpha=4, seed=SEED)[0]
 
 
-def rankings(people, items):
-    return draw.mallows(people, items, seed=SEED)
+def scored(name):
+    return lambda people, items: getattr(draw, name)(items, people, seed=SEED)
 
 
-# The model, its flags, a simulator of (assessors, items), and a small and a large size.
+def seeded(name):
+    return lambda people, items: getattr(draw, name)(people, items, seed=SEED)
+
+
+# The flags, the kind of data, a simulator of (assessors, items), and a small and a large size.
 JOBS = [
-    (pf.Mallows(), "mallows", rankings, (12, 20), (1_000_000, 20)),
-    (pf.Mallows(), "mallows --unranked below", top_lists, (12, 20), (30_000, 10)),
-    (pf.Mallows(clusters=2), "mallows --clusters 2", groups, (100, 6), (5000, 10)),
-    (pf.BradleyTerry(), "bradley-terry", by_people(draw.bradley_terry), (200, 10), (10**6, 500)),
-    (pf.PlackettLuce(), "plackett-luce", by_people(draw.plackett_luce), (12, 20), (10**6, 10)),
-    (pf.PlackettLuce(clusters=2), "plackett-luce --clusters 2", groups, (100, 6), (5000, 10)),
-    (pf.Thurstone(), "thurstone", by_people(draw.thurstone), (30, 5), (1000, 10)),
+    ("mallows", "Rankings", rankings, (12, 20), (10**6, 20)),
+    ("mallows", "Top 4", top_lists, (12, 20), (30_000, 10)),
+    ("mallows", "Pairs", pairs, (20, 10), (500, 15)),
+    ("mallows --mistakes bernoulli", "Noisy pairs", slips, (20, 10), (200, 15)),
+    ("mallows --mistakes logistic", "Noisy pairs", slips, (20, 10), (200, 15)),
+    ("mallows --clusters 2", "Rankings", groups, (100, 6), (5000, 10)),
+    ("bradley-terry", "Comparisons", scored("bradley_terry"), (200, 10), (10**6, 500)),
+    ("plackett-luce", "Rankings", scored("plackett_luce"), (12, 20), (10**6, 10)),
+    ("plackett-luce --clusters 2", "Rankings", groups, (100, 6), (5000, 10)),
+    ("plackett-luce --clusters nonparametric", "Rankings", groups, (100, 6), (300, 10)),
+    ("thurstone", "Rankings", scored("thurstone"), (30, 5), (1000, 10)),
+    ("mallows-bradley-terry", "Rankings", scored("mallows_bradley_terry"), (30, 5), (20_000, 12)),
     (
-        pf.MallowsBradleyTerry(),
-        "mallows-bradley-terry",
-        by_people(draw.mallows_bradley_terry),
-        (30, 5),
-        (20_000, 12),
-    ),
-    (
-        pf.HierarchicalBradleyTerry(),
         "hierarchical-bradley-terry",
-        by_people(draw.hierarchical_bradley_terry),
+        "Pairs",
+        scored("hierarchical_bradley_terry"),
         (20, 8),
         (300, 20),
     ),
-    (pf.Borda(), "borda", rankings, (12, 20), (1_000_000, 20)),
-    (pf.Kemeny(), "kemeny", rankings, (12, 20), (100, 60)),
-    (
-        pf.MatrixFactorization(),
-        "matrix-factorization",
-        seeded(draw.ratings),
-        (100, 50),
-        (10_000, 2000),
-    ),
+    ("dynamic-bradley-terry", "Comparisons", seasons, (400, 6), (20_000, 40)),
+    ("dynamic-mallows", "Rankings", waves, (100, 6), (4000, 10)),
+    ("noisy-sort", "Comparisons", one_sorter, (30, 10), (2000, 200)),
+    ("borda", "Rankings", rankings, (12, 20), (10**6, 20)),
+    ("kemeny", "Rankings", rankings, (12, 20), (100, 60)),
+    ("matrix-factorization", "Ratings", seeded("ratings"), (100, 50), (10_000, 2000)),
+    ("matrix-factorization", "Clicks", seeded("clicks"), (100, 50), (10_000, 2000)),
 ]
 
 
+def model_of(flags):
+    name, *rest = flags.split()
+    given = {flag[2:]: value for flag, value in zip(rest[::2], rest[1::2], strict=True)}
+    return getattr(pf, MODELS[name])(**Modelling(**given).options())
+
+
+def save(data, file):
+    table = data.to_table()
+    if isinstance(data, pf.Rankings):
+        table = table[list(data.items)].astype("Int32").add_prefix("item ")
+        if data.time is not None:
+            table["time"] = np.asarray(data.time)
+    table.to_csv(file, index=False)
+
+
+def measure(flags, data, clock, folder):
+    model, file = model_of(flags), Path(folder, "data.csv")
+    save(data, file)
+    verb = "recommend" if isinstance(model, pf.MatrixFactorization) else "fit"
+    command, limit = [*PREFLEARN, verb, file, "--model", *flags.split()], {}
+    if isinstance(data, pf.Rankings) and data.unranked:
+        command += ["--unranked", data.unranked]
+    if "max_seconds" in inspect.signature(model.fit).parameters:
+        command, limit = [*command, f"--max-seconds={MAX_SECONDS}"], {"max_seconds": MAX_SECONDS}
+    return shown(*clock(model.fit, data, **limit)), *warm_process(command, folder).cells()
+
+
 def models():
-    print(f"\nSeed {SEED}. The shell's time and memory include starting and reading the file.")
-    heading("`--model`", "Assessors × items", "Python", "Shell", "Peak MB")
+    yield f"The seed was {SEED}.\n"
+    yield heading("`--model`", "Data", "Size", "Python", "Shell", "Peak memory", labels=2)
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "data.csv"
-        for model, flags, simulator, *sizes in JOBS:
-            for people, items in sizes:
-                data = simulator(people, items)
-                table = data.to_table()
-                if isinstance(data, pf.Rankings):
-                    table = table.astype("Int32").add_prefix("item ")
-                table.to_csv(file, index=False)
-                # A model's first use loads libraries, and its first command may compile.
-                runs = range(2 if (people, items) == sizes[0] else 1)
-                seconds, fit = [timed(model.fit, data) for _ in runs][-1]
-                name = "recommend" if isinstance(data, pf.Ratings) else "fit"
-                command = [*PREFLEARN, name, file, "--model", *flags.split()]
-                shell = min(process(command) for _ in runs)
-                size = f"{people:,} × {items:,}"
-                row(flags, size, shown(seconds, fit), shown(shell[0]), f"{shell[1]:,.0f}")
+        for flags, kind, simulator, small, large in JOBS:
+            # The small fit loads the libraries, so the large one needs only one run.
+            for size, clock in sized([(small, best_of), (large, timed)], [(small, timed)]):
+                cells = measure(flags, simulator(*size), clock, folder)
+                yield line(f"`{flags}`", kind, "{:,} × {:,}".format(*size), *cells)
 
 
-def updates():
-    """`update` with the last 1% of the rows, against fitting all of them."""
-    jobs = {
-        "Mallows, top 4 of 10": (pf.Mallows(), top_lists(30_000, 10)),
-        "Mallows, 3 clusters, top 4 of 10": (
-            pf.Mallows(clusters=3),
-            draw.top_k(groups(5000, 10), 4),
-        ),
-        "Mallows, section 5 of Liu et al.": (pf.Mallows(clusters=3), section_5()),
-        "Plackett-Luce, 3 clusters": (pf.PlackettLuce(clusters=3), section_5()),
-    }
-    heading("Model", "Fit", "Update", "Ratio")
-    for name, (model, data) in jobs.items():
-        new = np.arange(len(data)) >= 0.99 * len(data)
-        _, earlier = timed(model.fit, data.take(~new))
-        whole, later = timed(model.fit, data), timed(earlier.update, data.take(new))
-        row(name, shown(*whole), shown(*later), f"{whole[0] / later[0]:.1f}×")
-
+TABLES = {"models": models}
 
 if __name__ == "__main__":
-    run_parts({"models": models, "updates": updates})
+    main(TABLES)

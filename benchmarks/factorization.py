@@ -1,40 +1,27 @@
 """Matrix factorization beside `implicit` and scikit-surprise.
 
-    python benchmarks/factorization.py [fit] [large] [ratings] [update] [cold]
-
-MovieLens small is read from ../shared. The peers are optional. BLAS runs on one thread, as
-`implicit` advises; leave OPENBLAS_CORETYPE unset, or the peer is slowed.
+BLAS runs on one thread, as `implicit` advises. Leave OPENBLAS_CORETYPE unset, or it is slowed.
 """
-
-import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
-from measuring import DATA, best_of, heading, row
+import scipy.linalg  # noqa: F401  (the peer's BLAS must be loaded before it can be limited)
+from manual import heading, line
+from measuring import best_of, main, peer, real, shown, sized, timed, versus
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import preflearn as pf
 from preflearn.models.factorization.tuning import hits_in, ndcg
 
-MOVIELENS = DATA / "ratings/movielens_small"
-ITERATIONS = 15
-
-
-def versus(ours, theirs):
-    return f"{ours:.3g} s", f"{theirs:.3g} s", f"{theirs / ours:.1f}×"
+MOVIELENS = "ratings/movielens_small"
+ITERATIONS = sized(15, 2)
 
 
 def movielens():
-    names = {"userId": "assessor", "movieId": "item"}
-    return pd.read_csv(MOVIELENS / "ratings.csv.gz").rename(columns=names)[
-        ["assessor", "item", "rating"]
-    ]
-
-
-def large_clicks():
-    return pf.simulate.clicks(100_000, 30_000, 100, factors=50, seed=1)
+    table = pd.read_csv(real(f"{MOVIELENS}/ratings.csv.gz"), nrows=sized(None, 10_000))
+    names = {"userId": "assessor", "movieId": "item", "rating": "rating"}
+    return table[list(names)].rename(columns=names)
 
 
 def split(clicks):
@@ -56,117 +43,78 @@ def lists_of(recommended):
     return recommended["item"].to_numpy().reshape(-1, 10)
 
 
-def beside_implicit(name, clicks, regularization, repeats, seeds):
+def beside_implicit(known, hidden, factors, threads, regularization, seeds):
     """The same loss and iterations. The peer's `alpha` is the whole confidence of a click."""
-    if not find_spec("implicit"):
-        return print("\nimplicit is not installed.")
     from implicit.cpu.als import AlternatingLeastSquares
 
-    known, hidden = split(clicks)
     batches = np.array_split(np.arange(known.shape[0]), known.shape[0] // 1000 + 1)
 
-    def top_ten(peer):
-        return np.vstack([peer.recommend(some, known[some], N=10)[0] for some in batches])
+    def ours(seed):
+        model = pf.MatrixFactorization(factors, regularization, 2, ITERATIONS)
+        return model.fit(pf.Clicks(known), seed=seed, threads=threads)
 
-    heading(
-        name,
-        "Threads",
-        "Fit",
-        "implicit",
-        "Ratio",
-        "Top 10",
-        "implicit",
-        "Ratio",
-        "NDCG@10",
-        "implicit",
-    )
+    def theirs(seed):
+        options = {"iterations": ITERATIONS, "num_threads": threads, "random_state": seed}
+        model = AlternatingLeastSquares(factors, regularization, alpha=3, **options)
+        model.fit(known, show_progress=False)
+        return model
+
+    def top_ten(model):
+        return np.vstack([model.recommend(some, known[some], N=10)[0] for some in batches])
+
+    times, qualities = [], []
+    for seed in range(1, seeds + 1):
+        (fitting, fit), (their_fitting, model) = timed(ours, seed), timed(theirs, seed)
+        (listing, lists), (their_listing, other) = timed(fit.recommend, 10), timed(top_ten, model)
+        times.append((their_fitting, fitting, their_listing, listing))
+        qualities.append((quality(other, hidden), quality(lists_of(lists), hidden)))
+    best, means = np.min(times, axis=0), np.mean(qualities, axis=0)
+    return *versus(*best[:2]), versus(*best[2:])[2], *(f"{each:.4f}" for each in means)
+
+
+def against_implicit():
+    yield f"Against {peer('implicit')}.\n"
+    names = "Peer's fit", "Ours", "Ratio", "Top 10, ratio", "Peer's NDCG@10", "Ours"
+    yield heading("Clicks", "Factors", "Threads", *names)
+    cells = split(pf.Clicks(movielens()))
     for factors in (32, 64, 128):
         for threads in (1, 2):
-
-            def ours(seed=1, factors=factors, threads=threads):
-                model = pf.MatrixFactorization(factors, regularization, 2, ITERATIONS)
-                return model.fit(pf.Clicks(known), seed=seed, threads=threads)
-
-            def theirs(seed=1, factors=factors, threads=threads):
-                options = {"iterations": ITERATIONS, "num_threads": threads, "random_state": seed}
-                peer = AlternatingLeastSquares(factors, regularization, alpha=3, **options)
-                peer.fit(known, show_progress=False)
-                return peer
-
-            (fitting, fit), (peer_fitting, peer) = best_of(ours, repeats), best_of(theirs, repeats)
-            listing, lists = best_of(lambda fit=fit: fit.recommend(10), 1)
-            peer_listing, peer_lists = best_of(lambda peer=peer: top_ten(peer), repeats)
-            qualities = [(quality(lists_of(lists), hidden), quality(peer_lists, hidden))]
-            for seed in range(2, seeds + 1):
-                both = lists_of(ours(seed).recommend(10)), top_ten(theirs(seed))
-                qualities.append([quality(each, hidden) for each in both])
-            times = *versus(fitting, peer_fitting), *versus(listing, peer_listing)
-            row(
-                f"{factors} factors",
-                threads,
-                *times,
-                *(f"{q:.4f}" for q in np.mean(qualities, axis=0)),
-            )
-    seconds, fit = best_of(lambda: pf.MatrixFactorization().fit(pf.Clicks(known), seed=1), repeats)
-    untuned = quality(lists_of(fit.recommend(10)), hidden)
-    print(f"\nWith no options: {seconds:.3g} s, NDCG@10 {untuned:.4f}. {fit.notes[-1]}")
+            found = beside_implicit(*cells, factors, threads, 20, seeds=sized(5, 2))
+            yield line("MovieLens small", factors, threads, *found)
+    sizes = sized((100_000, 30_000, 100), (500, 300, 20))
+    cells = split(pf.simulate.clicks(*sizes, factors=50, seed=1))
+    yield line("10 million, simulated", 64, 2, *beside_implicit(*cells, 64, 2, 100, seeds=1))
 
 
-def fit():
-    beside_implicit("MovieLens small", pf.Clicks(movielens()), 20, repeats=3, seeds=5)
+def against_surprise():
+    name = peer("scikit-surprise")
+    import surprise
 
-
-def large():
-    beside_implicit("10 million clicks", large_clicks(), 100, repeats=1, seeds=1)
-
-
-def ratings():
     table = movielens()
     hidden = np.random.default_rng(0).random(len(table)) < 0.2
     known, test = table[~hidden], table[hidden]
+
+    def row(name, seconds, predicted):
+        error = np.sqrt(np.mean((predicted - test["rating"]) ** 2))
+        return line(name, shown(seconds), f"{error:.4f}")
+
+    yield heading("MovieLens ratings, one thread", "Fit", "RMSE")
+    loaded = surprise.Dataset.load_from_df(known, surprise.Reader(rating_scale=(0.5, 5)))
+    seconds, svd = best_of(surprise.SVD(random_state=1).fit, loaded.build_full_trainset())
+    pairs = zip(test["assessor"], test["item"], strict=True)
+    yield row(f"SVD of {name}", seconds, np.array([svd.predict(*pair).est for pair in pairs]))
     data = pf.Ratings(known, items=table["item"].unique())
-    heading("Ratings, one thread", "Fit", "RMSE")
-
-    def report(name, seconds, predicted):
-        row(name, f"{seconds:.3g} s", f"{np.sqrt(np.mean((predicted - test['rating']) ** 2)):.4f}")
-
-    given = {"factors": 16, "regularization": 12, "offset_regularization": 4}
-    for options in ({}, given, given | {"solver": "sgd"}):
-        model = pf.MatrixFactorization(**options)
-        seconds, fit = best_of(lambda model=model: model.fit(data, seed=1, threads=1))
-        report(f"`{model}`", seconds, fit.predicted_ratings(test["assessor"], test["item"]))
-    if find_spec("surprise"):
-        import surprise
-
-        loaded = surprise.Dataset.load_from_df(known, surprise.Reader(rating_scale=(0.5, 5)))
-        trainset = loaded.build_full_trainset()
-        seconds, peer = best_of(lambda: surprise.SVD(random_state=1).fit(trainset))
-        pairs = zip(test["assessor"], test["item"], strict=True)
-        report("scikit-surprise SVD", seconds, np.array([peer.predict(*p).est for p in pairs]))
-
-
-def update():
-    heading("After 1% more data", "Settings", "Update", "Start again", "Ratio", "Loss ratio")
-    table = movielens()
-    for data in (pf.Ratings(table), pf.Clicks(table), large_clicks()):
-        late = np.random.default_rng(0).random(len(data)) < 0.01
-        early, more, repeats = data.take(~late), data.take(late), 3 if len(data) < 10**6 else 1
-        first = pf.MatrixFactorization().fit(early, seed=1)
-        chosen = {name: value for name, value in vars(first.settings).items() if value}
-        fixed = pf.MatrixFactorization(**chosen)
-        best = fixed.fit(data, seed=1).losses[-1]
-        for name, fit in (("chosen", first), ("given", fixed.fit(early, seed=1))):
-            updating, updated = best_of(lambda fit=fit, more=more: fit.update(more), repeats)
-            again, _ = best_of(lambda fit=fit, data=data: fit.model.fit(data, seed=1), repeats)
-            row(data.describe(), name, *versus(updating, again), f"{updated.losses[-1] / best:.4f}")
+    seconds, fit = best_of(pf.MatrixFactorization().fit, data, seed=1, threads=1)
+    predicted = fit.predicted_ratings(test["assessor"], test["item"])
+    yield row("`MatrixFactorization()`, tuning included", seconds, predicted)
 
 
 def cold():
     """A fifth of the films are left out of training, and then predicted from their genres."""
     table = movielens()
-    genres = pd.read_csv(MOVIELENS / "movies.csv", index_col="movieId")[["genres"]]
+    genres = pd.read_csv(real(f"{MOVIELENS}/movies.csv"), index_col="movieId")[["genres"]]
     results = []
-    for seed in range(5):
+    for seed in range(sized(5, 2)):
         new = genres.index[np.random.default_rng(seed).random(len(genres)) < 0.2]
         known, test = table[~table["item"].isin(new)], table[table["item"].isin(new)]
         wanted = pf.Clicks(test, items=genres.index)
@@ -185,21 +133,15 @@ def cold():
                 lists = np.array([random.choice(codes, 10, replace=False) for _ in lists])
             gains.append(quality(lists, wanted.to_matrix()))
         results.append([errors, gains])
-    heading("Films left out of training, 5 splits", "No features", "Genres", "Difference")
+    yield heading("Films left out of training, 5 splits", "No features", "Genres", "Difference")
     for name, values in zip(("RMSE", "NDCG@10"), np.swapaxes(results, 0, 1), strict=True):
         gaps = values[:, 1] - values[:, 0]
         gap = f"{gaps.mean():+.4f} ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.4f}"
-        row(name, *(f"{mean:.4f}" for mean in values.mean(axis=0)), gap)
+        yield line(name, *(f"{mean:.4f}" for mean in values.mean(axis=0)), gap)
 
+
+TABLES = {"implicit": against_implicit, "surprise": against_surprise, "new-items": cold}
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fit, large, ratings, update, cold)}
-    pf.MatrixFactorization().fit(pf.simulate.clicks(50, 20, seed=1), seed=1).recommend(1)
-    import scipy.linalg  # noqa: F401  (the peer's BLAS must be loaded before it can be limited)
-
     with threadpool_limits(1, "blas"):
-        for name in sys.argv[1:] or parts:
-            if name == "large" or MOVIELENS.is_dir():
-                parts[name]()
-            else:
-                print(f"\nSkipped {name}: it needs MovieLens small in ../shared.")
+        main(TABLES)

@@ -1,17 +1,12 @@
-"""Times the Mallows model, beside the R package BayesMallows where that is installed.
+"""The Mallows model by size and by distance, and beside the R package BayesMallows."""
 
-python benchmarks/mallows.py [peer] [sizes] [distances]
-"""
-
-import shutil
 import subprocess
 import tempfile
-import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
-from measuring import DATA, heading, row, run_parts, section_5, shown, timed
+from manual import Skipped, heading, line
+from measuring import apart, best_of, figure, main, real, section_5, shown, sized, timed, versus
 
 import preflearn as pf
 from preflearn import simulate
@@ -37,12 +32,19 @@ for (chain in 1:{chains}) {{
 """
 
 
-def real(name, **options):
-    return pf.read(DATA / name, **options)
-
-
 def potatoes():
-    return real("rankings/potato_visual.csv")
+    return pf.read(real("rankings/potato_visual.csv"))
+
+
+def bayes_mallows():
+    """The peer's name and version."""
+    ask = (
+        'cat("BayesMallows", format(packageVersion("BayesMallows")), "on R", format(getRversion()))'
+    )
+    try:
+        return subprocess.check_output(["Rscript", "-e", ask], text=True, stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        raise Skipped("BayesMallows is not installed.") from None
 
 
 def smallest_ess(alpha, ranks):
@@ -54,10 +56,8 @@ def smallest_ess(alpha, ranks):
 def our_rate(data, **settings):
     """The median ESS per second of whole warm calls."""
     rates = []
-    for seed in range(8):
-        start = time.perf_counter()
-        fit = pf.Mallows(alpha_rate=0.1).fit(data, seed=seed, threads=1, **settings)
-        seconds = time.perf_counter() - start
+    for seed in range(sized(8, 2)):
+        seconds, fit = timed(pf.Mallows(alpha_rate=0.1).fit, data, seed, threads=1, **settings)
         rates.append(smallest_ess(fit.draws["alpha"], fit.draws["consensus"]) / seconds)
     return np.median(rates[1:])
 
@@ -78,100 +78,96 @@ def run_peer(data, options, chains=CHAINS, model="", partition="NULL"):
 
 
 def against_peer():
-    installed = shutil.which("Rscript") and not subprocess.call(
-        ["Rscript", "-e", "library(BayesMallows)"], stderr=subprocess.DEVNULL
-    )
-    if not installed:
-        print("BayesMallows is not installed.")
-        return
+    yield f"Against {bayes_mallows()}.\n"
     # Thinning its output, above all the cluster labels, makes the peer several times faster.
     jobs = {
         "Potatoes, 12 × 20": (
             potatoes(),
-            'nmc=400000, rho_proposal="swap", leap_size=2, alpha_prop_sd=0.15, alpha_jump=10, '
-            "rho_thinning=50, clus_thinning=40000",
+            400_000,
+            'rho_proposal="swap", leap_size=2, alpha_prop_sd=0.15, alpha_jump=10, rho_thinning=50',
         ),
         "Simulated, 200 × 50": (
             simulate.mallows(200, 50, 3, seed=2),
-            "nmc=400000, leap_size=4, alpha_prop_sd=0.04, alpha_jump=20, rho_thinning=100, "
-            "clus_thinning=40000",
+            400_000,
+            "leap_size=4, alpha_prop_sd=0.04, alpha_jump=20, rho_thinning=100",
         ),
         "Beaches, 60 × 15, pairs": (
-            real("pairwise/beach_preferences.csv"),
-            "nmc=100000, rho_thinning=10, clus_thinning=10000",
+            pf.read(real("pairwise/beach_preferences.csv")),
+            100_000,
+            "rho_thinning=10",
         ),
     }
-    heading("Data", "Peer, ESS/s", "Ours", "Ratio", "Ours, min_ess=4000", "Ratio")
-    for name, (data, options) in jobs.items():
-        seconds, *draws = run_peer(data, options)
+    yield heading("Data", "Peer, ESS/s", "Ours, defaults", "Ratio", "Ours, `min_ess=4000`", "Ratio")
+    for name, (data, steps, tuning) in jobs.items():
+        steps = sized(steps, steps // 50)
+        seconds, *draws = run_peer(data, f"nmc={steps}, clus_thinning={steps // 10}, {tuning}")
         theirs = smallest_ess(*(each[:, each.shape[1] // 10 :] for each in draws)) / seconds
         ours = our_rate(data), our_rate(data, min_ess=4000)
-        row(name, f"{theirs:,.0f}", *(f"{rate:,.0f} | {rate / theirs:,.0f}×" for rate in ours))
-    data = section_5()
+        yield line(name, figure(theirs), *(f"{figure(r)} | {figure(r / theirs)}×" for r in ours))
+
+
+def mixture_against_peer():
+    bayes_mallows()
+    data, options = section_5(), "nmc=1000, rho_thinning=10, clus_thinning=100"
     grid = 'estimate_partition_function("asymptotic", seq(0.01, 10, 0.5), 100, "footrule", 50, 50)'
-    theirs = (
-        100
-        * run_peer(data, "nmc=1000, rho_thinning=10, clus_thinning=100", 1, "n_clusters=3", grid)[0]
-    )
-    seconds, fit = timed(pf.Mallows(clusters=3).fit, data, seed=1)
-    found = fit.memberships().idxmax(axis=1)
-    truth = data.covariates.cluster
-    right = truth.groupby(found).agg(lambda labels: labels.value_counts().max()).sum() / len(truth)
-    shares = np.sort(truth.value_counts(normalize=True))[::-1]
-    heading("Mixture", "Peer, 100,000 iterations", "Ours, two cores", "Ratio", "Right", "Weights")
-    row(
-        "2,000 × 100, top 20, 3 clusters",
-        f"{theirs:.0f} s | {seconds:.1f} s | {theirs / seconds:.0f}× | {right:.1%}",
-        f"within {np.abs(fit.weights - shares).max():.3f}",
-    )
+    theirs = 100 * run_peer(data, options, 1, "n_clusters=3", grid)[0]
+    ours, fit = best_of(pf.Mallows(clusters=3).fit, data, seed=1, max_seconds=sized(60, 1))
+    yield heading("Data", "Peer, 100,000 iterations", "Ours, to convergence", "Ratio")
+    name = f"{len(data):,} × 100, top 20, three clusters"
+    yield line(name, shown(theirs), shown(ours, fit), versus(theirs, ours)[2])
+
+
+def fit_and_recommend(data):
+    pf.Mallows().fit(simulate.top_k(simulate.mallows(20, 5, seed=1), 2), seed=1).recommend(1)
+    seconds, fit = timed(pf.Mallows().fit, data, seed=1, max_seconds=sized(120, 1))
+    listing, lists = timed(fit.recommend, 3)
+    return shown(seconds, fit), shown(listing) if len(lists) else ""
 
 
 def sizes():
     def drawn(assessors, items):
-        return simulate.mallows(assessors, items, 3, seed=3)
+        return simulate.mallows(sized(assessors, 10), sized(items, 25), 3, seed=3)
+
+    def noisy(assessors):
+        return simulate.pairs(drawn(assessors, 50), 40, theta=0.1, seed=3)
 
     jobs = {
-        "Potatoes, top k": lambda: simulate.top_k(
-            potatoes(), [10, 10, 6, 6, 6, 7, 4, 10, 11, 6, 12, 5]
-        ),
-        "5,000 × 10": lambda: drawn(5000, 10),
-        "1,000,000 × 20": lambda: drawn(10**6, 20),
-        "100 × 1,000": lambda: drawn(100, 1000),
-        "1,000 × 100, top 20": lambda: simulate.top_k(drawn(1000, 100), 20),
-        "Sounds, 46 × 12, pairs with mistakes": lambda: real("pairwise/sounds.csv"),
-        "500 × 50, 40 noisy pairs": lambda: simulate.pairs(drawn(500, 50), 40, theta=0.1, seed=3),
-        "5,000 × 50, 40 noisy pairs": lambda: simulate.pairs(
-            drawn(5000, 50), 40, theta=0.1, seed=3
-        ),
-        "2,000 × 200, 10 clicks": lambda: simulate.top_clicks(drawn(2000, 200), 10),
-        "20,000 × 200, 10 clicks": lambda: simulate.top_clicks(drawn(20000, 200), 10),
+        "100 × 1,000": drawn(100, 1000),
+        "1,000 × 100, top 20": simulate.top_k(drawn(1000, 100), 20),
+        "500 × 50, 40 noisy pairs": noisy(500),
+        "5,000 × 50, 40 noisy pairs": noisy(5000),
+        "2,000 × 200, 10 clicks": simulate.top_clicks(drawn(2000, 200), 10),
     }
-    heading("Assessors × items", "Fit", "Peak memory", "Top 3 for everyone")
-    for name, make in jobs.items():
-        data = make()
-        timed(pf.Mallows().fit, data, max_seconds=0)
-        tracemalloc.start()
-        seconds, fit = timed(pf.Mallows().fit, data, seed=1)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        took, lists = timed(fit.recommend, 3)
-        row(name, shown(seconds, fit), f"{peak / 1e6:,.0f} MB", shown(took) if len(lists) else "")
+    yield heading("Assessors × items", "Fit", "Top 3 for everyone", "Peak memory")
+    for name, data in jobs.items():
+        cells, megabytes = apart(fit_and_recommend, data)
+        yield line(name, *cells, f"{megabytes:,.0f} MB")
 
 
 def distances():
-    jobs = {
-        "Potatoes": potatoes(),
-        "APA, 15,449 × 5, top k": real("rankings/apa_1980.csv", unranked="below"),
-        "Dublin West, 29,988 × 9, top k": real("rankings/dublin_west_2002.csv", unranked="below"),
-        "Beaches": real("pairwise/beach_preferences.csv"),
-        "Sounds": real("pairwise/sounds.csv"),
-    }
-    pf.Mallows().fit(potatoes())  # The first fit loads libraries.
-    heading("Data", *DISTANCES)
-    for name, data in jobs.items():
-        fits = (timed(pf.Mallows(each).fit, data, seed=1, max_seconds=20) for each in DISTANCES)
-        row(name, *(shown(*fit) for fit in fits))
+    def ballots(name):
+        return pf.read(real(f"rankings/{name}.csv"), unranked="below")
 
+    jobs = {
+        "Potatoes, 12 × 20": potatoes(),
+        "APA, 15,449 × 5, top k": ballots("apa_1980"),
+        "Dublin West, 29,988 × 9, top k": ballots("dublin_west_2002"),
+        "Beaches, 60 × 15, pairs": pf.read(real("pairwise/beach_preferences.csv")),
+        "Sounds, 46 × 12, pairs with mistakes": pf.read(real("pairwise/sounds.csv")),
+    }
+    yield heading("Data", *map(str.capitalize, DISTANCES))
+    for name, data in jobs.items():
+        limit = {"seed": 1, "max_seconds": sized(20, 0.1)}
+        runs = (best_of(pf.Mallows(each).fit, data, **limit) for each in DISTANCES)
+        yield line(name, *(shown(seconds) if fit.converged else "–" for seconds, fit in runs))
+
+
+TABLES = {
+    "bayesmallows": against_peer,
+    "bayesmallows-mixture": mixture_against_peer,
+    "sizes": sizes,
+    "distances": distances,
+}
 
 if __name__ == "__main__":
-    run_parts({"peer": against_peer, "sizes": sizes, "distances": distances})
+    main(TABLES)

@@ -1,83 +1,160 @@
-"""What the benchmark scripts share: clocks, tables and data."""
+"""What the benchmark scripts share: options, clocks and data.
 
+A script's `TABLES` names functions that yield the lines of a table.
+"""
+
+import argparse
+import multiprocessing
+import os
+import resource
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import NamedTuple
+
+import manual
+import numpy as np
+
+import preflearn as pf
+from preflearn.cli.status import DONE, NOT_CONVERGED
+from preflearn.compiled import compile_seconds
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PREFLEARN = [sys.executable, "-m", "preflearn"]
-# A child's peak memory starts at its parent's, so a small process stands in between.
-_WATCH = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
+QUICK = "--quick" in sys.argv
+_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
-def row(*cells):
-    shown = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print(f"| {' | '.join(shown)} |", flush=True)
+def parse(tables):
+    described = sys.modules["__main__"].__doc__.splitlines()[0]
+    parser = argparse.ArgumentParser(description=described, allow_abbrev=False)
+    manual.add_options(parser, tables)
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it all runs")
+    options = parser.parse_args()
+    if options.quick and options.page:
+        parser.error("The figures of --quick mean nothing, so they cannot go on a page.")
+    return options
 
 
-def heading(*names):
-    print()
-    row(*names)
-    row(*["---"] * len(names))
+def main(tables):
+    manual.finish(manual.publish(tables, parse(tables), whole=False))
 
 
-def best_of(work, repeats=3):
-    """The shortest of some runs, and the last result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+def sized(full, quick):
+    return quick if QUICK else full
 
 
-def timed(call, *arguments, **options):
+def real(name):
+    if not (DATA / name).exists():
+        raise manual.Skipped(f"there is no {DATA / name}.")
+    return DATA / name
+
+
+def peer(name):
+    """A peer's name and version."""
+    try:
+        return f"{name} {version(name)}"
+    except PackageNotFoundError:
+        raise manual.Skipped(f"{name} is not installed.") from None
+
+
+def timed(call, /, *arguments, **options):
     """The seconds that one call takes, without compiling, and its result, converged or not."""
-    from preflearn import NotConverged
-    from preflearn.compiled import compile_seconds
-
     start = time.perf_counter() - compile_seconds()
     try:
         result = call(*arguments, **options)
-    except NotConverged as error:
+    except pf.NotConverged as error:
         result = error.fit
     return time.perf_counter() - compile_seconds() - start, result
 
 
+def best_of(call, /, *arguments, **options):
+    """As `timed`, for the shortest of five calls, or of as many as start within two seconds."""
+    times = []
+    while len(times) < sized(5, 1) and sum(times) < 2:
+        seconds, result = timed(call, *arguments, **options)
+        times.append(seconds)
+    return min(times), result
+
+
+def figure(number):
+    """Two significant digits, or all those before the point."""
+    if number >= 10:
+        return f"{number:,.0f}"
+    return np.format_float_positional(number, 2, fractional=False, trim="-")
+
+
 def shown(seconds, fit=None):
     """A time for a table, marked if the fit did not converge."""
-    text = f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
-    return text if getattr(fit, "converged", True) else f"{text}, not converged"
+    return f"{figure(seconds)} s" + ", not converged" * (not getattr(fit, "converged", True))
 
 
-def process(command, folder=None):
-    """The seconds and peak megabytes of a command, which must succeed."""
-    done = subprocess.run([sys.executable, "-c", _WATCH, *command], cwd=folder, capture_output=True)
-    if done.returncode:
-        sys.exit(f"Failed: {' '.join(map(str, command))}")
-    return tuple(map(float, done.stdout.split()))
+def versus(slower, faster):
+    return shown(slower), shown(faster), f"{figure(slower / faster)}×"
+
+
+def _with_peak(call, *arguments):
+    result = call(*arguments)
+    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_BYTES / 1e6
+
+
+def apart(call, *arguments):
+    """What a call returns in a new process, and that process's peak megabytes.
+
+    A child's peak starts at its parent's size, so it comes from a small fork server.
+    """
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, call, *arguments).result()
+
+
+# For the same reason, a small process stands between this one and a command.
+_WATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, status)
+"""
+
+
+class Command(NamedTuple):
+    seconds: float
+    megabytes: float
+    converged: bool
+    compiled: bool
+
+    def cells(self):
+        return shown(self.seconds, self), f"{self.megabytes:,.0f} MB"
+
+
+def process(command, folder, cache=None):
+    """Run a command once, with the usual cache of kernels or with another folder for it."""
+    env = os.environ | ({"PREFLEARN_CACHE": cache} if cache else {})
+    watched = [sys.executable, "-c", _WATCH, *command]
+    done = subprocess.run(watched, capture_output=True, text=True, cwd=folder, env=env)
+    seconds, peak, status = map(float, done.stdout.split())
+    if status not in (DONE, NOT_CONVERGED):
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return Command(seconds, peak * _MAXRSS_BYTES / 1e6, status == DONE, "compiling" in done.stderr)
+
+
+def warm_process(command, folder, runs=1):
+    """The best of some runs. One that had to compile does not count."""
+    first = process(command, folder)
+    later = range(sized(runs, 1) - (not first.compiled))
+    return min([first, *(process(command, folder) for _ in later)])
 
 
 def section_5(assessors=2000):
     """The simulation in section 5 of Liu et al., with the items shuffled."""
-    import numpy as np
-
-    from preflearn import simulate
-
+    assessors = sized(assessors, assessors // 50)
     rng, up = np.random.default_rng(5), np.arange(1, 101)
     centres = np.array([up[::-1], up, np.roll(up[::-1], 50)])[:, rng.permutation(100)]
-    full = simulate.mallows(assessors, 100, 3, consensus=centres, weights=[1, 2, 1], seed=5)
-    return simulate.top_k(full, rng.poisson(20, assessors).clip(1, 97))
+    full = pf.simulate.mallows(assessors, 100, 3, consensus=centres, weights=[1, 2, 1], seed=5)
+    return pf.simulate.top_k(full, rng.poisson(20, assessors).clip(1, 97))
 
 
-def run_parts(parts):
-    """Run the parts that the command line names, or all of them."""
-    for name, part in parts.items():
-        if name in sys.argv or len(sys.argv) == 1:
-            part()
+def spread(n_items, sd=1.0):
+    return np.random.default_rng(1).normal(0, sd, n_items)

@@ -1,17 +1,17 @@
 """How many comparisons `suggest` needs against random pairs, and how long a suggestion takes.
 
-    python benchmarks/questions.py [seeds]
-
 Fifty items have normal scores, and answers follow Bradley-Terry. Accuracy is the share of the true
 top 5 among the five items that are likeliest to be in it, averaged over seeds.
 """
 
-import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from manual import heading, line, pool
+from measuring import best_of, main, shown, sized
 
 import preflearn as pf
 from preflearn.cli.ask import SURE
@@ -19,7 +19,7 @@ from preflearn.interview import Interview
 from preflearn.io.answers import AnswerFile
 
 ITEMS, TOP, SPREAD, BATCH = 50, 5, 1.5, 25
-MOST_SUGGESTED = 600
+SEEDS, MOST_SUGGESTED = sized((30, 600), (2, 100))
 RANDOM_SIZES = [100, 200, 300, 400, 600, 800, 1200, 1600, 2400, 3200, 4800]
 
 
@@ -61,12 +61,12 @@ def needed(sizes, curves, level):
     return np.interp(level, np.maximum.accumulate(np.mean(curves, axis=0)), sizes, right=np.inf)
 
 
-def against_random(seeds):
-    guided, blind = map(np.array, zip(*map(one_study, range(seeds)), strict=True))
+def against_random():
+    with pool() as workers:
+        guided, blind = map(np.array, zip(*workers.map(one_study, range(SEEDS)), strict=True))
     sizes = np.arange(1, guided.shape[1] + 1) * BATCH
-    resamples = np.random.default_rng(0).integers(seeds, size=(400, seeds))
-    print(f"| Top 5 of 50 found ({seeds} seeds) | Suggested | Random | Ratio (90% interval) |")
-    print("|---|---:|---:|---:|")
+    resamples = np.random.default_rng(0).integers(SEEDS, size=(400, SEEDS))
+    yield heading("Share of the top 5 found", "Suggested", "Random", "Ratio (90% interval)")
     for level in (0.6, 0.7, 0.8):
         ours, theirs = needed(sizes, guided, level), needed(RANDOM_SIZES, blind, level)
         ratios = [
@@ -75,35 +75,24 @@ def against_random(seeds):
         ]
         low, high = np.nanquantile(ratios, [0.05, 0.95], method="nearest")
         ratio = f"{ours / theirs:.2f} ({low:.2f} to {high:.2f})"
-        print(f"| {level:.0%} | {ours:,.0f} | {theirs:,.0f} | {ratio} |")
-
-
-def milliseconds(call):
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return f"{1000 * min(times):,.0f} ms"
+        yield line(f"{level:.0%}", f"{ours:,.0f}", f"{theirs:,.0f}", ratio)
 
 
 def waits():
-    print("\n| Items | Comparisons | One suggestion | Fitting afresh |\n|---:|---:|---:|---:|")
-    for n in (10, 50, 500):
+    yield heading("Items", "Comparisons", "One suggestion", "Fitting afresh", labels=0)
+    for n in sized((10, 50, 500), (10,)):
         random = np.random.default_rng(n)
         answers = answered(random, random.normal(0, SPREAD, n), random_pairs(random, 10 * n, n))
-        fit = fitted(answers, n)
-        asking = milliseconds(lambda fit=fit: fit.suggest(top=TOP))
-        fitting = milliseconds(lambda answers=answers, n=n: fitted(answers, n))
-        print(f"| {n} | {10 * n:,} | {asking} | {fitting} |")
+        fitting, fit = best_of(fitted, answers, n)
+        yield line(n, f"{10 * n:,}", shown(best_of(fit.suggest, top=TOP)[0]), shown(fitting))
 
 
-def one_interview(n, slip, top, sure, seed):
+def one_interview(n, slip, top, seed):
     """Questions asked, whether the result is exactly right, and seconds for each question."""
     random, start = np.random.default_rng(seed), time.process_time()
     with TemporaryDirectory() as folder:
         items = [str(each) for each in random.permutation(n)]
-        interview = Interview(items, AnswerFile(Path(folder, "answers.csv")), top, sure, seed)
+        interview = Interview(items, AnswerFile(Path(folder, "answers.csv")), top, SURE, seed)
         while pair := interview.next_pair():
             interview.record(*sorted(pair, key=int, reverse=bool(random.random() < slip)))
     count, seconds = len(interview.answers), time.process_time() - start
@@ -112,23 +101,19 @@ def one_interview(n, slip, top, sure, seed):
     return count, right, seconds / count
 
 
-def interviews(
-    seeds, sure=SURE, cases=((10, 0, None), (10, 0.05, None), (20, 0.05, None), (50, 0.05, 5))
-):
-    print("\n| `ask`: items | Slips | Goal | Questions | Exactly right | Each question |")
-    print("|---:|---:|---|---:|---:|---:|")
-    for n, slip, top in cases:
-        each = [one_interview(n, slip, top, sure, seed) for seed in range(seeds)]
+def interviews():
+    yield heading("Goal", "Items", "Slips", "Questions", "Exactly right", "Each question")
+    cases = (10, 0, None), (10, 0.05, None), (20, 0.05, None), (50, 0.05, 5)
+    for n, slip, top in sized(cases, [(4, 0.05, None), (6, 0.05, 2)]):
+        # A short interview first loads the kernels.
+        with pool(partial(one_interview, 4, slip, top and 2, 0)) as workers:
+            each = list(workers.map(partial(one_interview, n, slip, top), range(sized(10, 2))))
         count, right, seconds = np.mean(each, axis=0)
-        goal = f"top {top}" if top else "whole order"
-        print(
-            f"| {n} | {slip:.0%} | {goal} | {count:.0f} | {right:.0%} | {1000 * seconds:.0f} ms |"
-        )
+        goal = f"Top {top}" if top else "Whole order"
+        yield line(goal, n, f"{slip:.0%}", f"{count:.0f}", f"{right:.0%}", shown(seconds))
 
+
+TABLES = {"suggestions": against_random, "waits": waits, "ask": interviews}
 
 if __name__ == "__main__":
-    waits()
-    print()
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 100
-    against_random(count)
-    interviews(count // 4 + 1)
+    main(TABLES)

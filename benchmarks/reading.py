@@ -1,20 +1,17 @@
-"""`preflearn.read` beside `pandas.read_csv` on the same simulated files.
+"""`preflearn.read` beside `pandas.read_csv` on the same simulated files."""
 
-Usage: python benchmarks/reading.py [ROWS [WORD]], where WORD picks the files whose name has it.
-"""
-
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from manual import heading, line
+from measuring import main, sized, timed
 
 import preflearn as pf
 
-REPEATS = 5
+ROWS, REPEATS = sized((1_000_000, 5), (20_000, 1))
 
 
 def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
@@ -68,28 +65,21 @@ def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
     yield "Long rows of ranks", pd.DataFrame(graded), {"unranked": "unseen"}
 
 
-def seconds(read, path: Path, **options) -> float:
-    start = time.perf_counter()
-    read(path, **options)
-    return time.perf_counter() - start
-
-
-def main(n: int, word: str) -> None:
-    print(f"{n:,} rows, pandas {pd.__version__}, best of {REPEATS}\n")
-    print("| File | pandas.read_csv (ms) | preflearn.read (ms) | Ratio |\n|---|--:|--:|--:|")
+def reading():
+    yield heading("File", "`pandas.read_csv`, ms", "`pf.read`, ms", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.csv")
-        for name, table, options in files(n):
-            if word.lower() not in name.lower():
-                continue
+        for name, table, options in files(ROWS):
             table.to_csv(path, index=False)
             times = [
-                (seconds(pd.read_csv, path), seconds(pf.read, path, **options))
+                (timed(pd.read_csv, path)[0], timed(pf.read, path, **options)[0])
                 for _ in range(REPEATS)
             ]
             theirs, ours = np.min(times, axis=0)
-            print(f"| {name} | {1000 * theirs:.0f} | {1000 * ours:.0f} | {ours / theirs:.2f} |")
+            yield line(name, f"{1000 * theirs:,.0f}", f"{1000 * ours:,.0f}", f"{ours / theirs:.2f}")
 
+
+TABLES = {"reading": reading}
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000, "".join(sys.argv[2:]))
+    main(TABLES)

@@ -1,24 +1,39 @@
-"""Run every benchmark in turn, and print the tables of docs/benchmarks.md.
+"""Run every benchmark, each table in a process of its own.
 
-python benchmarks/run.py
+python benchmarks/run.py [--page docs/benchmarks.md] [--only TABLE ...] [--quick]
 """
 
-import os
-import platform
 import subprocess
 import sys
-from pathlib import Path
+import time
+from importlib import import_module
+
+import manual
+from measuring import parse
 
 SCRIPTS = [
-    *("every_model", "mallows", "scores", "factorization", "groups"),
-    *("change", "questions", "reading", "logs", "commands", "partition"),
+    *("every_model", "commands", "mallows", "groups", "scores", "factorization"),
+    *("reading", "logs", "updates", "change", "questions", "partition"),
 ]
+HOMES = {table: script for script in map(import_module, SCRIPTS) for table in script.TABLES}
+
+
+def main():
+    options, seconds, failed = parse(HOMES), {}, []
+    names = options.only or list(HOMES)
+    manual.prepare(options.page, names, whole=not options.only)
+    flags = ["--page", options.page] if options.page else ["--quick"] * options.quick
+    print(manual.machine(), flush=True)
+    for name in names:
+        start = time.perf_counter()
+        if subprocess.call([sys.executable, HOMES[name].__file__, "--only", name, *flags]):
+            failed.append(name)
+        seconds[name] = time.perf_counter() - start
+    print("\n" + manual.heading("Table", "Seconds"))
+    for name, took in (seconds | {"In all": sum(seconds.values())}).items():
+        print(manual.line(name, f"{took:.0f}"))
+    manual.finish(failed)
+
 
 if __name__ == "__main__":
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    failed = []
-    for name in SCRIPTS:
-        print(f"\n## {name}", flush=True)
-        if subprocess.call([sys.executable, Path(__file__).with_name(f"{name}.py")]):
-            failed.append(name)
-    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+    main()

@@ -6,7 +6,7 @@ from study import panels, truncated_poisson
 
 import preflearn as pf
 
-ITEMS, PAIRS = 10, 45
+ITEMS, PAIRS, REPEATS = 10, 45, 8
 TRUTH = np.arange(1, ITEMS + 1)
 # The paper's text gives neither the number of assessors nor theta, so these are a choice.
 BASE = {"N": 40, "θ": 0.1, "α": 3, "pairs": 25}
@@ -27,6 +27,11 @@ def fitted(study, mistakes, setting, seed, *, poisson):
     return study.fit(pf.Mallows(mistakes=mistakes, alpha_rate=0.1), data, seed), full.to_table()
 
 
+def distances(study, mistakes, setting, seed):
+    fit, _ = fitted(study, mistakes, setting, seed, poisson=True)
+    return pf.distance(fit.rank_sample().ranks, TRUTH)
+
+
 def consensus_distances(study, mistakes):
     figure, axes = panels(1, len(VARIED), 3.6, 3.2)
     found = {}
@@ -36,8 +41,7 @@ def consensus_distances(study, mistakes):
             setting = BASE | {name: value}
             key = tuple(setting.values())
             if key not in found:
-                fits = (fitted(study, mistakes, setting, s, poisson=True) for s in study.repeats(8))
-                found[key] = [pf.distance(fit.rank_sample().ranks, TRUTH) for fit, _ in fits]
+                found[key] = study.repeat(REPEATS, distances, mistakes, setting)
             means[value] = np.array([each.mean() for each in found[key]])
             steps = np.arange(0, 17, 2)
             curve = np.mean([(each[:, None] <= steps).mean(axis=0) for each in found[key]], axis=0)
@@ -49,17 +53,18 @@ def consensus_distances(study, mistakes):
     study.save(figure, f"crispino-01-{mistakes}")
 
 
-def success(fit, own):
+def success(study, mistakes, setting, seed):
     """The share of assessors whose likeliest top 3 lie within their true top 5."""
+    fit, own = fitted(study, mistakes, setting, seed, poisson=False)
     return np.mean([(own.loc[who, fit.top_set(3, who).items] <= 5).all() for who in own.index])
 
 
 def success_rates(study, mistakes):
     for (alpha, pairs), published in SUCCESS.items():
         setting = BASE | {"α": alpha, "pairs": pairs}
-        fits = (fitted(study, mistakes, setting, s, poisson=False) for s in study.repeats(8))
+        rates = study.repeat(REPEATS, success, mistakes, setting)
         what = f"Top-3 success at α = {alpha} with {pairs} pairs, {mistakes}"
-        study.note("Crispino, text", what, published, [success(*each) for each in fits])
+        study.note("Crispino, text", what, published, rates)
 
 
 def run(study):

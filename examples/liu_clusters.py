@@ -33,21 +33,29 @@ def results(fit, centres, members):
     return pd.DataFrame(columns)
 
 
-def run(study):
+def at_scale(study, seed):
     size = min(study.scale, 1)
-    people, n = max(100, round(2000 * size)), max(10, 2 * round(50 * size))
-    runs, (figure, grid) = {}, panels(2, 3)
-    for seed in study.repeats(3):
-        data, centres = simulated(people, n, seed)
-        for (name, model), axes in zip(MODELS.items(), grid, strict=True):
-            fit = study.fit(model, data, seed, max_seconds=300 * size)
-            runs[name, seed] = results(fit, centres, data.covariates["cluster"].to_numpy())
-            if seed == 0:
-                for ax, centre, found in zip(axes, centres, runs[name, 0]["found"], strict=True):
-                    heat(fit, name, ax, cluster=found, truth=centre)
-                    ax.set(yticks=[], ylabel="Items, in their true order")
-    study.save(figure, "liu-10")
-    runs = pd.concat(runs).unstack()
+    return *simulated(max(100, round(2000 * size)), max(10, 2 * round(50 * size)), seed), size
+
+
+def one_draw(study, seed):
+    data, centres, size = at_scale(study, seed)
+    members = data.covariates["cluster"].to_numpy()
+    fits = {name: study.fit(m, data, seed, max_seconds=60 * size) for name, m in MODELS.items()}
+    found = {name: results(fit, centres, members) for name, fit in fits.items()}
+    if seed == 0:
+        figure, grid = panels(2, 3)
+        for (name, fit), axes in zip(fits.items(), grid, strict=True):
+            for ax, centre, cluster in zip(axes, centres, found[name]["found"], strict=True):
+                heat(fit, name, ax, cluster=cluster, truth=centre)
+                ax.set(yticks=[], ylabel="Items, in their true order")
+        study.save(figure, "liu-10")
+    return {(name, seed): table for name, table in found.items()}
+
+
+def run(study):
+    runs = pd.concat({k: v for each in study.repeat(6, one_draw) for k, v in each.items()})
+    runs = runs.unstack()
     for name, published in TABLE_3.items():
         # The paper's Mallows figures are the shares assigned by the likeliest cluster.
         shares = runs.loc[name]["assigned" if name == "Mallows" else "weight"]
@@ -61,13 +69,13 @@ def run(study):
     what = "Probability of the right cluster, cluster 1 less the others"
     study.note("Fig. 11", what, "above 0", sure[0] - sure[[1, 2]].mean(axis=1))
 
-    choice = pf.choose_clusters(
-        data, MALLOWS, MOST_CLUSTERS, seed=1, min_ess=50, max_seconds=1 + 19 * size, threads=1
-    )
+    data, _, size = at_scale(study, 0)
+    limits = {"min_ess": 50, "max_seconds": 1 + 14 * size}
+    choice = pf.choose_clusters(data, MALLOWS, MOST_CLUSTERS, seed=1, **limits)
     study.fits += len(choice.fits)
     study.unconverged.update(repr(f.model) for f in choice.fits.values() if not f.converged)
     figure, axes = panels(1, 2, 5.5, 3.8)
-    fit.plot.memberships(ax=axes[0])
+    choice.fits[3].plot.memberships(ax=axes[0])
     choice.plot(ax=axes[1])
     study.save(figure, "liu-11")
     study.note("Fig. 11", "Number of clusters chosen", "3", [choice.clusters])

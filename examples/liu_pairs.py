@@ -12,6 +12,8 @@ MODELS = {
     "Hierarchical": pf.HierarchicalBradleyTerry(),
 }
 PERCENTS = range(10, 101, 10)
+# The models are closest with few pairs, so those shares get more runs than the paper's.
+PAPERS_RUNS, CLOSE = 10, (10, 20)
 
 
 def nested_pairs(full, seed):
@@ -31,28 +33,36 @@ def personal_results(fit, own):
     return {"own mse": np.mean(errors), "top 3 correct": np.mean(hits)}
 
 
-def run(study):
-    own, runs, first = study.potatoes.to_table(), [], {}
-    for seed in study.repeats(10):
-        for percent, data in nested_pairs(study.potatoes, seed):
+def one_draw(study, seed):
+    own, rows, fits = study.potatoes.to_table(), [], {}
+    for percent, data in nested_pairs(study.potatoes, seed):
+        if seed < PAPERS_RUNS or percent in CLOSE:
             for name, model in MODELS.items():
-                fit = study.fit(model, data, seed)
-                first.setdefault((name, percent), fit)
+                fit = fits[name, percent] = study.fit(model, data, seed)
                 row = {"model": name, "% of pairs": percent, "run": seed}
                 row["consensus mse"] = fit.mean_squared_error(study.truth)
-                runs.append(row | ({} if name == "Bradley-Terry" else personal_results(fit, own)))
-    runs = pd.DataFrame(runs)
-    draw(study, runs, first, own)
+                rows.append(row | ({} if name == "Bradley-Terry" else personal_results(fit, own)))
+    if seed == 0:
+        draw_assessors(study, fits, own)
+    return pd.DataFrame(rows)
+
+
+def run(study):
+    runs = pd.concat(study.repeat(40, one_draw), ignore_index=True)
+    draw_curves(study, runs)
     compare(study, runs.set_index(["model", "% of pairs", "run"]).sort_index())
 
 
-def draw(study, runs, first, own):
+def draw_curves(study, runs):
     figure, axes = panels(1, 3, height=3.6)
     shared, personal = runs[runs["model"] != "Hierarchical"], runs.dropna()
     pf.plot_curves(shared, "% of pairs", "consensus mse", "model", ax=axes[0])
     pf.plot_curves(personal, "% of pairs", "own mse", "model", ax=axes[1])
     pf.plot_curves(personal, "% of pairs", "top 3 correct", "model", ax=axes[2])
     study.save(figure, "liu-04-05-08")
+
+
+def draw_assessors(study, first, own):
     (heats, grid), (tops, sides), who = panels(2, 3), panels(1, 2, 5.5, 5), own.index[0]
     for name, axes, side in zip(("Hierarchical", "Mallows"), grid, sides, strict=True):
         for percent, ax in zip((20, 60, 100), axes, strict=True):

@@ -5,24 +5,27 @@ from study import LUCE, MALLOWS
 
 import preflearn as pf
 
+FIGURE_8 = {(1, 10): "1.7", (0.1, 10): "1.7", (0.1, 50): "2.5"}
 
-def run(study):
-    own = study.potatoes.to_table()
-    sets = [dict(nested_pairs(study.potatoes, seed)) for seed in study.repeats(10)]
 
-    def fits(model, percent):
-        return [study.fit(model, each[percent], seed) for seed, each in enumerate(sets)]
-
+def one_draw(study, seed):
+    own, sets, row = study.potatoes.to_table(), dict(nested_pairs(study.potatoes, seed)), {}
     # On pairs, Plackett-Luce is Bradley-Terry with the gamma prior of Caron and Doucet.
     for percent in (10, 20):
-        both = zip(fits(LUCE, percent), fits(MALLOWS, percent), strict=True)
-        gaps = [
-            a.mean_squared_error(study.truth) - b.mean_squared_error(study.truth) for a, b in both
-        ]
-        what = f"mse at {percent}%, Bradley-Terry with a Gamma(1) prior less Mallows"
-        study.note("Fig. 4", what, "above 0", gaps)
-    for shape, percent, published in ((1, 10, "1.7"), (0.1, 10, "1.7"), (0.1, 50, "2.5")):
+        a, b = (study.fit(model, sets[percent], seed) for model in (LUCE, MALLOWS))
+        row[percent] = a.mean_squared_error(study.truth) - b.mean_squared_error(study.truth)
+    for shape, percent in FIGURE_8:
         model = pf.HierarchicalBradleyTerry(shape=shape, score_prior=1)
-        hits = [personal_results(fit, own)["top 3 correct"] for fit in fits(model, percent)]
+        fit = study.fit(model, sets[percent], seed)
+        row[shape, percent] = personal_results(fit, own)["top 3 correct"]
+    return row
+
+
+def run(study):
+    runs = study.repeat(10, one_draw)
+    for percent in (10, 20):
+        what = f"mse at {percent}%, Bradley-Terry with a Gamma(1) prior less Mallows"
+        study.note("Fig. 4", what, "above 0", [row[percent] for row in runs])
+    for (shape, percent), published in FIGURE_8.items():
         what = f"Top 3 correct at {percent}%, hierarchical with the shape fixed at {shape}"
-        study.note("Fig. 8", what, published, hits, 10)
+        study.note("Fig. 8", what, published, [row[shape, percent] for row in runs], 10)

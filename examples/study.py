@@ -1,7 +1,9 @@
 """What the experiments share: repeated fits, figures, and the table of findings."""
 
+import copy
 import math
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +18,36 @@ LUCE = pf.PlackettLuce(score_prior=1)
 
 
 class Study:
-    """Collects the findings. `scale` multiplies the number of repeats and the largest data set."""
+    """Collects an experiment's findings.
 
-    def __init__(self, potatoes, out, scale=1.0):
-        self.folder, self.out, self.scale = Path(potatoes), Path(out), scale
+    Args:
+        scale: Multiplies the number of repeats, and below 1 the largest data set too.
+        spread: Runs the repeats: `map`, or that of an executor.
+    """
+
+    def __init__(self, potatoes, out, scale=1.0, spread=map):
+        self.folder, self.out, self.scale, self.spread = Path(potatoes), Path(out), scale, spread
         self.potatoes = pf.read(self.folder / "potato_visual.csv")
         self.truth = pf.read(self.folder / "potato_true_ranking.csv").to_table().iloc[0]
         self.rows, self.fits, self.unconverged = [], 0, Counter()
         self.out.mkdir(parents=True, exist_ok=True)
 
-    def repeats(self, count):
-        return range(max(2, round(count * self.scale)))
+    def repeat(self, count, work, *arguments):
+        """The results of `work(study, *arguments, seed)` for each seed from 0."""
+        seeds, results = range(max(2, round(count * self.scale))), []
+        for result, fits, late in self.spread(
+            partial(_alone, self._blank(), work, arguments), seeds
+        ):
+            results.append(result)
+            self.fits += fits
+            self.unconverged += late
+        return results
+
+    def _blank(self):
+        """A copy that has counted nothing, and can go to another process."""
+        blank = copy.copy(self)
+        blank.spread, blank.rows, blank.fits, blank.unconverged = map, [], 0, Counter()
+        return blank
 
     def fit(self, model, data, seed, min_ess=100, max_seconds=30):
         """A fit that runs out of time is counted, and used like any other."""
@@ -59,9 +80,15 @@ class Study:
     def table(self):
         header = ("Where", "Quantity", "Published", "Ours", "Repeats", "Verdict")
         lines = [f"| {' | '.join(row)} |" for row in [header, ("---",) * 6, *self.rows]]
-        late = "".join(f"; {count} of `{model}`" for model, count in self.unconverged.items())
-        total = f"Of {self.fits:,} posteriors, {self.unconverged.total()} did not converge{late}."
-        return "\n".join([*lines, "", total, ""])
+        total = f"{self.fits - self.unconverged.total():,} of {self.fits:,} posteriors converged."
+        for model, count in self.unconverged.items():
+            total += f" `{model}` ran out of time in {count}."
+        return "\n".join([*lines, "", total])
+
+
+def _alone(study, work, arguments, seed):
+    study = study._blank()
+    return work(study, *arguments, seed), study.fits, study.unconverged
 
 
 def _verdict(published, low, high):

@@ -1,12 +1,15 @@
 """A seeded slice of benchmarks/calibration.py, and proof that its checks catch a wrong model."""
 
+from types import SimpleNamespace
+
 import calibration
 import numpy as np
 import pytest
 
 import preflearn as pf
 
-CASES = {f"{case.name} {case.data.split(',')[0]}": case for case in calibration.exact_cases()}
+EXACT = [*calibration.mallows_cases(), *calibration.score_cases()]
+CASES = {f"{case.name} {case.data.split(',')[0]}": case for case in EXACT}
 REPEATS = {
     "Mallows() complete": 100,
     "Mallows(distance='kendall') top-k": 25,
@@ -22,7 +25,7 @@ REPEATS = {
 
 @pytest.mark.parametrize("name", REPEATS)
 def test_true_values_fall_uniformly_among_the_draws(name):
-    outcome = calibration.calibrate(CASES[name], REPEATS[name], max_seconds=600)
+    outcome = calibration.calibrate(CASES[name], REPEATS[name], seconds=600)
     assert outcome.unconverged == 0
     assert outcome.p_values().min() > 0.001
     for level in (0.5, 0.95):
@@ -39,9 +42,25 @@ def test_a_wrong_likelihood_or_prior_is_caught(wrong):
 
 
 def test_a_fit_that_runs_out_of_time_is_counted_and_kept():
-    outcome = calibration.calibrate(CASES["Mallows() complete"], 3, max_seconds=0)
+    outcome = calibration.calibrate(CASES["Mallows() complete"], 3, seconds=0)
     assert outcome.unconverged == 3
     assert outcome.places["consensus"].shape == (3, 20)
+
+
+def test_a_busy_machine_gives_a_fit_its_time_and_the_same_draws(monkeypatch):
+    data = pf.simulate.top_k(pf.simulate.mallows(12, 12, seed=1), 4)
+    quiet, _ = calibration.fitted(pf.Mallows(), data, 1, 600)
+    monkeypatch.setattr(calibration, "time", SimpleNamespace(process_time=lambda: 0))
+    busy, late = calibration.fitted(pf.Mallows(), data, 1, 0.01)
+    assert not late
+    assert np.array_equal(busy.draws["alpha"], quiet.draws["alpha"])
+
+
+def test_a_failed_repeat_shows_in_its_row():
+    case = CASES["Mallows() complete"]
+    results = [calibration.attempt(case, 0, repeat) for repeat in range(3)]
+    results.append(calibration.attempt(case._replace(world=None), 0, 3))
+    assert "| 3, **1 failed** | 0 |" in calibration.row(case, results)
 
 
 def test_ties_are_broken_at_random():

@@ -26,6 +26,7 @@ def study(example, tmp_path):
     items = [f"P{number}" for number in range(1, 21)]
     ranks = pf.simulate.mallows(5, items, 10, seed=1).to_table().astype(int)
     ranks.to_csv(tmp_path / "potato_visual.csv", index=False)
+    ranks.to_csv(tmp_path / "potato_weighing.csv", index=False)
     pd.DataFrame([range(1, 21)], columns=items).to_csv(
         tmp_path / "potato_true_ranking.csv", index=False
     )
@@ -90,11 +91,17 @@ def test_larger_sets_of_pairs_hold_the_smaller(example, study):
     assert all(sets[k] < sets[k + 1] for k in range(9))
 
 
-def test_the_command_on_the_real_potatoes(shared, tmp_path):
-    command = [sys.executable, EXAMPLES / "reproduce.py", shared / "data" / "rankings"]
-    subprocess.run(
-        [*command, "--out", tmp_path, "--scale", "0", "--only", "liu_complete"], check=True
+def test_the_command_writes_its_table_and_picture_into_the_page(shared, tmp_path):
+    page, before = (
+        tmp_path / "page.md",
+        (EXAMPLES.parent / "docs/reproduction.md").read_text("utf-8"),
     )
-    table = (tmp_path / "findings.md").read_text(encoding="utf-8")
-    assert "| Likeliest rank of potato Q, Footrule | 5 | 5 | 2 | agrees |" in table
+    page.write_text(before, "utf-8")
+    command = [sys.executable, EXAMPLES / "reproduce.py", shared / "data" / "rankings"]
+    options = "--out", tmp_path / "out", "--page", page, "--scale", "0", "--only", "liu_complete"
+    subprocess.run([*command, *options], check=True)
+    mine, others = page.read_text("utf-8").split("<!-- table liu_top_k -->")
+    assert "| Likeliest rank of potato Q, Footrule | 5 | 5 | 2 | agrees |" in mine
+    assert "8 of 8 posteriors converged." in mine
+    assert before.endswith(others)
     assert (tmp_path / "liu-01-02.png").stat().st_size > 10_000
