@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.io.reading import source
+from preflearn.io.reading import body, source
 
 CLEAN = "user,item,rating\nZoë,007,4.5\nZoë,Café crème,3\nNA,007,1\n"
 EXPECTED = [["Zoë", "007", 4.5], ["Zoë", "Café crème", 3.0], ["NA", "007", 1.0]]
@@ -81,7 +81,10 @@ def test_ways_of_saving(read, way):
 
 
 @pytest.mark.parametrize("arrow", [True, False])
-def test_either_storage_of_text(read, arrow):
+def test_either_storage_of_text(read, monkeypatch, arrow):
+    monkeypatch.setattr(body, "ARROW_TEXT", arrow)
+    monkeypatch.setattr(body, "_PIECE_BYTES", 20)
+    monkeypatch.setattr(body, "_PIECE_BYTES_PER_COLUMN", 1)
     with pd.option_context("mode.string_storage", "pyarrow" if arrow else "python"):
         data = read("winner,loser,site\n" + "b,007,x\n007,a ,\n" * 5)
         assert list(data.items) == ["b", "007", "a"]

@@ -8,7 +8,7 @@ import pytest
 
 import preflearn as pf
 from preflearn.data import rank_rows
-from preflearn.io.reading import body, lists
+from preflearn.io.reading import body, lists, table
 
 PAIRS = "winner,loser,note\n" + "1,2,3\n" * 300
 
@@ -20,6 +20,7 @@ def piece_size(request, monkeypatch):
     monkeypatch.setattr(lists, "_LISTS_AT_ONCE", request.param // 40)
     monkeypatch.setattr(rank_rows, "_CELLS_AT_ONCE", request.param)
     monkeypatch.setattr(rank_rows, "_FEWEST_ROWS", 1)
+    monkeypatch.setattr(table, "_MANY_ROWS", request.param // 40)
 
 
 def read(text, **options):
@@ -74,6 +75,16 @@ def test_ties_and_top_lists_among_plain_rows():
     np.testing.assert_array_equal(read(text, unranked="below").to_table(), ranks)
     with pytest.raises(pf.DataError, match=r"Row 401, column 'C'.*out of range"):
         read(text + "1,2,5,3\n1,2,9,3\n", unranked="below")
+
+
+def test_text_whose_cells_mostly_differ():
+    rows = [f'u{n} ,A,B, id{n},2024-01-{n:02},"{n},5"\n' for n in range(1, 29)]
+    rows[20:20] = [" , , , , , \n", "u1,B,A, ,,\n"]
+    data = read("user,winner,loser,task,date,size\n" + "".join(rows))
+    assert (len(data), data.n_assessors, data.assessors[0]) == (29, 28, "u1")
+    assert data.covariates["task"].fillna("")[19:22].tolist() == ["id20", "", "id21"]
+    assert data.time.dt.day.fillna(0)[19:22].tolist() == [20, 0, 21]
+    assert data.covariates["size"].fillna(0)[19:22].tolist() == [20.5, 0, 21.5]
 
 
 def test_lists_that_recur():

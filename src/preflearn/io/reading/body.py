@@ -15,6 +15,7 @@ import pandas as pd
 
 from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, RowError
+from preflearn.io.reading.values import ARROW_TEXT
 
 TOO_WIDE = "it has more cells than the header. Put quotes around a cell that holds a separator."
 
@@ -32,13 +33,17 @@ class Piece(NamedTuple):
 
 @dataclass
 class Body:
-    """The rows of `content` from byte `start`, with `width` cells. `spaced` is as in "A, B"."""
+    """The rows of `content` from byte `start`, with `width` cells. `spaced` is as in "A, B".
+
+    The columns in `repetitive` hold text in which labels recur.
+    """
 
     content: bytes
     start: int
     separator: str
     width: int
     spaced: bool
+    repetitive: Collection[int]
 
     def __post_init__(self) -> None:
         self._spans = self._cut()
@@ -129,12 +134,15 @@ class Body:
         # A row of our own sets the width, so that pandas takes no extra cells for an index. It also
         # says which columns are text, for which `dtype` would make a Python string of every cell.
         first = self.separator.join("x" if at in text else "0" for at in range(self.width))
+        # Without Arrow pandas makes those anyway, except in a categorical.
+        coded = {} if ARROW_TEXT else dict.fromkeys(self.repetitive, "category")
         try:
             frame = pd.read_csv(
                 BytesIO(b"\n".join([first.encode(), memoryview(self.content)[span]])),
                 sep=self.separator,
                 header=None,
                 usecols=only,
+                dtype=coded or None,
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
@@ -161,4 +169,6 @@ def _narrowed(cells: Any) -> Any:
 
 def _joined(parts: Sequence[Any], name: str | None) -> pd.Series:
     join = np.concatenate if isinstance(parts[0], np.ndarray) else parts[0]._concat_same_type
+    if isinstance(parts[0], pd.Categorical):
+        join = pd.api.types.union_categoricals
     return pd.Series(join(parts), name=name, copy=False)

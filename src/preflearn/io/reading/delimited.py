@@ -16,7 +16,7 @@ from preflearn.io.reading.headers import find_header
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.table import Table, named
-from preflearn.io.reading.values import tidy_all
+from preflearn.io.reading.values import mostly_differ, tidy_all
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
@@ -64,10 +64,13 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     start = ends[header.n_rows - 1] if header.n_rows else 0
     spaced = f"{separator} ".encode() in source.content[: ends[-1]]
     width = max(len(names), *map(len, head))
-    body = Body(source.content, start, separator, width, spaced)
     # Numbers that are not written in the plainest way, such as 007, may be labels.
     odd = set(filterfalse(_PLAIN_NUMBER.fullmatch, set().union(*rows)))
     text = {at for row in rows if not odd.isdisjoint(row) for at, x in enumerate(row) if x in odd}
+    repetitive = {
+        at for at in text if not mostly_differ([x for row in rows for x in row[at : at + 1]])
+    }
+    body = Body(source.content, start, separator, width, spaced, repetitive)
     columns = body.columns([*names, *[""] * (width - len(names))], text, european)
     for column in columns[len(names) :]:
         filled = column.notna().to_numpy()

@@ -24,7 +24,7 @@ from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.io.reading.items import declared_items, shared_labels
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.roles import Roles
-from preflearn.io.reading.table import Table, codes_of
+from preflearn.io.reading.table import Table, codes_of, texts_of
 from preflearn.io.reading.values import as_labels, keyword
 
 # What follows a label in a list: the end of the list, a worse item, or a tied one.
@@ -36,7 +36,7 @@ _MARKED = re.compile(r"(.*?)(\d+|[a-z])")
 class Lists(NamedTuple):
     """Like `RankRows`, with labels that are not yet checked.
 
-    Lists that recur may stand once, in order of first appearance. `which` is then each row's list.
+    Lists that recur may stand once. `which` is then each row's list.
     """
 
     offsets: Array
@@ -120,7 +120,11 @@ def list_separator(texts: Sequence[str]) -> str | None:
 
 def lists_in_cells(column: pd.Series) -> Lists:
     """Read `A>B=C`, `A;B;C;` or `["A", "B"]` from a column with no empty cell."""
-    (codes,), distinct = encode([column])
+    if column.dtype == "category":
+        # Rows may have been left out since the categories were found.
+        (codes,), distinct = encode([column])
+    else:
+        codes, distinct = texts_of(column)
     texts = distinct.astype(str).tolist()
     separator = list_separator(texts) or ">"
     if separator in ">=" and not any(">" in text for text in texts):
@@ -162,7 +166,10 @@ def lists_by_place(table: Table, names: Sequence[str], options: ReadOptions) -> 
                 f"List the items with {option('items', 'A,B,C')}.",
             )
     cells = pd.Series(pd.Categorical.from_codes(codes[filled], labels, validate=False))
-    return Lists(offsets_of(filled.sum(axis=1)), cells, np.nonzero(filled)[1] + 1)
+    skips = (filled[:, 1:] > filled[:, :-1]).any()
+    return Lists(
+        offsets_of(filled.sum(axis=1)), cells, np.nonzero(filled)[1] + 1 if skips else None
+    )
 
 
 def best_and_worst(table: Table, roles: Roles) -> Lists:
@@ -195,7 +202,7 @@ def _code_matrix(table: Table, names: Sequence[str]) -> tuple[Array, pd.Index]:
         np.append(labels.get_indexer(column.cat.categories), -1).astype(np.int32)[codes_of(column)]
         for column in columns
     )
-    return np.column_stack(list(recoded)), labels
+    return np.array(list(recoded)).T, labels
 
 
 def _set_columns(table: Table, roles: Roles) -> list[str]:

@@ -109,7 +109,7 @@ def _is_numeric(table: Table, name: str) -> bool:
 
 def _is_yes_or_no(table: Table, name: str) -> bool:
     column = table.cells[name]
-    words = column.cat.categories[:5] if table.is_text(name) else []
+    words = table.labels(name).cat.categories[:5] if table.is_text(name) else []
     answers = {str(word).lower() for word in words}
     return column.dtype.kind == "b" or bool(answers and answers <= {"yes", "no", "true", "false"})
 

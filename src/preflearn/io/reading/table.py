@@ -16,7 +16,7 @@ from preflearn.errors import DataError, counted, listed
 from preflearn.io.reading import values
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
-_ROWS_FOR_THREADS, _SAMPLE_CELLS = 100_000, 200_000
+_MANY_ROWS, _SAMPLE_CELLS = 2**15, 200_000
 _TEXT, _UNSURE = 1, 2
 
 
@@ -30,7 +30,10 @@ class Heading(NamedTuple):
 
 @dataclass
 class Table:
-    """Columns with distinct names. Text is categorical and tidy, and an empty cell is missing.
+    """Columns with distinct names. Text is tidy, and an empty cell is missing.
+
+    Text is also categorical, except in a long column whose cells mostly differ: coding those
+    takes ten times as long as parsing them, and is left to `labels`.
 
     Attributes:
         cells: The columns. Among thousands, a dict finds one far faster than a DataFrame.
@@ -57,10 +60,11 @@ class Table:
     def __post_init__(self) -> None:
         if not len(self):
             raise DataError("There are no data: the file has a header, but no rows.")
-        text = [name for name, column in self.cells.items() if column.dtype.kind == "O"]
-        each = in_threads if len(self) > _ROWS_FOR_THREADS else map
-        coded = each(_categorical, [self.cells[name] for name in text])
-        self.cells.update(zip(text, coded, strict=True))
+        text = self._text()
+        columns = [self.cells[name] for name in text]
+        many = len(self) > _MANY_ROWS
+        tidied = in_threads(_long_text, columns) if many else map(_categorical, columns)
+        self.cells.update(zip(text, tidied, strict=True))
         self.drop_empty(self.names)
         self._drop_repeated_headers()
         self._drop_totals()
@@ -73,7 +77,7 @@ class Table:
         return list(self.cells)
 
     def is_text(self, name: str) -> bool:
-        return isinstance(self.cells[name].dtype, pd.CategoricalDtype)
+        return bool(self.cells[name].dtype.kind == "O")
 
     def keep(self, rows: Array) -> None:
         """Go on with these rows, given by position or by mask."""
@@ -101,7 +105,9 @@ class Table:
         """A column as a categorical of labels, spelled as in the file."""
         column = self.cells[name]
         if self.is_text(name):
-            return column
+            if not _is_coded(column):
+                self.cells[name] = _categorical(column)
+            return self.cells[name]
         if self.spelled is not None and (text := self.spelled(name)) is not None:
             text = text if self.rows is None else text.iloc[self.rows - 1]
             return _categorical(text).rename(name)
@@ -135,6 +141,7 @@ class Table:
         if not self.is_text(name):
             numbers = np.asarray(column.values, dtype=float)
             return numbers, np.zeros(len(numbers), np.int8)
+        column = self.labels(name)
         texts = [str(text) for text in column.cat.categories.tolist()]
         parsed, unsure = values.parse_numbers(texts, european=self.european)
         state = (unsure * _UNSURE).astype(np.int8)
@@ -150,6 +157,7 @@ class Table:
         """Rows from all over the table, to tell what its columns hold."""
         size = min(max(_SAMPLE_CELLS // len(self.cells), 100), 2000)
         if len(self) <= size:
+            self.cells |= {name: self.labels(name) for name in self._text()}
             return self
         if self._sample is None:
             some = copy(self)
@@ -169,21 +177,22 @@ class Table:
             if self.rows is not None and column.dtype.kind == "f":
                 whole = ((column % 1 == 0) & (abs(column) < 2**53)).all()
             return column.astype(np.int64) if whole else column
-        labels = column.cat.categories
+        codes, labels = texts_of(column)
         if self.spelled is not None and all(map(_is_quantity, labels)):
             parsed, state = self.parse(name)
             if not state.any() and not np.isnan(parsed).all():
                 return pd.Series(parsed, name=name)
-        return pd.Series(labels.array.take(codes_of(column), allow_fill=True), name=name)
+        return pd.Series(labels.array.take(codes, allow_fill=True), name=name)
 
     def time(self, name: str) -> pd.Series:
         """A column as dates where they are certain, and otherwise as it is."""
-        column = self.cells[name]
-        if self.is_text(name) and len(labels := column.cat.categories.astype(str)):
+        if self.is_text(name) and self.cells[name].notna().any():
+            codes, labels = texts_of(self.cells[name])
+            labels = labels.astype(str)
             if values.is_number(labels[0]) and labels[0].count(".") < 2:
                 return self.covariate(name)
             if (dates := values.parse_dates(labels)) is not None:
-                return pd.Series(dates.array.take(codes_of(column), allow_fill=True))
+                return pd.Series(dates.array.take(codes, allow_fill=True))
             self.notes.append("The times were kept as text, since their format is not certain.")
         return self.covariate(name)
 
@@ -193,10 +202,10 @@ class Table:
             return
         repeated = np.ones(len(self), dtype=bool)
         for name, column in self.cells.items():
-            if not self.is_text(name) or name not in column.cat.categories:
+            repeated &= self.is_text(name) and (column == name).to_numpy(bool, na_value=False)
+            if not repeated.any():
                 return
-            repeated &= (column == name).to_numpy()
-        if repeated.any() and not repeated.all():
+        if not repeated.all():
             self.notes.append(f"Left out {counted(int(repeated.sum()), 'repeat')} of the header.")
             self.keep(~repeated)
 
@@ -225,6 +234,15 @@ def codes_of(column: pd.Series) -> Array:
     return codes
 
 
+def texts_of(column: pd.Series) -> tuple[Array, pd.Index]:
+    """Each cell's position among some texts, or -1 if it is empty. The texts may have repeats."""
+    if _is_coded(column):
+        return codes_of(column), column.cat.categories
+    filled = column.notna().to_numpy()
+    texts = pd.Index(column if filled.all() else column[filled])
+    return np.where(filled, np.cumsum(filled) - 1, -1), texts
+
+
 def named(headings: Sequence[Heading]) -> dict[str, Heading]:
     """Headings by distinct names. A name that is blank or repeated gains its column's number."""
     times = Counter(heading.name for heading in headings)
@@ -233,6 +251,19 @@ def named(headings: Sequence[Heading]) -> dict[str, Heading]:
         for number, heading in enumerate(headings, 1)
         for name in [heading.name]
     }
+
+
+def _is_coded(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _long_text(column: pd.Series) -> pd.Series:
+    if _is_coded(column) or not values.mostly_differ(column.iloc[:_MANY_ROWS]):
+        return _categorical(column)
+    codes, labels = texts_of(column)
+    if (tidied := values.tidied(labels)) is labels:
+        return column
+    return pd.Series(tidied.array.take(codes, allow_fill=True), name=column.name, copy=False)
 
 
 def _categorical(column: pd.Series) -> pd.Series:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,11 @@ def tidy_all(texts: Sequence[str]) -> list[str]:
     return list(map(str.strip if all(map(str.isascii, texts)) else tidy, texts))
 
 
+def mostly_differ(cells: Any) -> bool:
+    """Whether few cells recur, as in a column of ids, times or comments."""
+    return len(pd.Series(cells).unique()) > 0.95 * len(cells)
+
+
 def keyword(text: object) -> str:
     """A heading or an outcome without its letter case, spaces and punctuation."""
     return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", str(text)).casefold())
@@ -48,21 +54,27 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text.lower()) is not None
 
 
+def tidied(labels: pd.Index) -> pd.Index:
+    """Tidy labels, of which an empty one is missing. If none changes, this is `labels` itself."""
+    if not pd.api.types.is_string_dtype(labels):
+        return labels
+    texts = labels.tolist()
+    clean = tidy_all(texts)
+    return labels if clean == texts and all(texts) else pd.Index([text or None for text in clean])
+
+
 def as_labels(codes: Array, labels: pd.Index) -> pd.Categorical:
     """Cells as a categorical of tidy labels, in which an empty cell is missing."""
-    if pd.api.types.is_string_dtype(labels):
-        texts = labels.tolist()
-        tidied = tidy_all(texts)
-        if tidied != texts or "" in texts:
-            recode, labels = pd.factorize(pd.Index([text or None for text in tidied]))
-            codes = np.append(recode, -1)[codes]
+    if (clean := tidied(labels)) is not labels:
+        recode, labels = pd.factorize(clean)
+        codes = np.append(recode, -1)[codes]
     return pd.Categorical.from_codes(codes, labels, validate=False)
 
 
 def as_text(numbers: pd.Index) -> pd.Index:
     """Whole numbers as labels. Where pandas keeps text in Arrow, Arrow writes it far faster."""
     if ARROW_TEXT:
-        numbers = numbers.astype("int64[pyarrow]")
+        return numbers.astype("int64[pyarrow]").astype(str)
     return numbers.astype(str)
 
 

@@ -20,7 +20,7 @@ from preflearn.io.reading.questions import (
     matrix_of,
 )
 from preflearn.io.reading.roles import Roles
-from preflearn.io.reading.table import Table
+from preflearn.io.reading.table import Table, texts_of
 from preflearn.io.reading.values import is_number
 
 _IDS = ["responseid", "id", "name", "email", "emailaddress", "username", "subject", "subjectid"]
@@ -149,10 +149,10 @@ def _best_and_worst(table: Table, roles: Roles, options: ReadOptions) -> Ranking
 
 
 def _lists_in_cells(table: Table, name: str, options: ReadOptions) -> tuple[RankRows, pd.Index]:
-    column = table.labels(name)
+    column = table.cells[name] if table.is_text(name) else table.labels(name)
     rows, items = lists.lists_in_cells(column).encoded(options)
     if options.kind != "orderings" and all(is_number(str(item)) for item in items):
-        separator = lists.list_separator([str(text) for text in column.cat.categories])
+        separator = lists.list_separator([str(text) for text in texts_of(column)[1].tolist()])
         if separator not in (">", "≻", "="):
             raise DataError(
                 f"The lists in {quoted(name)} are numbers, which could be ranks or items. If they "
