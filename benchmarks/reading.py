@@ -25,25 +25,11 @@ def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
     for rows, items in ((max(n // 100, 2), 300), (max(n // 1000, 2), 2000)):
         wide = pd.DataFrame(rng.random((rows, items)).argsort(axis=1) + 1).add_prefix("item ")
         yield f"Ranks, wide: {rows:,} rows of {items:,} items", wide, {}
-    fruit = [
-        "apple",
-        "banana",
-        "cherry",
-        "date",
-        "elderberry",
-        "fig",
-        "grape",
-        "kiwi",
-        "lemon",
-        "mango",
-    ]
+    fruit = ["apple", "banana", "cherry", "date", "fig", "grape", "kiwi", "lemon", "mango", "peach"]
     for name, items in (("5 letters", list("ABCDE")), ("10 words", fruit)):
         orders = np.array(items, dtype=object)[rng.random((n, len(items))).argsort(axis=1)]
-        yield (
-            f"Lists such as A>B>C, of {name}",
-            pd.DataFrame({"ranking": map(">".join, orders)}),
-            {},
-        )
+        lists = pd.DataFrame({"ranking": map(">".join, orders)})
+        yield f"Lists such as A>B>C, of {name}", lists, {}
 
     models = np.array([f"model-{number}-chat" for number in range(200)])
     a = rng.integers(200, size=n)
@@ -52,6 +38,8 @@ def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
     outcome = rng.choice(["model_a", "model_b", "tie", "tie (bothbad)"], n)
     battles = {"model_a": models[a], "model_b": models[b], "winner": outcome}
     yield "Comparisons: sides and outcome", pd.DataFrame(battles), {}
+    tasks = [f"{number:032x}" for number in rng.integers(2**62, size=n).tolist()]
+    yield "Comparisons: the same, with a text id", pd.DataFrame(battles | {"task": tasks}), {}
     judged = {"assessor": rng.integers(20_000, size=n), "winner": a, "loser": b}
     yield "Comparisons: numbered, by assessor", pd.DataFrame(judged), {}
 

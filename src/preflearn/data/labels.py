@@ -61,7 +61,7 @@ def _factorize(column: pd.Series, known: pd.Index | None = None) -> tuple[Array,
     """Codes, and the distinct labels. An empty cell is an error."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, distinct = column.array.codes, column.cat.categories
-        ready = (known is not None and distinct.equals(known)) or _is_in_order(codes, len(distinct))
+        ready = (known is not None and distinct.equals(known)) or is_in_order(codes, len(distinct))
         if not ready and codes.min(initial=0) >= 0:
             codes, used = pd.factorize(codes)
             distinct = distinct[used]
@@ -79,7 +79,7 @@ def _factorize(column: pd.Series, known: pd.Index | None = None) -> tuple[Array,
     return codes, distinct
 
 
-def _is_in_order(codes: Array, n_labels: int) -> bool:
+def is_in_order(codes: Array, n_labels: int) -> bool:
     """Whether codes first appear as 0, 1, 2, ... Few labels all show up early."""
     highest = np.append(-1, np.maximum.accumulate(codes[: 50 * n_labels]))
     return bool(highest[-1] == n_labels - 1 and (np.diff(highest) <= 1).all())

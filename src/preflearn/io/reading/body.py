@@ -15,7 +15,7 @@ import pandas as pd
 
 from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, RowError
-from preflearn.io.reading.values import ARROW_TEXT
+from preflearn.io.reading.values import ARROW_TEXT, Coded, as_labels, joined
 
 TOO_WIDE = "it has more cells than the header. Put quotes around a cell that holds a separator."
 
@@ -25,9 +25,10 @@ _WHOLE_TYPES = [np.iinfo(kind) for kind in (np.int8, np.int16, np.int32, np.int6
 
 
 class Piece(NamedTuple):
-    """Whole rows, by their bytes, and their columns: NumPy arrays of numbers, or anything else."""
+    """Whole rows, by their bytes, and their columns: arrays, or `Coded` if they are repetitive."""
 
     span: slice
+    n_rows: int
     columns: list[Any]
 
 
@@ -124,7 +125,7 @@ class Body:
             except RowError as error:
                 done = len(pieces)
                 if error.cause != _NEVER_CLOSED or done == len(self._spans) - 1:
-                    above = sum(len(piece.columns[0]) for piece in pieces)
+                    above = sum(piece.n_rows for piece in pieces)
                     raise RowError([above + error.rows[0]], error.cause) from None
                 # A stray mark, as in 12" single, has put a cut inside a quoted cell.
                 self._spans[done:] = [slice(self._spans[done].start, len(self.content))]
@@ -155,7 +156,11 @@ class Body:
             if line := re.search(r"string starting at row (\d+)", str(error)):
                 raise RowError([int(line[1])], _NEVER_CLOSED) from None
             raise DataError(f"The file is not a table: {error}") from None
-        return Piece(span, [_narrowed(column.values[1:]) for _, column in frame.items()])
+        columns = [
+            (Coded.of if at in self.repetitive else _narrowed)(column.values[1:])
+            for at, column in frame.items()
+        ]
+        return Piece(span, len(frame) - 1, columns)
 
 
 def _narrowed(cells: Any) -> Any:
@@ -168,7 +173,7 @@ def _narrowed(cells: Any) -> Any:
 
 
 def _joined(parts: Sequence[Any], name: str | None) -> pd.Series:
+    if isinstance(parts[0], Coded):
+        return pd.Series(as_labels(*joined(parts)), name=name, copy=False)
     join = np.concatenate if isinstance(parts[0], np.ndarray) else parts[0]._concat_same_type
-    if isinstance(parts[0], pd.Categorical):
-        join = pd.api.types.union_categoricals
     return pd.Series(join(parts), name=name, copy=False)

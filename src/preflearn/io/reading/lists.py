@@ -25,7 +25,7 @@ from preflearn.io.reading.items import declared_items, shared_labels
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of, texts_of
-from preflearn.io.reading.values import as_labels, keyword
+from preflearn.io.reading.values import Coded, as_labels, joined, keyword
 
 # What follows a label in a list: the end of the list, a worse item, or a tied one.
 END, THEN, TIED = "\0", "\1", "\2"
@@ -74,12 +74,7 @@ def split_lists(texts: Sequence[str], then: str = THEN, tied: str = TIED) -> Lis
     """Take apart lists whose labels are joined by any of the characters in `then` and `tied`."""
     pieces = [texts[at : at + _LISTS_AT_ONCE] for at in range(0, len(texts), _LISTS_AT_ONCE)]
     signs = dict.fromkeys(then, THEN) | dict.fromkeys(tied, TIED)
-    ends, codes, found = zip(*in_threads(partial(_split, signs=signs), pieces), strict=True)
-    labels = found[0].append(list(found[1:])).unique()
-    recodes = (labels.get_indexer(each).astype(np.int32) for each in found)
-    cells = np.concatenate(
-        [x.take(each, mode="clip") for x, each in zip(recodes, codes, strict=True)]
-    )
+    ends, coded = zip(*in_threads(partial(_split, signs=signs), pieces), strict=True)
     marks = np.concatenate(ends)
     offsets = np.append(0, np.flatnonzero(marks == ord(END)) + 1)
     if len(offsets) != len(texts) + 1:
@@ -88,11 +83,11 @@ def split_lists(texts: Sequence[str], then: str = THEN, tied: str = TIED) -> Lis
     if (ties := marks == ord(TIED)).any():
         starts = np.arange(len(marks)) * np.append(True, ~ties[:-1])
         given = np.maximum.accumulate(starts) - offsets[rows_of(offsets)] + 1
-    return Lists(offsets, pd.Series(as_labels(cells, labels), copy=False), given)
+    return Lists(offsets, pd.Series(as_labels(*joined(coded)), copy=False), given)
 
 
-def _split(texts: Sequence[str], signs: dict[str, str]) -> tuple[Array, Array, pd.Index]:
-    """The mark after each label, the label's code, and the distinct labels."""
+def _split(texts: Sequence[str], signs: dict[str, str]) -> tuple[Array, Coded]:
+    """The mark after each label, and the labels."""
     text = END.join([*texts, ""])
     for sign, mark in signs.items():
         text = text.replace(sign, mark)
@@ -105,8 +100,7 @@ def _split(texts: Sequence[str], signs: dict[str, str]) -> tuple[Array, Array, p
         BytesIO(lines.data), sep=TIED, lineterminator=THEN, quoting=csv.QUOTE_NONE, header=None,
         na_filter=False, skip_blank_lines=False, low_memory=False,
     )  # fmt: skip
-    codes, labels = pd.factorize(cells[0].iloc[1:])
-    return content[after], codes, labels
+    return content[after], Coded.of(cells[0].iloc[1:])
 
 
 def list_separator(texts: Sequence[str]) -> str | None:
@@ -195,14 +189,8 @@ def best_and_worst(table: Table, roles: Roles) -> Lists:
 
 def _code_matrix(table: Table, names: Sequence[str]) -> tuple[Array, pd.Index]:
     """Several columns of labels as one matrix of codes, with -1 for an empty cell."""
-    columns = [table.labels(name) for name in names]
-    first, *rest = (column.cat.categories for column in columns)
-    labels = first.append([index for index in rest if len(index)]).unique()
-    recoded = (
-        np.append(labels.get_indexer(column.cat.categories), -1).astype(np.int32)[codes_of(column)]
-        for column in columns
-    )
-    return np.array(list(recoded)).T, labels
+    codes, labels = joined([Coded(*texts_of(table.labels(name))) for name in names])
+    return codes.reshape(len(names), -1).T, labels
 
 
 def _set_columns(table: Table, roles: Roles) -> list[str]:

@@ -23,6 +23,12 @@ _ORDERED += [("home", "visitor")]
 _MARKS = [*_ORDERED, ("a", "b"), ("1", "2"), ("i", "j"), ("x", "y")]
 _SIDE_NOUNS = ["", "model", "team", "item", "player", "system", "option", "candidate", "side"]
 _SIDE_NOUNS += ["name", "id", "image", "product", "stimulus", "teamname", "modelname"]
+_SIDE_KEYS = [
+    (form.format(noun, marks[0]), form.format(noun, marks[1]), marks)
+    for marks in _MARKS
+    for noun in _SIDE_NOUNS
+    for form in ("{0}{1}", "{1}{0}", "{0}{1}name", "{0}{1}id")
+]
 _SCORES = ["score", "goals", "points", "pts", "runs", "teamscore"]
 _WINS = ["wins", "win", "won", "winner", "votes"]
 _TIES = {"tie", "tied", "draw", "drawn", "equal", "same", "both", "neither", "nopreference"}
@@ -111,12 +117,9 @@ def _find_sides(roles: Roles) -> Sides | None:
                 return Sides(given["a"], given["b"], marks)
         return Sides(given["a"], given["b"], ("a", "b"))
     free = {roles.keys[name]: name for name in roles.free()}
-    for marks in _MARKS:
-        for noun in _SIDE_NOUNS:
-            for form in ("{0}{1}", "{1}{0}", "{0}{1}name", "{0}{1}id"):
-                a, b = (free.get(form.format(noun, mark)) for mark in marks)
-                if a and b:
-                    return Sides(a, b, marks)
+    for first, second, marks in _SIDE_KEYS:
+        if first in free and second in free:
+            return Sides(free[first], free[second], marks)
     a = free.get("player") or free.get("team")
     return Sides(a, free["opponent"], ("", "opponent")) if a and "opponent" in free else None
 

@@ -267,10 +267,7 @@ def _long_text(column: pd.Series) -> pd.Series:
 
 
 def _categorical(column: pd.Series) -> pd.Series:
-    codes, labels = pd.factorize(column)
-    if isinstance(labels, pd.CategoricalIndex):
-        labels = labels.astype(labels.categories.dtype)
-    return pd.Series(values.as_labels(codes, labels), name=column.name, copy=False)
+    return pd.Series(values.as_labels(*values.Coded.of(column)), name=column.name, copy=False)
 
 
 def _is_quantity(text: str) -> bool:

@@ -4,12 +4,13 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
+from preflearn.data.labels import is_in_order
 
 # What other programs write for "no number". As labels these are ordinary text.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "."})
@@ -61,6 +62,37 @@ def tidied(labels: pd.Index) -> pd.Index:
     texts = labels.tolist()
     clean = tidy_all(texts)
     return labels if clean == texts and all(texts) else pd.Index([text or None for text in clean])
+
+
+class Coded(NamedTuple):
+    """Cells as positions in `labels`, which are distinct, with -1 for an empty cell."""
+
+    codes: Array
+    labels: pd.Index
+
+    @classmethod
+    def of(cls, cells: Any) -> Self:
+        """The labels are those in use, in order of first appearance."""
+        if cells.dtype == "category":
+            cells = pd.Categorical(cells)
+            if is_in_order(cells.codes, len(cells.categories)):
+                return cls(cells.codes, cells.categories)
+            codes, used = pd.factorize(cells)
+            return cls(codes, cells.categories[used.codes])
+        codes, labels = pd.factorize(cells)
+        return cls(codes.astype(np.int16 if len(labels) < 2**15 else np.int32), pd.Index(labels))
+
+
+def joined(parts: Sequence[Coded]) -> Coded:
+    """Coded cells end to end."""
+    first, *rest = (part.labels for part in parts)
+    recode, labels = Coded.of(first.append([each for each in rest if len(each)]))
+    recodes = np.split(recode, np.cumsum([len(part.labels) for part in parts[:-1]], dtype=int))
+    codes = (
+        np.append(each, each.dtype.type(-1)).take(part.codes, mode="wrap")
+        for each, part in zip(recodes, parts, strict=True)
+    )
+    return Coded(np.concatenate(list(codes)), labels)
 
 
 def as_labels(codes: Array, labels: pd.Index) -> pd.Categorical:
