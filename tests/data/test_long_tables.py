@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 import preflearn as pf
 from preflearn.data import Dataset
+from preflearn.data.labels import positions
 
 
 def test_comparisons_come_back_as_they_went_in():
@@ -86,3 +87,8 @@ def test_named_assessors_are_joined_and_anonymous_ones_are_not():
     assert list(joined.items) == ["B", "A", "C"]
     assert list(joined.assessors) == [0, 5, "x", "row 0"]
     assert [joined.assessor_codes(part).tolist() for part in range(3)] == [[3], [0, 1], [1, 2]]
+
+
+def test_numbers_find_text_among_labels_of_mixed_types():
+    index, labels = pd.Index(["7", 8], dtype=object), pd.Index([7, "8", "x"], dtype=object)
+    assert positions(index, labels).tolist() == [0, 1, -1]

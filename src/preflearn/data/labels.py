@@ -102,7 +102,7 @@ def positions(index: pd.Index, labels: Any) -> Array:
         labels = pd.Index(list(labels), tupleize_cols=False)
     found: Array = index.get_indexer(labels)
     missing = found < 0
-    if missing.any() and index.dtype != labels.dtype:
+    if missing.any() and _may_differ_in_type(index, labels):
         text = index.map(str)
         if text.is_unique:
             found[missing] = text.get_indexer(labels[missing].map(str))
@@ -112,6 +112,12 @@ def positions(index: pd.Index, labels: Any) -> Array:
 def several(labels: Any) -> list[Any]:
     """Some labels, or one, as a list."""
     return [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else list(labels)
+
+
+def _may_differ_in_type(a: pd.Index, b: pd.Index) -> bool:
+    if a.dtype != b.dtype:
+        return True
+    return bool(a.dtype == object and not a.inferred_type == b.inferred_type == "string")
 
 
 def locate(index: pd.Index, labels: Iterable[Any]) -> Array:
