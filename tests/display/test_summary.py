@@ -116,3 +116,8 @@ def test_grades_named_low_and_high_are_not_an_interval():
     data = pf.simulate.plackett_luce(4, 10, seed=1)
     words = pf.grade(data, {"low": 50, "high": 50}, seed=1, min_ess=30).summary()
     assert "P(low)  P(high)" in words
+
+
+def test_a_small_share_is_not_shown_as_none():
+    shown = [text.share(fraction) for fraction in (0, 1e-7, 0.00042, 0.0096, 0.5)]
+    assert shown == ["0%", "<0.001%", "0.04%", "1%", "50%"]

@@ -145,3 +145,12 @@ def test_bad_requests_are_refused(people):
 def test_when_the_top_is_certain_the_questions_are_at_its_edge():
     fit = pf.BradleyTerry().fit(games("AB900 BA100 BC900 CB100 CD500 DC500"), seed=1)
     assert pairs(fit.suggest(top=1)) == ["AB"]
+
+
+def test_a_nearly_settled_top_is_not_asked_about_through_unrelated_pairs():
+    far = [f"x{number}" for number in range(50)]
+    rows = [("A", "B", 5135), ("B", "A", 4865)]
+    rows += [row for item in far for row in [("B", item, 90), (item, "B", 10)]]
+    data = pf.Comparisons(pd.DataFrame(rows, columns=["winner", "loser", "count"]))
+    asked = pf.BradleyTerry().fit(data, seed=1).suggest(3, top=1)
+    assert asked[["a", "b"]].isin(["A", "B"]).any(axis=1).all()

@@ -49,7 +49,9 @@ def percent(probability: float) -> str:
 
 
 def share(fraction: float) -> str:
-    """A counted fraction."""
+    """A counted fraction. A small one keeps a digit."""
+    if 0 < fraction < 0.0095:
+        return f"{100 * fraction:.1g}%" if fraction >= 1e-5 else "<0.001%"
     return "" if np.isnan(fraction) else f"{fraction:.0%}"
 
 

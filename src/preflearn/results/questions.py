@@ -100,8 +100,12 @@ def best_questions(
     means = chances.mean(axis=1)
     chances -= means[:, None]
     chances /= np.float32(np.sqrt(count))
-    away = np.zeros(n) if top is None else np.abs(ranks.mean(axis=0) - top - 0.5).min(axis=0)
-    nearness = (1 + away[a] + away[b]) ** -2
+    # Among thousands of pairs far from a nearly settled top, some would look useful by chance.
+    away = np.zeros(n)
+    if top is not None:
+        away = np.abs(ranks.mean(axis=0) - top - 0.5).min(axis=0) * (doubts < 1e-9)
+    # An item in doubt may be best measured against a sure one, so the nearer one counts most.
+    nearness = (1 + np.minimum(away[a], away[b])) ** -2 / (1 + (away[a] + away[b]) / n)
     chosen, gains = _greedy(targets, chances, means, nearness, a, b, min(m, len(a)))
     turn = means[chosen] < 0.5
     a, b = np.where(turn, b[chosen], a[chosen]), np.where(turn, a[chosen], b[chosen])
@@ -161,8 +165,8 @@ def _greedy(
         sampling = spreads * np.einsum("td,td->", flat, flat) / flat.shape[1]
         worth = np.maximum(np.einsum("tp,tp->p", covariances, covariances) - sampling, 0)
         worth /= spreads + noise
-        # Where the draws leave no doubt, a close call is asked, near the edge of any top.
-        ordering = worth + 1e-9 * (spreads + noise) * nearness
+        # Where the draws leave no doubt, the closest call is asked.
+        ordering = (worth + 1e-9 * (spreads + noise)) * nearness
         ordering[chosen[:turn]] = -1
         chosen[turn] = best = int(np.argmax(ordering))
         gains[turn] = worth[best]
