@@ -1,6 +1,9 @@
-"""exp and log as plain arithmetic, so that loops which call them vectorize."""
+"""Functions of one number in forms that let the loops which call them vectorize."""
+
+from typing import Any
 
 import numpy as np
+from numba.extending import intrinsic
 
 from preflearn.compiled.kernels import helper
 
@@ -61,3 +64,11 @@ def log32(x: np.float32) -> np.float32:
     z = s * s
     series = np.float32(2 / 3) + z * (np.float32(2 / 5) + z * np.float32(2 / 7))
     return np.float32(power) * np.float32(_LN2) + s * (np.float32(2) + z * series)
+
+
+def _count_bits(_: Any, word: Any) -> Any:
+    """How many bits of an integer are set."""
+    return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+count_bits = intrinsic(_count_bits)

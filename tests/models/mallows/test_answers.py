@@ -203,7 +203,7 @@ def test_data_too_large_are_refused_with_the_figure():
         pf.Mallows().fit(pf.Rankings([np.arange(1, 10_002)]))
     huge = pf.Comparisons({"winner": ["A"], "loser": ["B"], "count": [10**11]}, list("ABC"))
     with pytest.raises(pf.DataError, match="GB of memory"):
-        pf.Mallows().fit(huge)
+        pf.Mallows("ulam").fit(huge)
 
 
 def test_a_stopped_fit_answers_and_resumes_to_the_same_draws(sampler):

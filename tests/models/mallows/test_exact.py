@@ -57,7 +57,7 @@ def test_rankings(kind, distance, sampler):
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
-def test_pairs_with_a_gamma_prior(distance):
+def test_pairs_with_a_gamma_prior(distance, sampler):
     exact = Exact(4, distance, [answers(4, own) for own in PAIRS], alpha_grid(4, distance, 0.5, 2))
     model = pf.Mallows(distance, alpha_rate=0.5, alpha_shape=2)
     assert_matches(model.fit(comparisons(PAIRS), seed=1, min_ess=3000), exact)
@@ -92,7 +92,7 @@ def test_logistic_mistakes(distance):
 
 
 @pytest.mark.parametrize("distance", ["footrule", "kendall", "cayley"])
-def test_several_kinds_share_each_assessors_ranking(distance):
+def test_several_kinds_share_each_assessors_ranking(distance, sampler):
     top = pf.Rankings.from_orderings({0: [2], 2: [1]}, range(4), "below")
     gaps = pf.Rankings(pd.DataFrame([[_, _, 2, _]], index=[3]), "gaps")
     clicks = pf.Clicks({"assessor": [0, 0, 4], "item": [2, 0, 3]})
@@ -106,14 +106,15 @@ def test_several_kinds_share_each_assessors_ranking(distance):
     assert_matches(fit, Exact(4, distance, likelihoods, alpha_grid(4, distance)), assessor=4)
 
 
-def test_counted_comparisons_are_separate_people():
+def test_counted_comparisons_are_separate_people(sampler):
     data = pf.Comparisons({"winner": [0, 1, 2], "loser": [1, 0, 3], "count": [6, 2, 3]})
     likelihoods = [answers(4, [pair]) for pair in [(0, 1), (1, 0), (2, 3)]]
     exact = Exact(4, "footrule", likelihoods, alpha_grid(4, "footrule"), counts=[6, 2, 3])
     assert_matches(pf.Mallows().fit(data, seed=1, min_ess=3000), exact)
 
 
-def test_tempered_chains(monkeypatch):
+@pytest.mark.parametrize("sampler", ["latent"], indirect=True)
+def test_tempered_chains(monkeypatch, sampler):
     monkeypatch.setattr(latent, "_STUCK_ESS", np.inf)
     monkeypatch.setattr(latent, "_STUCK_STEPS", 0)
     exact = Exact(4, "hamming", [answers(4, own) for own in PAIRS * 6], alpha_grid(4, "hamming"))

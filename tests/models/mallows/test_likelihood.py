@@ -1,11 +1,12 @@
 """The kernels' distances and likelihoods, against the definitions."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from enumeration import DISTANCES, agrees, all_rankings, answers, mallows_matrix
+from enumeration import DISTANCES, agrees, all_rankings, answers, distance_matrix, mallows_matrix
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import logit
+from scipy.special import log_softmax, logit, logsumexp
 
 import preflearn as pf
 from preflearn.compiled.random import new_stream
@@ -24,7 +25,7 @@ def exact_log_likelihoods(data, distance, ranks, alpha):
     if profiles is None:
         return None
     log_rates = np.log([alpha / len(ranks)])
-    return log_likelihoods(profiles, np.argsort(ranks)[None], log_rates)[0, : len(data)]
+    return log_likelihoods(profiles, np.argsort(ranks)[None], log_rates)[0, : len(evidence.counts)]
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
@@ -53,6 +54,23 @@ def test_cells_are_summed_out_exactly(distance, alpha):
                 assert found[0] == pytest.approx(np.log(law), abs=1e-7)
                 checked += 1
     assert checked >= 9
+
+
+@pytest.mark.parametrize("distance", ["footrule", "spearman", "kendall", "hamming"])
+@pytest.mark.parametrize("alpha", [0.01, 3, 5000])
+def test_edges_are_summed_out_exactly(distance, alpha):
+    pairs = [[(0, 1)], [(4, 1), (1, 3), (2, 0)], [(0, 1)], [(3, 2), (2, 1)]]
+    rows = [(who, *pair) for who, own in enumerate(pairs) for pair in own]
+    table = pd.DataFrame(rows, columns=["assessor", "winner", "loser"])
+    tops = pd.DataFrame([[_, _, _, _, 1], [_, 1, _, 2, _]], index=[3, 4])
+    allowed = np.array([*(answers(5, own) for own in pairs), np.ones(120)])
+    allowed[3:] *= [agrees(row, "below") for row in tops.to_numpy()]
+    data = [pf.Comparisons(table, range(5)), pf.Rankings(tops, "below")]
+    for centre in (0, 57, 119):
+        logs = log_softmax(-alpha / 5 * distance_matrix(5, distance)[centre])
+        expected = [logsumexp(logs[own > 0]) for own in allowed]
+        found = exact_log_likelihoods(data, distance, all_rankings(5)[centre], alpha)
+        np.testing.assert_allclose(found, expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("distance", ["footrule", "kendall", "cayley", "hamming"])

@@ -97,6 +97,14 @@ def swap_changes(
             after = step_cost(distance, np.int32(a - q)) + step_cost(distance, np.int32(b - p))
             now = step_cost(distance, np.int32(a - p)) + step_cost(distance, np.int32(b - q))
             out[j] = after - now
+    elif distance == CAYLEY:
+        for j in range(width):
+            # A swap within a cycle splits it, and one across two cycles joins them.
+            one, other = upper[j], lower[j]
+            while one != p and one != q and other != p and other != q:
+                one = ranks[np.uint32(order[np.uint32(one)]), j]
+                other = ranks[np.uint32(order[np.uint32(other)]), j]
+            out[j] = -1 if one == q or other == p else 1
     else:
         before, after_swap = scratch.before, scratch.after
         for result in (before, after_swap):

@@ -8,12 +8,12 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.models.mallows import latent_kernels as kernels
 from preflearn.models.mallows import walk
-from preflearn.models.mallows.columns import is_local
 from preflearn.models.mallows.estimates import neighbour_gains
 from preflearn.models.mallows.evidence import Evidence
 from preflearn.models.mallows.group import (
     FOCUS,
     Buffers,
+    Group,
     lay_out,
     members_of,
     new_buffers,
@@ -22,11 +22,14 @@ from preflearn.models.mallows.group import (
 from preflearn.models.mallows.latent_kernels import Effort, Parameters
 from preflearn.models.mallows.mistakes import FORBIDDEN, NONE, fill_penalties
 from preflearn.models.mallows.points import Point
-from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, ULAM
+from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, SPEARMAN, ULAM
 from preflearn.sampling import State
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.posterior import MallowsPosterior
+
+# Under these, a far swap costs no more than a near one.
+_RUGGED = (CAYLEY, HAMMING, ULAM)
 
 
 class Engine:
@@ -34,15 +37,17 @@ class Engine:
 
     def __init__(self, posterior: "MallowsPosterior", evidence: Evidence) -> None:
         self.clusters, n = posterior.model.clusters, evidence.n_items
-        whole, people = lay_out(evidence)
+        whole, people = lay_out(evidence, posterior.mistakes.kind)
         priors = posterior.dispersion, posterior.mistakes, float(posterior.model.weight_prior)
         self.problem = kernels.Problem(posterior.distance, whole, people, *priors)
         distance, width = posterior.distance, len(whole.counts)
         degree = len(whole.repeats) / (n * people.size)
-        walks = is_local(distance) and posterior.mistakes.kind == NONE and n <= walk.MOST_ITEMS
+        self.soft = posterior.mistakes.kind != NONE
+        walks = distance not in _RUGGED and not self.soft and n <= walk.MOST_ITEMS
         self.walks = walks and degree > 0.5
-        extra = {KENDALL: 0.02 * min(n, 100), CAYLEY: 0.03 * n * n, ULAM: 0.5 * n * (1 + n // 64)}
-        each = 0.7 + 3 * degree + (4 + n / 5) * self.walks + extra.get(distance, 0)
+        extra = {KENDALL: 0.02 * min(n, 100), CAYLEY: 4 + 0.2 * n, ULAM: 0.5 * n * (1 + n // 64)}
+        edges = 1 + n / 30 if whole.masks.size else 3 * degree
+        each = 0.7 + edges + (2 + n / 10) * self.walks + extra.get(distance, 0)
         self.sweep_seconds = 1e-9 * n * (100 + width * each) + 3e-7
         self.sweeps = 4 if self.clusters == 1 else 8
 
@@ -73,7 +78,7 @@ class Engine:
         strides = (np.diff(draws, axis=1).astype(float) ** 2).mean(axis=(0, 1))
         # About the square of the draws that each rank takes to forget, within reason.
         need = np.minimum(variance / (strides + 0.01), 10) ** 2
-        if self.problem.distance not in (CAYLEY, HAMMING, ULAM):
+        if self.problem.distance not in _RUGGED:
             state["effort"][2] = np.clip(2 * np.sqrt(variance.max()), 1.1, n - 1)
         some = ranks[:: 1 + len(ranks) // 100]
         by_position = np.bincount(some.ravel() - 1, np.broadcast_to(need, some.shape).ravel())
@@ -85,7 +90,7 @@ class Engine:
     def tune(self, state: State) -> None:
         """Swap items about as far apart as rankings stray from their consensus."""
         n, size = state["orders"].shape[1], self.problem.people.size
-        if self.problem.distance in (CAYLEY, HAMMING, ULAM):
+        if self.problem.distance in _RUGGED:
             return
         some = slice(0, size, 1 + size // 200)
         homes = np.argsort(state["orders"], axis=1)[state["labels"][some]]
@@ -101,13 +106,9 @@ class Engine:
         thin: int,
         draws: int = 1,
         modes: Array | None = None,
-        *,
-        held: bool = False,
     ) -> tuple[Parameters, Array]:
-        """Draws of the parameters, and of the total distance. `held` keeps the rates still."""
+        """Draws of the parameters, and of the total distance."""
         problem = self.at(state)
-        if held:
-            problem = problem._replace(dispersion=problem.dispersion._replace(fixed=True))
         now = Parameters(*(state[name] for name in Parameters._fields))
         kept = Parameters(*(np.empty((draws, *array.shape), array.dtype) for array in now))
         modes, totals = now.orders[:0] if modes is None else modes, np.empty(draws)
@@ -124,16 +125,34 @@ class Engine:
         """The problem with a chain's rankings in it."""
         return self.problem._replace(whole=self.problem.whole._replace(ranks=state["ranks"]))
 
+    def cluster(self, state: State, cluster: int) -> tuple[Group, Buffers]:
+        """A copy of one cluster's columns, and working space for it."""
+        group = subgroup(self.at(state).whole, members_of(state["labels"], cluster))
+        buffers = new_buffers(self.problem.distance, group, walks=self.walks)
+        kind = self.problem.mistakes.kind
+        fill_penalties(kind, state["mistakes"], FORBIDDEN, 1.0, buffers.penalties)
+        return group, buffers
+
+    def trapped(self, state: State) -> bool:
+        """Whether the noise of the latent rankings could outvote a swap of two neighbours."""
+        n = state["orders"].shape[1]
+        change = {FOOTRULE: 2, SPEARMAN: n / 2}.get(self.problem.distance, 1)
+        rate = math.exp(state["log_rates"].max())
+        return bool(self.problem.people.size / self.clusters * min(change * rate, 1) ** 2 > 40)
+
+    def neighbours(self, stream: Array, state: State) -> Array:
+        """The three rows of `neighbour_gains`, each by cluster and position."""
+        effort, found = self.effort(state)._replace(sweeps=48), []
+        for cluster, order in enumerate(state["orders"]):
+            group, buffers = self.cluster(state, cluster)
+            rate = math.exp(state["log_rates"][cluster])
+            found.append(neighbour_gains(stream, self.problem, group, order, rate, effort, buffers))
+        return np.stack(found, axis=1)
+
     def polish(self, stream: Array, state: State) -> bool:
         """Swap the neighbours in each consensus that the likelihood prefers swapped, if any."""
-        problem, changed = self.at(state), False
-        buffers = self.buffers()
-        fill_penalties(problem.mistakes.kind, state["mistakes"], FORBIDDEN, 1.0, buffers.penalties)
-        effort = self.effort(state)._replace(sweeps=48)
-        for cluster, order in enumerate(state["orders"]):
-            group = subgroup(problem.whole, members_of(state["labels"], cluster))
-            rate = math.exp(state["log_rates"][cluster])
-            gains = neighbour_gains(stream, problem, group, order, rate, effort, buffers)
+        changed = False
+        for order, gains in zip(state["orders"], self.neighbours(stream, state)[0], strict=True):
             while gains[p := int(np.argmax(gains))] > 3:
                 order[[p, p + 1]], changed = order[[p + 1, p]], True
                 gains[max(p - 1, 0) : p + 2] = 0

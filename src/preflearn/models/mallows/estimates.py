@@ -44,7 +44,7 @@ def annealed_log_likelihoods(
         some = evidence.take(np.repeat(rows, copies))
         slots = np.take_along_axis(some.ranks, np.argsort(some.cells, axis=1), axis=1)
         shuffled = np.argsort(some.cells + rng.random(some.cells.shape), axis=1)
-        group, _ = lay_out(some)
+        group, _ = lay_out(some, kind)
         np.put_along_axis(group.ranks.T[: len(slots)], shuffled, slots, axis=1)
         weights = np.zeros(len(group.counts))
         buffers = new_buffers(distance, group)
@@ -111,22 +111,29 @@ def neighbour_gains(
     With very many assessors, their latent rankings have settled around the present consensus and
     outvote any change to it. Averaging each person's ratio over many of her rankings removes
     that, and the jackknife between the two halves of the sweeps removes most of what is left.
+    The rows are the estimate, its variance, and the *barrier*: by how much the joint move, which
+    sees one ranking of each person, falls short of it.
     """
     (n, width), distance, half = group.ranks.shape, problem.distance, effort.sweeps // 2
-    ratios, gains = np.zeros((2, n - 1, width), dtype=np.float32), np.zeros(n - 1)
+    ratios, gains = np.zeros((2, n - 1, width), dtype=np.float32), np.zeros((3, n - 1))
     for turn in range(2 * half):
         swaps.sweep(stream, distance, group, order, rate, 0.0, effort.reach, True, buffers)
         if effort.passes:
             walk(stream, distance, group, problem.people, order, rate, effort.passes, buffers)
         for p in range(n - 1):
             swaps.measure(distance, group, order, p, p + 1, True, buffers)
-            sums = ratios[turn // half, p]
+            sums, total = ratios[turn // half, p], 0.0
             for j in range(width):
                 x = np.float32(-rate) * np.float32(buffers.change[j])
-                sums[j] += maths.exp32(swaps.swap_gain(x, -buffers.penalty[j]))
+                gain = swaps.swap_gain(x, -buffers.penalty[j])
+                sums[j] += maths.exp32(gain)
+                total += group.counts[j] * gain
+            gains[2, p] -= total / (2 * half)
     for p in range(n - 1):
         for j in range(width):
             early, late = np.float64(ratios[0, p, j]) / half, np.float64(ratios[1, p, j]) / half
             both = 2 * maths.log((early + late) / 2) - maths.log(early * late) / 2
-            gains[p] += group.counts[j] * both
+            gains[0, p] += group.counts[j] * both
+            gains[1, p] += group.counts[j] * maths.log(early / late) ** 2 / 4
+        gains[2, p] += gains[0, p]
     return gains

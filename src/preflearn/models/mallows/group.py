@@ -9,12 +9,14 @@ from preflearn.compiled import helper, kernel
 from preflearn.data.ragged import offsets_of
 from preflearn.models.mallows import columns
 from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mallows.mistakes import LOST, MUST_LOSE, MUST_WIN, WON
+from preflearn.models.mallows.mistakes import LOGISTIC, LOST, MUST_LOSE, MUST_WIN, NONE, WON
 
 _LANES = columns.LANES
 TILE = 128
 # A joint sweep starts each of its moves from one of this many positions.
 FOCUS = 8
+WORD = 16
+_MOST_MASKED_ITEMS = 128
 
 
 class Group(NamedTuple):
@@ -25,6 +27,8 @@ class Group(NamedTuple):
         members: Each column's number among all the people.
         starts, edges, repeats: `edges[:, starts[i]:starts[i + 1]]` are those of item i, as rows
             of column, other item, and offset in the table of penalties.
+        masks: The same edges as bit sets, or empty. `masks[i, w, 0, j]` has the items of word w
+            that item i beats in column j, and `masks[i, w, 1, j]` those that beat it.
     """
 
     ranks: Array
@@ -34,6 +38,7 @@ class Group(NamedTuple):
     starts: Array
     edges: Array
     repeats: Array
+    masks: Array
 
 
 class People(NamedTuple):
@@ -80,7 +85,7 @@ def one_each(evidence: Evidence, *, mixture: bool) -> Evidence:
     return evidence.take(rows, np.where(shared, evidence.counts, 1)[rows])
 
 
-def lay_out(evidence: Evidence) -> tuple[Group, People]:
+def lay_out(evidence: Evidence, mistakes: int) -> tuple[Group, People]:
     """Each profile as a column, at the ranking that the evidence holds."""
     size, n = evidence.cells.shape
     width = columns.padded(size + 1)
@@ -103,9 +108,23 @@ def lay_out(evidence: Evidence) -> tuple[Group, People]:
         offsets_of(np.bincount(items, minlength=n)),
         np.ascontiguousarray(edges[:, by_item], dtype=np.uint32),
         np.tile(np.maximum(repeats, 1), 2)[by_item].astype(np.float32),
+        _masks(evidence, mistakes, width),
     )
     starts = offsets_of(np.bincount(who, minlength=width))
     return group, People(size, alike, starts, winners, losers, repeats)
+
+
+def _masks(evidence: Evidence, mistakes: int, width: int) -> Array:
+    """Bit sets are faster than lists if edges are many, and serve if each costs the same."""
+    (size, n), (who, winners, losers, repeats) = evidence.cells.shape, evidence.edges
+    even = mistakes != LOGISTIC and (repeats == (mistakes != NONE)).all()
+    used = even and n <= _MOST_MASKED_ITEMS and 150 * len(who) > size * n * (n + WORD)
+    masks = np.zeros((n, used * -(-n // WORD), 2, width), dtype=np.uint16)
+    for side, (item, other) in enumerate([(winners, losers), (losers, winners)] * int(used)):
+        np.add.at(
+            masks[:, :, side], (item, other // WORD, who), (1 << other % WORD).astype(np.uint16)
+        )
+    return masks
 
 
 def new_buffers(distance: int, group: Group, *, walks: bool = False) -> Buffers:
@@ -150,17 +169,23 @@ def subgroup(whole: Group, members: Array) -> Group:
         counts[j], column_of[members[j]] = whole.counts[members[j]], j
     starts, kept = np.zeros(n + 1, dtype=np.int64), 0
     edges, repeats = np.empty_like(whole.edges), np.empty_like(whole.repeats)
+    masks = np.empty((n, whole.masks.shape[1], 2, width), dtype=np.uint16)
     for item in range(n):
         for j in range(width):
             member = np.uint32(members[j])
             ranks[item, j], cells[item, j] = whole.ranks[item, member], whole.cells[item, member]
+        for word in range(masks.shape[1]):
+            for side in range(2):
+                source, out = whole.masks[item, word, side], masks[item, word, side]
+                for j in range(width):
+                    out[j] = source[np.uint32(members[j])]
         for k in range(whole.starts[item], whole.starts[item + 1]):
             column = column_of[whole.edges[0, k]]
             edges[0, kept], repeats[kept] = column, whole.repeats[k]
             edges[1, kept], edges[2, kept] = whole.edges[1, k], whole.edges[2, k]
             kept += column >= 0
         starts[item + 1] = kept
-    return Group(ranks, cells, counts, members, starts, edges, repeats)
+    return Group(ranks, cells, counts, members, starts, edges, repeats, masks)
 
 
 @helper

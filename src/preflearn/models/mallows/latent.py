@@ -9,14 +9,13 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.limits import check_memory
-from preflearn.models.mallows import tempering
+from preflearn.models.mallows import near_ties, tempering
 from preflearn.models.mallows.engine import Engine
 from preflearn.models.mallows.group import one_each
 from preflearn.models.mallows.mistakes import named
 from preflearn.models.mallows.points import MallowsLandscape, Point
 from preflearn.models.mallows.posterior import SearchedPosterior
 from preflearn.models.mixtures.search import known_modes
-from preflearn.permutations.distances import FOOTRULE, SPEARMAN
 from preflearn.results.ranks import ranks_of_order
 from preflearn.sampling import Draws, State
 from preflearn.sampling.convergence import NEARLY_CONSTANT_SD
@@ -73,7 +72,7 @@ class LatentLandscape(MallowsLandscape):
         for _ in range(n if self.crowded else 0):
             engine.tune(state)
             engine.run(stream, state, engine.effort(state), steps)
-            if not (self._trapped(state) and engine.polish(stream, state)):
+            if not (engine.trapped(state) and engine.polish(stream, state)):
                 break
             engine.run(stream, state, engine.effort(state, 0.0), steps)
         for name, part in parts._asdict().items():
@@ -84,13 +83,6 @@ class LatentLandscape(MallowsLandscape):
         # Not a matrix product, whose own threads would fight those of the chains.
         likeness = np.einsum("ji,ci->jc", self.rough, centres)
         return np.asarray(np.argmax(likeness - (centres**2).sum(axis=1) / 2, axis=1))
-
-    def _trapped(self, state: State) -> bool:
-        """Whether the noise of the latent rankings could outvote a swap of two neighbours."""
-        n, distance = self.evidence.n_items, self.posterior.distance
-        change = {FOOTRULE: 2, SPEARMAN: n / 2}.get(distance, 1)
-        rate = math.exp(state["log_rates"].max())
-        return self.evidence.n_people / self.clusters * min(change * rate, 1) ** 2 > 20
 
     def _sketch(self, rng: np.random.Generator, point: Point) -> None:
         """Move the orders to the centres that k-means finds from them, give or take."""
@@ -127,16 +119,23 @@ class LatentPosterior(SearchedPosterior):
     def chain_state(self, stream: Array, point: Point) -> State:
         return self.engine.new_state(point)
 
+    def confer(self, states: list[State]) -> bool:
+        for number, state in enumerate(states):
+            state["side"] = np.array([number % 2])
+        return super().confer(states)
+
     def burn_in(self, state: State, stage: int) -> bool:
         stream = state["stream"]
+        if stage > 1:
+            return near_ties.survey(self.engine, state)
         if stage == 0:
             state.update(self.landscape.settle(stream, Point(*(state[n] for n in Point._fields))))
-        steps = int(np.clip(0.2 / self.step_seconds, 1, 10 + 30 * stage))
+        steps = int(np.clip(0.2 / self.step_seconds, 1 + 11 * stage, 10 + 30 * stage))
         kept, _ = self.engine.run(stream, state, self.engine.effort(state), 1, steps)
         self.engine.tune(state)
-        if stage and steps > 8:
+        if stage:
             self.engine.aim(state, ranks_of_order(kept.orders)[None])
-        return stage == 1
+        return stage == 1 and not self.engine.trapped(state)
 
     def retune(self, states: list[State], draws: Draws, steps: int) -> bool:
         """Shift effort to whichever mixes worse, ranks or alpha. Temper if the ranks are stuck."""
@@ -150,7 +149,7 @@ class LatentPosterior(SearchedPosterior):
             if not self.engine.walks:
                 balance = alpha_ess.min() / ranks_ess
                 period = state["effort"][0] * (2 if balance < 0.5 else 0.5 if balance > 3 else 1)
-                state["effort"][0] = np.clip(period, 1, 4)
+                state["effort"][0] = np.clip(period, 2, 4)
         stuck = ranks_ess < _STUCK_ESS and steps > _STUCK_STEPS
         if not stuck or self.model.clusters > 1 or "ladder" in states[0]:
             return False
@@ -161,8 +160,9 @@ class LatentPosterior(SearchedPosterior):
         return len(log_rates) > 0
 
     def seconds_per_step(self, state: State) -> float:
-        copies = 2 * len(state.get("ladder", ()))
-        return self.step_seconds + copies * (self.step_seconds + 5e-5)
+        if "ladder" in state:
+            return self.step_seconds * (1 + len(state["ladder"]))
+        return self.step_seconds + near_ties.seconds_per_step(self.engine, state)
 
     def advance(self, state: State, draws: int, thin: int) -> Draws:
         modes, totals = None, np.empty(0)
@@ -170,6 +170,8 @@ class LatentPosterior(SearchedPosterior):
             modes = self.landscape.split(known_modes(state)).orders[:, 0].astype(np.int32)
         if "ladder" in state:
             kept = tempering.run(self.engine, state, draws, thin)
+        elif near_ties.seconds_per_step(self.engine, state):
+            kept, totals = near_ties.run(self.engine, state, draws, thin, modes)
         else:
             effort = self.engine.effort(state)
             kept, totals = self.engine.run(state["stream"], state, effort, thin, draws, modes)

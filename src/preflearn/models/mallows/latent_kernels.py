@@ -198,7 +198,7 @@ def advance(
             fill_penalties(mistakes.kind, now.mistakes, FORBIDDEN, 1.0, buffers.penalties)
             tally[:] = 0.0
         if step % thin == thin - 1:
-            _keep(now, sums, step // thin, kept, totals)
+            keep(now, sums, step // thin, kept, totals)
         if clusters > 1:
             _move_labels(stream, problem, now, labels, apart, buffers)
 
@@ -213,7 +213,8 @@ def _put_back(group: Group, whole: Group, own: Array, apart: Array) -> None:
 
 
 @helper
-def _keep(now: Parameters, sums: Array, draw: int, kept: Parameters, totals: Array) -> None:
+def keep(now: Parameters, sums: Array, draw: int, kept: Parameters, totals: Array) -> None:
+    """Store `now` as a draw, with the sum of the clusters' distances."""
     totals[draw] = 0.0
     for c in range(len(sums)):
         moves.copy(now.orders[c], kept.orders[draw, c])

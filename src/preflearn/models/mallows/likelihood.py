@@ -11,7 +11,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.data.ragged import distinct_rows
-from preflearn.models.mallows import cells, columns
+from preflearn.models.mallows import cells, columns, lattice
 from preflearn.models.mallows.evidence import Evidence
 from preflearn.permutations.distances import CAYLEY, FOOTRULE, KENDALL, SPEARMAN, ULAM
 from preflearn.permutations.partition import log_z, partition_table
@@ -20,7 +20,8 @@ from preflearn.permutations.partition import log_z, partition_table
 class Profiles(NamedTuple):
     """Profiles as columns, padded with a count of 0, and their distinct cells.
 
-    Profile `owners[i]` has the cell `owned[i]`, and cell k holds the items `holds[k]`.
+    Profile `owners[i]` has the cell `owned[i]`, and cell k holds the items `holds[k]`. The cells
+    past the end of `holds` are the people of `linked`: a profile with edges is one such cell.
     """
 
     distance: int
@@ -32,20 +33,30 @@ class Profiles(NamedTuple):
     sizes: Array
     owners: Array
     owned: Array
+    linked: lattice.Lattice
 
 
 class Work(NamedTuple):
     """Working space for one thread."""
 
     cells: Array
+    sets: Array
     columns: columns.Scratch
 
 
-def summed_out(evidence: Evidence, distance: int) -> Profiles | None:
+def summed_out(evidence: Evidence, distance: int, most_links: float = math.inf) -> Profiles | None:
     """The evidence in the form that the kernels need, or None if there is no exact route."""
-    if len(evidence.edges.profiles) or (distance == KENDALL and not evidence.contiguous):
+    (count, n), with_edges = evidence.cells.shape, np.unique(evidence.edges.profiles)
+    found: tuple[lattice.Lattice, Array] | None = lattice.NO_LATTICE, with_edges
+    if len(with_edges):
+        if not columns.is_local(distance):
+            return None
+        found = lattice.build(evidence, with_edges, most_links)
+    if found is None or (distance == KENDALL and not evidence.contiguous):
         return None
-    (count, n), open_rows = evidence.cells.shape, np.flatnonzero(~evidence.settled)
+    (linked, paths), is_open = found, ~evidence.settled
+    is_open[with_edges] = False
+    open_rows = np.flatnonzero(is_open)
     ids = evidence.cells[open_rows]
     keys = ids + n * np.arange(len(ids))[:, None]
     sizes = np.bincount(keys.ravel(), minlength=ids.size).reshape(ids.shape)
@@ -59,6 +70,7 @@ def summed_out(evidence: Evidence, distance: int) -> Profiles | None:
         return None
     ranks = np.full((n, columns.padded(count)), -(distance != ULAM), dtype=np.int16)
     ranks[:, :count] = evidence.cells.T
+    ranks[:, with_edges] = -1
     if distance != KENDALL:
         ranks[:, open_rows] = np.where(sizes.ravel()[keys] > 1, -1, ids).T
     by_position = np.empty_like(ids)
@@ -68,25 +80,28 @@ def summed_out(evidence: Evidence, distance: int) -> Profiles | None:
     first, owned = distinct_rows(size[:, None] if by_size else np.packbits(np.c_[holds, fills], 1))
     counts = np.zeros(ranks.shape[1])
     counts[:count] = evidence.counts
-    distinct = holds[first], fills[first], size[first]
-    links = open_rows[rows].astype(np.uint32), owned.astype(np.uint32)
-    return Profiles(distance, partition_table(n, distance), ranks, counts, *distinct, *links)
+    distinct = holds[first], fills[first], np.append(size[first], np.full(linked.people, n))
+    owners = np.append(open_rows[rows], with_edges).astype(np.uint32)
+    owned = np.append(owned, len(first) + paths).astype(np.uint32)
+    table = partition_table(n, distance)
+    return Profiles(distance, table, ranks, counts, *distinct, owners, owned, linked)
 
 
 def evaluation_seconds(profiles: Profiles) -> float:
     """The rough cost of one likelihood."""
-    (n, count), sizes = profiles.ranks.shape, profiles.sizes.astype(float)
+    (n, count), sizes = profiles.ranks.shape, profiles.sizes[: len(profiles.holds)].astype(float)
     if profiles.distance == FOOTRULE:
         each = n * (5 + 0.3 * np.minimum(sizes, 60))
     else:
         each = sizes * 2**sizes if profiles.distance == SPEARMAN else n + 5 * sizes
     rows = n * (0.2 + 0.02 * n * (profiles.distance in (KENDALL, CAYLEY))) + 3
-    return 1e-9 * float(200 + each.sum() + count * rows)
+    return 1e-9 * float(200 + each.sum() + count * rows + len(profiles.linked.sources))
 
 
 def new_work(profiles: Profiles) -> Work:
     n, count = profiles.ranks.shape
-    return Work(np.empty(cells.work_shape(n)), columns.new_scratch(profiles.distance, n, count))
+    scratch = columns.new_scratch(profiles.distance, n, count)
+    return Work(np.empty(cells.work_shape(n)), np.empty(len(profiles.linked.sets) + n), scratch)
 
 
 def log_likelihoods(profiles: Profiles, orders: Array, log_rates: Array) -> Array:
@@ -138,7 +153,10 @@ def weigh_cells(
         return
     rate = math.exp(log_rate)
     cells.prepare(profiles.distance, len(order), rate, work.cells)
-    for cell in range(len(weights)):
+    if profiles.linked.people:
+        rest = weights[len(profiles.holds) :]
+        lattice.weigh(profiles.linked, profiles.distance, order, rate, work.sets, rest)
+    for cell in range(len(profiles.holds)):
         holds, affected = profiles.holds[cell], high < low
         for p in range(low, high + 1):
             affected |= holds[order[p]] != holds[before[p]]

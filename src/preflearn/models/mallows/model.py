@@ -13,7 +13,6 @@ from preflearn.models.base import BayesianModel
 from preflearn.models.mallows.evidence import Contradiction, Evidence, gather, tie_notes
 from preflearn.models.mallows.fit import MallowsFit
 from preflearn.models.mallows.latent import LatentPosterior
-from preflearn.models.mallows.likelihood import summed_out
 from preflearn.models.mallows.maximum import maximize
 from preflearn.models.mallows.posterior import MallowsPosterior
 from preflearn.models.mallows.summed import SummedPosterior, worth_summing
@@ -111,8 +110,7 @@ class Mallows(BayesianModel[MallowsFit]):
         if self.clusters == 1 and has_table(evidence, distance):
             return TablePosterior(self, data, evidence, mistakes, notes)
         evidence = evidence.merged()
-        profiles = summed_out(evidence, distance)
-        if profiles is not None and worth_summing(profiles, evidence):
+        if (profiles := worth_summing(evidence, distance)) is not None:
             return SummedPosterior(profiles, self, data, evidence, mistakes, notes)
         return LatentPosterior(self, data, evidence, mistakes, notes)
 

@@ -15,25 +15,31 @@ from preflearn.models.mallows.likelihood import (
     log_likelihoods,
     new_work,
     shares_of,
+    summed_out,
 )
 from preflearn.models.mallows.points import MallowsLandscape, Point
 from preflearn.models.mallows.posterior import SearchedPosterior
 from preflearn.models.mallows.table import first_guess
 from preflearn.models.mixtures.search import find_best, known_modes
-from preflearn.permutations.distances import CAYLEY, KENDALL
+from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL
 from preflearn.results.ranks import ranks_of_order
 from preflearn.sampling import Draws, State
 
 _DIFFERENCE = 1e-5
 _FEW_ITEMS = 16
+_LINKS_A_PERSON = 150
 _LEAST_LOG_WEIGHT = -30.0
 
 
-def worth_summing(profiles: Profiles, evidence: Evidence) -> bool:
-    """Whether one likelihood costs no more than a few sweeps over everyone's own ranking."""
-    if profiles.distance in (KENDALL, CAYLEY) or not len(profiles.sizes):
-        return True
-    return evaluation_seconds(profiles) < 3e-6 + 6e-9 * evidence.n_people * evidence.n_items
+def worth_summing(evidence: Evidence, distance: int) -> Profiles | None:
+    """The profiles, if one likelihood costs no more than a few sweeps over everyone's ranking."""
+    # Between edges, latent rankings mix slowly, and under the Hamming distance hardly at all.
+    most_links = math.inf if distance == HAMMING else _LINKS_A_PERSON * evidence.n_people
+    profiles = summed_out(evidence, distance, most_links)
+    if profiles is None or distance in (KENDALL, CAYLEY) or not len(profiles.holds):
+        return profiles
+    seconds = evaluation_seconds(profiles) - 1e-9 * len(profiles.linked.sources)
+    return profiles if seconds < 3e-6 + 6e-9 * evidence.n_people * evidence.n_items else None
 
 
 class ExactLandscape(MallowsLandscape):

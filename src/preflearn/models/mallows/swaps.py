@@ -6,10 +6,10 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper
-from preflearn.compiled.maths import exp32, log32
+from preflearn.compiled.maths import count_bits, exp32, log32
 from preflearn.compiled.random import below, exponential, fill_noise, uniform
 from preflearn.models.mallows import columns
-from preflearn.models.mallows.group import FOCUS, Buffers, Group, People
+from preflearn.models.mallows.group import FOCUS, WORD, Buffers, Group, People
 from preflearn.models.mallows.mistakes import FORBIDDEN
 
 # Some swaps that cost nothing are refused, or all the columns would make the same ones.
@@ -30,7 +30,43 @@ def measure(
     cells_a, cells_b = group.cells[a], group.cells[b]
     for j in range(len(cells_a)):
         penalty[j] = np.float32(0 if cells_a[j] == cells_b[j] else FORBIDDEN)
-    table = buffers.penalties
+    if group.masks.shape[1]:
+        _add_masked(group, a, b, buffers.penalties, penalty)
+    else:
+        _add_listed(group, a, b, soft, buffers.penalties, penalty)
+
+
+@helper
+def _add_masked(group: Group, a: int, b: int, table: Array, penalty: Array) -> None:
+    """Count the edges that turn round: those from either item to the items that it passes."""
+    ranks, word_of = group.ranks, np.uint16
+    (n, width), own, partner = ranks.shape, ranks[a], ranks[b]
+    # All the edges cost the same, so any of them shows the price.
+    middle = np.int64(group.edges[2, 0])
+    price = abs(table[middle + 1] - table[middle - 1])
+    for word in range(group.masks.shape[1]):
+        of_a, of_b = group.masks[a, word], group.masks[b, word]
+        # An edge between the two items is counted from one side only.
+        not_a = word_of(~((a // WORD == word) << a % WORD))
+        for j in range(width):
+            low, passed = min(own[j], partner[j]), word_of(0)
+            span = word_of(max(own[j], partner[j]) - low)
+            for bit in range(WORD):
+                theirs = ranks[np.uint64(min(WORD * word + bit, n - 1)), j]
+                passed = word_of(passed | (1 << bit if word_of(theirs - low) <= span else 0))
+            net = _net_wins(of_a, j, passed) - _net_wins(of_b, j, word_of(passed & not_a))
+            penalty[j] += (price if own[j] < partner[j] else -price) * np.float32(np.int16(net))
+
+
+@helper
+def _net_wins(masks: Array, j: int, among: np.uint16) -> np.int16:
+    wins, losses = np.uint16(masks[0, j] & among), np.uint16(masks[1, j] & among)
+    return np.int16(count_bits(wins) - count_bits(losses))
+
+
+@helper
+def _add_listed(group: Group, a: int, b: int, soft: bool, table: Array, penalty: Array) -> None:
+    ranks = group.ranks
     for side in range(2):
         first, last = group.starts[a], group.starts[a + 1]
         who, others, offsets = (
@@ -87,9 +123,8 @@ def sweep(
     only the columns move, by Metropolis. `soft` says whether some penalties are finite.
     """
     n, width = group.ranks.shape
-    change, penalty, noise, counts = buffers.change, buffers.penalty, buffers.noise, group.counts
+    change, penalty, counts = buffers.change, buffers.penalty, group.counts
     total, log_reach, joint = 0.0, math.log(reach + 1), power > 0
-    least, laziness = (-np.float32(np.inf), np.float32(0)) if joint else (np.float32(0), LAZINESS)
     for turn in range(n if reach else 0):
         spread = uniform(stream)
         position = buffers.focus[turn * FOCUS + below(stream, FOCUS)] if joint else turn
@@ -99,7 +134,6 @@ def sweep(
         p = position - gap * (uniform(stream) < 0.5)
         p = p if 0 <= p < n - gap else int(uniform(stream) * (n - gap))
         measure(distance, group, order, p, p + gap, soft, buffers)
-        upper, lower = group.ranks[order[p]], group.ranks[order[p + gap]]
         slope = np.float32(rate)
         if joint:
             gain = everyone = 0.0
@@ -115,15 +149,28 @@ def sweep(
                     everyone += counts[j] * change[j]
                     change[j] = -change[j]
                 total += everyone
-        fill_noise(stream, noise, width, joint)
-        moved = 0
-        for j in range(width):
-            take = max(slope * np.float32(change[j]) + penalty[j], least) + laziness < noise[j]
-            a, b = upper[j], lower[j]
-            upper[j], lower[j] = (b if take else a), (a if take else b)
-            moved += change[j] if take else 0
-        total += moved
+        total += offer(stream, group, order[p], order[p + gap], slope, joint, buffers)
     return total
+
+
+@helper
+def offer(
+    stream: Array, group: Group, a: int, b: int, rate: np.float32, afresh: bool, buffers: Buffers
+) -> int:
+    """Let each column swap two items at the cost measured, and return the change in distance.
+
+    It is a Metropolis move or, if `afresh`, a draw between the two rankings.
+    """
+    change, penalty, noise = buffers.change, buffers.penalty, buffers.noise
+    least, laziness = (-np.float32(np.inf), np.float32(0)) if afresh else (np.float32(0), LAZINESS)
+    upper, lower, moved = group.ranks[a], group.ranks[b], 0
+    fill_noise(stream, noise, len(upper), afresh)
+    for j in range(len(upper)):
+        take = max(rate * np.float32(change[j]) + penalty[j], least) + laziness < noise[j]
+        one, other = upper[j], lower[j]
+        upper[j], lower[j] = (other if take else one), (one if take else other)
+        moved += change[j] if take else 0
+    return moved
 
 
 @helper

@@ -10,9 +10,18 @@ import math
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled.random import generator
+from preflearn.compiled import kernel
+from preflearn.compiled.random import exponential
+from preflearn.models.mallows.dispersion import Dispersion
 from preflearn.models.mallows.engine import Engine
-from preflearn.models.mallows.latent_kernels import Parameters
+from preflearn.models.mallows.group import Buffers, Group
+from preflearn.models.mallows.latent_kernels import (
+    Effort,
+    Parameters,
+    Problem,
+    advance,
+    keep,
+)
 from preflearn.permutations.partition import log_variance
 from preflearn.sampling import State
 
@@ -41,22 +50,68 @@ def add_copies(state: State, log_rates: Array) -> None:
 
 def run(engine: Engine, state: State, draws: int, thin: int) -> Parameters:
     """Draws from the top of the ladder. One step moves every copy and then offers the trades."""
-    stream, rng = state["stream"], generator(state["stream"])
-    copies = [state] + [
-        state | {"log_rates": state["ladder"][k : k + 1]}
-        | {name: state[f"tempered {name}"][k] for name in _TRADED}
-        for k in range(len(state["ladder"]))
-    ]  # fmt: skip
-    effort, kept = engine.effort(state), []
-    for step in range(1, draws * thin + 1):
-        totals = [engine.run(stream, c, effort, 2, held=c is not state)[1][0] for c in copies]
-        state["turn"] += 1
-        for k in range(state["turn"][0] % 2, len(copies) - 1, 2):
-            upper, lower = copies[k : k + 2]
-            rates = math.exp(upper["log_rates"][0]) - math.exp(lower["log_rates"][0])
-            if rates * (totals[k + 1] - totals[k]) < rng.exponential():
-                for name in _TRADED:
-                    upper[name][:], lower[name][:] = lower[name], upper[name].copy()
-        if step % thin == 0:
-            kept.append([state[name].copy() for name in Parameters._fields])
-    return Parameters._make(np.array(column) for column in zip(*kept, strict=True))
+    rungs = {
+        name: np.concatenate([state[name][None], state[f"tempered {name}"]]) for name in _TRADED
+    }
+    log_rates = np.append(state["log_rates"], state["ladder"])[:, None]
+    copies = Parameters(rungs["orders"], log_rates, np.zeros_like(log_rates), rungs["mistakes"])
+    kept = Parameters(*(np.empty((draws, *array.shape[1:]), array.dtype) for array in copies))
+    spare = Parameters(*(array[:1].copy() for array in copies))
+    held = engine.problem.dispersion._replace(fixed=True)
+    buffers = engine.buffers()._replace(focus=state["focus"])
+    _advance(
+        state["stream"], engine.problem, held, rungs["ranks"], copies, spare, state["labels"],
+        engine.effort(state), buffers, state["turn"], thin, kept,
+    )  # fmt: skip
+    state["log_rates"][:] = log_rates[0]
+    for name in _TRADED:
+        state[name][:], state[f"tempered {name}"][:] = rungs[name][0], rungs[name][1:]
+    return kept
+
+
+@kernel
+def _advance(
+    stream: Array,
+    problem: Problem,
+    held: Dispersion,
+    ranks: Array,
+    copies: Parameters,
+    spare: Parameters,
+    labels: Array,
+    effort: Effort,
+    buffers: Buffers,
+    turn: Array,
+    thin: int,
+    kept: Parameters,
+) -> None:
+    totals, distances = np.empty((len(ranks), 1)), np.empty(len(kept.orders))
+    whole = problem.whole
+    for step in range(len(kept.orders) * thin):
+        for k in range(len(ranks)):
+            own = Problem(
+                problem.distance, Group(ranks[k], *whole[1:]), problem.people,
+                held if k else problem.dispersion, problem.mistakes, problem.weight_prior,
+            )  # fmt: skip
+            now = _rung(copies, k)
+            advance(stream, own, now, labels, effort, now.orders[:0], buffers, 1, spare, totals[k])
+        turn[0] += 1
+        for k in range(turn[0] % 2, len(ranks) - 1, 2):
+            rates = math.exp(copies.log_rates[k, 0]) - math.exp(copies.log_rates[k + 1, 0])
+            if rates * (totals[k + 1, 0] - totals[k, 0]) < exponential(stream):
+                _trade(copies.orders, k)
+                _trade(copies.mistakes, k)
+                _trade(ranks, k)
+        keep(_rung(copies, 0), totals[0], step // thin, kept, distances)
+
+
+@kernel
+def _rung(copies: Parameters, k: int) -> Parameters:
+    orders, log_rates, log_weights, mistakes = copies
+    return Parameters(orders[k], log_rates[k], log_weights[k], mistakes[k])
+
+
+@kernel
+def _trade(rungs: Array, k: int) -> None:
+    upper, lower = rungs[k].ravel(), rungs[k + 1].ravel()
+    for i in range(len(upper)):
+        upper[i], lower[i] = lower[i], upper[i]

@@ -1,0 +1,122 @@
+"""Neighbours in the consensus that the data leave in doubt, but that the joint move cannot swap.
+
+The end of the warm-up finds them. Half of the chains then start with each such pair one way
+round and half with it the other, so that R-hat passes only if they really cross.
+"""
+
+import math
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled.random import generator
+from preflearn.models.mallows.crossing import SWAPS_A_LEVEL, cross
+from preflearn.models.mallows.engine import Engine
+from preflearn.models.mallows.latent_kernels import Parameters
+from preflearn.sampling import State
+
+# `state["crossings"]` has these for each cluster and position. The chance is of a try in a step.
+_LEVELS, _CHANCE, _VARIANCE = range(3)
+_PENDING = -1.0
+# Log odds past which the other order is too rare to matter.
+_DECISIVE = 6.0
+# The joint move swaps about one time in 40 against a barrier of this height.
+_HIGH_BARRIER = 10.0
+# A crossing whose log weight has this variance is accepted one time in three, or one in 20.
+_GOOD_VARIANCE, _MOST_VARIANCE = 4.0, 16.0
+_LONGEST_SECONDS = 1.0
+
+
+def survey(engine: Engine, state: State) -> bool:
+    """Look at one more pair, and say whether all are done."""
+    if "crossings" not in state:
+        gains, variances, barriers = engine.neighbours(state["stream"], state)
+        # The estimates lean a little toward the present order.
+        doubt = gains + 4 * np.sqrt(variances) + 0.2 * barriers > -_DECISIVE
+        state["crossings"] = np.zeros((*gains.shape, 3))
+        state["crossings"][doubt & (barriers > _HIGH_BARRIER)] = _first_look(engine)
+    elif len(pending := np.argwhere(state["crossings"][..., _CHANCE] == _PENDING)):
+        _look(engine, state, *pending[0])
+    return not (state["crossings"][..., _CHANCE] == _PENDING).any()
+
+
+def seconds_per_step(engine: Engine, state: State) -> float:
+    """What the crossings add to a step."""
+    plan = state.get("crossings", np.zeros(3))
+    return float((plan[..., _LEVELS] * plan[..., _CHANCE].clip(0)).sum() * _level_seconds(engine))
+
+
+def run(
+    engine: Engine, state: State, draws: int, thin: int, modes: Array | None
+) -> tuple[Parameters, Array]:
+    """Like `Engine.run`, with crossings before each step."""
+    stream, chances, steps = state["stream"], state["crossings"][..., _CHANCE], []
+    # Costly crossings come with more of the plain steps, so that those do not hold up the run.
+    plain = 1 + int(seconds_per_step(engine, state) / (4 * engine.sweeps * engine.sweep_seconds))
+    for _ in range(draws * thin):
+        rng = generator(stream)
+        for cluster, position in np.argwhere(rng.random(chances.shape) < chances):
+            weights, crossed = _crossed(engine, state, cluster, position)
+            if -np.sum(weights * engine.problem.whole.counts) < rng.exponential():
+                state.update(crossed)
+        kept, totals = engine.run(stream, state, engine.effort(state), plain, 1, modes)
+        steps.append((*kept, totals))
+    *parameters, totals = map(np.concatenate, zip(*steps[thin - 1 :: thin], strict=True))
+    return Parameters(*parameters), totals
+
+
+def _look(engine: Engine, state: State, cluster: int, position: int) -> None:
+    """Cross and come back, which shows both the odds of the two orders and the levels needed."""
+    plan, counts = state["crossings"][cluster], engine.problem.whole.counts
+    there, crossed = _crossed(engine, state, cluster, position)
+    far = state | crossed | {"labels": state["labels"].copy()}
+    engine.run(state["stream"], far, engine.effort(far, 0.0), 8)
+    back = _crossed(engine, far, cluster, position)[0]
+    gain, variance = np.sum(counts * [there - back, (there + back) ** 2], axis=1) / 2
+    least = max(abs(gain) - 3 * math.sqrt(variance / 2), 0)
+    levels, _, before = plan[position]
+    more = min(levels * np.clip(variance / _GOOD_VARIANCE, 1, 16), _most_levels(engine))
+    if least > _DECISIVE:
+        plan[position] = 0
+        if gain > 0:
+            state.update(far)
+            plan[[p for p in (position - 1, position + 1) if 0 <= p < len(plan)]] = _first_look(
+                engine
+            )
+    elif more > 2 * levels and variance < 0.75 * before:
+        plan[position] = more, _PENDING, variance
+    else:
+        # A rare order needs fewer tries for the same precision.
+        chance = min(max(12 * math.exp(-least), 0.05), 1.0)
+        plan[position] = more, chance * (variance * levels / more < _MOST_VARIANCE), variance
+        upper, lower = state["orders"][cluster, position : position + 2]
+        if (upper < lower) == state.get("side", [0])[0]:
+            state.update(far)
+
+
+def _crossed(engine: Engine, state: State, cluster: int, position: int) -> tuple[Array, State]:
+    """Each column's log weight, and the orders and rankings after the crossing."""
+    group, buffers = engine.cluster(state, cluster)
+    orders, ranks = state["orders"].copy(), state["ranks"].copy()
+    orders[cluster, [position, position + 1]] = orders[cluster, [position + 1, position]]
+    rate, weights = math.exp(state["log_rates"][cluster]), np.zeros(ranks.shape[1])
+    weights[group.members] = cross(
+        state["stream"], engine.problem.distance, group,
+        np.array([state["orders"][cluster], orders[cluster]]), int(position), rate,
+        int(state["crossings"][cluster, position, _LEVELS]), int(state["effort"][1]), engine.soft,
+        buffers,
+    )  # fmt: skip
+    ranks[:, group.members] = group.ranks
+    return weights, {"orders": orders, "ranks": ranks}
+
+
+def _first_look(engine: Engine) -> tuple[float, float, float]:
+    return min(2 * len(engine.problem.whole.ranks) + 10, _most_levels(engine)), _PENDING, math.inf
+
+
+def _level_seconds(engine: Engine) -> float:
+    return SWAPS_A_LEVEL * engine.sweep_seconds / len(engine.problem.whole.ranks) / engine.clusters
+
+
+def _most_levels(engine: Engine) -> float:
+    return max(_LONGEST_SECONDS / _level_seconds(engine), 10)

@@ -1,0 +1,102 @@
+"""The latent sampler's moves, one at a time, against the definitions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from enumeration import DISTANCES, answers, assert_mean, mallows_matrix
+from scipy.special import logit
+
+import preflearn as pf
+from preflearn.compiled import kernel
+from preflearn.compiled.random import new_stream
+from preflearn.data import Dataset
+from preflearn.models.mallows import near_ties, swaps
+from preflearn.models.mallows.engine import Engine
+from preflearn.models.mallows.mistakes import FORBIDDEN
+from preflearn.models.mallows.points import Point
+
+SLIP = 0.2
+
+
+@kernel
+def measure(distance, group, order, p, q, soft, buffers):
+    swaps.measure(distance, group, order, p, q, soft, buffers)
+
+
+def settled(model, data, alpha):
+    """An engine, and its state at the consensus 0, 1, ... with mistakes at the rate `SLIP`."""
+    posterior, n = model.posterior(Dataset(data)), len(data.items)
+    engine = Engine(posterior, posterior.evidence)
+    point = Point(np.arange(n)[None], np.log([alpha / n]), np.zeros(1), np.log([-logit(SLIP), 1]))
+    state = engine.new_state(point) | {"stream": new_stream(1)}
+    engine.run(state["stream"], state, engine.effort(state, 0.0), 40)
+    engine.tune(state)
+    return engine, state
+
+
+@pytest.mark.parametrize("mistakes", ["none", "bernoulli"])
+@pytest.mark.parametrize(("n", "pairs", "masked"), [(16, 20, True), (37, 60, True), (37, 3, False)])
+def test_a_swap_is_priced_by_its_distance_and_its_mistakes(n, pairs, masked, mistakes):
+    data = pf.simulate.pairs(pf.simulate.mallows(20, n, seed=1), pairs, seed=1)
+    engine, state = settled(pf.Mallows("cayley", mistakes=mistakes), data, n)
+    group, buffers = engine.cluster(state, 0)
+    assert bool(group.masks.size) == masked
+    who, winners, losers = data.assessor_codes, data.winners, data.losers
+    before, order = group.ranks[:, :20].T, state["orders"][0]
+    for p, q in np.sort(np.random.default_rng(0).permuted(np.tile(order, (30, 1)), axis=1)[:, :2]):
+        measure(engine.problem.distance, group, order, p, q, engine.soft, buffers)
+        after = before.copy()
+        after[:, [p, q]] = before[:, [q, p]]
+        far = [pf.distance(ranks + 1, order + 1, "cayley") for ranks in (before, after)]
+        assert buffers.change[:20].tolist() == (far[1] - far[0]).tolist()
+        wrong = [np.bincount(who, r[who, winners] > r[who, losers]) for r in (before, after)]
+        if engine.soft:
+            expected = -logit(SLIP) * (wrong[1] - wrong[0])
+            np.testing.assert_allclose(buffers.penalty[:20], expected, atol=1e-4)
+        else:
+            assert (buffers.penalty[:20] >= FORBIDDEN).tolist() == (wrong[1] > 0).tolist()
+
+
+@pytest.mark.parametrize("distance", DISTANCES)
+@pytest.mark.parametrize("mistakes", ["none", "bernoulli"])
+def test_the_weight_of_a_crossing_is_the_likelihood_ratio_on_average(distance, mistakes):
+    pairs = [(1, 3), (0, 2)]
+    rows = [(who, *pair) for who in range(20_000) for pair in pairs]
+    data = pf.Comparisons(pd.DataFrame(rows, columns=["assessor", "winner", "loser"]), range(4))
+    engine, state = settled(pf.Mallows(distance, mistakes=mistakes), data, 2)
+    state["crossings"] = np.full((1, 3, 3), 4.0)
+    ratios = np.exp(near_ties._crossed(engine, state, 0, 1)[0][:20_000])
+    # The third of all rankings has the middle two items swapped.
+    laws = mallows_matrix(4, distance, 2) @ answers(4, pairs, logit(SLIP * engine.soft))
+    assert abs(ratios.mean() - laws[2] / laws[0]) < 4.5 * ratios.std() / np.sqrt(20_000) < 0.02
+
+
+def two_equal_items(people):
+    """Comparisons that stay the same when items 1 and 2 trade names."""
+    half = pf.simulate.pairs(pf.simulate.mallows(people // 2, 5, 4, seed=0), 3, theta=0.1, seed=0)
+    names = np.array([0, 2, 1, 3, 4])
+    columns = {
+        "assessor": np.append(half.assessor_codes, people + half.assessor_codes),
+        "winner": np.append(half.winners, names[half.winners]),
+        "loser": np.append(half.losers, names[half.losers]),
+    }
+    return pf.Comparisons(columns, range(5))
+
+
+def test_a_crowd_does_not_freeze_a_tie():
+    fit = pf.Mallows(mistakes="bernoulli").fit(two_equal_items(500), seed=1, chains=2, min_ess=100)
+    ranks = fit.draws["consensus"]
+    assert fit.run.chains[0].state["crossings"][0, 1, 1] > 0
+    assert_mean(ranks[..., 1] < ranks[..., 2], 0.5)
+
+
+def test_chains_start_on_both_sides_of_a_tie_too_costly_to_cross(monkeypatch):
+    monkeypatch.setattr(near_ties, "_LONGEST_SECONDS", 0)
+    posterior = pf.Mallows(mistakes="bernoulli").posterior(Dataset(two_equal_items(3000)))
+    states = [posterior.start(new_stream(1, chain)) for chain in range(2)]
+    for _ in range(2):
+        for state in states:
+            while not posterior.warm_up(state):
+                pass
+        posterior.confer(states)
+    assert sorted(state["orders"][0, 1:3].tolist() for state in states) == [[1, 2], [2, 1]]
