@@ -32,6 +32,7 @@ MAX_CHAINS = 1000
 _FEWEST_DRAWS = 8
 # A round shorter than this is over before threads would pay for themselves.
 _TOO_SHORT_FOR_THREADS = 0.004
+_COSTLY_SECONDS = 0.5
 _SLICES_PER_REMOTE_TASK = 10
 _LONGEST_COMPILE_SECONDS = 120
 
@@ -184,7 +185,9 @@ class Run:
             again = Convergence.of(sampler.quantities(late), self.settings.min_ess).progress
             if again > progress and self.convergence.largest_rhat > 1.02:
                 first, progress = half, min(2 * again, 1.0)
-        length = self.length * min(max(1.15 / max(progress, 1e-9), 1.3), 4)
+        # A short run understates its progress, so costly ones look again sooner.
+        costly = self.length * self.thin * sampler.seconds_per_step(states[0]) > _COSTLY_SECONDS
+        length = self.length * min(max(1.15 / max(progress, 1e-9), 1.3), 2 if costly else 4)
         stride = 2 ** max(0, math.ceil(math.log2(length / self.settings.most_length)))
         if first or stride > 1:
             for chain in self.chains:
