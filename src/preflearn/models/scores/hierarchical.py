@@ -26,7 +26,7 @@ from preflearn.results.ranks import ranks_of_scores
 from preflearn.sampling import Draws, State
 
 _WARM_UP_STEPS = 80
-_ACCEPTANCE = 0.75
+_ACCEPTANCE = 0.85
 _PERSONAL_DRAWS = 800
 _PERSONAL_PASSES = 12
 _BATCH_CELLS = 2**17

@@ -18,7 +18,7 @@ from preflearn.models.scores.personal_scores import FURTHEST, LEAST_SHAPE, SHAPE
 
 _COPY_SD = 0.8
 # About what one comparison tells of a gap, and of a cell if its rival is unknown too.
-_INFORMATION, _TOLD = 0.15, 0.1
+_INFORMATION, _TOLD = 0.15, 0.13
 _MOST_LEAPS = 100
 _DIFFERENCE = 1e-5
 
@@ -158,7 +158,7 @@ def trajectory(
     point[-1], scales[-1] = level, 4 + known if learn else np.inf
     for at in range(len(point)):
         scales[at] = step / math.sqrt(scales[at])
-    duration = (6.0 if learn else 2.0) * (0.6 + 0.8 * uniform(stream)) * unit * math.sqrt(steepness)
+    duration = (5.0 if learn else 2.0) * (0.6 + 0.8 * uniform(stream)) * unit * math.sqrt(steepness)
     leaps, change = min(int(duration / step) + 1, _MOST_LEAPS), 0.0
     for leap in range(leaps + 1):
         end = leap in (0, leaps)
