@@ -39,7 +39,7 @@ def study(example, tmp_path):
         ("liu_complete", {}, 1),
         ("liu_top_k", {}, 1),
         ("liu_clicks", {"MEANS": (3, 12)}, 1),
-        ("liu_pairs", {"PERCENTS": (10, 20, 50, 60, 100)}, 3),
+        ("liu_pairs", {"PERCENTS": (10, 20, 50, 60, 100), "PAPERS_RUNS": 1}, 3),
         ("liu_priors", {}, 0),
         ("liu_clusters", {"MOST_CLUSTERS": 3}, 2),
         ("crispino", {"VARIED": {"N": (4, 6), "α": (2, 3)}, "BASE": SMALL_CRISPINO}, 2),
