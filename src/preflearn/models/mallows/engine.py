@@ -28,9 +28,6 @@ from preflearn.sampling import State
 if TYPE_CHECKING:
     from preflearn.models.mallows.posterior import MallowsPosterior
 
-# Under these, a far swap costs no more than a near one.
-_RUGGED = (CAYLEY, HAMMING, ULAM)
-
 
 class Engine:
     """The kernel, with all that is the same for every chain on some evidence."""
@@ -43,7 +40,9 @@ class Engine:
         distance, width = posterior.distance, len(whole.counts)
         degree = len(whole.repeats) / (n * people.size)
         self.soft = posterior.mistakes.kind != NONE
-        walks = distance not in _RUGGED and not self.soft and n <= walk.MOST_ITEMS
+        # Under these distances, a far swap costs no more than a near one.
+        self.rugged = distance in (CAYLEY, HAMMING, ULAM)
+        walks = not self.rugged and not self.soft and n <= walk.MOST_ITEMS
         self.walks = walks and degree > 0.5
         extra = {KENDALL: 0.02 * min(n, 100), CAYLEY: 4 + 0.2 * n, ULAM: 0.5 * n * (1 + n // 64)}
         edges = 1 + n / 30 if whole.masks.size else 3 * degree
@@ -78,7 +77,7 @@ class Engine:
         strides = (np.diff(draws, axis=1).astype(float) ** 2).mean(axis=(0, 1))
         # About the square of the draws that each rank takes to forget, within reason.
         need = np.minimum(variance / (strides + 0.01), 10) ** 2
-        if self.problem.distance not in _RUGGED:
+        if not self.rugged:
             state["effort"][2] = np.clip(2 * np.sqrt(variance.max()), 1.1, n - 1)
         some = ranks[:: 1 + len(ranks) // 100]
         by_position = np.bincount(some.ravel() - 1, np.broadcast_to(need, some.shape).ravel())
@@ -90,7 +89,7 @@ class Engine:
     def tune(self, state: State) -> None:
         """Swap items about as far apart as rankings stray from their consensus."""
         n, size = state["orders"].shape[1], self.problem.people.size
-        if self.problem.distance in _RUGGED:
+        if self.rugged:
             return
         some = slice(0, size, 1 + size // 200)
         homes = np.argsort(state["orders"], axis=1)[state["labels"][some]]

@@ -135,7 +135,9 @@ class LatentPosterior(SearchedPosterior):
         self.engine.tune(state)
         if stage:
             self.engine.aim(state, ranks_of_order(kept.orders)[None])
-        return stage == 1 and not self.engine.trapped(state)
+        # With few people and a rugged posterior, tempering does better than crossings.
+        crosses = self.landscape.crowded or not self.engine.rugged
+        return stage == 1 and not (crosses and self.engine.trapped(state))
 
     def retune(self, states: list[State], draws: Draws, steps: int) -> bool:
         """Shift effort to whichever mixes worse, ranks or alpha. Temper if the ranks are stuck."""

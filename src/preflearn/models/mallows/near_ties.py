@@ -66,23 +66,16 @@ def run(
 
 
 def _look(engine: Engine, state: State, cluster: int, position: int) -> None:
-    """Cross and come back, which shows both the odds of the two orders and the levels needed."""
-    plan, counts = state["crossings"][cluster], engine.problem.whole.counts
-    there, crossed = _crossed(engine, state, cluster, position)
-    far = state | crossed | {"labels": state["labels"].copy()}
-    engine.run(state["stream"], far, engine.effort(far, 0.0), 8)
-    back = _crossed(engine, far, cluster, position)[0]
-    gain, variance = np.sum(counts * [there - back, (there + back) ** 2], axis=1) / 2
-    least = max(abs(gain) - 3 * math.sqrt(variance / 2), 0)
-    levels, _, before = plan[position]
+    """Settle the order of one pair, or plan its crossings, or ask for a look with more levels."""
+    plan = state["crossings"][cluster]
+    gain, error, variance, far = _round_trip(engine, state, cluster, position)
+    (levels, _, before), least = plan[position], max(abs(gain) - 3 * error, 0)
     more = min(levels * np.clip(variance / _GOOD_VARIANCE, 1, 16), _most_levels(engine))
     if least > _DECISIVE:
-        plan[position] = 0
         if gain > 0:
             state.update(far)
-            plan[[p for p in (position - 1, position + 1) if 0 <= p < len(plan)]] = _first_look(
-                engine
-            )
+            plan[max(position - 1, 0) : position + 2] = _first_look(engine)
+        plan[position] = 0
     elif more > 2 * levels and variance < 0.75 * before:
         plan[position] = more, _PENDING, variance
     else:
@@ -92,6 +85,26 @@ def _look(engine: Engine, state: State, cluster: int, position: int) -> None:
         upper, lower = state["orders"][cluster, position : position + 2]
         if (upper < lower) == state.get("side", [0])[0]:
             state.update(far)
+
+
+def _round_trip(
+    engine: Engine, state: State, cluster: int, position: int
+) -> tuple[float, float, float, State]:
+    """Cross, settle and come back.
+
+    Returns the log odds of the other order, their standard error, the variance of a crossing's
+    log weight, and the state on the other side.
+    """
+    there, crossed = _crossed(engine, state, cluster, position)
+    far = state | crossed | {"labels": state["labels"].copy()}
+    engine.run(state["stream"], far, engine.effort(far, 0.0), 8)
+    back, counts = _crossed(engine, far, cluster, position)[0], engine.problem.whole.counts
+    noise = (counts * (there + back) ** 2 / 2)[: len(far["labels"])]
+    # Those who changed clusters meanwhile add noise that more levels would not remove.
+    members = state["labels"] == cluster
+    stayed = members & (far["labels"] == cluster)
+    variance = noise[stayed].sum() * members.sum() / max(stayed.sum(), 1)
+    return np.sum(counts * (there - back)) / 2, math.sqrt(noise.sum() / 2), variance, far
 
 
 def _crossed(engine: Engine, state: State, cluster: int, position: int) -> tuple[Array, State]:
