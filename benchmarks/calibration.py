@@ -197,6 +197,8 @@ def mallows_cases():
         yield from mallows(pf.Mallows(distance), 8, 6, {pairs: 150})
     for mistakes in ("bernoulli", "logistic"):
         yield from mallows(pf.Mallows(mistakes=mistakes), 12, 12, {pairs: 100})
+    for model in (pf.Mallows(), pf.Mallows(mistakes="bernoulli")):
+        yield from mallows(model, 500, 6, {pairs: 100})
     yield Case(pf.NoisySort(), "pairs, 100 of 20", partial(sorting_world, 100, 20), 1000)
 
 

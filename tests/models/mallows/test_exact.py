@@ -113,12 +113,12 @@ def test_counted_comparisons_are_separate_people(sampler):
     assert_matches(pf.Mallows().fit(data, seed=1, min_ess=3000), exact)
 
 
-@pytest.mark.parametrize("sampler", ["latent"], indirect=True)
-def test_tempered_chains(monkeypatch, sampler):
+@pytest.mark.parametrize("distance", ["cayley", "ulam"])
+def test_tempered_chains(monkeypatch, distance):
     monkeypatch.setattr(latent, "_STUCK_ESS", np.inf)
     monkeypatch.setattr(latent, "_STUCK_STEPS", 0)
-    exact = Exact(4, "hamming", [answers(4, own) for own in PAIRS * 6], alpha_grid(4, "hamming"))
-    fit = pf.Mallows("hamming").fit(comparisons(PAIRS * 6), seed=1, chains=2, min_ess=700)
+    exact = Exact(4, distance, [answers(4, own) for own in PAIRS * 6], alpha_grid(4, distance))
+    fit = pf.Mallows(distance).fit(comparisons(PAIRS * 6), seed=1, chains=2, min_ess=3000)
     assert len(fit.run.chains[0].state["ladder"]) > 1
     assert_matches(fit, exact)
 

@@ -2,7 +2,8 @@
 
 Beside the chain run copies with the rate held ever lower, where the consensus moves freely. Trades
 between neighbouring copies alternate between even and odd pairs (Syed, Bouchard-Côté, Deligiannidis
-and Doucet, 2022), so that a mode found at the bottom travels up in few steps.
+and Doucet, 2022), so that a mode found at the bottom travels up in few steps. One person's
+rankings differ little between rungs, so they trade on their own too, and over longer distances.
 """
 
 import math
@@ -10,8 +11,9 @@ import math
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import kernel
-from preflearn.compiled.random import exponential
+from preflearn.compiled import helper, kernel
+from preflearn.compiled.random import below, exponential, fill_noise
+from preflearn.models.mallows import columns
 from preflearn.models.mallows.dispersion import Dispersion
 from preflearn.models.mallows.engine import Engine
 from preflearn.models.mallows.group import Buffers, Group
@@ -22,6 +24,7 @@ from preflearn.models.mallows.latent_kernels import (
     advance,
     keep,
 )
+from preflearn.models.mallows.mistakes import NONE
 from preflearn.permutations.partition import log_variance
 from preflearn.sampling import State
 
@@ -30,6 +33,7 @@ _TRADED = ("orders", "mistakes", "ranks")
 # Rungs are this many standard deviations of the total distance apart.
 _SPACING = 1.1
 _LOWEST_SHARE = 0.3
+_FARTHEST_RUNG = 8
 
 
 def ladder(table: Array, log_rate: float, people: int) -> Array:
@@ -85,7 +89,7 @@ def _advance(
     kept: Parameters,
 ) -> None:
     totals, distances = np.empty((len(ranks), 1)), np.empty(len(kept.orders))
-    whole = problem.whole
+    whole, changes = problem.whole, np.empty((2, ranks.shape[2]))
     for step in range(len(kept.orders) * thin):
         for k in range(len(ranks)):
             own = Problem(
@@ -94,6 +98,11 @@ def _advance(
             )  # fmt: skip
             now = _rung(copies, k)
             advance(stream, own, now, labels, effort, now.orders[:0], buffers, 1, spare, totals[k])
+        # With mistakes, whose rate differs between rungs, rankings move freely enough as it is.
+        for _ in range(2 * len(ranks) if problem.mistakes.kind == NONE else 0):
+            k = below(stream, len(ranks) - 1)
+            rungs = k, k + 1 + below(stream, min(_FARTHEST_RUNG, len(ranks) - 1 - k))
+            _trade_people(stream, problem.distance, ranks, copies, rungs, totals, changes, buffers)
         turn[0] += 1
         for k in range(turn[0] % 2, len(ranks) - 1, 2):
             rates = math.exp(copies.log_rates[k, 0]) - math.exp(copies.log_rates[k + 1, 0])
@@ -102,6 +111,30 @@ def _advance(
                 _trade(copies.mistakes, k)
                 _trade(ranks, k)
         keep(_rung(copies, 0), totals[0], step // thin, kept, distances)
+
+
+@helper
+def _trade_people(
+    stream: Array, distance: int, ranks: Array, copies: Parameters, rungs: tuple[int, int],
+    totals: Array, changes: Array, buffers: Buffers,
+) -> None:  # fmt: skip
+    """Offer each person a trade of her own rankings on two rungs, which keep their consensus."""
+    (_, n, width), own, new = ranks.shape, buffers.apart, buffers.proposed
+    fill_noise(stream, buffers.noise, width, False)
+    for side, k in enumerate(rungs):
+        order, rate = copies.orders[k, 0], math.exp(copies.log_rates[k, 0])
+        for source, out in ((k, own), (rungs[1 - side], new)):
+            columns.distances(distance, ranks[source], order, 0, n - 1, out, buffers.columns)
+        for j in range(width):
+            changes[side, j] = new[j] - own[j]
+            buffers.noise[j] -= rate * changes[side, j]
+    upper, lower = ranks[rungs[0]], ranks[rungs[1]]
+    for j in range(width):
+        if buffers.noise[j] > 0:
+            for side, k in enumerate(rungs):
+                totals[k, 0] += changes[side, j]
+            for item in range(n):
+                upper[item, j], lower[item, j] = lower[item, j], upper[item, j]
 
 
 @kernel
