@@ -106,3 +106,13 @@ def test_lists_that_recur():
 def test_errors_in_lists_that_recur(cell, message):
     with pytest.raises(pf.DataError, match=message):
         read("ranking\n" + "A>B>C\nC>B>A\n" * 20 + f"{cell}\nA>B>C\n{cell}\n", items="A,B,C")
+
+
+@pytest.mark.parametrize("late", ["02134", '"02134"', " 02134", "+4420"])
+@pytest.mark.parametrize("first", ["", "90210"])
+@pytest.mark.parametrize("end", ["", "\r\n"])
+def test_a_late_postcode_keeps_its_spelling(late, first, end):
+    rows = [f"1,2,01/05 09:30,30,{code}\n" for code in [first, *["90210"] * 300]]
+    data = read("winner,loser,seen,age,zip\n" + "".join(rows) + f"2,1,01/05 09:30,7,{late}{end}")
+    assert data.covariates["zip"].tolist()[-2:] == ["90210", late.strip('" ')]
+    assert data.covariates["age"].tolist()[-2:] == [30, 7]

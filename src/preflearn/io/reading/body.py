@@ -20,6 +20,7 @@ from preflearn.io.reading.values import ARROW_TEXT, Coded, as_labels, joined
 TOO_WIDE = "it has more cells than the header. Put quotes around a cell that holds a separator."
 
 _PIECE_BYTES, _PIECE_BYTES_PER_COLUMN = 2**21, 2**14
+_MOST_DIGITS = 20
 _NEVER_CLOSED = "a quotation mark opens a cell and is never closed."
 _WHOLE_TYPES = [np.iinfo(kind) for kind in (np.int8, np.int16, np.int32, np.int64)]
 
@@ -80,24 +81,31 @@ class Body:
         pieces = in_threads(lambda span: self._parse(span, [column], [column]), self._spans)
         return _joined([piece.columns[0] for piece in pieces], None)
 
-    def has_padded_number(self) -> bool:
-        """Whether any cell may be a whole number that Python would spell otherwise, such as 007."""
-        first = self.content[self.start : self.start + 2]
-        if first.startswith(b"0") and first[1:].isdigit():
-            return True
-        text, step = np.frombuffer(self.content, np.uint8), 2**19
+    def padded(self, columns: list[int]) -> set[int]:
+        """Those of these columns of numbers that have one such as 007 or +7."""
 
-        def is_padded(at: int) -> bool:
-            block = text[at : at + step + 2]
-            before, zero, after = block[:-2], block[1:-1], block[2:]
-            found = before <= ord(",")
-            if self.separator > ",":
-                found |= before == ord(self.separator)
-            found &= zero == ord("0")
-            return bool(found.any() and (found & (after - np.uint8(ord("0")) < 10)).any())
+        def within(span: slice) -> list[int]:
+            some = sorted(self._may_be_padded(span).intersection(columns))
+            cells = self._parse(span, some, some).columns if some else []
+            return [at for at, each in zip(some, cells, strict=True) if _is_padded(each)]
 
-        blocks = range(self.start, len(text), step)
-        return self.content.find(b"+", self.start) >= 0 or any(in_threads(is_padded, blocks))
+        return set().union(*in_threads(within, self._spans))
+
+    def _may_be_padded(self, span: slice) -> set[int]:
+        """Columns, by a quick look at the bytes. Times such as 01/05 09:30 do not count."""
+        piece = b"".join([b"\n", memoryview(self.content)[span], b"\n"])
+        text, separator = np.frombuffer(piece, np.uint8), ord(self.separator)
+        is_edge, is_digit = (text <= ord('"')) | (text == separator), text - np.uint8(ord("0")) < 10
+        pads = (text[1:-1] == ord("0")) | (text[1:-1] == ord("+"))
+        ends = np.flatnonzero(is_edge[:-2] & pads & is_digit[2:]) + 2
+        for _ in range(_MOST_DIGITS):
+            ends += is_digit[ends]
+        ends = ends[is_edge[ends] | is_digit[ends]]
+        if not len(ends) or b'"' in piece:
+            return set(range(self.width) if len(ends) else ())
+        lines = np.flatnonzero((text == ord("\n")) | (text == ord("\r")))
+        starts, cuts = lines[np.searchsorted(lines, ends) - 1], np.flatnonzero(text == separator)
+        return set(pd.unique(np.searchsorted(cuts, ends) - np.searchsorted(cuts, starts)).tolist())
 
     def _cut(self) -> list[slice]:
         """Pieces that end with a line, if possible after an even number of quotation marks."""
@@ -161,6 +169,10 @@ class Body:
             for at, column in frame.items()
         ]
         return Piece(span, len(frame) - 1, columns)
+
+
+def _is_padded(cells: Any) -> bool:
+    return bool(pd.Series(cells).str.match(r"\s*[0+]\d+\s*$", na=False).any())
 
 
 def _narrowed(cells: Any) -> Any:

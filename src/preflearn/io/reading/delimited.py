@@ -77,15 +77,19 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
         if filled.any():
             raise RowError([int(np.argmax(filled)) + 1], TOO_WIDE)
     cells = dict(zip(names, columns, strict=False))
-    is_padded = cache(body.has_padded_number)
+    numeric = [at for at in range(len(names)) if columns[at].dtype.kind in "if"]
+
+    @cache
+    def padded() -> set[str]:
+        return {names[at] for at in body.padded(numeric)}
 
     @cache
     def spelled(name: str) -> pd.Series | None:
-        if cells[name].dtype.kind == "i" and cells[name].to_numpy().min() >= 0 and not is_padded():
-            return None
-        return body.text(names.index(name))
+        natural = cells[name].dtype.kind == "i" and cells[name].to_numpy().min() >= 0
+        return None if natural and name not in padded() else body.text(names.index(name))
 
-    return Table(cells, headings, [note, *header.notes], header.survey, european, spelled)
+    notes = [note, *header.notes]
+    return Table(cells, headings, notes, header.survey, european, spelled, padded)
 
 
 def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -42,6 +42,7 @@ class Table:
         european: Whether a point may separate thousands.
         spelled: Gives a column that was parsed as numbers as the file spells it, or None if
             that is as Python would. Formats that store types have no need of it.
+        padded: Gives the columns that were parsed as numbers, but have one such as 007.
         facts: Columns that are items only if their ranks prove it, such as a folder's day=12.
         rows: Each row's number in the file, once any row is left out.
     """
@@ -52,6 +53,7 @@ class Table:
     survey: bool = False
     european: bool = False
     spelled: Callable[[str], pd.Series | None] | None = None
+    padded: Callable[[], Collection[str]] = tuple
     facts: Collection[str] = ()
     rows: Array | None = None
     n_empty: int = field(default=0, init=False)
@@ -169,7 +171,9 @@ class Table:
     def covariate(self, name: str) -> pd.Series:
         """A column as numbers if that loses nothing, and otherwise as plain text."""
         column = self.cells[name]
-        if not self.is_text(name):
+        if not self.is_text(name) and name in self.padded():
+            column = self.labels(name)
+        elif not self.is_text(name):
             if self.spelled is None:
                 return column
             whole = column.dtype.kind == "i"
