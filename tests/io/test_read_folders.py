@@ -4,6 +4,8 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import preflearn as pf
@@ -202,3 +204,25 @@ def test_a_bad_folder_is_refused(spoil, message, tmp_path):
     spoil(write(games(), tmp_path))
     with pytest.raises(pf.DataError, match=message):
         pf.read(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["", "log.parquet"])
+@pytest.mark.parametrize("base", [0, 2**60])
+def test_ids_stay_whole_beside_an_empty_row(tmp_path, name, base):
+    a, b, c = ids = [base + 1, base + 2, base + 3]
+    log = {"winner": [a, None, c], "loser": [b, None, a], "user": [b, None, c]}
+    pq.write_table(pa.table(log), tmp_path / "log.parquet")
+    data = pf.read(tmp_path / name)
+    assert list(map(str, data.items)) == list(map(str, ids))
+    assert (data.winners.tolist(), data.losers.tolist()) == ([0, 2], [1, 0])
+
+
+@pytest.mark.parametrize("name", ["", "log.parquet"])
+def test_a_null_in_a_list_is_no_item(tmp_path, name):
+    lists = [["a", "b", "c"], None, ["c", None, None], ["c", None, None]]
+    pq.write_table(pa.table({"ranking": lists}), tmp_path / "log.parquet")
+    expected = {frozenset({("a", 1), ("b", 2), ("c", 3)}): 1, frozenset({("c", 1)}): 2}
+    assert tally(pf.read(tmp_path / name, unranked="below")) == expected
+    pq.write_table(pa.table({"ranking": [*lists, ["a", None, "b"]]}), tmp_path / "log.parquet")
+    with pytest.raises(pf.DataError, match=r"Row 5\b.*has no name"):
+        pf.read(tmp_path / name, unranked="below")

@@ -17,7 +17,7 @@ import pyarrow as pa
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Preferences, Rankings
 from preflearn.errors import DataError, RowError, counted, listed, quoted
-from preflearn.io.reading.formats import as_table
+from preflearn.io.reading.formats import as_frame, as_table
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.partitions import (
     FIRST,
@@ -64,7 +64,7 @@ def read_folder(
             f.with_type(pa.string()) if pa.types.is_integer(f.type) else f for f in rows.schema
         )
         rows = rows.cast(pa.schema(whole))
-    table = as_table(rows.to_pandas(ignore_metadata=True), "")
+    table = as_table(as_frame(rows, ignore_metadata=True), "")
     try:
         data = read_table(table, Roles(table, options), options)
     except RowError as error:
@@ -132,7 +132,7 @@ def _sample(partitions: list[Partition], columns: list[str]) -> tuple[Table, Arr
     parts = sorted({each.start: each for each in (*spread, *shapes.values())}.items())
     size = max(_SAMPLE_ROWS // len(parts), 1)
     frames = [
-        next(each.batches(each.columns, size)).to_pandas(ignore_metadata=True) for _, each in parts
+        as_frame(next(each.batches(each.columns, size)), ignore_metadata=True) for _, each in parts
     ]
     rows = [start + np.arange(len(x)) for (start, _), x in zip(parts, frames, strict=True)]
     # A column that is empty in one file says nothing of its type.

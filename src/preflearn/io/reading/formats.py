@@ -73,12 +73,24 @@ def import_arrow() -> Any:
 def read_parquet(source: Source) -> Table:
     """Parquet stores types, so numbers that are labels stay numbers."""
     pyarrow = import_arrow()
+    from pyarrow.parquet import read_table
+
     try:
-        frame = pd.read_parquet(BytesIO(source.content))
+        frame = as_frame(read_table(BytesIO(source.content)))
     except (pyarrow.ArrowException, OSError) as error:
         raise DataError(f"The Parquet file is damaged: {error}") from None
     unnamed = frame.index.names == [None] and frame.index.dtype.kind == "i"
     return as_table(frame.reset_index(drop=unnamed), "Read as Parquet.")
+
+
+def as_frame(stored: Any, *, ignore_metadata: bool = False) -> pd.DataFrame:
+    """An Arrow table in pandas, which beside an empty cell would round 64-bit ids to floats."""
+    frame: pd.DataFrame = stored.to_pandas(ignore_metadata=ignore_metadata)
+    for name, cells in zip(stored.column_names, stored.columns, strict=True):
+        if cells.null_count and import_arrow().types.is_integer(cells.type) and name in frame:
+            numbers, empty = cells.fill_null(0).to_numpy(), cells.is_null().to_numpy()
+            frame[name] = pd.arrays.IntegerArray(numbers, empty)
+    return frame
 
 
 def read_json(source: Source) -> Table:

@@ -141,8 +141,11 @@ def _from_code(text: str) -> str:
         places = ast.literal_eval(text) if text.startswith(("['", "[['")) else json.loads(text)
     except (SyntaxError, ValueError, RecursionError):
         return ""
+    # Nulls fill up a short list. Before its end, a null is an item with no name.
+    while places and places[-1] is None:
+        places = places[:-1]
     blocks = (place if isinstance(place, list) else [place] for place in places)
-    return THEN.join(TIED.join(map(str, block)) for block in blocks)
+    return THEN.join(TIED.join(["" if x is None else str(x) for x in block]) for block in blocks)
 
 
 def lists_by_place(table: Table, names: Sequence[str], options: ReadOptions) -> Lists:

@@ -23,7 +23,7 @@ TIMES, FIRST = "\x1ftimes", "\x1ffirst"
 _CELLS_PER_BATCH = 2**20
 _ROWS_PER_TASK = 2**22
 _TASKS_AHEAD = 128
-_LIST_SEPARATOR = "\x1f"
+_LIST_SEPARATOR, _NULL_ITEM = "\x1f", "\x1e"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -118,7 +118,9 @@ def distinct_rows(partitions: list[Partition], columns: list[str], courier: Cour
         cells = table[name]
         if name in lists and pa.types.is_string(cells.type):
             cells = pc.split_pattern(pc.if_else(pc.equal(cells, ""), None, cells), _LIST_SEPARATOR)
-            cells = cells.cast(pa.list_(lists[name]))
+            cells = cells.combine_chunks()
+            items = pc.if_else(pc.equal(cells.values, _NULL_ITEM), None, cells.values)
+            cells = _with_items(cells, items.cast(lists[name]))
         elif pa.types.is_floating(cells.type) and any(map(pa.types.is_integer, types[name])):
             # One empty cell is enough for pandas to store a file's ids as floats.
             with suppress(pa.ArrowInvalid):
@@ -201,9 +203,17 @@ def _hashable(column: Any) -> Any:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if _is_list(column.type):
-        return pc.binary_join(column.cast(pa.list_(pa.string())), _LIST_SEPARATOR)
+        column = column.combine_chunks().cast(pa.list_(pa.string()))
+        return pc.binary_join(
+            _with_items(column, column.values.fill_null(_NULL_ITEM)), _LIST_SEPARATOR
+        )
     text = pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type)
     return column.cast(pa.string()) if text else column
+
+
+def _with_items(lists: Any, items: Any) -> Any:
+    """Lists of the same lengths, with other items."""
+    return pa.ListArray.from_arrays(lists.offsets.to_numpy(), items, mask=lists.is_null())
 
 
 def _is_list(kind: Any) -> bool:

@@ -114,6 +114,7 @@ class Table:
             text = text if self.rows is None else text.iloc[self.rows - 1]
             return _categorical(text).rename(name)
         codes, labels = pd.factorize(column)
+        labels = pd.Index(labels.to_numpy()) if labels.dtype.kind in "iu" else labels
         labels = labels if self.spelled is None else values.as_text(labels)
         return pd.Series(pd.Categorical.from_codes(codes, labels, validate=False), name=name)
 
