@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import preflearn as pf
+from preflearn.data import Dataset
+from preflearn.models.scores.pairs import merged_pairs, pairs_of
 
 TRUTH = np.linspace(0.6, -0.6, 4)
 SOURCES = {
@@ -28,6 +30,36 @@ def assert_unbiased(estimate):
 @pytest.mark.parametrize("places", [(1, 4), (3, 4), (4,)])
 def test_the_first_and_last_places_give_the_true_scores(model, places):
     assert_unbiased(model.mle(only(places, SOURCES[model](TRUTH, 20_000, seed=1))))
+
+
+@pytest.mark.parametrize(
+    "places", [(1, 2), (5, 6), (4, 5, 6), (1, 6), (1, 2, 5, 6), (1, 2, 4, 5, 6)]
+)
+def test_pairs_from_positions_give_the_true_scores(places):
+    truth = np.linspace(1, -1, 6)
+    estimate = pf.BradleyTerry().mle(only(places, pf.simulate.plackett_luce(truth, 20_000, seed=1)))
+    assert (abs(estimate.scores - truth) < 3.5 * estimate.standard_errors).all()
+    assert estimate.standard_errors.mean() < 0.04
+    left_out = places not in [(1, 2), (1, 2, 4, 5, 6)]
+    assert any("PlackettLuce uses all" in note for note in estimate.notes) == left_out
+
+
+def test_listed_and_tabulated_pairs_agree_and_a_vote_takes_every_pair():
+    part = pf.Rankings(
+        [[1, None, None, 4, 5], [None, 5, 4, None, None], [2, 1, None, 4, 5]], "gaps"
+    )
+    data = Dataset(part)
+    listed = pairs_of(data, part, merge=False)
+    assert np.bincount(listed.rows).tolist() == [5, 1, 10]
+    merged, tabulated = merged_pairs(listed, 5), pairs_of(data, part)
+    np.testing.assert_allclose([merged.wins, merged.losses], [tabulated.wins, tabulated.losses])
+    assert np.bincount(pairs_of(data, part, merge=False, every=True).rows).tolist() == [9, 7, 10]
+
+
+@pytest.mark.parametrize("model", [pf.BradleyTerry(), pf.HierarchicalBradleyTerry()], ids=repr)
+def test_the_last_place_alone_gives_no_pairs(model):
+    with pytest.raises(pf.DataError, match=r"only the last place.*PlackettLuce"):
+        model.fit(only((4,), pf.simulate.plackett_luce(TRUTH, 40, seed=1)))
 
 
 def test_a_wide_gap_sums_over_its_orders():

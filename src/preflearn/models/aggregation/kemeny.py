@@ -78,7 +78,7 @@ def _wins(data: Dataset) -> Array:
     """How often each item (rows) was preferred to each other."""
     wins = np.zeros((len(data.items), len(data.items)))
     for part in data.parts:
-        pairs = pairs_of(data, part, discount=False)
+        pairs = pairs_of(data, part, discount=False, every=True)
         np.add.at(wins, (pairs.a, pairs.b), pairs.wins)
         np.add.at(wins, (pairs.b, pairs.a), pairs.losses)
     return wins

@@ -36,6 +36,11 @@ def free_slots(given: Rankings) -> Array:
     return np.where(several if lucky else scattered, -1, leading)
 
 
+def has_inner_gap(given: Rankings, slots: Array) -> Array:
+    """Whether each row has several unranked items together, and ranked ones below them."""
+    return np.asarray((slots >= 0) & (slots < given.lengths) & (given.lengths < given.n_items - 1))
+
+
 def _beyond_chance(count: Array, trials: Array, chances: Array) -> bool:
     return bool(count > trials @ chances + 2 * np.sqrt(trials @ (chances * (1 - chances))))
 

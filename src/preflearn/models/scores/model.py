@@ -15,6 +15,7 @@ from preflearn.models.base import BayesianModel
 from preflearn.models.scores.context_fit import ContextFit
 from preflearn.models.scores.covariates import ItemDesign
 from preflearn.models.scores.estimation import estimate
+from preflearn.models.scores.gaps import free_slots, has_inner_gap
 from preflearn.models.scores.known_scores import KnownScores, check_prior_scores
 from preflearn.models.scores.likelihood import Likelihood, Parameter
 from preflearn.models.scores.optimize import one_blas_thread
@@ -210,7 +211,7 @@ def add_pairs(
     pairs = pairs_of(data, part, merge=merge, discount=discount, order=order, covariates=columns)
     at = np.array([likelihood.position(each) for each in effects], dtype=np.int64)
     if isinstance(part, Rankings) and part.unranked == "gaps":
-        noted_orders(likelihood, data, part)
+        _note_gaps(likelihood, data, part, any_pairs=len(pairs) > 0)
     if is_split(part):
         likelihood.split.append(len(likelihood.terms))
         note = "Pairs that come from one ranking were not counted as independent evidence."
@@ -219,6 +220,22 @@ def add_pairs(
         likelihood.add(kind(pairs.halved() if pairs.ties.any() else pairs, at, None))
     else:
         likelihood.add(kind(pairs, at, likelihood.position(Parameter(tie, True, prior_sd=3.0))))
+
+
+def _note_gaps(likelihood: Likelihood, data: Dataset, part: Rankings, any_pairs: bool) -> None:
+    """Say what the pairs leave out of rankings that give positions."""
+    noted_orders(likelihood, data, part)
+    if not (cut := int(part.counts[has_inner_gap(part, free_slots(part))].sum())):
+        return
+    if not any_pairs:
+        raise DataError(
+            "These rankings give only the last place, and pairs made from it would exaggerate the "
+            "differences. Use PlackettLuce, which takes them as they are."
+        )
+    likelihood.notes.append(
+        f"In {counted(cut, 'ranking')}, the items in a gap were not paired with those below it, "
+        "as that would exaggerate the differences. PlackettLuce uses all that they say."
+    )
 
 
 def noted_orders(likelihood: Likelihood, data: Dataset, part: Preferences) -> Orders:

@@ -9,10 +9,10 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
-from preflearn.data.ragged import offsets_of, spans
+from preflearn.data.ragged import offsets_of, rows_of, spans
 from preflearn.errors import DataError
 from preflearn.limits import check_memory
-from preflearn.models.scores.gaps import free_slots
+from preflearn.models.scores.gaps import free_slots, has_inner_gap
 from preflearn.models.scores.likelihood import Term
 
 
@@ -166,7 +166,31 @@ def with_gaps_filled(given: Rankings) -> Rankings:
     """Rankings that give positions, with the unranked items as a tie wherever `free_slots` says."""
     if given.unranked != "gaps":
         return given
-    slots = free_slots(given)
+    return _filled(given, free_slots(given))
+
+
+def breakable_pieces(given: Rankings) -> list[Rankings]:
+    """The rows in pieces whose pairs estimate Plackett-Luce scores without bias.
+
+    An item may be paired with those below it only if its own place is known (Azari Soufiani,
+    Parkes and Xia, 2014; Khetan and Oh, 2016). So the places above a wide gap are a top-k list,
+    those below it are an order of their own, and the items in the gap beat nothing.
+    """
+    if given.unranked != "gaps":
+        return [given]
+    slots, rows = free_slots(given), rows_of(given.offsets)
+    cut = has_inner_gap(given, slots)
+    top = cut[rows] & (np.arange(len(rows)) - given.offsets[rows] < slots[rows])
+
+    def only(kept: Array) -> Rankings:
+        offsets = offsets_of(np.bincount(rows[kept], minlength=len(given)))
+        places = given.places[kept]
+        return given.replace(offsets=offsets, entries=given.entries[kept], places=places)
+
+    return [_filled(only(~top), np.where(cut, -1, slots)), only(top).replace(unranked="below")]
+
+
+def _filled(given: Rankings, slots: Array) -> Rankings:
     offsets = _widened(given, slots)
     places = given.places.astype(np.int32, copy=False)
     entries, places = _complete(

@@ -12,7 +12,7 @@ from preflearn.compiled import kernel
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings, tables
 from preflearn.errors import DataError, RowError, listed, quoted, suggestion
 from preflearn.limits import check_memory
-from preflearn.models.scores.orders import as_rankings, with_gaps_filled
+from preflearn.models.scores.orders import as_rankings, breakable_pieces, with_gaps_filled
 
 # Sorting more rows than this, to merge the few that repeat, would cost more than it saves.
 _MOST_SORTED = 3_000_000
@@ -62,6 +62,7 @@ def pairs_of(
     discount: bool = True,
     order: bool = False,
     covariates: Array | None = None,
+    every: bool = False,
 ) -> Pairs:
     """A part's pairs, over the items of `data`.
 
@@ -70,22 +71,21 @@ def pairs_of(
         discount: Weigh pairs that come from one ranking by what they are worth together.
         order: Make the first column of the design 1 where `a` was first, and -1 where `b` was.
         covariates: Further columns of the design, in favour of each row's winner.
+        every: Take all the pairs that positions imply, even those that would bias scores.
     """
     codes, n = data.item_codes(part), part.n_items
-    if merge and n <= _MOST_TABULATED and not isinstance(part, Comparisons):
-        return _tabulated(with_gaps_filled(as_rankings(part)), codes, discount, order)
     if isinstance(part, Comparisons):
         rows, a, b, tied = None, part.winners, part.losers, part.ties
         weights, first = part.counts.astype(np.float64), part.first
         source = part.assessor_codes if part.row_numbers is None else part.row_numbers
     else:
-        rankings = with_gaps_filled(as_rankings(part))
-        lengths = np.where(rankings.unranked == "below", n, rankings.lengths)
-        size = float(rankings.lengths @ (lengths - (rankings.lengths + 1) / 2))
-        check_memory("The pairs that the rankings imply", 160 * size, "PlackettLuce needs none.")
-        rows, a, b = rankings.pairs()
+        rankings = as_rankings(part)
+        pieces = [with_gaps_filled(rankings)] if every else breakable_pieces(rankings)
+        if merge and n <= _MOST_TABULATED:
+            return _tabulated(pieces, codes, discount, order)
+        rows, a, b, source = _listed_pairs(pieces)
         tied, first = np.zeros(len(a), dtype=bool), np.zeros(len(a), dtype=np.int8)
-        weights, source = rankings.counts.astype(np.float64)[rows], rows
+        weights = rankings.counts.astype(np.float64)[rows]
     if discount and is_split(part):
         grouped = np.argsort(source, kind="stable")
         _discount(grouped, source.astype(np.int64), a, b, weights, part.n_items)
@@ -147,11 +147,25 @@ def covariate_columns(part: Preferences, names: Sequence[str]) -> Array:
     return np.column_stack(columns)
 
 
-def _tabulated(rankings: Rankings, codes: Array, discount: bool, order: bool) -> Pairs:
+def _listed_pairs(pieces: list[Rankings]) -> tuple[Array, Array, Array, Array]:
+    """Each pair's row, winner and loser, and a number for the piece of a row that it is from."""
+    size = 0.0
+    for piece in pieces:
+        field = piece.n_items if piece.unranked == "below" else piece.lengths
+        size += float(piece.lengths @ (field - (piece.lengths + 1) / 2))
+    check_memory("The pairs that the rankings imply", 160 * size, "PlackettLuce needs none.")
+    found = [piece.pairs() for piece in pieces]
+    rows, a, b = (np.concatenate(each) for each in zip(*found, strict=True))
+    sources = [each[0] + number * len(pieces[0]) for number, each in enumerate(found)]
+    return rows, a, b, np.concatenate(sources)
+
+
+def _tabulated(pieces: list[Rankings], codes: Array, discount: bool, order: bool) -> Pairs:
     """The merged pairs of rankings, without ever listing them."""
     wins = np.zeros((len(codes), len(codes)))
-    rows = rankings.offsets, rankings.entries, rankings.places.astype(np.int32, copy=False)
-    _count_orders(*rows, rankings.counts * 1.0, rankings.unranked == "below", discount, wins)
+    for piece in pieces:
+        rows = piece.offsets, piece.entries, piece.places.astype(np.int32, copy=False)
+        _count_orders(*rows, piece.counts * 1.0, piece.unranked == "below", discount, wins)
     wins[wins < 1e-9] = 0
     table = np.zeros((*wins.shape, 1, 3))
     table[..., 0, 0], table[..., 0, 1] = np.triu(wins, 1), np.triu(wins.T, 1)
