@@ -175,3 +175,24 @@ def test_a_model_that_fails_or_runs_out_of_time_is_marked():
 def test_bad_requests_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         pf.compare(games(np.arange(20) < 12), **options)
+
+
+def test_slow_distances_are_left_out_unless_rankings_are_complete():
+    pairs = games(np.arange(20) < 12, assessor=np.arange(20) % 4)
+    for data, by in [(pairs, "pairs"), (luce_rankings(9), "next")]:
+        models, (note,) = suitable_models(data, by)
+        distances = {each.distance for each in models.values() if isinstance(each, pf.Mallows)}
+        assert distances == {"footrule", "spearman", "kendall"}
+        assert "Cayley, Hamming and Ulam" in note
+        assert "--model mallows:distance=ulam" in note
+
+
+def test_a_winner_that_did_not_converge_is_marked():
+    class Late(Fixed):
+        def fit(self, data):
+            raise pf.NotConverged("Time ran out.", super().fit(data))
+
+    result = pf.compare(games(np.arange(400) < 360), {"a": Late(0.9), "b": Fixed(0.6)}, seed=1)
+    assert (result.best, result.overview().facts["best_converged"]) == ("a", False)
+    assert "a [not converged]" in result.verdict
+    assert result.verdict.endswith("The best model that converged is b.")

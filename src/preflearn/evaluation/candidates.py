@@ -9,7 +9,14 @@ from preflearn.errors import quoted
 from preflearn.models.base import Model
 
 BASELINE = "Baseline"
-_DISTANCES: tuple[str, ...] = ("footrule", "spearman", "kendall", "cayley", "hamming", "ulam")
+_DISTANCES: tuple[str, ...] = ("footrule", "spearman", "kendall")
+# These hardly care how far an item moves, so latent rankings under them mix slowly.
+_SLOW_DISTANCES = ("cayley", "hamming", "ulam")
+_SLOW_NOTE = (
+    "Mallows with the Cayley, Hamming and Ulam distances was left out: it is slow to converge on "
+    "such data. To try one, name the models, as in --model mallows:distance=ulam --model mallows "
+    '(in Python, models=[Mallows("ulam"), Mallows()]).'
+)
 # Past these sizes a latent ranking for each assessor takes minutes in every fold.
 _MOST_MALLOWS_ITEMS, _MOST_LATENT_CELLS = 100, 100_000
 # Each evaluation of the Mallows-Bradley-Terry likelihood sums over all subsets of the items.
@@ -51,8 +58,10 @@ def suitable_models(part: Preferences, by: str) -> tuple[dict[str, Any], tuple[s
     if tabulated and part.n_items <= _MOST_EXACT_ITEMS:
         models["Mallows-Bradley-Terry"] = preflearn.MallowsBradleyTerry()
     if not small:
-        return models, ("Mallows was left out: it is slow at this size. Name it to add it.",)
+        advice = "To try it, name it with --model mallows (in Python, models=[Mallows()])."
+        return models, (f"Mallows was left out: it is slow at this size. {advice}",)
     if isinstance(part, Comparisons) and not part.anonymous and by != "assessors":
         models["Hierarchical Bradley-Terry"] = preflearn.HierarchicalBradleyTerry()
-    distances = _DISTANCES[:1] if interactions else _DISTANCES
-    return models | {f"Mallows ({name})": preflearn.Mallows(name) for name in distances}, ()
+    distances = _DISTANCES[:1] if interactions else _DISTANCES + _SLOW_DISTANCES * tabulated
+    models |= {f"Mallows ({name})": preflearn.Mallows(name) for name in distances}
+    return models, () if interactions or tabulated else (_SLOW_NOTE,)

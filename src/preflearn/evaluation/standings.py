@@ -53,6 +53,7 @@ class Standings(Presentable):
             `calibration_error` and `status` ("ok", "not converged", "failed" or "not ranked").
         measure: The name of the measure that sets the order.
         best: The name of the first model, which may be "Baseline".
+        best_converged: Whether all its fits converged. If not, its lead is not to be relied on.
         models: The models by name.
         calibration: By model and tenth of probability: `predicted`, `observed` and `count`.
         verdict, notes: The outcome in words, and what to know before trusting it.
@@ -98,7 +99,8 @@ class Standings(Presentable):
         table["status"] = [_status(name in ranked, failures[name], late[name]) for name in order]
         self.table, self.best = table.astype({"rank": "Int64"}), str(order[0])
         self.calibration = _calibration(records)
-        self.verdict = self._verdict()
+        self.best_converged = not late[self.best]
+        self.verdict = self._verdict() + self._caution()
         self.notes = (*part.notes, *notes, *self._notes(part, records[BASELINE], failures, late))
 
     def overview(self) -> Overview:
@@ -114,9 +116,8 @@ class Standings(Presentable):
         hidden = _HIDDEN[self.holdout].format(k=self.k)
         title = f"Models ranked by {self._words}, with {hidden} held out"
         title += f" in {self.folds} folds" * (self.folds > 1)
-        facts = {
-            name: getattr(self, name) for name in ("best", "measure", "holdout", "folds", "seed")
-        }
+        names = ("best", "best_converged", "measure", "holdout", "folds", "seed")
+        facts = {name: getattr(self, name) for name in names}
         return Overview(title, self.subject, tuple(tables), self.verdict, self.notes, facts)
 
     @property
@@ -125,11 +126,14 @@ class Standings(Presentable):
 
     def _verdict(self) -> str:
         ranked = self.table[self.table["rank"].notna()]
+        late = ranked.index[ranked["status"] == "not converged"]
+        ranked = ranked.rename(index={name: f"{name} [not converged]" for name in late})
+        best = ranked.index[0]
         if len(ranked) < 2 or ranked["se"].isna().any():
-            return f"{self.best} is first, but there is too little to say how surely."
+            return f"{best} is first, but there is too little to say how surely."
         chance, others = ranked["probability_best"].iloc[0], ranked.iloc[1:]
         close = others.index[others["difference"].abs() <= 2 * others["se"]]
-        first = "The naive baseline" if self.best == BASELINE else self.best
+        first = "The naive baseline" if self.best == BASELINE else best
         if BASELINE in close or (self.best == BASELINE and len(close)):
             leaders = list(ranked.index[ranked["rank"] == 1])
             first = f"{joined(leaders)} {'is' if len(leaders) == 1 else 'are'} first"
@@ -144,6 +148,13 @@ class Standings(Presentable):
         gap, error = abs(others["difference"].iloc[0]), others["se"].iloc[0]
         return f"{text} It leads {others.index[0]} by {gap:.3g} ± {error:.2g}."
 
+    def _caution(self) -> str:
+        if self.best_converged:
+            return ""
+        settled = self.table.index[self.table["status"] == "ok"].drop(BASELINE, errors="ignore")
+        rival = f" The best model that converged is {settled[0]}." if len(settled) else ""
+        return f" Do not rely on that lead.{rival}"
+
     def _notes(
         self, part: Preferences, baseline: Scores, failures: dict[str, str], late: dict[str, int]
     ) -> list[str]:
@@ -152,7 +163,7 @@ class Standings(Presentable):
         notes += [f"{name} failed: {failure}" for name, failure in failures.items() if failure]
         notes += [
             f"{name} did not converge in {count} of {counted(self.folds, 'fold')}, so its figures "
-            "are rough. A larger max_seconds gives it longer."
+            "are rough. A larger max_seconds (--max-seconds) gives it longer."
             for name, count in late.items()
             if count
         ]
