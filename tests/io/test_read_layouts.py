@@ -386,3 +386,48 @@ def test_labels_that_look_alike_are_reported():
     data = read("winner,loser / Tea,Coffee / tea.,Coffee")
     assert data.n_items == 3
     assert "kept apart: 'Tea', 'tea.'" in " ".join(data.notes)
+
+
+PLAIN_LAYOUTS = [
+    ("A,B,C / 1,2,3 / 2,1,3 / 3,1,2 / 1,3,2", {}),
+    ("A,B,C,D / 1,2,, / 2,1,, / ,1,2, / 1,,,2", {"unranked": "below"}),
+    ("x,y,z / A,B,C / B,A,C / C,A,B / A,C,B", {"kind": "orderings"}),
+    ("ranking / A>B>C / B>A>C / C>A>B / A>C>B", {}),
+    ("winner,loser / A,B / B,C / A,C / C,A", {}),
+    ("user,item,rating / p,A,1 / p,B,2 / q,A,2 / q,B,5", {}),
+    ("user,movie / p,1 / p,2 / q,1 / q,3", {}),
+    ("A,B,C / 5,5,3 / 2,1,3 / 3,4,2 / 1,3,2", {"kind": "ratings"}),
+    ("A,B,C / 1,0,3 / 0,1,0 / 3,4,2 / 1,0,0", {"kind": "clicks"}),
+]
+
+
+@pytest.mark.parametrize(("rows", "options"), PLAIN_LAYOUTS)
+@pytest.mark.parametrize("name", ["period", "Year", "season", "round", "week"])
+@pytest.mark.parametrize("values", ["1 1 2 2", "1 2 3 4", "2020 2021 2022 2023"])
+def test_a_column_of_periods_changes_nothing_else(rows, options, name, values):
+    cells = zip([name, *values.split()], rows.split(" / "), strict=True)
+    data = read(" / ".join(map(",".join, cells)), **options)
+    assert list(data.covariates) == [name]
+    assert (
+        data.to_table().drop(columns=name, errors="ignore").equals(read(rows, **options).to_table())
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "items"),
+    [
+        ("Day,Week,Month / 1,2,3 / 3,1,2", "Day Week Month"),
+        ("Round,Oval,Flat / 1,1,3 / 3,1,2 / 2,3,1", "Round Oval Flat"),
+        ("period,Price,Weight,Size / 1,1,2,3 / 1,2,1,3 / 2,3,2,1", "Price Weight Size"),
+        ("period,Price,Time,Size / 1,1,2,3 / 1,2,1,3 / 2,3,2,1", "Price Time Size"),
+    ],
+)
+def test_items_may_be_named_like_periods(rows, items):
+    assert list(read(rows).items) == items.split()
+
+
+def test_workers_recur_and_a_weight_is_no_preference():
+    data = read("worker,A,B,C / 1,1,2,3 / 1,2,1,3 / 2,3,2,1 / 3,1,2,3")
+    assert (list(data.items), data.n_assessors) == (["A", "B", "C"], 3)
+    assert orders(read("judge,item,rank,weight / p,A,2,0.5 / p,B,1,0.5")) == ["B>A"]
+    assert orders(read("x,y,weight / B,A,0.5 / A,B,2", kind="orderings")) == ["B>A", "A>B"]

@@ -12,7 +12,7 @@ from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.io.reading.items import shared_labels
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.questions import has_question
-from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.roles import CLOCKS, Roles
 from preflearn.io.reading.table import Table, codes_of
 
 _AMOUNTS = ["count", "counts", "clicks", "clicked", "click", "plays", "playcount", "views", "n"]
@@ -63,13 +63,24 @@ def _is_wide(table: Table, roles: Roles, options: ReadOptions) -> bool:
         numbers, text = sample.parse(name)
         return not text.any() and not (numbers > len(table.names)).any()
 
-    return could_be_ranks(name) and any(map(could_be_ranks, set(roles.free()) - {count}))
+    return could_be_ranks(name) and any(
+        map(could_be_ranks, set(roles.free()) - {count, *_times(roles)})
+    )
+
+
+def _times(roles: Roles) -> set[str | None]:
+    """The free columns that are named for a time or a period."""
+    return {roles.find("time"), *(name for name in roles.free() if roles.keys[name] in CLOCKS)}
 
 
 def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
     """Take the column of ranks, ratings or counts, and return its role."""
     found = {"rank": roles.find("rank"), "rating": roles.find("rating")}
     found["count"] = roles.find("count", _AMOUNTS)
+    if found["count"] and roles.keys[found["count"]] == "weight" and "count" not in roles.given:
+        # Beside ranks or ratings it is a survey's weight, not a number of plays.
+        valued = (found["rank"] or found["rating"]) and options.kind != "clicks"
+        found["count"] = None if valued else found["count"]
     choices = [role for role in found if role in roles.given]
     if options.kind in _VALUE_ROLES:
         choices = [_VALUE_ROLES[options.kind]]
@@ -85,7 +96,7 @@ def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
         return role
     if options.kind == "clicks":
         return role
-    sample, spoken_for = table.sample(), {roles.find("time"), *found.values()}
+    sample, spoken_for = table.sample(), {*_times(roles), *found.values()}
     spare = [name for name in roles.free() if name not in spoken_for]
     spare = [name for name in spare if _is_numeric(sample, name) or _is_yes_or_no(sample, name)]
     if options.kind is None and not spare:

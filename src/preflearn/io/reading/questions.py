@@ -10,11 +10,12 @@ from preflearn.arrays import Array
 from preflearn.errors import DataError, listed, quoted
 from preflearn.io.reading.lists import list_separator, lists_in_cells
 from preflearn.io.reading.options import ReadOptions, option
-from preflearn.io.reading.roles import Roles, place_of
+from preflearn.io.reading.roles import CLOCKS, Roles, place_of
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import is_number, keyword
 
-PERSONAL_FACTS = {"age", "year", "weight", "weights", "group", "gender", "sex", "wave"}
+PERSONAL_FACTS = {"age", "weight", "weights", "group", "gender", "sex", *CLOCKS}
+PERSONAL_FACTS |= {"student", "customer", "visitor", "worker", "voter"}
 
 
 class Question(NamedTuple):
@@ -201,6 +202,7 @@ def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]
     names = roles.free()
     if options.kind == "orderings":
         names = [name for name in names if name not in table.facts]
+        names = [name for name in names if roles.keys[name] not in PERSONAL_FACTS]
     if options.kind == "orderings" or len(names) < 2:
         return names if len(names) > 1 else []
     if len(table) == 1 and _share_of_numbers(table, names) < 0.5:
@@ -218,12 +220,26 @@ def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]
     for at in np.setdiff1d(np.flatnonzero(kept), stored):
         kept[at] = is_an_item(ranks[:, [at, *stored]], 0)
     names, ranks = list(compress(names, kept)), ranks[:, kept]
-    names = [
-        name
-        for at, name in enumerate(names)
-        if roles.keys[name] not in PERSONAL_FACTS or is_an_item(ranks, at, or_last=True)
-    ]
+    facts = np.array([roles.keys[name] in PERSONAL_FACTS for name in names], dtype=bool)
+    names = list(compress(names, are_items(ranks, facts, options)))
     return names if len(names) > 1 else []
+
+
+def are_items(ranks: Array, facts: Array, options: ReadOptions) -> Array:
+    """Every column but those named like facts, unless their numbers show them to be ranks."""
+    items, n = ~facts, len(facts)
+    doubtful = [at for at in np.flatnonzero(facts) if _could_be_ranks(ranks[:, at], n)]
+    for at in doubtful:
+        items[at] = not (ranks[:, [at]] == ranks[:, ~facts]).any()
+    if options.kind not in ("ratings", "clicks"):
+        # An item may tie with another. Then it is missed by the ranks that go past the rest.
+        for at in doubtful:
+            items[at] |= (ranks[:, items] > items.sum()).any()
+    return items
+
+
+def _could_be_ranks(numbers: Array, n_items: int) -> bool:
+    return not ((numbers < 1) | (numbers > n_items) | (numbers > np.floor(numbers))).any()
 
 
 def _are_measures(numbers: Array, n_items: int) -> Array:
@@ -237,9 +253,9 @@ def _are_measures(numbers: Array, n_items: int) -> Array:
     )
 
 
-def is_an_item(ranks: Array, column: int, *, or_last: bool = False) -> bool:
+def is_an_item(ranks: Array, column: int) -> bool:
     """Whether a column named like "Time" or "Weight" has the ranks that the others lack."""
     own, others = ranks[:, column, None], np.delete(ranks, column, axis=1)
-    if ((own < 1) | (own > ranks.shape[1]) | (own > np.floor(own))).any() or (own == others).any():
+    if not _could_be_ranks(own, ranks.shape[1]) or (own == others).any():
         return False
-    return or_last or bool((own < others).any())
+    return bool((own < others).any())

@@ -56,6 +56,8 @@ _NAMES = {
     "best": ["best", "most", "bestitem", "mostpreferred"],
     "worst": ["worst", "least", "worstitem", "leastpreferred"],
 }
+# Columns that stand in for a missing `time`.
+CLOCKS = ("period", "year", "season", "wave", "round", "quarter", "month", "week", "day")
 _KNOWN = {name for names in _NAMES.values() for name in names} | {"id", "name"}
 _ORDINAL = re.compile("|".join(ORDINALS))
 _PLACE = re.compile(

@@ -15,6 +15,7 @@ from preflearn.io.reading.options import ReadOptions, Unranked, option
 from preflearn.io.reading.questions import (
     PERSONAL_FACTS,
     Question,
+    are_items,
     choose_question,
     is_an_item,
     matrix_of,
@@ -37,7 +38,7 @@ _OTHERWISE = (
 
 def read_wide_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferences | None:
     """The data in a table with a row for each assessor, or None if no columns can hold them."""
-    _take_context(table, roles)
+    _take_context(table, roles, options)
     if roles.find("best") and roles.find("worst") and options.kind in (None, "rankings"):
         return _best_and_worst(table, roles, options)
     question = choose_question(table, roles, options)
@@ -64,7 +65,7 @@ def read_wide_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferen
     return data
 
 
-def _take_context(table: Table, roles: Roles) -> None:
+def _take_context(table: Table, roles: Roles, options: ReadOptions) -> None:
     """Take the columns of ids, counts and times, unless they are items with such names."""
     sample = table.sample()
     candidates = {
@@ -85,7 +86,9 @@ def _take_context(table: Table, roles: Roles) -> None:
             own = matrix_of(sample, [name])
             if (own <= len(names)).any():
                 others = [other for other in names if other not in candidates.values()]
-                if is_an_item(matrix_of(sample, [name, *others]), 0):
+                ranks = matrix_of(sample, [name, *others])
+                facts = np.array([roles.keys[each] in PERSONAL_FACTS for each in [name, *others]])
+                if is_an_item(ranks[:, are_items(ranks, facts, options)], 0):
                     continue
         if role != "assessor" or role in roles.given or _names_people(table, name, roles):
             roles.taken[role] = name
@@ -93,6 +96,7 @@ def _take_context(table: Table, roles: Roles) -> None:
     if (
         "assessor" not in {*roles.taken, *roles.unwanted}
         and first in roles.free()
+        and roles.keys[first] not in PERSONAL_FACTS
         and _is_index(sample, first)
     ):
         roles.taken["assessor"] = first
@@ -115,7 +119,10 @@ def _names_people(table: Table, name: str, roles: Roles) -> bool:
     """A name that is "anonymous" for everyone is no id, and nor is "Student" with yes or no."""
     if roles.keys[name] not in _IDS_IF_DISTINCT:
         return True
-    return not table.cells[name].hasnans and bool(table.cells[name].is_unique)
+    column = table.cells[name]
+    # A crowd's workers answer many times each.
+    recurring = roles.keys[name] == "worker" and column.nunique() > 2
+    return not column.hasnans and bool(recurring or column.is_unique)
 
 
 def _take_unnamed_ids(table: Table, roles: Roles) -> None:

@@ -10,14 +10,13 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Dataset, Preferences, tables
 from preflearn.errors import DataError, RowError, check_choice, check_positive, listed, quoted
-from preflearn.io.reading.values import parse_dates
+from preflearn.io.reading.roles import CLOCKS
+from preflearn.io.reading.values import keyword, parse_dates
 from preflearn.limits import check_limit
 
 MAX_PERIODS = 20_000
 FREQUENCIES = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _MOST_BY_DEFAULT = 60
-# Columns that stand in for a missing `time`.
-_CLOCKS = ("period", "year", "season", "wave", "round", "quarter", "month", "week", "day")
 # Numbers past this, with a period such as "month", are seconds since 1970.
 _LEAST_TIMESTAMP = 1e8
 _ROUNDING = 1e-9
@@ -119,7 +118,7 @@ def _times(part: Preferences, period: Any) -> pd.Series:
     """A part's times, as floats or as dates without a zone."""
     column = part.time
     further = [] if part.covariates is None else list(part.covariates.columns)
-    clocks = [name for name in further if str(name).casefold() in _CLOCKS]
+    clocks = [name for name in further if keyword(str(name)) in CLOCKS]
     if column is None and part.covariates is not None and len(clocks) == 1:
         column = part.covariates[clocks[0]]
     if column is None:
