@@ -62,6 +62,12 @@ def test_the_last_place_alone_gives_no_pairs(model):
         model.fit(only((4,), pf.simulate.plackett_luce(TRUTH, 40, seed=1)))
 
 
+@pytest.mark.parametrize("model", [pf.PlackettLuce(), pf.BradleyTerry()], ids=repr)
+def test_the_best_and_worst_of_a_set_give_the_true_scores(model):
+    ranks = pf.simulate.plackett_luce(TRUTH, 20_000, seed=1).to_table()
+    assert_unbiased(model.mle(pf.Rankings(ranks.replace(3, 2))))
+
+
 def test_a_wide_gap_sums_over_its_orders():
     rows = [[1, None, None, 4], [4, 1, None, None], [None, 4, 1, None], [None, None, 4, 1]] * 2
     rows += [[None, 3, 4, None], [1, 2, None, None]]

@@ -41,6 +41,16 @@ def has_inner_gap(given: Rankings, slots: Array) -> Array:
     return np.asarray((slots >= 0) & (slots < given.lengths) & (given.lengths < given.n_items - 1))
 
 
+def is_best_and_worst(given: Rankings) -> bool:
+    """Whether every row ties all but its first and last item: a gap by design, and no real tie."""
+    if not given.has_ties or given.unranked not in (None, "unseen"):
+        return False
+    rows = rows_of(given.offsets)
+    at = np.arange(len(rows)) - given.offsets[rows]
+    expected = np.where(at == given.lengths[rows] - 1, at, np.minimum(at, 1))
+    return bool(given.counts.sum() >= _FEWEST_ALIKE and (given.places == expected).all())
+
+
 def _beyond_chance(count: Array, trials: Array, chances: Array) -> bool:
     return bool(count > trials @ chances + 2 * np.sqrt(trials @ (chances * (1 - chances))))
 

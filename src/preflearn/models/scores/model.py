@@ -15,7 +15,7 @@ from preflearn.models.base import BayesianModel
 from preflearn.models.scores.context_fit import ContextFit
 from preflearn.models.scores.covariates import ItemDesign
 from preflearn.models.scores.estimation import estimate
-from preflearn.models.scores.gaps import free_slots, has_inner_gap
+from preflearn.models.scores.gaps import free_slots, has_inner_gap, is_best_and_worst
 from preflearn.models.scores.known_scores import KnownScores, check_prior_scores
 from preflearn.models.scores.likelihood import Likelihood, Parameter
 from preflearn.models.scores.optimize import one_blas_thread
@@ -210,7 +210,7 @@ def add_pairs(
         columns /= [each.scale for each in effects[order:]]
     pairs = pairs_of(data, part, merge=merge, discount=discount, order=order, covariates=columns)
     at = np.array([likelihood.position(each) for each in effects], dtype=np.int64)
-    if isinstance(part, Rankings) and part.unranked == "gaps":
+    if isinstance(part, Rankings):
         _note_gaps(likelihood, data, part, any_pairs=len(pairs) > 0)
     if is_split(part):
         likelihood.split.append(len(likelihood.terms))
@@ -224,8 +224,12 @@ def add_pairs(
 
 def _note_gaps(likelihood: Likelihood, data: Dataset, part: Rankings, any_pairs: bool) -> None:
     """Say what the pairs leave out of rankings that give positions."""
-    noted_orders(likelihood, data, part)
-    if not (cut := int(part.counts[has_inner_gap(part, free_slots(part))].sum())):
+    if part.unranked == "gaps":
+        noted_orders(likelihood, data, part)
+        inner = has_inner_gap(part, free_slots(part))
+    else:
+        inner = (part.lengths > 3) & is_best_and_worst(part)
+    if not (cut := int(part.counts[inner].sum())):
         return
     if not any_pairs:
         raise DataError(

@@ -12,7 +12,7 @@ from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.ragged import offsets_of, rows_of, spans
 from preflearn.errors import DataError
 from preflearn.limits import check_memory
-from preflearn.models.scores.gaps import free_slots, has_inner_gap
+from preflearn.models.scores.gaps import free_slots, has_inner_gap, is_best_and_worst
 from preflearn.models.scores.likelihood import Term
 
 
@@ -176,6 +176,9 @@ def breakable_pieces(given: Rankings) -> list[Rankings]:
     Parkes and Xia, 2014; Khetan and Oh, 2016). So the places above a wide gap are a top-k list,
     those below it are an order of their own, and the items in the gap beat nothing.
     """
+    if is_best_and_worst(given):
+        wide = given.lengths[rows_of(given.offsets)] > 3
+        return [given.replace(places=np.where(wide, np.minimum(given.places, 1), given.places))]
     if given.unranked != "gaps":
         return [given]
     slots, rows = free_slots(given), rows_of(given.offsets)

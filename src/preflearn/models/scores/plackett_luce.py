@@ -9,6 +9,7 @@ from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
 from preflearn.errors import DataError, check_choice, check_positive, check_whole
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
+from preflearn.models.scores.gaps import is_best_and_worst
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihood import Likelihood, Parameter
 from preflearn.models.scores.luce import LuceOrders, luce_term
@@ -51,8 +52,8 @@ class PlackettLuce(ScoreModel):
         ties: "davidson" (a tie is an outcome: k items are chosen together in proportion to
             `tie_k` times the geometric mean of their worths) or "unordered" (their order is just
             not known). "auto" is "davidson" for small ties in rankings and comparisons, and
-            "unordered" for ratings, clicks, ties of more than 6, and ties only for last place.
-            In a mixture every tie is unordered.
+            "unordered" for ratings, clicks, ties of more than 6, ties only for last place, and
+            the best and worst of sets. In a mixture every tie is unordered.
         item_covariates: A table indexed by item. In `mle` they determine the scores; in `fit` each
             item also keeps a part of its own.
         assessor_covariates, prior_scores, prior_strength: As in `BradleyTerry`.
@@ -192,6 +193,8 @@ class PlackettLuce(ScoreModel):
         if orders.sizes is None or self.ties != "auto":
             return orders.sizes is not None and self.ties == "davidson"
         if not isinstance(part, Rankings) or orders.sizes.max() > _LARGEST_AUTOMATIC_TIE:
+            return False
+        if is_best_and_worst(part):
             return False
         # Ties only for last place are top-k lists, written out in full.
         for_first = (orders.sizes[orders.offsets[:-1]] > 1).any()
