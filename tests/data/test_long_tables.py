@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,3 +94,25 @@ def test_named_assessors_are_joined_and_anonymous_ones_are_not():
 def test_numbers_find_text_among_labels_of_mixed_types():
     index, labels = pd.Index(["7", 8], dtype=object), pd.Index([7, "8", "x"], dtype=object)
     assert positions(index, labels).tolist() == [0, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("text", "described"),
+    [
+        ("id,A,B\nu,1,2\n{}p{},2,1\n", "Rankings of 2 items by 31 assessors (complete)"),
+        ("A,B,count\n1,2,2\n{}2,1,1\n", "Rankings of 2 items by 90 assessors (complete)"),
+        ("winner,loser\nA,B\n{}A,i{}\n", "60 comparisons of 32 items"),
+        ("user,item,rating\nu,A,1\n{}p{},B,2\n", "60 ratings of 2 items by 31 assessors"),
+        ("user,item\nu,A\n{}p{},B\n", "60 clicks of 2 items by 31 assessors"),
+    ],
+)
+def test_notes_and_the_description_do_not_grow_with_the_batches(text, described):
+    empty = "," * text.split()[0].count(",") + "\n"
+    days = [pf.read(io.StringIO(text.format(empty * (1 + n % 3), n))) for n in range(30)]
+    data = pf.data.Dataset(days[0])
+    for day in days[1:]:
+        data = data.extended(day)
+    assert data.describe() == f"{described}, in 30 batches"
+    assert len(data.notes) == len(days[0].notes)
+    assert data.notes[0] == days[0].notes[0]
+    assert any("3 empty rows. (That is in the latest of 30 batches" in note for note in data.notes)

@@ -1,13 +1,13 @@
 """What the four kinds of data have in common."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data.labels import encode
+from preflearn.data.labels import encode, union
 from preflearn.errors import RowError, counted
 
 
@@ -56,8 +56,21 @@ class Preferences:
 
     def describe(self) -> str:
         """The kind and size of the data, in a phrase."""
-        people = counted(self.n_assessors, "assessor")
-        return f"{type(self).__name__} of {counted(self.n_items, 'item')} by {people}"
+        return self.described([self])
+
+    @classmethod
+    def described(cls, parts: Sequence[Self]) -> str:
+        """One phrase for several batches together."""
+        items, people = cls._extent(parts)
+        return f"{cls.__name__} of {counted(items, 'item')} by {counted(people, 'assessor')}"
+
+    @classmethod
+    def _extent(cls, parts: Sequence[Self]) -> tuple[int, int]:
+        """How many items and people the batches have. A name that recurs is one person."""
+        named = [part.assessors for part in parts if not part.anonymous]
+        again = sum(map(len, named)) - len(union(named)) if named else 0
+        people = sum(part.n_assessors for part in parts) - again
+        return len(union([part.items for part in parts])), people
 
     def take(self, rows: Any) -> Self:
         """Some of the rows, by position or by mask. Every item and label is kept."""

@@ -1,7 +1,7 @@
 """Comparisons of two items at a time."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -71,9 +71,12 @@ class Comparisons(Preferences):
         unnamed = self.anonymous and not self.derived
         return int(self.counts.sum()) if unnamed else len(self.assessors)
 
-    def describe(self) -> str:
-        text = f"{counted(int(self.counts.sum()), 'comparison')} of {self.n_items:,} items"
-        return text if self.anonymous else f"{text} by {counted(self.n_assessors, 'assessor')}"
+    @classmethod
+    def described(cls, parts: Sequence[Self]) -> str:
+        (items, people), total = cls._extent(parts), sum(int(part.counts.sum()) for part in parts)
+        text = f"{counted(total, 'comparison')} of {items:,} items"
+        unnamed = any(part.anonymous for part in parts)
+        return text if unnamed else f"{text} by {counted(people, 'assessor')}"
 
     def to_table(self) -> pd.DataFrame:
         """The table that would give these comparisons."""

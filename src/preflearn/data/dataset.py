@@ -10,6 +10,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data.base import Preferences
 from preflearn.data.labels import positions, union
+from preflearn.data.notes import condensed
 from preflearn.errors import DataError
 
 
@@ -50,7 +51,7 @@ class Dataset:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(note for part in self.parts for note in part.notes)
+        return condensed(note for part in self.parts for note in part.notes)
 
     @property
     def assessors(self) -> pd.Index:
@@ -75,8 +76,18 @@ class Dataset:
                 )
         return joined
 
+    def by_kind(self) -> dict[type[Preferences], list[Preferences]]:
+        kinds: dict[type[Preferences], list[Preferences]] = {}
+        for part in self.parts:
+            kinds.setdefault(type(part), []).append(part)
+        return kinds
+
     def describe(self) -> str:
-        return "; ".join(part.describe() for part in self.parts)
+        """A phrase for each kind of data, however many batches it came in."""
+        return "; ".join(
+            kind.described(parts) + f", in {len(parts):,} batches" * (len(parts) > 1)
+            for kind, parts in self.by_kind().items()
+        )
 
     def __repr__(self) -> str:
         return f"<{self.describe()}>"

@@ -1,6 +1,6 @@
 """Ratings and clicks: one row for each time an assessor met an item."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -93,8 +93,9 @@ class Ratings(Interactions):
         self.counts = np.broadcast_to(np.int64(1), len(self))
         self.merge_repeats()
 
-    def describe(self) -> str:
-        return f"{len(self):,} r{super().describe()[1:]}"
+    @classmethod
+    def described(cls, parts: Sequence[Self]) -> str:
+        return f"{sum(map(len, parts)):,} r{super().described(parts)[1:]}"
 
     def to_matrix(self) -> Any:
         """A SciPy CSR array of assessors by items."""
@@ -154,8 +155,9 @@ class Clicks(Interactions):
         codes = positions(items, self.items).astype(np.int32)[self.item_codes]
         return self.replace(items=items, item_codes=codes, open_ended=False)
 
-    def describe(self) -> str:
-        return f"{self.counts.sum():,.0f} c{super().describe()[1:]}"
+    @classmethod
+    def described(cls, parts: Sequence[Self]) -> str:
+        return f"{sum(part.counts.sum() for part in parts):,.0f} c{super().described(parts)[1:]}"
 
     def to_matrix(self) -> Any:
         """A SciPy CSR array of assessors by items, with each cell's total count."""

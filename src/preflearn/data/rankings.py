@@ -1,6 +1,6 @@
 """Rankings: complete or partial, with ties and counts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -133,9 +133,12 @@ class Rankings(Preferences):
         """How many items each row ranks."""
         return np.diff(self.offsets)
 
-    def describe(self) -> str:
+    @classmethod
+    def described(cls, parts: Sequence[Self]) -> str:
         shape = {None: "complete", "below": "top-k", "unseen": "subsets", "gaps": "with gaps"}
-        return f"{super().describe()} ({shape[self.unranked]}{', ties' * self.has_ties})"
+        kinds = [*dict.fromkeys(shape[part.unranked] for part in parts)]
+        kinds += ["ties"] * any(part.has_ties for part in parts)
+        return f"{super().described(parts)} ({', '.join(kinds)})"
 
     def take(self, rows: Any) -> Self:
         some = super().take(rows)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
+from preflearn.data.notes import condensed
 from preflearn.errors import DataError, listed, quoted, suggestion
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
@@ -107,7 +108,7 @@ def estimate(
             "items for clustered standard errors", objective.size, MOST_FOR_COVARIANCE, advice
         )
     found = maximize(objective, np.zeros(objective.size), dense=dense or sandwich)
-    theta, notes = objective.expand(found.point), list(likelihood.notes)
+    theta, notes = objective.expand(found.point), list(condensed(likelihood.notes))
     values: dict[str, Any] = {"log_likelihood": found.value}
     if found.information is None:
         variances, note = sampled_variances(likelihood, theta)

@@ -8,6 +8,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
+from preflearn.data.notes import condensed
 from preflearn.models.scores.connectivity import separate_groups
 from preflearn.models.scores.covariates import Context, ItemDesign
 from preflearn.models.scores.hamiltonian import Hamiltonian
@@ -66,7 +67,7 @@ class SmoothPosterior(ScorePosterior):
             likelihood = _sloped(likelihood, data, self.context)
             slope_prior = LearnedPrior.around(_TYPICAL_SLOPE / model.log_odds_per_unit)
             priors += [slope_prior] * len(self.context.columns)
-        notes = (*likelihood.notes, *separate_groups(likelihood, data.items))
+        notes = (*condensed(likelihood.notes), *separate_groups(likelihood, data.items))
         self.target = LogPosterior(likelihood, priors, design)
         start = np.zeros(self.target.size)
         if earlier is not None and self._has_layout_of(earlier):
