@@ -61,3 +61,10 @@ def test_a_segment_that_does_not_converge_is_never_silent(survey):
 def test_a_column_that_gives_no_segments_is_refused(survey, by, message):
     with pytest.raises(pf.DataError, match=message):
         pf.fit_segments(survey, by)
+
+
+def test_a_segment_that_the_model_cannot_use_is_named():
+    table = {"winner": list("ABAB"), "loser": list("BABA"), "time": [1, 2, 1, 1]}
+    games = pf.Comparisons(table | {"site": ["big", "big", "big", "tiny"]})
+    with pytest.raises(pf.DataError, match=r"segment 'tiny' of 'site', which has 1 row: All the"):
+        pf.fit_segments(games, "site", pf.DynamicBradleyTerry(), seed=1, max_seconds=0)

@@ -146,6 +146,14 @@ def fit_segments(
             fits.append(error.fit)
             if "interrupted" in error.fit.run.stopped:
                 settings = settings | {"max_seconds": 0}
+        except ValueError as error:
+            if not number:
+                raise
+            raise DataError(
+                f"In the segment {quoted(labels[number - 1])} of {quoted(name)}, which has "
+                f"{counted(len(rows), 'row')}: {error} Merge that segment with another, or empty "
+                "its cells to leave it out."
+            ) from None
     for label, fit in zip(labels, fits[1:], strict=True):
         notes += tuple(f"In {quoted(label)}: {n}" for n in fit.notes if n not in fits[0].notes)
     segments = Segments(name, fits[0], dict(zip(labels, fits[1:], strict=True)), notes)
