@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,21 @@ def test_recommendations_leave_out_what_was_seen_and_can_be_named(run):
     done = run("recommend clicks.csv --model factorization --top 3 --names names.csv --json")
     rows = [(row["assessor"], row["name"]) for row in done.json["recommendations"]]
     assert rows == [("u", "Cherry"), ("v", "Apple")]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["clicks.csv --model factorization", "top.csv --unranked below --model mallows --seed 1"],
+)
+def test_names_reach_the_report(run, line):
+    names = "year,title,code\n1,Apple,A\n2,<Bean>,B\n3,Cherry,C\n4,Cherry,D\n"
+    Path("names.csv").write_text(names)
+    assert run(f"recommend {line} --names names.csv --report a.html").status == 0
+    page = Path("a.html").read_text()
+    assert "&lt;Bean&gt;" in page
+    assert ("Cherry [D]" in page) == ("top" in line)
+    assert "Cherry" in page.partition('id="people"')[2].partition("</section>")[0]
+    assert not re.search(r">[A-D]( \(\d+%\).*?)?<", page)
 
 
 def test_items_with_no_name_are_reported(run):

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.display.tallies import tallies
+from preflearn.display.tallies import pooled_tallies, tallies
 
 # Runs in a frame of a given width, since a headless window cannot be as narrow as a phone.
 PROBE = """<body><pre id="out"></pre><script>
@@ -119,3 +119,11 @@ def test_in_a_browser_wide_and_narrow(noisy_fit, tmp_path):
     expected = {"before": 15, "after": ["Row 37"], "scripts": 1, "overflow": 0}
     expected["items"] = list(fit.consensus().index)
     assert found == {"360": expected, "1200": expected}
+
+
+def test_batches_share_one_table_of_tallies(tmp_path):
+    rows = [[1, 2, 3], [2, 1, 3], [3, 1, 2]]
+    batches = [pf.Rankings(rows[:2]), pf.Rankings(rows[2:])]
+    assert pooled_tallies(batches).equals(tallies(pf.Rankings(rows)))
+    pf.Borda().fit(batches).report(tmp_path / "a.html")
+    assert (tmp_path / "a.html").read_text().count("Times ranked") == 1

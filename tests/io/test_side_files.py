@@ -56,6 +56,7 @@ def test_several_columns_need_a_heading(saved):
         f"Our catalogue\n\nmovieId,title\n{NAMES},\n",
         "id;name\r\n007; Amélie \r\n7;Good, Bad\r\n8;\r\n",
         'movieId,year,title\n007,2001,Amélie\n7,1966,"Good, Bad"\n',
+        'year,title,movieId\n2001,Amélie,007\n1966,"Good, Bad",7\n',
         'title,id\nAmélie,007\n"Good, Bad",7\n',
         'item_name,title\n007,Amélie\n7,"Good, Bad"\n',
     ],
@@ -63,6 +64,19 @@ def test_several_columns_need_a_heading(saved):
 def test_names(saved, text, encoding):
     names = read_names(saved(text, encoding))
     assert [names.get(item) for item in ("007", "7", "8")] == ["Amélie", "Good, Bad", None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "year,title,code\n2009,Up,2\n1995,Heat,5\n",
+        "imdbId,year,film,ref\n70,2009,Up,2\n71,1995,Heat,5\n",
+        "row,title,movieId\n1,Up,2\n2,Heat,5\n3,Big,8\n",
+        "name,code\nUp,2\nHeat,5\n",
+    ],
+)
+def test_the_column_that_holds_the_items_is_found(saved, text):
+    assert read_names(saved(text), items=[1, 2, 3, 5]).items() >= {("2", "Up"), ("5", "Heat")}
 
 
 def test_names_in_a_workbook(tmp_path):

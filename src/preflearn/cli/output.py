@@ -90,6 +90,7 @@ class Output:
         rows: int = 200,
         draw: Callable[[], Any] | None = None,
         save_last: bool = False,
+        names: dict[str, str] | None = None,
     ) -> int:
         """Write the files, print the result, and return the exit status.
 
@@ -99,6 +100,7 @@ class Output:
             rows: How many rows of each table a terminal gets.
             draw: Makes the figure, if it is not the result's usual one.
             save_last: Save the fit only once every other file is written.
+            names: What the report calls the items.
         """
         from preflearn.display.export import export
 
@@ -111,7 +113,8 @@ class Output:
             if form == "tables":
                 export(overview, path)
             elif form == "report":
-                result.report(path, None if source == "-" else Path(source).name)
+                title = None if source == "-" else Path(source).name
+                result.report(path, title, **({"names": names} if names else {}))
             elif form == "figure":
                 _write_figure(result, path, draw)
         if save_last:

@@ -1,7 +1,7 @@
 """`preflearn recommend`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -36,20 +36,27 @@ def recommend(
         top: How many items each person gets.
         assessor: Only this person; may be repeated.
         new: A file of people who are not in the fit. They get the suggestions, without refitting.
-        names: A table with the items in its first column, and their names in the second or
-            in one headed title or name.
+        names: A table with a column of the items, and one of their names, headed title or name.
+            They are shown in the lists and in the report.
     """
+    from preflearn.data import Dataset
     from preflearn.display.overview import Table
     from preflearn.io.reading.names import read_names
     from preflearn.results.people import has_individuals
 
     check_whole("--top", top)
     output.check([*files, *filter(None, [new, names])])
-    titles = None if names is None else read_names(names, reading.encoding)
+
+    def names_of(data: Any) -> dict[str, str] | None:
+        return None if names is None else read_names(names, reading.encoding, Dataset(data).items)
+
     result = open_saved(files, modelling, sampling, *[reading] * (new is None))
     if result is None:
         data, model = read_and_choose(files, reading, modelling, output, individuals=True)
+        titles = names_of(data)
         result = fitted(model, data, modelling, sampling, output)
+    else:
+        titles = names_of(result.data)
     if not has_individuals(result):
         raise DataError(
             f"{result.title} gives everyone the same order. Suggestions need data that name "
@@ -68,4 +75,4 @@ def recommend(
     hidden = (replace(table, shown=False) for table in whole.tables)
     notes = whole.notes + ("Everyone has ranked, rated or clicked every item.",) * rows.empty
     overview = replace(whole, tables=(lists, *hidden), notes=notes)
-    return output.deliver(result, files[0], overview)
+    return output.deliver(result, files[0], overview, names=titles)

@@ -1,5 +1,7 @@
 """One self-contained page: the answer, how sure it is, groups, individuals, then the details."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,10 +12,11 @@ from preflearn.arrays import Array
 from preflearn.data.labels import positions
 from preflearn.display import text
 from preflearn.display.escapes import plain
+from preflearn.display.names import Names
 from preflearn.display.overview import Overview, Table
 from preflearn.display.pages import render
 from preflearn.display.result_tables import is_posterior
-from preflearn.display.tallies import tallies
+from preflearn.display.tallies import pooled_tallies
 from preflearn.files import FilePath, check_writable, replacing
 
 if TYPE_CHECKING:
@@ -43,10 +46,13 @@ def write_report(
     *,
     lead: Overview | None = None,
     segments: Overview | None = None,
+    names: Mapping[Any, str] | None = None,
 ) -> None:
     """`lead` takes the place of the answer and of the individuals. `segments` joins the groups."""
     check_writable(path)
-    overview = result.overview()
+    overview, name = result.overview(), Names(result.items, names)
+    consensus = next((table for table in overview.tables if table.name == "consensus"), None)
+    overview = replace(overview, tables=tuple(map(name.table, overview.tables)))
     tables = {table.name: table for table in overview.tables}
     values: dict[str, Any] = {
         "title": title or "Preference report",
@@ -55,19 +61,19 @@ def write_report(
         "lead": lead,
         "segments": segments,
         "mixture": getattr(result, "n_clusters", 1) > 1,
-        "people": None if lead else _people(result),
+        "people": None if lead else _people(result, names),
         "n_people": len(result.data.assessors),
         "data_notes": result.data.notes,
         "model_notes": result.notes[len(result.data.notes) :],
-        "tallies": _tallies(result, tables.get("consensus")),
-        "changes": _changes(result),
+        "tallies": list(map(name.table, _tallies(result, consensus))),
+        "changes": (changes := _changes(result)) and name.table(changes),
         "most_rows": MOST_ROWS,
         "version": __version__,
         "posterior": None,
     }
-    if is_posterior(result):
-        values |= _answer(result, tables["consensus"].frame)
-        values["posterior"] = _certainty(result, tables["consensus"].frame) | _chains(result)
+    if is_posterior(result) and consensus is not None:
+        values |= _answer(result, consensus.frame, name)
+        values["posterior"] = _certainty(result, consensus.frame, name) | _chains(result)
     else:
         values |= _single_answer(tables.get("consensus"))
     if hasattr(result, "period"):
@@ -76,8 +82,12 @@ def write_report(
         stream.write(render("report.html", **values).encode())
 
 
-def _answer(fit: "Fit", consensus: pd.DataFrame) -> dict[str, Any]:
+def _answer(fit: "Fit", consensus: pd.DataFrame, name: Names) -> dict[str, Any]:
     first = fit.top_k(1).iloc[positions(fit.items, consensus.index)]
+    first, consensus = (
+        first.set_axis(name.of(first.index)),
+        consensus.set_axis(name.of(consensus.index)),
+    )
     likeliest = first.iloc[np.argsort(-first.to_numpy(), kind="stable")]
     best, chance = _called(consensus.index[0]), first.iloc[0]
     detail = f"The chance that it is truly first is {text.percent(chance)}."
@@ -118,21 +128,23 @@ def _single_answer(consensus: Table | None) -> dict[str, Any]:
     return {"headline": headline, "detail": detail, "ranking": consensus, "spans": None}
 
 
-def _certainty(fit: "Fit", consensus: pd.DataFrame) -> dict[str, Any]:
+def _certainty(fit: "Fit", consensus: pd.DataFrame, called: Names) -> dict[str, Any]:
     order = positions(fit.items, consensus.index)
     sample = fit.rank_sample().of(order[:MOST_ROWS])
     steps = sample.mean(sample.ranks[:, :-1] < sample.ranks[:, 1:])
     best = sample.of(np.arange(min(len(order), _GRID_ITEMS)))
-    overall = _places(fit, None)
+    overall = _places(fit, None, called)
     numbered = [f"{place}. {name}" for place, name in enumerate(overall.rows, 1)]
     places = {"": overall}
     if fit.n_clusters > 1:
-        places = {f"Cluster {number}": _places(fit, number) for number in range(fit.n_clusters)}
+        places = {
+            f"Cluster {number}": _places(fit, number, called) for number in range(fit.n_clusters)
+        }
     unsure = np.flatnonzero(steps < _SURE)
     return {
         "steps": len(steps),
         "sure_steps": len(steps) - len(unsure),
-        "close_calls": [(*consensus.index[i : i + 2], steps[i]) for i in unsure[:3]],
+        "close_calls": [(*called.of(consensus.index[i : i + 2]), steps[i]) for i in unsure[:3]],
         "agreement": fit.parameters()["mean"].get("agreement"),
         "places": places,
         "pairs": Grid(numbered, overall.columns[: len(numbered)], best.above()),
@@ -140,7 +152,7 @@ def _certainty(fit: "Fit", consensus: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _places(fit: "Fit", cluster: int | None) -> Grid:
+def _places(fit: "Fit", cluster: int | None, name: Names) -> Grid:
     sample = fit.rank_sample(cluster=cluster)
     best = np.argsort(sample.mean(sample.ranks), kind="stable")[:_GRID_ITEMS]
     places = [str(place) for place in range(1, len(best) + 1)]
@@ -148,7 +160,7 @@ def _places(fit: "Fit", cluster: int | None) -> Grid:
     if len(fit.items) > len(best):
         places.append("lower")
         chances = np.column_stack([chances, np.clip(1 - chances.sum(axis=1), 0, 1)])
-    return Grid(text.shortened(fit.items[best], 60), places, chances)
+    return Grid(text.shortened(name.of(fit.items[best]), 60), places, chances)
 
 
 def _chains(fit: "Fit") -> dict[str, Any]:
@@ -171,7 +183,7 @@ def _chains(fit: "Fit") -> dict[str, Any]:
     }
 
 
-def _people(result: Any) -> Table | None:
+def _people(result: Any, names: Mapping[Any, str] | None) -> Table | None:
     parts = result.data.parts
     if all(part.anonymous and hasattr(part, "winners") for part in parts):
         return None
@@ -179,7 +191,7 @@ def _people(result: Any) -> Table | None:
         getattr(part, "unranked", "") is not None for part in parts
     )
     most = min(MOST_ROWS, max(500, _MOST_PERSON_CELLS // len(result.items))) if drawn else MOST_ROWS
-    table = result.people(most)
+    table = result.people(most, names=names)
     if len(parts) == 1 and parts[0].anonymous:
         # A file's rows, by the numbers that a spreadsheet shows.
         numbers = parts[0].row_numbers
@@ -204,11 +216,11 @@ def _changes(result: Any) -> Table | None:
 
 def _tallies(result: Any, consensus: Table | None) -> list[Table]:
     tables = []
-    for part in result.data.parts:
-        table = tallies(part)
+    for kind, parts in result.data.by_kind().items():
+        table = pooled_tallies(parts)
         if consensus is None:
             order = np.argsort(-table.iloc[:, 0].to_numpy(), kind="stable")
         else:
             order = np.argsort(positions(consensus.frame.index, table.index))
-        tables.append(Table("tallies", table.iloc[order], part.describe()))
+        tables.append(Table("tallies", table.iloc[order], kind.described(parts)))
     return tables

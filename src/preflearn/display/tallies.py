@@ -1,5 +1,6 @@
 """Plain counts for each item, with no model: what a reader can check the answer against."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,19 @@ from preflearn.data import Comparisons, Rankings, Ratings
 from preflearn.data.ragged import rows_of, runs
 
 _ROWS_AT_ONCE = 20_000
+
+
+def pooled_tallies(parts: Sequence[Any]) -> pd.DataFrame:
+    """The tallies of batches of one kind, together."""
+    if len(parts) == 1:
+        return tallies(parts[0])
+    rows = pd.concat(map(tallies, parts))
+    means = [name for name in rows if name.startswith("average")]
+    # An average is over the count in the first column.
+    rows[means] = rows[means].mul(rows.iloc[:, 0], axis=0)
+    totals = rows.groupby(level=0, sort=False).sum()
+    totals[means] = totals[means].div(totals.iloc[:, 0], axis=0)
+    return totals.astype(dict.fromkeys(totals.columns.difference(means), np.int64))
 
 
 def tallies(part: Any) -> pd.DataFrame:

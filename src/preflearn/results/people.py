@@ -11,12 +11,13 @@ from preflearn.data import Comparisons, Dataset, Preferences, Rankings
 from preflearn.data.labels import positions
 from preflearn.data.ragged import rows_of
 from preflearn.display.escapes import plain
+from preflearn.display.names import Names
 from preflearn.display.text import percent
 
 _LISTED = 3
 
 
-def people_table(result: Any, count: int) -> pd.DataFrame:
+def people_table(result: Any, count: int, name: Names) -> pd.DataFrame:
     """The first `count` assessors. Columns that the model or the data cannot fill are left out."""
     data = result.data
     table = pd.DataFrame(index=data.assessors[:count])
@@ -24,10 +25,12 @@ def people_table(result: Any, count: int) -> pd.DataFrame:
         memberships = result.memberships().to_numpy()[:count]
         table["group"], table["chance_of_group"] = memberships.argmax(1), memberships.max(1)
     parts = [_first_people(data, number, count) for number in range(len(data.parts))]
-    if any(favourites := _favourites(parts, len(table))):
+    if any(favourites := _favourites(parts, len(table), name)):
         table["first_choice"] = favourites
     unsaid = not all(isinstance(part, Rankings) and part.unranked is None for part in data.parts)
-    suggestions = _suggestions(result, table.index) if unsaid and has_individuals(result) else []
+    suggestions = (
+        _suggestions(result, table.index, name) if unsaid and has_individuals(result) else []
+    )
     # A few rankings with a gap do not earn a column among many that are complete.
     if sum(map(bool, suggestions)) > len(table) / 20:
         table["likely_next" if "first_choice" in table else "likely_favourites"] = suggestions
@@ -61,12 +64,12 @@ def _first_people(data: Dataset, number: int, count: int) -> tuple[Preferences, 
     return part.take(people < count), people[people < count]
 
 
-def _favourites(parts: list[tuple[Preferences, Array]], count: int) -> list[str]:
+def _favourites(parts: list[tuple[Preferences, Array]], count: int, name: Names) -> list[str]:
     texts = [""] * count
     for part, people in parts:
         if not isinstance(part, Rankings):
             continue
-        names = [plain(item) for item in part.items]
+        names = [plain(name(item)) for item in part.items]
         for person, start, end in zip(people, part.offsets, part.offsets[1:], strict=False):
             first = part.entries[start:end][part.places[start:end] == 0]
             more = f" and {len(first) - _LISTED:,} more" if len(first) > _LISTED else ""
@@ -74,9 +77,9 @@ def _favourites(parts: list[tuple[Preferences, Array]], count: int) -> list[str]
     return texts
 
 
-def _suggestions(result: Any, people: pd.Index) -> list[str]:
+def _suggestions(result: Any, people: pd.Index, called: Names) -> list[str]:
     rows = result.recommend(_LISTED, people)
-    names = [plain(item) for item in rows["item"]]
+    names = [plain(called(item)) for item in rows["item"]]
     if "probability" in rows:
         names = [
             f"{name} ({percent(p)})" for name, p in zip(names, rows["probability"], strict=True)

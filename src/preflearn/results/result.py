@@ -1,11 +1,13 @@
 """What every result has, whether it is a posterior or a single estimate."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, Self
 
 import pandas as pd
 
 from preflearn.data import Dataset
+from preflearn.display.names import Names
 from preflearn.display.overview import Overview, Presentable
 from preflearn.display.result_tables import overview_of
 from preflearn.errors import check_whole
@@ -34,17 +36,24 @@ class Result(Presentable):
         """The figures: `plot.heatmap()` and its siblings."""
         return Plots(self)
 
-    def people(self, count: int | None = None) -> pd.DataFrame:
+    def people(
+        self, count: int | None = None, *, names: Mapping[Any, str] | None = None
+    ) -> pd.DataFrame:
         """The report's table of individuals, for the first `count` assessors or for all."""
         if count is not None:
             check_whole("count", count)
-        return people_table(self, count or len(self.data.assessors))
+        return people_table(self, count or len(self.data.assessors), Names(self.items, names))
 
-    def report(self, path: FilePath, title: str | None = None) -> None:
-        """Write one self-contained HTML page that a non-statistician can read."""
+    def report(
+        self, path: FilePath, title: str | None = None, *, names: Mapping[Any, str] | None = None
+    ) -> None:
+        """Write one self-contained HTML page that a non-statistician can read.
+
+        `names` says what to call the items, where their labels are codes.
+        """
         from preflearn.display.report import write_report
 
-        write_report(self, path, title)
+        write_report(self, path, title, names=names)
 
     def save(self, path: FilePath) -> None:
         """Write the result and its data to one file, which `preflearn.load` opens."""

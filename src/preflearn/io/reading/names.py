@@ -1,10 +1,14 @@
 """A table that gives each item a name to show."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import pandas as pd
 
 from preflearn.errors import DataError, quoted
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.reader import table_of
+from preflearn.io.reading.roles import names_an_item
 from preflearn.io.reading.source import decode, load
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import keyword
@@ -12,30 +16,45 @@ from preflearn.io.reading.values import keyword
 _NAMES = ("title", "name", "label")
 
 
-def read_names(path: str, encoding: str | None = None) -> dict[str, str]:
-    """Each item's name, from the first column and the one headed as names, or else the second."""
+def read_names(path: str, encoding: str | None = None, items: Iterable[Any] = ()) -> dict[str, str]:
+    """Each item's name, from the column that holds the `items` and the one headed as names."""
     try:
         source = load(path)
-        return _names(
-            table_of(source if source.is_binary else decode(source, encoding), ReadOptions())
-        )
+        table = table_of(source if source.is_binary else decode(source, encoding), ReadOptions())
+        return _names(table, set(map(str, items)))
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
 
 
-def _names(table: Table) -> dict[str, str]:
+def _columns(table: Table, items: set[str]) -> tuple[str, str]:
+    """The column of items, and that of their names."""
+    ids = [name for name in table.names if keyword(name).endswith("id")]
+    headed = [name for name in table.names if keyword(name) in _NAMES]
+    # A lone "title" holds the names, unless it comes first and no column is of ids.
+    titles = headed if len(headed) == 1 and (ids or headed[0] != table.names[0]) else []
+
+    def fitness(name: str) -> tuple[bool, int, bool, bool]:
+        # Row numbers may match the items by chance, so a heading such as movieId counts for more.
+        found = len(items.intersection(table.labels(name).dropna().astype(str).unique()))
+        known = name in ids and names_an_item(name)
+        return known and found > 0, found, known, name in ids
+
+    key = max((name for name in table.names if name not in titles), key=fitness)
+    others = [name for name in table.names if name != key]
+    texts = [name for name in others if names_an_item(name) and name not in ids]
+    return key, [*(name for name in headed if name != key), *texts, *others][0]
+
+
+def _names(table: Table, items: set[str]) -> dict[str, str]:
     if len(table.names) < 2:
         raise DataError("The file needs two columns: each item, and its name.")
-    key, *others = table.names
-    name = next((name for name in others if keyword(name) in _NAMES), others[0])
-    if keyword(key) in _NAMES and keyword(name).endswith("id"):
-        key, name = name, key
+    key, name = _columns(table, items)
     table.drop_empty([key])
     table.drop_empty([name])
-    items, names = (table.labels(column).astype(str) for column in (key, name))
-    clash = items.duplicated() & ~pd.concat([items, names], axis=1).duplicated()
+    keys, names = (table.labels(column).astype(str) for column in (key, name))
+    clash = keys.duplicated() & ~pd.concat([keys, names], axis=1).duplicated()
     if clash.any():
-        raise DataError(f"The item {quoted(items[clash].iloc[0])} has two names.")
+        raise DataError(f"The item {quoted(keys[clash].iloc[0])} has two names.")
     # With no header, the first item stands in its place.
     first = {table.headings[key].name: table.headings[name].name}
-    return first | dict(zip(items.tolist(), names.tolist(), strict=True))
+    return first | dict(zip(keys.tolist(), names.tolist(), strict=True))

@@ -70,6 +70,10 @@ def is_role_name(name: str) -> bool:
     return keyword(name) in _KNOWN
 
 
+def names_an_item(name: str) -> bool:
+    return keyword(name) in _NAMES["item"]
+
+
 def place_of(name: str) -> int | None:
     """The place that a heading such as "Second choice", "2nd" or "rank_2" stands for."""
     key = _ORDINAL.sub(lambda word: f"{ORDINALS.index(word[0]) + 1}th", keyword(name))

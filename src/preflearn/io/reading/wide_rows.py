@@ -87,7 +87,7 @@ def _take_context(table: Table, roles: Roles, options: ReadOptions) -> None:
             if (own <= len(names)).any():
                 others = [other for other in names if other not in candidates.values()]
                 ranks = matrix_of(sample, [name, *others])
-                facts = np.array([roles.keys[each] in PERSONAL_FACTS for each in [name, *others]])
+                facts = np.array([False, *(roles.keys[each] in PERSONAL_FACTS for each in others)])
                 if is_an_item(ranks[:, are_items(ranks, facts, options)], 0):
                     continue
         if role != "assessor" or role in roles.given or _names_people(table, name, roles):
