@@ -157,7 +157,7 @@ def distances():
     }
     yield heading("Data", *map(str.capitalize, DISTANCES))
     for name, data in jobs.items():
-        limit = {"seed": 1, "max_seconds": sized(20, 0.1)}
+        limit = {"seed": 1, "max_seconds": sized(30, 0.1)}
         runs = (best_of(pf.Mallows(each).fit, data, **limit) for each in DISTANCES)
         yield line(name, *(shown(seconds) if fit.converged else "–" for seconds, fit in runs))
 
