@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from enumeration import DISTANCES, answers, assert_mean, mallows_matrix
+from enumeration import DISTANCES, all_rankings, answers, assert_mean, mallows_matrix
 from scipy.special import logit
 
 import preflearn as pf
@@ -64,17 +64,22 @@ def test_the_weight_of_a_crossing_is_the_likelihood_ratio_on_average(distance, m
     rows = [(who, *pair) for who in range(20_000) for pair in pairs]
     data = pf.Comparisons(pd.DataFrame(rows, columns=["assessor", "winner", "loser"]), range(4))
     engine, state = settled(pf.Mallows(distance, mistakes=mistakes), data, 2)
-    state["crossings"] = np.full((1, 3, 3), 4.0)
-    ratios = np.exp(near_ties._crossed(engine, state, 0, 1)[0][:20_000])
-    # The third of all rankings has the middle two items swapped.
+    state["crossings"] = np.full((1, len(engine.pairs), 3), 4.0)
     laws = mallows_matrix(4, distance, 2) @ answers(4, pairs, logit(SLIP * engine.soft))
-    assert abs(ratios.mean() - laws[2] / laws[0]) < 4.5 * ratios.std() / np.sqrt(20_000) < 0.02
+    for pair in range(len(engine.pairs)):
+        weights, crossed = near_ties._crossed(engine, state, 0, pair)
+        other = all_rankings(4).tolist().index((np.argsort(crossed["orders"][0]) + 1).tolist())
+        ratios = np.exp(weights[:20_000])
+        limit = 4.5 * ratios.std() / np.sqrt(20_000)
+        assert limit < 0.02
+        assert ratios.mean() == pytest.approx(laws[other] / laws[0], abs=limit + 1e-6)
 
 
-def two_equal_items(people):
-    """Comparisons that stay the same when items 1 and 2 trade names."""
+def two_equal_items(people, tied):
+    """Comparisons that stay the same when two items trade names."""
     half = pf.simulate.pairs(pf.simulate.mallows(people // 2, 5, 4, seed=0), 3, theta=0.1, seed=0)
-    names = np.array([0, 2, 1, 3, 4])
+    names = np.arange(5)
+    names[tied] = tied[::-1]
     columns = {
         "assessor": np.append(half.assessor_codes, people + half.assessor_codes),
         "winner": np.append(half.winners, names[half.winners]),
@@ -84,19 +89,24 @@ def two_equal_items(people):
 
 
 def test_a_crowd_does_not_freeze_a_tie():
-    fit = pf.Mallows(mistakes="bernoulli").fit(two_equal_items(500), seed=1, chains=2, min_ess=100)
+    fit = pf.Mallows(mistakes="bernoulli").fit(
+        two_equal_items(500, [1, 2]), seed=1, chains=2, min_ess=100
+    )
     ranks = fit.draws["consensus"]
     assert fit.run.chains[0].state["crossings"][0, 1, 1] > 0
     assert_mean(ranks[..., 1] < ranks[..., 2], 0.5)
 
 
-def test_chains_start_on_both_sides_of_a_tie_too_costly_to_cross(monkeypatch):
+@pytest.mark.parametrize(("distance", "tied"), [("footrule", [1, 2]), ("hamming", [0, 3])])
+def test_chains_start_on_both_sides_of_a_tie_too_costly_to_cross(monkeypatch, distance, tied):
     monkeypatch.setattr(near_ties, "_LONGEST_SECONDS", 0)
-    posterior = pf.Mallows(mistakes="bernoulli").posterior(Dataset(two_equal_items(3000)))
+    data = Dataset(two_equal_items(3000, tied))
+    posterior = pf.Mallows(distance, mistakes="bernoulli").posterior(data)
     states = [posterior.start(new_stream(1, chain)) for chain in range(2)]
     for _ in range(2):
         for state in states:
             while not posterior.warm_up(state):
                 pass
         posterior.confer(states)
-    assert sorted(state["orders"][0, 1:3].tolist() for state in states) == [[1, 2], [2, 1]]
+    ranks = np.argsort([state["orders"][0] for state in states])[:, tied]
+    assert sorted(ranks[:, 0] < ranks[:, 1]) == [False, True]

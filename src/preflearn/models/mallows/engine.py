@@ -8,7 +8,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.models.mallows import latent_kernels as kernels
 from preflearn.models.mallows import walk
-from preflearn.models.mallows.estimates import neighbour_gains
+from preflearn.models.mallows.estimates import swap_gains
 from preflearn.models.mallows.evidence import Evidence
 from preflearn.models.mallows.group import (
     FOCUS,
@@ -27,6 +27,8 @@ from preflearn.sampling import State
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.posterior import MallowsPosterior
+
+_FAR_PAIRS = 150
 
 
 class Engine:
@@ -49,6 +51,9 @@ class Engine:
         each = 0.7 + edges + (2 + n / 10) * self.walks + extra.get(distance, 0)
         self.sweep_seconds = 1e-9 * n * (100 + width * each) + 3e-7
         self.sweeps = 4 if self.clusters == 1 else 8
+        # The positions whose swap is a small change. Cayley and Hamming have no neighbours.
+        gaps = range(1, 2 + _FAR_PAIRS // n * (distance in (CAYLEY, HAMMING)))
+        self.pairs = np.array([(p, p + gap) for gap in gaps for p in range(n - gap)])
 
     def new_state(self, point: Point) -> State:
         """Everyone in the first cluster, at the ranking that the evidence holds."""
@@ -133,26 +138,31 @@ class Engine:
         return group, buffers
 
     def trapped(self, state: State) -> bool:
-        """Whether the noise of the latent rankings could outvote a swap of two neighbours."""
+        """Whether the noise of the latent rankings could outvote a swap in the consensus."""
         n = state["orders"].shape[1]
         change = {FOOTRULE: 2, SPEARMAN: n / 2}.get(self.problem.distance, 1)
         rate = math.exp(state["log_rates"].max())
         return bool(self.problem.people.size / self.clusters * min(change * rate, 1) ** 2 > 40)
 
-    def neighbours(self, stream: Array, state: State) -> Array:
-        """The three rows of `neighbour_gains`, each by cluster and position."""
+    def gains(self, stream: Array, state: State) -> Array:
+        """The three rows of `swap_gains`, each by cluster and pair."""
         effort, found = self.effort(state)._replace(sweeps=48), []
         for cluster, order in enumerate(state["orders"]):
             group, buffers = self.cluster(state, cluster)
             rate = math.exp(state["log_rates"][cluster])
-            found.append(neighbour_gains(stream, self.problem, group, order, rate, effort, buffers))
+            arguments = group, order, self.pairs, rate, effort, buffers
+            found.append(swap_gains(stream, self.problem, *arguments))
         return np.stack(found, axis=1)
 
     def polish(self, stream: Array, state: State) -> bool:
-        """Swap the neighbours in each consensus that the likelihood prefers swapped, if any."""
+        """Swap the pairs in each consensus that the likelihood prefers swapped, if any."""
         changed = False
-        for order, gains in zip(state["orders"], self.neighbours(stream, state)[0], strict=True):
-            while gains[p := int(np.argmax(gains))] > 3:
-                order[[p, p + 1]], changed = order[[p + 1, p]], True
-                gains[max(p - 1, 0) : p + 2] = 0
+        for order, gains in zip(state["orders"], self.gains(stream, state)[0], strict=True):
+            while gains[best := int(np.argmax(gains))] > 3:
+                order[self.pairs[best]], changed = order[self.pairs[best, ::-1]], True
+                gains[self.overlapping(best)] = 0
         return changed
+
+    def overlapping(self, pair: int) -> Array:
+        """Which pairs share a position with this one."""
+        return np.asarray(np.isin(self.pairs, self.pairs[pair]).any(axis=1))

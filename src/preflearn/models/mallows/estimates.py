@@ -97,16 +97,17 @@ def _anneal(
 
 
 @kernel
-def neighbour_gains(
+def swap_gains(
     stream: Array,
     problem: Problem,
     group: Group,
     order: Array,
+    pairs: Array,
     rate: float,
     effort: Effort,
     buffers: Buffers,
 ) -> Array:
-    """What swapping each two neighbours in the consensus would add to the log-likelihood.
+    """What swapping each of the `pairs` of consensus positions would add to the log-likelihood.
 
     With very many assessors, their latent rankings have settled around the present consensus and
     outvote any change to it. Averaging each person's ratio over many of her rankings removes
@@ -114,26 +115,26 @@ def neighbour_gains(
     The rows are the estimate, its variance, and the *barrier*: by how much the joint move, which
     sees one ranking of each person, falls short of it.
     """
-    (n, width), distance, half = group.ranks.shape, problem.distance, effort.sweeps // 2
-    ratios, gains = np.zeros((2, n - 1, width), dtype=np.float32), np.zeros((3, n - 1))
+    width, distance, half = len(group.counts), problem.distance, effort.sweeps // 2
+    ratios, gains = np.zeros((2, len(pairs), width), dtype=np.float32), np.zeros((3, len(pairs)))
     for turn in range(2 * half):
         swaps.sweep(stream, distance, group, order, rate, 0.0, effort.reach, True, buffers)
         if effort.passes:
             walk(stream, distance, group, problem.people, order, rate, effort.passes, buffers)
-        for p in range(n - 1):
-            swaps.measure(distance, group, order, p, p + 1, True, buffers)
-            sums, total = ratios[turn // half, p], 0.0
+        for k in range(len(pairs)):
+            swaps.measure(distance, group, order, pairs[k, 0], pairs[k, 1], True, buffers)
+            sums, total = ratios[turn // half, k], 0.0
             for j in range(width):
                 x = np.float32(-rate) * np.float32(buffers.change[j])
                 gain = swaps.swap_gain(x, -buffers.penalty[j])
                 sums[j] += maths.exp32(gain)
                 total += group.counts[j] * gain
-            gains[2, p] -= total / (2 * half)
-    for p in range(n - 1):
+            gains[2, k] -= total / (2 * half)
+    for k in range(len(pairs)):
         for j in range(width):
-            early, late = np.float64(ratios[0, p, j]) / half, np.float64(ratios[1, p, j]) / half
+            early, late = np.float64(ratios[0, k, j]) / half, np.float64(ratios[1, k, j]) / half
             both = 2 * maths.log((early + late) / 2) - maths.log(early * late) / 2
-            gains[0, p] += group.counts[j] * both
-            gains[1, p] += group.counts[j] * maths.log(early / late) ** 2 / 4
-        gains[2, p] += gains[0, p]
+            gains[0, k] += group.counts[j] * both
+            gains[1, k] += group.counts[j] * maths.log(early / late) ** 2 / 4
+        gains[2, k] += gains[0, k]
     return gains

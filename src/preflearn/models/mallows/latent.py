@@ -161,6 +161,11 @@ class LatentPosterior(SearchedPosterior):
             tempering.add_copies(state, log_rates)
         return len(log_rates) > 0
 
+    def cut_short(self, state: State) -> State:
+        # Draws that cannot pass anyway are not worth the wait for crossings.
+        state.pop("crossings", None)
+        return super().cut_short(state)
+
     def seconds_per_step(self, state: State) -> float:
         if "ladder" in state:
             return self.step_seconds * (1 + len(state["ladder"]))

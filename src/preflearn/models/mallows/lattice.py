@@ -41,11 +41,11 @@ def build(evidence: Evidence, rows: Array, most_links: float) -> tuple[Lattice, 
     if evidence.n_items > _MOST_ITEMS or evidence.has_mistakes:
         return None
     n, some = evidence.n_items, evidence.take(rows)
-    above, bits = np.zeros(some.cells.shape, dtype=np.int64), 1 << np.arange(n)
+    above, bits = np.zeros(some.cells.shape, dtype=np.int32), 1 << np.arange(n, dtype=np.int32)
     np.bitwise_or.at(above, (some.edges.profiles, some.edges.losers), bits[some.edges.winners])
     slots = np.empty_like(some.cells)
     np.put_along_axis(slots, some.ranks, some.cells, axis=1)
-    first, which = distinct_rows(np.hstack([above, some.cells, slots]))
+    first, which = distinct_rows(np.hstack([above.view(np.int16), some.cells, slots]))
     above, cells, slots = above[first], some.cells[first], slots[first]
     # A key is a person's number, followed by the n bits of a set.
     keys, count = np.arange(len(first)) << n, 0

@@ -1,4 +1,4 @@
-"""Neighbours in the consensus that the data leave in doubt, but that the joint move cannot swap.
+"""Pairs in the consensus whose order the data leave in doubt, but that the joint move cannot swap.
 
 The end of the warm-up finds them. Half of the chains then start with each such pair one way
 round and half with it the other, so that R-hat passes only if they really cross.
@@ -15,7 +15,7 @@ from preflearn.models.mallows.engine import Engine
 from preflearn.models.mallows.latent_kernels import Parameters
 from preflearn.sampling import State
 
-# `state["crossings"]` has these for each cluster and position. The chance is of a try in a step.
+# `state["crossings"]` has these for each cluster and pair. The chance is of a try in a step.
 _LEVELS, _CHANCE, _VARIANCE = range(3)
 _PENDING = -1.0
 # Log odds past which the other order is too rare to matter.
@@ -30,7 +30,7 @@ _LONGEST_SECONDS = 1.0
 def survey(engine: Engine, state: State) -> bool:
     """Look at one more pair, and say whether all are done."""
     if "crossings" not in state:
-        gains, variances, barriers = engine.neighbours(state["stream"], state)
+        gains, variances, barriers = engine.gains(state["stream"], state)
         # The estimates lean a little toward the present order.
         doubt = gains + 4 * np.sqrt(variances) + 0.2 * barriers > -_DECISIVE
         state["crossings"] = np.zeros((*gains.shape, 3))
@@ -55,8 +55,8 @@ def run(
     plain = 1 + int(seconds_per_step(engine, state) / (4 * engine.sweeps * engine.sweep_seconds))
     for _ in range(draws * thin):
         rng = generator(stream)
-        for cluster, position in np.argwhere(rng.random(chances.shape) < chances):
-            weights, crossed = _crossed(engine, state, cluster, position)
+        for cluster, pair in np.argwhere(rng.random(chances.shape) < chances):
+            weights, crossed = _crossed(engine, state, cluster, pair)
             if -np.sum(weights * engine.problem.whole.counts) < rng.exponential():
                 state.update(crossed)
         kept, totals = engine.run(stream, state, engine.effort(state), plain, 1, modes)
@@ -65,40 +65,43 @@ def run(
     return Parameters(*parameters), totals
 
 
-def _look(engine: Engine, state: State, cluster: int, position: int) -> None:
+def _look(engine: Engine, state: State, cluster: int, pair: int) -> None:
     """Settle the order of one pair, or plan its crossings, or ask for a look with more levels."""
     plan = state["crossings"][cluster]
-    gain, error, variance, far = _round_trip(engine, state, cluster, position)
-    (levels, _, before), least = plan[position], max(abs(gain) - 3 * error, 0)
+    gain, error, variance, far = _round_trip(engine, state, cluster, pair)
+    (levels, _, before), least = plan[pair], max(abs(gain) - 3 * error, 0)
     more = min(levels * np.clip(variance / _GOOD_VARIANCE, 1, 16), _most_levels(engine))
+    if variance > 0.75 * before:
+        # The last increase did not help, so some rankings are too slow for any.
+        more = levels
     if least > _DECISIVE:
         if gain > 0:
             state.update(far)
-            plan[max(position - 1, 0) : position + 2] = _first_look(engine)
-        plan[position] = 0
-    elif more > 2 * levels and variance < 0.75 * before:
-        plan[position] = more, _PENDING, variance
+            plan[engine.overlapping(pair)] = _first_look(engine)
+        plan[pair] = 0
+    elif more > 2 * levels:
+        plan[pair] = more, _PENDING, variance
     else:
         # A rare order needs fewer tries for the same precision.
         chance = min(max(12 * math.exp(-least), 0.05), 1.0)
-        plan[position] = more, chance * (variance * levels / more < _MOST_VARIANCE), variance
-        upper, lower = state["orders"][cluster, position : position + 2]
+        plan[pair] = more, chance * (variance * levels / more < _MOST_VARIANCE), variance
+        upper, lower = state["orders"][cluster, engine.pairs[pair]]
         if (upper < lower) == state.get("side", [0])[0]:
             state.update(far)
 
 
 def _round_trip(
-    engine: Engine, state: State, cluster: int, position: int
+    engine: Engine, state: State, cluster: int, pair: int
 ) -> tuple[float, float, float, State]:
     """Cross, settle and come back.
 
     Returns the log odds of the other order, their standard error, the variance of a crossing's
     log weight, and the state on the other side.
     """
-    there, crossed = _crossed(engine, state, cluster, position)
+    there, crossed = _crossed(engine, state, cluster, pair)
     far = state | crossed | {"labels": state["labels"].copy()}
     engine.run(state["stream"], far, engine.effort(far, 0.0), 8)
-    back, counts = _crossed(engine, far, cluster, position)[0], engine.problem.whole.counts
+    back, counts = _crossed(engine, far, cluster, pair)[0], engine.problem.whole.counts
     noise = (counts * (there + back) ** 2 / 2)[: len(far["labels"])]
     # Those who changed clusters meanwhile add noise that more levels would not remove.
     members = state["labels"] == cluster
@@ -107,16 +110,16 @@ def _round_trip(
     return np.sum(counts * (there - back)) / 2, math.sqrt(noise.sum() / 2), variance, far
 
 
-def _crossed(engine: Engine, state: State, cluster: int, position: int) -> tuple[Array, State]:
+def _crossed(engine: Engine, state: State, cluster: int, pair: int) -> tuple[Array, State]:
     """Each column's log weight, and the orders and rankings after the crossing."""
     group, buffers = engine.cluster(state, cluster)
     orders, ranks = state["orders"].copy(), state["ranks"].copy()
-    orders[cluster, [position, position + 1]] = orders[cluster, [position + 1, position]]
+    orders[cluster, engine.pairs[pair]] = orders[cluster, engine.pairs[pair, ::-1]]
     rate, weights = math.exp(state["log_rates"][cluster]), np.zeros(ranks.shape[1])
     weights[group.members] = cross(
         state["stream"], engine.problem.distance, group,
-        np.array([state["orders"][cluster], orders[cluster]]), int(position), rate,
-        int(state["crossings"][cluster, position, _LEVELS]), int(state["effort"][1]), engine.soft,
+        np.array([state["orders"][cluster], orders[cluster]]), engine.pairs[pair], rate,
+        int(state["crossings"][cluster, pair, _LEVELS]), int(state["effort"][1]), engine.soft,
         buffers,
     )  # fmt: skip
     ranks[:, group.members] = group.ranks
