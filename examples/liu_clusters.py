@@ -58,9 +58,10 @@ def run(study):
     runs = runs.unstack()
     for name, published in TABLE_3.items():
         # The paper's Mallows figures are the shares assigned by the likeliest cluster.
+        # They come from one simulated data set, whose groups' sizes are themselves random.
         shares = runs.loc[name]["assigned" if name == "Mallows" else "weight"]
         for k in range(3):
-            study.note("Table 3", f"Cluster {k + 1}, {name}", published[k], shares[k])
+            study.note("Table 3", f"Cluster {k + 1}, {name}", published[k], shares[k], runs=1)
         mse = runs.loc[name]["mse"]
         what = f"mse, clusters 1 and 3 less cluster 2, {name}"
         study.note("Fig. 10", what, "above 0", mse[[0, 2]].mean(axis=1) - mse[1])

@@ -72,17 +72,20 @@ def test_the_best_is_an_ordinary_fit(three, choice, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("scores", "duplicates", "expected"),
+    ("scores", "duplicates", "empty", "expected"),
     [
-        ([0, 500, 800, 930, 970, 1000], [], 4),
-        ([0, 950, 1000, 1001, 999, 998], [], 3),
-        ([0, 3, 2, 1, 0, -1], [], 1),
-        ([0, 500, 600, 1000, 1000, 1000], [4, 5, 6], 3),
-        ([0, 100, 200, 300, 400, 1000], [], 6),
+        ([0, 500, 800, 930, 970, 1000], [], 0, 4),
+        ([0, 950, 1000, 1001, 999, 998], [], 0, 3),
+        ([0, 3, 2, 1, 0, -1], [], 0, 1),
+        ([0, 500, 600, 1000, 1000, 1000], [4, 5, 6], 0, 3),
+        ([0, 100, 200, 300, 400, 1000], [], 0, 6),
+        ([0, 700, 987, 995, 990, 1000], [], 0, 4),
+        ([0, 700, 987, 995, 990, 1000], [], [0, 0, 0, 1, 2, 3], 3),
+        ([0, 700, 950, 995, 990, 1000], [], [0, 0, 0, 1, 2, 3], 4),
     ],
 )
-def test_the_rule(scores, duplicates, expected):
-    table = pd.DataFrame({"score": scores, "se": 5.0}, range(1, 7))
+def test_the_rule(scores, duplicates, empty, expected):
+    table = pd.DataFrame({"score": scores, "se": 5.0, "empty": empty}, range(1, 7))
     table["difference"], table["gain"] = table["score"] - max(scores), table["score"] / max(scores)
     table["duplicates"] = table.index.isin(duplicates).astype(int)
     assert cluster_choice._recommendation(table, 6)[0] == expected

@@ -137,8 +137,11 @@ def _recommendation(table: pd.DataFrame, cap: int) -> tuple[int, str]:
     largest = int(table.index[-1])
     if largest == 1:
         return 1, "Only one cluster was scored."
+    # Counts that differ by an empty cluster score alike, and the highest of several is a lucky one.
+    errors = np.where(table["empty"].shift(-1) > table["empty"], 4, 2) * table["se"]
+    near = -table["difference"] <= np.maximum(errors, _SLIGHT)
     distinct = table[table["duplicates"] == 0]
-    level = distinct.index[-distinct["difference"] <= np.maximum(2 * distinct["se"], _SLIGHT)]
+    level = distinct.index[near[distinct.index]]
     if len(level) and level[0] < largest:
         count = int(level[0])
         return count, f"{counted(count, 'cluster')} recommended: more predict no better."
