@@ -169,7 +169,8 @@ def games_world(rich, games, n, model, random):
         # Without a tie there is no tie parameter. Selecting on the data keeps the places uniform.
         if tied.all() or not tied.any():
             return games_world(rich, games, n, model, random)
-        table |= {"first": np.where(home, a, None), "length": np.where(won, longer, -longer)}
+        table["first"] = np.where(home, a, None)
+        table |= {"winner_length": np.where(won, longer, -longer), "loser_length": 0}
     return pf.Comparisons(table, range(n)), truth | score_truth(scores)
 
 

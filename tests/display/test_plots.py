@@ -111,7 +111,8 @@ def test_a_voting_rule_has_a_plot_of_its_ranks():
 
 def test_the_elbow_has_a_box_for_each_count():
     marked = charts.elbow({1: np.arange(9.0)}, "Distance", unsettled=[1]).axes[0]
-    assert marked.get_xticklabels()[0].get_text().split() == ["1", "not", "converged"]
+    assert marked.get_xticklabels()[0].get_text() == "1*"
+    assert "* not converged" in marked.get_xlabel()
     ax = charts.elbow({1: np.arange(9.0), 3: np.arange(5.0)}, "Distance", chosen=3).axes[0]
     assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "3"]
     np.testing.assert_array_equal(ax.lines[-1].get_ydata(), [4, 2])

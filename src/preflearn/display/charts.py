@@ -206,15 +206,15 @@ def elbow(
     unsettled: Collection[Any] = (),
 ) -> Any:
     """A box plot for each number of clusters, with the chosen and the unsettled ones marked."""
-    figure, (ax,) = panels(ax, max(5, 1.5 + (0.9 if unsettled else 0.6) * len(draws)), 4)
+    figure, (ax,) = panels(ax, max(5, 1.5 + 0.6 * len(draws)), 4)
     values = [np.ravel(each) for each in draws.values()]
     look = {"medianprops": {"color": BLUE}, "flierprops": {"markersize": 2}}
-    labels = [str(count) + "\nnot\nconverged" * (count in unsettled) for count in draws]
+    labels = [str(count) + "*" * (count in unsettled) for count in draws]
     ax.boxplot(values, tick_labels=labels, **look)
     ax.plot(range(1, len(values) + 1), [np.median(each) for each in values], ":", color=BLUE)
     if chosen in draws:
         place = list(draws).index(chosen) + 1
         band = ax.axvspan(place - 0.4, place + 0.4, color=ORANGE, alpha=0.2, linewidth=0)
         figures.legend(ax, [band], ["Recommended"], loc="upper right")
-    ax.set(xlabel="Number of clusters", ylabel=axis)
+    ax.set(xlabel="Number of clusters" + " (* not converged)" * bool(unsettled), ylabel=axis)
     return figure
