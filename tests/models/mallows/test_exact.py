@@ -113,6 +113,19 @@ def test_counted_comparisons_are_separate_people(sampler):
     assert_matches(pf.Mallows().fit(data, seed=1, min_ess=3000), exact)
 
 
+@pytest.mark.parametrize("distance", ["footrule", "spearman", "kendall"])
+def test_a_crowd_with_a_tie_is_summed_out(distance):
+    pairs, counts = [(0, 1), (0, 2), (1, 3), (2, 3), (1, 2), (2, 1), (3, 0)], [300] * 6 + [40]
+    winners, losers = zip(*pairs, strict=True)
+    data = pf.Comparisons({"winner": winners, "loser": losers, "count": counts})
+    likelihoods = [answers(4, [pair]) for pair in pairs]
+    exact = Exact(4, distance, likelihoods, alpha_grid(4, distance, size=1000), counts=counts)
+    fit = pf.Mallows(distance).fit(data, seed=1, min_ess=3000)
+    assert fit.posterior.profiles.linked.people == len(pairs)
+    assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 4))
+    assert_mean(fit.draws["alpha"], exact.alpha)
+
+
 @pytest.mark.parametrize("distance", ["cayley", "ulam"])
 def test_tempered_chains(monkeypatch, distance):
     monkeypatch.setattr(latent, "_STUCK_ESS", np.inf)

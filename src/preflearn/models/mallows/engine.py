@@ -28,6 +28,7 @@ from preflearn.sampling import State
 if TYPE_CHECKING:
     from preflearn.models.mallows.posterior import MallowsPosterior
 
+# About how many pairs that are not neighbours are checked for near ties.
 _FAR_PAIRS = 150
 
 
@@ -141,8 +142,8 @@ class Engine:
         """Whether the noise of the latent rankings could outvote a swap in the consensus."""
         n = state["orders"].shape[1]
         change = {FOOTRULE: 2, SPEARMAN: n / 2}.get(self.problem.distance, 1)
-        rate = math.exp(state["log_rates"].max())
-        return bool(self.problem.people.size / self.clusters * min(change * rate, 1) ** 2 > 40)
+        sizes = np.bincount(state["labels"], minlength=self.clusters)
+        return bool((sizes * np.minimum(change * np.exp(state["log_rates"]), 1) ** 2 > 40).any())
 
     def gains(self, stream: Array, state: State) -> Array:
         """The three rows of `swap_gains`, each by cluster and pair."""

@@ -38,7 +38,7 @@ NO_LATTICE = Lattice(0, *(np.empty(0, kind) for kind in (np.int32, np.int64, np.
 
 def build(evidence: Evidence, rows: Array, most_links: float) -> tuple[Lattice, Array] | None:
     """The lattice of the distinct profiles in `rows` and which each is, or None if too large."""
-    if evidence.n_items > _MOST_ITEMS or evidence.has_mistakes:
+    if evidence.n_items > _MOST_ITEMS or evidence.has_mistakes or not most_links:
         return None
     n, some = evidence.n_items, evidence.take(rows)
     above, bits = np.zeros(some.cells.shape, dtype=np.int32), 1 << np.arange(n, dtype=np.int32)

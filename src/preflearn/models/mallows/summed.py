@@ -27,15 +27,15 @@ from preflearn.sampling import Draws, State
 
 _DIFFERENCE = 1e-5
 _FEW_ITEMS = 16
-_LINKS_A_PERSON = 150
+_FEW_PEOPLE, _LINKS_A_PERSON = 200, 150
 _LEAST_LOG_WEIGHT = -30.0
 
 
 def worth_summing(evidence: Evidence, distance: int) -> Profiles | None:
     """The profiles, if one likelihood costs no more than a few sweeps over everyone's ranking."""
-    # Between edges, latent rankings mix slowly, and under the Hamming distance hardly at all.
-    most_links = math.inf if distance == HAMMING else _LINKS_A_PERSON * evidence.n_people
-    profiles = summed_out(evidence, distance, most_links)
+    # With edges, a crowd's latent rankings make near ties slow. Under Hamming, anyone's hardly mix.
+    most_links = _LINKS_A_PERSON * evidence.n_people * (evidence.n_people > _FEW_PEOPLE)
+    profiles = summed_out(evidence, distance, math.inf if distance == HAMMING else most_links)
     if profiles is None or distance in (KENDALL, CAYLEY) or not len(profiles.holds):
         return profiles
     seconds = evaluation_seconds(profiles) - 1e-9 * len(profiles.linked.sources)
