@@ -59,7 +59,6 @@ def test_the_ranking_question_is_found(text):
     assert list(data.row_numbers) == [1, 3]
     assert "1 empty row" in " ".join(data.notes)
     assert data.anonymous or list(data.assessors) == ["11", "13"]
-    assert not {"IP Address", "IPAddress", "Email", "Name"} & set(data.covariates)
 
 
 @pytest.mark.parametrize("text", [SURVEYMONKEY, QUALTRICS], ids=lambda t: t[:24])

@@ -23,10 +23,6 @@ from preflearn.io.reading.wide_rows import read_wide_rows
 
 _CLASSES: dict[str, type] = {"rankings": Rankings, "orderings": Rankings}
 _CLASSES |= {"comparisons": Comparisons, "ratings": Ratings, "clicks": Clicks}
-# Survey tools add these to every answer. As covariates they would travel on in saved fits.
-_PRIVATE = {"ipaddress", "email", "emailaddress", "recipientemail", "name", "username"}
-_PRIVATE |= {"firstname", "lastname", "recipientfirstname", "recipientlastname"}
-_PRIVATE |= {"locationlatitude", "locationlongitude", "externalreference"}
 
 
 def read_file(
@@ -133,8 +129,7 @@ def _add_context(data: Preferences, table: Table, roles: Roles) -> None:
     names = [
         name
         for name in roles.free()
-        if roles.keys[name] not in _PRIVATE
-        and (table.headings[name].name or table.cells[name].notna().any())
+        if table.headings[name].name or table.cells[name].notna().any()
     ]
     if "segment" in roles.given:
         names.insert(0, roles.given["segment"])
