@@ -5,7 +5,7 @@ from manual import heading, line
 from measuring import apart, main, real, section_5, shown, sized, timed
 
 import preflearn as pf
-from preflearn.models.mixtures.labels import matching
+from preflearn.inference.cluster_labels import matching
 
 FAMILIES = (pf.Mallows, pf.PlackettLuce)
 

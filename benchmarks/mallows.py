@@ -10,7 +10,7 @@ from measuring import apart, best_of, figure, main, real, section_5, shown, size
 
 import preflearn as pf
 from preflearn import simulate
-from preflearn.sampling.diagnostics import diagnose
+from preflearn.inference.diagnostics import diagnose
 
 DISTANCES = ["footrule", "spearman", "kendall", "cayley", "hamming", "ulam"]
 CHAINS = 4

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 import preflearn as pf
-from preflearn.sampling.diagnostics import diagnose
+from preflearn.inference.diagnostics import diagnose
 
 DISTANCES = ["footrule", "spearman", "kendall", "cayley", "hamming", "ulam"]
 

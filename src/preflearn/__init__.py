@@ -12,8 +12,8 @@ _HOMES = {
     "Clicks": "data",
     "Comparisons": "data",
     "DataError": "errors",
-    "DynamicBradleyTerry": "models.dynamic",
-    "DynamicMallows": "models.dynamic",
+    "DynamicBradleyTerry": "models.scores.over_time.bradley_terry",
+    "DynamicMallows": "models.mallows.over_time.model",
     "Fit": "results",
     "HierarchicalBradleyTerry": "models.scores",
     "Kemeny": "models.aggregation",
@@ -63,16 +63,18 @@ if TYPE_CHECKING:
     from preflearn.models.aggregation import Borda as Borda
     from preflearn.models.aggregation import Kemeny as Kemeny
     from preflearn.models.choice import choose_model as choose_model
-    from preflearn.models.dynamic import DynamicBradleyTerry as DynamicBradleyTerry
-    from preflearn.models.dynamic import DynamicMallows as DynamicMallows
     from preflearn.models.factorization import MatrixFactorization as MatrixFactorization
     from preflearn.models.mallows import Mallows as Mallows
+    from preflearn.models.mallows.over_time.model import DynamicMallows as DynamicMallows
     from preflearn.models.noisy_sort import NoisySort as NoisySort
     from preflearn.models.scores import BradleyTerry as BradleyTerry
     from preflearn.models.scores import HierarchicalBradleyTerry as HierarchicalBradleyTerry
     from preflearn.models.scores import MallowsBradleyTerry as MallowsBradleyTerry
     from preflearn.models.scores import PlackettLuce as PlackettLuce
     from preflearn.models.scores import Thurstone as Thurstone
+    from preflearn.models.scores.over_time.bradley_terry import (
+        DynamicBradleyTerry as DynamicBradleyTerry,
+    )
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit

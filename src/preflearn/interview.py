@@ -7,11 +7,11 @@ import numpy as np
 from preflearn.data import Comparisons
 from preflearn.data.labels import positions
 from preflearn.errors import NotConverged
+from preflearn.inference import Run, Settings, seed_or_random
 from preflearn.io.answers import Answer, AnswerFile
 from preflearn.limits import check_limit
 from preflearn.models.noisy_sort import MAX_ITEMS, NoisySort
 from preflearn.results import Fit
-from preflearn.sampling import Run, Settings, seed_or_random
 
 # Between two questions the draws only guide the choice, so their number is fixed, and smaller
 # where there are many items. The ranking at the end is run to convergence.

@@ -14,13 +14,13 @@ from preflearn.display.escapes import plain
 from preflearn.display.overview import Overview, Presentable, Table
 from preflearn.errors import DataError, NotConverged, counted, listed, quoted, suggestion
 from preflearn.files import FilePath
+from preflearn.inference import seed_or_random
 from preflearn.limits import check_limit
 from preflearn.models.base import BayesianModel
 from preflearn.models.choice import choose_model
 from preflearn.results import Fit
 from preflearn.results.plots import MOST_ITEMS
 from preflearn.results.ranks import RankSample
-from preflearn.sampling import seed_or_random
 
 MAX_SEGMENTS = 30
 _LIKELY = 0.9

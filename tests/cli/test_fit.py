@@ -78,7 +78,7 @@ def test_an_interrupted_fit_is_saved(run, monkeypatch):
     def press_ctrl_c(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("preflearn.sampling.runner._Workers.finish_round", press_ctrl_c)
+    monkeypatch.setattr("preflearn.inference.runner._Workers.finish_round", press_ctrl_c)
     stopped = run("fit ranks.csv --out a.fit")
     assert stopped.status == 3
     assert "interrupted" in stopped.err

@@ -4,7 +4,7 @@ import pytest
 
 import preflearn as pf
 from preflearn.data import Dataset
-from preflearn.models.dynamic.periods import Periods
+from preflearn.data.periods import Periods
 
 MODELS = [pf.DynamicBradleyTerry, pf.DynamicMallows]
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import preflearn as pf
+from preflearn.inference.diagnostics import diagnose
 from preflearn.permutations.distances import DISTANCES
-from preflearn.sampling.diagnostics import diagnose
 
 TIMES = [1, 1, 2, 2, 4, 4]
 RANKS = {

@@ -89,8 +89,8 @@ def _values(text: str) -> dict[str, str]:
 def _check_at(model: Any, data: Any, analysis: Analysis) -> None:
     """Refuse --at before the work of fitting."""
     from preflearn.data import Dataset
-    from preflearn.models.dynamic.periods import Periods
-    from preflearn.models.scores.covariates import Context
+    from preflearn.data.periods import Periods
+    from preflearn.models.scores.predictors.covariates import Context
 
     if (names := getattr(model, "assessor_covariates", ())) and analysis.by is None:
         Context.of(Dataset(data), names).at(_values(analysis.at or ""))

@@ -20,7 +20,7 @@ def resume(file: str, /, *, effort: Effort = Effort(), output: Output = Output()
     Args:
         file: A fit that --out saved.
     """
-    from preflearn.sampling import Settings
+    from preflearn.inference import Settings
 
     output = output.replacing_fit(file)
     result = preflearn.load(file)

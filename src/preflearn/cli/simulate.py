@@ -87,8 +87,8 @@ def simulate(
     """
     from preflearn.display.export import write_csv
     from preflearn.display.overview import Table
+    from preflearn.inference import seed_or_random
     from preflearn.limits import MAX_ITEMS
-    from preflearn.sampling import seed_or_random
 
     options = given(design)
     for name in options.keys() - _FLAGS.get(model, {"spread", *_PARTIAL}):

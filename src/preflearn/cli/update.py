@@ -32,7 +32,7 @@ def update(
         files: The new data alone (- for standard input). Rows that the fit already has would
             count twice.
     """
-    from preflearn.sampling import Settings
+    from preflearn.inference import Settings
 
     if not files:
         raise ValueError(f"Name the new data too: preflearn update {saved} FILE.")

@@ -18,7 +18,7 @@ class Preferences:
         items, assessors: Distinct labels. Arrays of codes hold positions in these.
         anonymous: Whether the assessors are only row numbers, never joined with other data.
         assessor_codes: Each row's assessor.
-        counts: How many times each row occurs.
+        counts: How many times each row occurs: its `people` times its `repeats`.
         time, covariates: A Series and a table with an entry for each row, or None.
         notes: What a user should know of how the data were read.
         open_ended: Whether the items are just those that the rows mention, and any other item
@@ -47,6 +47,26 @@ class Preferences:
     @property
     def n_assessors(self) -> int:
         return len(self.assessors)
+
+    @property
+    def counts_people(self) -> bool:
+        """Whether a count is of people who each gave the row, and not of one person's repeats."""
+        return False
+
+    @property
+    def people(self) -> Array:
+        """For each row, how many people gave it. Each of them has preferences of her own."""
+        return self.counts if self.counts_people else np.broadcast_to(np.int64(1), len(self))
+
+    @property
+    def repeats(self) -> Array:
+        """For each row, how many times each of its `people` gave it."""
+        return np.broadcast_to(np.int64(1), len(self)) if self.counts_people else self.counts
+
+    @property
+    def row_weights(self) -> Array:
+        """What each row's log-likelihood is multiplied by, where everyone shares the parameters."""
+        return self.counts.astype(np.float64)
 
     def __len__(self) -> int:
         return len(self.assessor_codes)

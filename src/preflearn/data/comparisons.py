@@ -66,10 +66,13 @@ class Comparisons(Preferences):
         return bool(np.logical_and(self.ties, self.counts).any())
 
     @property
+    def counts_people(self) -> bool:
+        return self.anonymous and not self.derived
+
+    @property
     def n_assessors(self) -> int:
         """How many people there are. With no assessor column, each comparison has its own."""
-        unnamed = self.anonymous and not self.derived
-        return int(self.counts.sum()) if unnamed else len(self.assessors)
+        return int(self.people.sum()) if self.counts_people else len(self.assessors)
 
     @classmethod
     def described(cls, parts: Sequence[Self]) -> str:

@@ -11,7 +11,7 @@ from preflearn.arrays import Array
 from preflearn.data.base import Preferences
 from preflearn.data.labels import positions, union
 from preflearn.data.notes import condensed
-from preflearn.errors import DataError
+from preflearn.errors import DataError, quoted
 
 
 class Dataset:
@@ -56,6 +56,23 @@ class Dataset:
     @property
     def assessors(self) -> pd.Index:
         return self._joined[0]
+
+    @cached_property
+    def people(self) -> Array:
+        """For each of `assessors`, how many people she stands for."""
+        people = np.ones(len(self.assessors), dtype=np.int64)
+        for number, part in enumerate(self.parts):
+            if not part.counts_people:
+                continue
+            who = self.assessor_codes(number)[part.assessor_codes]
+            differs = (people[who] != 1) & (people[who] != part.people)
+            if differs.any():
+                label = quoted(self.assessors[who[np.argmax(differs)]])
+                raise DataError(
+                    f"Assessor {label} has different counts in different parts of the data."
+                )
+            people[who] = part.people
+        return people
 
     @property
     def size(self) -> float:

@@ -124,6 +124,10 @@ class Rankings(Preferences):
         return data
 
     @property
+    def counts_people(self) -> bool:
+        return True
+
+    @property
     def n_assessors(self) -> int:
         """How many people there are: a row with count c stands for c of them."""
         return len(self.assessors) + int(self.counts.sum()) - len(self)

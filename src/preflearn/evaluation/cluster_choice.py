@@ -11,7 +11,7 @@ from preflearn.display import charts
 from preflearn.display.overview import Overview, Presentable, Table
 from preflearn.errors import counted, listed
 from preflearn.files import FilePath
-from preflearn.models.mixtures.labels import pooled_surplus
+from preflearn.inference.cluster_labels import pooled_surplus
 
 _MOST_OF_THE_GAIN = 0.9
 # A smaller difference in log predictive density says little, whatever its standard error.

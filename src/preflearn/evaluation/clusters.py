@@ -11,14 +11,14 @@ from preflearn.arrays import Array
 from preflearn.data import Data, Dataset
 from preflearn.errors import NotConverged, check_whole
 from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
+from preflearn.inference import Run, Settings, run_chains, seed_or_random, thread_count
+from preflearn.inference.cluster_labels import TooFewAssessors
+from preflearn.inference.executors import Workers, wake
+from preflearn.inference.optimize import one_blas_thread
+from preflearn.inference.progress import ProgressBar
+from preflearn.inference.runner import Crew
 from preflearn.models.mallows import Mallows
-from preflearn.models.mixtures.labels import TooFewAssessors
 from preflearn.models.scores import PlackettLuce
-from preflearn.models.scores.optimize import one_blas_thread
-from preflearn.sampling import Run, Settings, run_chains, seed_or_random, thread_count
-from preflearn.sampling.progress import ProgressBar
-from preflearn.sampling.remote import Workers, wake
-from preflearn.sampling.runner import Crew
 
 MOST_CLUSTERS = 100
 _LONGER = 4

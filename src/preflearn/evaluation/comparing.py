@@ -13,9 +13,9 @@ from preflearn.evaluation.measures import MEASURES, list_length, score
 from preflearn.evaluation.splits import Split, holdout_for, next_count, single_part
 from preflearn.evaluation.splits import holdout as make_splits
 from preflearn.evaluation.standings import Standings, Trial
-from preflearn.sampling import Settings, seed_or_random, thread_count
-from preflearn.sampling.progress import ProgressBar
-from preflearn.sampling.remote import Courier, Workers
+from preflearn.inference import Settings, seed_or_random, thread_count
+from preflearn.inference.executors import Courier, Workers
+from preflearn.inference.progress import ProgressBar
 
 
 def compare(

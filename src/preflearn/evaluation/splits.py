@@ -12,8 +12,8 @@ from preflearn.data import Clicks, Comparisons, Data, Dataset, Preferences, Rank
 from preflearn.data.interactions import Interactions
 from preflearn.data.ragged import offsets_of, spans
 from preflearn.errors import DataError, check_choice, check_whole, listed
+from preflearn.inference import seed_or_random
 from preflearn.limits import check_memory
-from preflearn.sampling import seed_or_random
 
 HOLDOUTS = ("assessors", "pairs", "cells", "next", "latest")
 MAX_FOLDS = 1000

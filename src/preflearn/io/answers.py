@@ -7,11 +7,12 @@ from operator import not_
 from pathlib import Path
 from typing import NamedTuple
 
+from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.files import check_writable, replacing
 from preflearn.io.reading.delimited import separator_of, unfenced
 from preflearn.io.reading.source import Source, decode, load
-from preflearn.io.reading.values import keyword, tidy, tidy_all
+from preflearn.io.reading.values import tidy, tidy_all
 
 _HEADER = ["winner", "loser", "tie"]
 _HEADINGS = ("item", "items", "name", "title")

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from preflearn.data import Data, Dataset
 from preflearn.errors import DataError
+from preflearn.inference import Run, Settings, seed_or_random
+from preflearn.inference.executors import Workers
 from preflearn.results import Fit, Posterior
-from preflearn.sampling import Run, Settings, seed_or_random
-from preflearn.sampling.remote import Workers
 
 FitType = TypeVar("FitType", bound=Fit)
 

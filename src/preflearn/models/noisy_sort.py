@@ -10,11 +10,11 @@ from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import generator, log_gamma, uniform
 from preflearn.data import Comparisons, Dataset
 from preflearn.errors import DataError, check_positive
+from preflearn.inference import Draws, State
 from preflearn.limits import check_limit
 from preflearn.models.base import BayesianModel
 from preflearn.results import Fit, Posterior
 from preflearn.results.questions import with_slips
-from preflearn.sampling import Draws, State
 
 MAX_ITEMS = 500
 # The Beta prior on the chance of a slip, which is cut to below a half.

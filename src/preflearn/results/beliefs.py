@@ -9,11 +9,11 @@ from preflearn.arrays import Array
 from preflearn.data import Rankings
 from preflearn.data.labels import locate
 from preflearn.errors import check_whole
+from preflearn.inference import seed_or_random
 from preflearn.results.individuals import placed_items
 from preflearn.results.people import has_individuals
 from preflearn.results.questions import Beliefs, chances_by_lead, chances_by_score
 from preflearn.results.ranks import RankSample
-from preflearn.sampling import seed_or_random
 
 
 def beliefs_of(source: Any, assessor: Any, newcomer: bool, cluster: int | None) -> Beliefs:

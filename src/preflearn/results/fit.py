@@ -9,6 +9,9 @@ import pandas as pd
 
 from preflearn.data import Data, Dataset
 from preflearn.errors import DataError, NotConverged, check_choice, check_whole, listed
+from preflearn.inference import Run, run_chains
+from preflearn.inference.runner import Changes
+from preflearn.inference.saved_run import restored_run, resumable, run_state
 from preflearn.results.answers import Answers
 from preflearn.results.arviz_export import to_arviz
 from preflearn.results.individuals import Individuals
@@ -16,9 +19,6 @@ from preflearn.results.plots import Plots
 from preflearn.results.posterior import Posterior
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
-from preflearn.sampling import Run, run_chains
-from preflearn.sampling.runner import Changes
-from preflearn.sampling.saved_run import restored_run, resumable, run_state
 
 _METHODS = {"mean": "mean", "most_probable": "most_probable", "cumulative": "cumulative"}
 _METHODS |= {"map": "most_probable", "cp": "cumulative"}

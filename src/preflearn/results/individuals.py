@@ -13,8 +13,8 @@ from preflearn.compiled import kernel
 from preflearn.data import Clicks, Dataset, Rankings, Ratings
 from preflearn.data.labels import locate, several
 from preflearn.data.ragged import rows_of
-from preflearn.sampling import thread_count
-from preflearn.sampling.progress import ProgressBar
+from preflearn.inference import thread_count
+from preflearn.inference.progress import ProgressBar
 
 
 class Individuals(ABC):

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
+from preflearn.inference import Draws, Quantity, Run, Sampler
 from preflearn.results.individuals import Individuals
 from preflearn.results.questions import with_slips
-from preflearn.sampling import Draws, Quantity, Run, Sampler
 
 if TYPE_CHECKING:
     from preflearn.results.fit import Fit

@@ -8,7 +8,7 @@ import pandas as pd
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Comparisons, Rankings
 from preflearn.errors import check_positive, check_whole
-from preflearn.sampling import seed_or_random
+from preflearn.inference import seed_or_random
 from preflearn.simulate.rankings import mallows
 from preflearn.simulate.scores import bradley_terry, labelled_scores
 

@@ -9,8 +9,8 @@ from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Clicks, Ratings
 from preflearn.data.ragged import offsets_of
 from preflearn.errors import check_positive, check_whole
+from preflearn.inference import seed_or_random
 from preflearn.limits import MAX_ITEMS, check_memory
-from preflearn.sampling import seed_or_random
 
 
 def ratings(

@@ -11,10 +11,10 @@ from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Rankings
 from preflearn.data.labels import item_index
 from preflearn.errors import check_positive, check_whole
+from preflearn.inference import seed_or_random
 from preflearn.permutations.distances import distance_code
 from preflearn.permutations.draws import draw_mallows
 from preflearn.results.answers import known_ranks
-from preflearn.sampling import seed_or_random
 
 
 def mallows(

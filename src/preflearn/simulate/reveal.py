@@ -15,7 +15,7 @@ from preflearn.data.ragged import offsets_of, rows_of
 from preflearn.data.rank_rows import RankRows
 from preflearn.data.rankings import Unranked
 from preflearn.errors import DataError, check_whole
-from preflearn.sampling import seed_or_random
+from preflearn.inference import seed_or_random
 
 
 def top_k(rankings: Rankings, k: Any) -> Rankings:

@@ -7,7 +7,7 @@ import pytest
 
 import preflearn as pf
 from preflearn.data import Dataset
-from preflearn.models.scores.pairs import merged_pairs, pairs_of
+from preflearn.data.pairs import merged_pairs, pairs_of
 
 TRUTH = np.linspace(0.6, -0.6, 4)
 SOURCES = {

@@ -12,8 +12,8 @@ from scipy.special import logsumexp
 import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
-from preflearn.models.scores import permanents
-from preflearn.models.scores.covariates import ItemDesign
+from preflearn.models.scores.likelihoods import permanents
+from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.priors import GammaPrior, LogPosterior, NormalPrior
 
 ITEMS = list("ABCDE")

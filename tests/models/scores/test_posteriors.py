@@ -9,8 +9,10 @@ from scipy.special import expit, log_expit, logsumexp, softmax
 
 import preflearn as pf
 from preflearn.data import Dataset
-from preflearn.models.scores import hamiltonian, posterior, tournament_terms
-from preflearn.sampling.diagnostics import diagnose
+from preflearn.inference import hmc
+from preflearn.inference.diagnostics import diagnose
+from preflearn.models.scores import posterior
+from preflearn.models.scores.likelihoods import tournament_terms
 
 ROWS, COUNTS = ["ABC", "BAC", "ACB"], [3, 1, 1]
 THREE = pf.Rankings.from_orderings(map(list, ROWS), counts=COUNTS)
@@ -31,7 +33,7 @@ def plane(reach, count):
 @pytest.fixture(params=["independent", "dense", "diagonal"])
 def method(request, monkeypatch):
     limit = np.inf if request.param == "independent" else 0
-    monkeypatch.setattr(hamiltonian, "_MOST_WEIGHT_SD", limit)
+    monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", limit)
     if request.param == "diagonal":
         monkeypatch.setattr(posterior, "_MOST_FOR_MATRIX", 0)
 
@@ -103,7 +105,7 @@ def test_results_without_upsets_keep_finite_scores():
 
 
 def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
-    monkeypatch.setattr(hamiltonian, "_MOST_WEIGHT_SD", 0)
+    monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", 0)
     monkeypatch.setattr(tournament_terms, "_MOST_QUICK", 2)
     test_three_items_under_a_normal_prior(pf.MallowsBradleyTerry)
     sampler = pf.MallowsBradleyTerry().posterior(Dataset(THREE)).sampler
@@ -111,7 +113,7 @@ def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
 
 
 def test_coarse_grids_guide_thurstone_and_leave_it_exact(monkeypatch):
-    monkeypatch.setattr(hamiltonian, "_MOST_WEIGHT_SD", 0)
+    monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", 0)
     test_three_items_under_a_normal_prior(pf.Thurstone)
     sampler = pf.Thurstone().posterior(Dataset(THREE)).sampler
     assert sampler.guide.seconds < sampler.target.seconds

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.sampling.diagnostics import diagnose
+from preflearn.inference.diagnostics import diagnose
 
 MODELS = [pf.BradleyTerry(), pf.PlackettLuce(), pf.Thurstone(), pf.MallowsBradleyTerry()]
 MODELS += [pf.HierarchicalBradleyTerry(), pf.PlackettLuce(assessor_covariates="age")]

@@ -8,7 +8,7 @@ from preflearn.io.reading.options import Kind, ReadOptions, Unranked
 
 if TYPE_CHECKING:
     from preflearn.data import Preferences
-    from preflearn.sampling.remote import Workers
+    from preflearn.inference.executors import Workers
 
 __all__ = ["ReadOptions", "read"]
 

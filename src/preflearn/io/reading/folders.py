@@ -17,6 +17,8 @@ import pyarrow as pa
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Preferences, Rankings
 from preflearn.errors import DataError, RowError, counted, listed, quoted
+from preflearn.inference import thread_count
+from preflearn.inference.executors import Courier, Workers
 from preflearn.io.reading.formats import as_frame, as_table
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.partitions import (
@@ -31,8 +33,6 @@ from preflearn.io.reading.reader import read_table
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import tidy
-from preflearn.sampling import thread_count
-from preflearn.sampling.remote import Courier, Workers
 
 _PARQUET_NAME = re.compile(r"\.(parquet|parq|pq)(\.(gzip|gz|snappy|zstd|zst|lz4|brotli))?$", re.I)
 # Hive and Athena give their files no suffix, and Spark may give them a number.

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, counted, listed
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.roles import is_role_name, place_of
 from preflearn.io.reading.table import Heading
-from preflearn.io.reading.values import is_number, keyword
+from preflearn.io.reading.values import is_number
 
 Row = Sequence[str]
 

@@ -19,13 +19,14 @@ from preflearn.data import tables
 from preflearn.data.labels import encode
 from preflearn.data.ragged import offsets_of, rows_of, take_rows
 from preflearn.data.rank_rows import RankRows, check_no_repeats
+from preflearn.data.spellings import keyword
 from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.io.reading.items import declared_items, shared_labels
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of, texts_of
-from preflearn.io.reading.values import Coded, as_labels, joined, keyword
+from preflearn.io.reading.values import Coded, as_labels, joined
 
 # What follows a label in a list: the end of the list, a worse item, or a tied one.
 END, THEN, TIED = "\0", "\1", "\2"

@@ -8,11 +8,12 @@ from preflearn.data import Clicks, Preferences, Rankings, Ratings, tables
 from preflearn.data.labels import encode
 from preflearn.data.ragged import cells_of, offsets_of, repeats, runs
 from preflearn.data.rank_rows import RankRows
+from preflearn.data.spellings import CLOCKS
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.io.reading.items import shared_labels
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.questions import has_question
-from preflearn.io.reading.roles import CLOCKS, Roles
+from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of
 
 _AMOUNTS = ["count", "counts", "clicks", "clicked", "click", "plays", "playcount", "views", "n"]

@@ -8,12 +8,13 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, tables
+from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, RowError, counted, listed, quoted
 from preflearn.io.reading.items import shared_labels
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of
-from preflearn.io.reading.values import keyword, parse_numbers
+from preflearn.io.reading.values import parse_numbers
 
 A_WINS, TIE, B_WINS, UNKNOWN = 1, 0, -1, 2
 

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from preflearn.errors import DataError, quoted
+from preflearn.inference.executors import Courier
 from preflearn.limits import check_memory
-from preflearn.sampling.remote import Courier
 
 # How often a distinct row occurs, and the number of its first occurrence in the whole log.
 TIMES, FIRST = "\x1ftimes", "\x1ffirst"

@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.data.spellings import CLOCKS, keyword
 from preflearn.errors import DataError, listed, quoted
 from preflearn.io.reading.lists import list_separator, lists_in_cells
 from preflearn.io.reading.options import ReadOptions, option
-from preflearn.io.reading.roles import CLOCKS, Roles, place_of
+from preflearn.io.reading.roles import Roles, place_of
 from preflearn.io.reading.table import Table
-from preflearn.io.reading.values import is_number, keyword
+from preflearn.io.reading.values import is_number
 
 PERSONAL_FACTS = {"age", "weight", "weights", "group", "gender", "sex", *CLOCKS}
 PERSONAL_FACTS |= {"student", "customer", "visitor", "worker", "voter"}

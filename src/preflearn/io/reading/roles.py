@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, check_choice, listed, quoted, suggestion
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.table import Table
-from preflearn.io.reading.values import ORDINALS, keyword, tidy
+from preflearn.io.reading.values import ORDINALS, tidy
 
 
 def _nouns(words: str) -> list[str]:
@@ -56,8 +57,6 @@ _NAMES = {
     "best": ["best", "most", "bestitem", "mostpreferred"],
     "worst": ["worst", "least", "worstitem", "leastpreferred"],
 }
-# Columns that stand in for a missing `time`.
-CLOCKS = ("period", "year", "season", "wave", "round", "quarter", "month", "week", "day")
 _KNOWN = {name for names in _NAMES.values() for name in names} | {"id", "name"}
 _ORDINAL = re.compile("|".join(ORDINALS))
 _PLACE = re.compile(

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -18,7 +17,6 @@ ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "
 ORDINALS += ["tenth", "eleventh", "twelfth"]
 ARROW_TEXT = getattr(pd.Index([""]).dtype, "storage", None) == "pyarrow"
 
-_NOT_A_WORD = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)(e[-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_POINT = re.compile(r"[-+]?(\d{1,3}([,' ]\d{3})+|\d+|(?=\.\d))(\.\d*)?(e[-+]?\d+)?")
@@ -44,11 +42,6 @@ def tidy_all(texts: Sequence[str]) -> list[str]:
 def mostly_differ(cells: Any) -> bool:
     """Whether few cells recur, as in a column of ids, times or comments."""
     return len(pd.Series(cells).unique()) > 0.95 * len(cells)
-
-
-def keyword(text: object) -> str:
-    """A heading or an outcome without its letter case, spaces and punctuation."""
-    return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", str(text)).casefold())
 
 
 def is_number(text: str) -> bool:
@@ -143,25 +136,3 @@ def worded_number(text: str, *, rank: bool) -> float:
         return np.nan
     upside_down = rank and int(match[1]) == 1 and _AT_THE_BOTTOM.search(text)
     return np.nan if upside_down else float(match[1])
-
-
-def parse_dates(texts: pd.Index) -> pd.DatetimeIndex | None:
-    """Dates in one format, or None if they are not, or if day and month could be swapped."""
-    readings = []
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
-        if not dates.hasnans:
-            return dates.tz_localize(None)
-        # Google Forms ends a time with its zone's name, which is the same for a whole file.
-        texts = texts.str.replace(r" (GMT[-+][\d:]+|(?![AP]M)[A-Z]{2,5})$", "", regex=True)
-        day_first = [False, True]
-        if re.match(r"\d{4}", texts[0]):
-            day_first = [False]
-        elif re.match(r"\d+\.", texts[0]):
-            day_first = [True]
-        for first in day_first:
-            dates = pd.to_datetime(texts, dayfirst=first, errors="coerce", utc=True)
-            if not dates.hasnans:
-                readings.append(dates.tz_localize(None))
-    return readings[0] if readings and readings[0].equals(readings[-1]) else None

@@ -9,10 +9,10 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Data, Preferences, Rankings
+from preflearn.data.orders import as_rankings
 from preflearn.data.ragged import rows_of, runs
 from preflearn.data.threads import in_threads
 from preflearn.models.base import Model
-from preflearn.models.scores.orders import as_rankings
 from preflearn.results import Estimate
 
 _ENTRIES_AT_ONCE = 2**17

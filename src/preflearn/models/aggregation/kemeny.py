@@ -11,11 +11,11 @@ from preflearn.arrays import Array
 from preflearn.compiled import compile_seconds
 from preflearn.compiled.random import new_stream
 from preflearn.data import Data, Dataset
+from preflearn.data.pairs import pairs_of
 from preflearn.errors import check_positive, check_whole
 from preflearn.limits import check_limit
 from preflearn.models.aggregation.linear_ordering import LinearOrdering
 from preflearn.models.base import Model
-from preflearn.models.scores.pairs import pairs_of
 from preflearn.results import Estimate
 from preflearn.results.ranks import ranks_of_order
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.inference.progress import ProgressBar
 from preflearn.models.factorization.context import Context
 from preflearn.models.factorization.observations import Observations
 from preflearn.models.factorization.problem import Problem, Settings
 from preflearn.models.factorization.training import MOST_ITERATIONS, SGD_PASSES, Solution, Training
 from preflearn.models.factorization.tuning import Search, Validation
 from preflearn.models.factorization.workers import Workers
-from preflearn.sampling.progress import ProgressBar
 
 if TYPE_CHECKING:
     from preflearn.models.factorization.model import MatrixFactorization

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from preflearn.data import Data, Dataset
 from preflearn.errors import check_choice, check_positive, check_whole, quoted
+from preflearn.inference import seed_or_random
 from preflearn.models.base import Model
 from preflearn.models.factorization.features import read_features
 from preflearn.models.factorization.fit import Factorization
 from preflearn.models.factorization.learning import learn
 from preflearn.models.factorization.observations import Observations, interactions
-from preflearn.sampling import seed_or_random
 
 MAX_FACTORS = 4096
 MAX_CONFIDENCE = 1e6

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.sampling import thread_count
+from preflearn.inference import thread_count
 
 T = TypeVar("T")
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.inference import State
 from preflearn.models.mallows import latent_kernels as kernels
 from preflearn.models.mallows import walk
 from preflearn.models.mallows.estimates import swap_gains
@@ -23,7 +24,6 @@ from preflearn.models.mallows.latent_kernels import Effort, Parameters
 from preflearn.models.mallows.mistakes import FORBIDDEN, NONE, fill_penalties
 from preflearn.models.mallows.points import Point
 from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, SPEARMAN, ULAM
-from preflearn.sampling import State
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.posterior import MallowsPosterior

@@ -10,6 +10,7 @@ from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
+from preflearn.inference import State
 from preflearn.models.mallows import latent_kernels as kernels
 from preflearn.models.mallows import moves
 from preflearn.models.mallows.engine import Engine
@@ -19,7 +20,6 @@ from preflearn.models.mallows.latent_kernels import Effort, Parameters, Problem
 from preflearn.models.mallows.likelihood import shares_of, summed_out
 from preflearn.models.mallows.points import Point
 from preflearn.results import Fit, Individuals
-from preflearn.sampling import State
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.posterior import MallowsPosterior

@@ -8,6 +8,10 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
+from preflearn.inference import Draws, State
+from preflearn.inference.convergence import NEARLY_CONSTANT_SD
+from preflearn.inference.diagnostics import diagnose
+from preflearn.inference.mode_search import known_modes
 from preflearn.limits import check_memory
 from preflearn.models.mallows import near_ties, tempering
 from preflearn.models.mallows.engine import Engine
@@ -15,11 +19,7 @@ from preflearn.models.mallows.group import one_each
 from preflearn.models.mallows.mistakes import named
 from preflearn.models.mallows.points import MallowsLandscape, Point
 from preflearn.models.mallows.posterior import SearchedPosterior
-from preflearn.models.mixtures.search import known_modes
 from preflearn.results.ranks import ranks_of_order
-from preflearn.sampling import Draws, State
-from preflearn.sampling.convergence import NEARLY_CONSTANT_SD
-from preflearn.sampling.diagnostics import diagnose
 
 # With fewer people, their latent rankings cannot trap the consensus, and no search is needed.
 _CROWD = 300

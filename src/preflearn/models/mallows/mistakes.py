@@ -12,7 +12,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, maths
 from preflearn.compiled.random import exponential, uniform
-from preflearn.sampling import Draws
+from preflearn.inference import Draws
 
 NONE, BERNOULLI, LOGISTIC = range(3)
 KINDS = {"none": NONE, "bernoulli": BERNOULLI, "logistic": LOGISTIC}

@@ -9,6 +9,8 @@ import pandas as pd
 from preflearn.data import Comparisons, Data, Dataset, Rankings
 from preflearn.data.labels import locate
 from preflearn.errors import DataError, check_choice, check_positive, check_whole
+from preflearn.inference import seed_or_random
+from preflearn.inference.cluster_labels import check_cluster_count
 from preflearn.models.base import BayesianModel
 from preflearn.models.mallows.evidence import Contradiction, Evidence, gather, tie_notes
 from preflearn.models.mallows.fit import MallowsFit
@@ -17,10 +19,8 @@ from preflearn.models.mallows.maximum import maximize
 from preflearn.models.mallows.posterior import MallowsPosterior
 from preflearn.models.mallows.summed import SummedPosterior, worth_summing
 from preflearn.models.mallows.table import TablePosterior, has_table
-from preflearn.models.mixtures.labels import check_cluster_count
 from preflearn.permutations.distances import distance_code
 from preflearn.results import Estimate
-from preflearn.sampling import seed_or_random
 
 MISTAKES = ("auto", "none", "bernoulli", "logistic")
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
+from preflearn.inference.cluster_labels import matching
+from preflearn.inference.mode_search import Landscape
 from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mixtures.labels import matching
-from preflearn.models.mixtures.search import Landscape
 
 
 class Point(NamedTuple):

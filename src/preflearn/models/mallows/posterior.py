@@ -10,6 +10,9 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.errors import DataError
+from preflearn.inference import Draws, Quantity, State
+from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
+from preflearn.inference.searching import SearchingSampler
 from preflearn.models.mallows.dispersion import Dispersion
 from preflearn.models.mallows.estimates import annealed_log_likelihoods
 from preflearn.models.mallows.evidence import Contradiction, Evidence, gather
@@ -24,13 +27,10 @@ from preflearn.models.mallows.mistakes import (
     mistake_probabilities,
 )
 from preflearn.models.mallows.points import MallowsLandscape, Point
-from preflearn.models.mixtures.labels import mixture_quantities, relabel, surplus_notes
-from preflearn.models.mixtures.searching import SearchingSampler
 from preflearn.permutations.distances import SPEARMAN, distance_code
 from preflearn.permutations.partition import agreement, partition_table
 from preflearn.results import Fit, Individuals, Posterior
 from preflearn.results.questions import with_slips
-from preflearn.sampling import Draws, Quantity, State
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.model import Mallows

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.inference import Draws, State
+from preflearn.inference.mode_search import find_best, known_modes
 from preflearn.models.mallows import summed_kernels as kernels
 from preflearn.models.mallows.dispersion import MOST_LOG_RATE
 from preflearn.models.mallows.evidence import Evidence
@@ -20,10 +22,8 @@ from preflearn.models.mallows.likelihood import (
 from preflearn.models.mallows.points import MallowsLandscape, Point
 from preflearn.models.mallows.posterior import SearchedPosterior
 from preflearn.models.mallows.table import first_guess
-from preflearn.models.mixtures.search import find_best, known_modes
 from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL
 from preflearn.results.ranks import ranks_of_order
-from preflearn.sampling import Draws, State
 
 _DIFFERENCE = 1e-5
 _FEW_ITEMS = 16

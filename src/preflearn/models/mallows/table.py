@@ -7,15 +7,15 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
+from preflearn.inference import Draws, State
+from preflearn.inference.mode_search import MOST_MODES, NEGLIGIBLE
 from preflearn.limits import check_memory
 from preflearn.models.mallows import table_kernels
 from preflearn.models.mallows.dispersion import LEAST_LOG_RATE, MOST_LOG_RATE
 from preflearn.models.mallows.evidence import Evidence
 from preflearn.models.mallows.posterior import MallowsPosterior
-from preflearn.models.mixtures.search import MOST_MODES, NEGLIGIBLE
 from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, SPEARMAN, ULAM
 from preflearn.results.ranks import ranks_of_order
-from preflearn.sampling import Draws, State
 
 _WARM_UP_STEPS = 40
 

@@ -13,6 +13,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import below, exponential, fill_noise
+from preflearn.inference import State
 from preflearn.models.mallows import columns
 from preflearn.models.mallows.dispersion import Dispersion
 from preflearn.models.mallows.engine import Engine
@@ -26,7 +27,6 @@ from preflearn.models.mallows.latent_kernels import (
 )
 from preflearn.models.mallows.mistakes import NONE
 from preflearn.permutations.partition import log_variance
-from preflearn.sampling import State
 
 MOST_RUNGS = 24
 _TRADED = ("orders", "mistakes", "ranks")

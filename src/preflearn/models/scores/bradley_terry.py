@@ -6,9 +6,9 @@ from typing import Any, Literal
 from preflearn.data import Dataset
 from preflearn.errors import check_choice
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
-from preflearn.models.scores.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.pair_terms import LogisticPairs
+from preflearn.models.scores.likelihoods.term import Likelihood
 from preflearn.models.scores.model import PairModel
-from preflearn.models.scores.pair_terms import LogisticPairs
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,10 +12,10 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
 from preflearn.display.overview import Overview, Table
+from preflearn.inference import Draws, Run
 from preflearn.models.scores.posterior import SmoothPosterior, score_draws
+from preflearn.models.scores.predictors.slopes import Sloped
 from preflearn.models.scores.results import MOST_PREDICTIVE_DRAWS, ScoreFit
-from preflearn.models.scores.slopes import Sloped
-from preflearn.sampling import Draws, Run
 
 _CELLS_AT_ONCE = 2**21
 

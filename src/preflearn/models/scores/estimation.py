@@ -10,11 +10,12 @@ from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
 from preflearn.data.notes import condensed
 from preflearn.errors import DataError, listed, quoted, suggestion
+from preflearn.inference.objective import Objective
+from preflearn.inference.optimize import cholesky, maximize
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
-from preflearn.models.scores.covariates import ItemDesign
-from preflearn.models.scores.likelihood import Likelihood, Objective
-from preflearn.models.scores.optimize import cholesky, maximize
+from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.results import NORMAL_95, ScoreEstimate
 from preflearn.models.scores.variances import sampled_variances
 

@@ -11,7 +11,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data.labels import positions
 from preflearn.errors import DataError, check_positive, listed, quoted
-from preflearn.models.scores.likelihood import Term
+from preflearn.models.scores.likelihoods.term import Term
 
 DEFAULT_STRENGTH = 10
 _WIDEST_RANGE = 50

@@ -10,9 +10,12 @@ from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
 from preflearn.errors import DataError, check_positive
-from preflearn.models.scores.covariates import ItemDesign
+from preflearn.inference.optimize import maximize, one_blas_thread
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
-from preflearn.models.scores.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.pair_terms import LogisticPairs
+from preflearn.models.scores.likelihoods.permanents import MOST_EXACT, draw_places
+from preflearn.models.scores.likelihoods.term import Likelihood, OrderTerm
+from preflearn.models.scores.likelihoods.tournament_terms import TournamentOrders
 from preflearn.models.scores.model import (
     ScoreModel,
     add_pairs,
@@ -21,12 +24,8 @@ from preflearn.models.scores.model import (
     normal_prior,
     noted_orders,
 )
-from preflearn.models.scores.optimize import maximize, one_blas_thread
-from preflearn.models.scores.orders import OrderTerm
-from preflearn.models.scores.pair_terms import LogisticPairs
-from preflearn.models.scores.permanents import MOST_EXACT, draw_places
+from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.priors import LogPosterior, NormalPrior, Prior
-from preflearn.models.scores.tournament_terms import TournamentOrders
 
 _MOST_WITHOUT_PLACES = 0.05
 _ROUNDS = 20

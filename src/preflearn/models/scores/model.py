@@ -10,19 +10,19 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings, tables
+from preflearn.data.gaps import free_slots, has_inner_gap, is_best_and_worst
+from preflearn.data.orders import Orders, orders_of
+from preflearn.data.pairs import covariate_columns, is_split, pairs_of
 from preflearn.errors import DataError, check_choice, check_positive, counted, quoted
+from preflearn.inference.optimize import one_blas_thread
 from preflearn.models.base import BayesianModel
 from preflearn.models.scores.context_fit import ContextFit
-from preflearn.models.scores.covariates import ItemDesign
 from preflearn.models.scores.estimation import estimate
-from preflearn.models.scores.gaps import free_slots, has_inner_gap, is_best_and_worst
 from preflearn.models.scores.known_scores import KnownScores, check_prior_scores
-from preflearn.models.scores.likelihood import Likelihood, Parameter
-from preflearn.models.scores.optimize import one_blas_thread
-from preflearn.models.scores.orders import Orders, OrderTerm, orders_of
-from preflearn.models.scores.pair_terms import PairTerm
-from preflearn.models.scores.pairs import covariate_columns, is_split, pairs_of
+from preflearn.models.scores.likelihoods.pair_terms import PairTerm
+from preflearn.models.scores.likelihoods.term import Likelihood, OrderTerm, Parameter
 from preflearn.models.scores.posterior import SmoothPosterior
+from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.priors import LearnedPrior, NormalPrior, Prior
 from preflearn.models.scores.results import ScoreEstimate, ScoreFit
 from preflearn.results import Posterior

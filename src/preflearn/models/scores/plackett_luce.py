@@ -6,18 +6,21 @@ from typing import Any, Literal
 import numpy as np
 
 from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
+from preflearn.data.gaps import is_best_and_worst
+from preflearn.data.orders import Orders
 from preflearn.errors import DataError, check_choice, check_positive, check_whole
+from preflearn.inference import seed_or_random
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
-from preflearn.models.scores.gaps import is_best_and_worst
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
-from preflearn.models.scores.likelihood import Likelihood, Parameter
-from preflearn.models.scores.luce import LuceOrders, luce_term
-from preflearn.models.scores.luce_mixtures.fit import LuceFit, LuceMixtureFit
-from preflearn.models.scores.luce_mixtures.maximum import maximize
-from preflearn.models.scores.luce_mixtures.nonparametric import NonparametricPosterior
-from preflearn.models.scores.luce_mixtures.posterior import FinitePosterior
-from preflearn.models.scores.luce_ties import DavidsonTies, UnorderedTies
+from preflearn.models.scores.likelihoods.luce import LuceOrders, luce_term
+from preflearn.models.scores.likelihoods.luce_ties import DavidsonTies, UnorderedTies
+from preflearn.models.scores.likelihoods.pair_terms import LogisticPairs
+from preflearn.models.scores.likelihoods.term import Likelihood, OrderTerm, Parameter
+from preflearn.models.scores.mixture.fit import LuceFit, LuceMixtureFit
+from preflearn.models.scores.mixture.maximum import maximize
+from preflearn.models.scores.mixture.nonparametric import NonparametricPosterior
+from preflearn.models.scores.mixture.posterior import FinitePosterior
 from preflearn.models.scores.model import (
     ScoreModel,
     add_pairs,
@@ -26,11 +29,8 @@ from preflearn.models.scores.model import (
     normal_prior,
     noted_orders,
 )
-from preflearn.models.scores.orders import Orders, OrderTerm
-from preflearn.models.scores.pair_terms import LogisticPairs
 from preflearn.models.scores.priors import GammaPrior, Prior
 from preflearn.results import Posterior
-from preflearn.sampling import seed_or_random
 
 _LARGEST_AUTOMATIC_TIE = 6
 _LARGEST_DAVIDSON_TIE = 30

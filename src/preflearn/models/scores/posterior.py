@@ -9,16 +9,16 @@ from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
 from preflearn.data.notes import condensed
+from preflearn.inference import Draws, Quantity, Run, State
+from preflearn.inference.hmc import Hamiltonian
+from preflearn.inference.optimize import Maximum, cholesky, maximize, one_blas_thread
 from preflearn.models.scores.connectivity import separate_groups
-from preflearn.models.scores.covariates import Context, ItemDesign
-from preflearn.models.scores.hamiltonian import Hamiltonian
-from preflearn.models.scores.likelihood import Likelihood
-from preflearn.models.scores.optimize import Maximum, cholesky, maximize, one_blas_thread
+from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.predictors.covariates import Context, ItemDesign
+from preflearn.models.scores.predictors.slopes import Sloped
 from preflearn.models.scores.priors import LearnedPrior, LogPosterior, Prior
-from preflearn.models.scores.slopes import Sloped
 from preflearn.results import Fit, Posterior
 from preflearn.results.ranks import ranks_of_scores
-from preflearn.sampling import Draws, Quantity, Run, State
 
 _MOST_FOR_MATRIX = 1000
 _MOST_SECONDS_FOR_MATRIX = 5.0

@@ -11,8 +11,9 @@ from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
-from preflearn.models.scores.covariates import ItemDesign
-from preflearn.models.scores.likelihood import Likelihood, Objective
+from preflearn.inference.objective import Objective
+from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.predictors.covariates import ItemDesign
 
 # The typical spread counts as this many items.
 _STEADYING_ITEMS = 4

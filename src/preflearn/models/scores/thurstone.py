@@ -8,14 +8,14 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences
+from preflearn.data.orders import Orders
 from preflearn.errors import DataError
 from preflearn.limits import check_limit, check_memory
-from preflearn.models.scores.gaussian_orders import GaussianOrders
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
-from preflearn.models.scores.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.gaussian_orders import GaussianOrders
+from preflearn.models.scores.likelihoods.pair_terms import ProbitPairs
+from preflearn.models.scores.likelihoods.term import Likelihood, OrderTerm
 from preflearn.models.scores.model import PairModel, exact_orders, noted_orders
-from preflearn.models.scores.orders import Orders, OrderTerm
-from preflearn.models.scores.pair_terms import ProbitPairs
 
 MOST_RANKED = 300
 _MOST_SECONDS = 5.0

@@ -1,0 +1,1 @@
+"""A consensus that changes over time."""

@@ -1,0 +1,1 @@
+"""Scores that change over time."""

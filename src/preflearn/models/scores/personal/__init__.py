@@ -1,0 +1,1 @@
+"""Scores that each assessor has for herself."""
