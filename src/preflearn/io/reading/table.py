@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
+from preflearn.data.spellings import keyword, parse_dates
 from preflearn.data.tables import refuse
 from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, counted, listed
@@ -196,7 +197,7 @@ class Table:
             labels = labels.astype(str)
             if values.is_number(labels[0]) and labels[0].count(".") < 2:
                 return self.covariate(name)
-            if (dates := values.parse_dates(labels)) is not None:
+            if (dates := parse_dates(labels)) is not None:
                 return pd.Series(dates.array.take(codes, allow_fill=True))
             self.notes.append("The times were kept as text, since their format is not certain.")
         return self.covariate(name)
@@ -221,7 +222,7 @@ class Table:
         rest = ((name, cell) for name, cell in last if pd.notna(cell))
         name, word = next(rest)
         if (
-            values.keyword(word) in _TOTALS
+            keyword(word) in _TOTALS
             and all(values.is_number(str(cell)) for _, cell in rest)
             and not any((self.cells[other].iloc[:-1] == word).any() for other in self._text())
         ):
