@@ -13,7 +13,7 @@ _HOMES = {
     "Comparisons": "data",
     "DataError": "errors",
     "DynamicBradleyTerry": "models.scores.over_time.bradley_terry",
-    "DynamicMallows": "models.mallows.over_time.model",
+    "DynamicMallows": "models.mallows.dynamic",
     "Fit": "results",
     "HierarchicalBradleyTerry": "models.scores",
     "Kemeny": "models.aggregation",
@@ -65,7 +65,7 @@ if TYPE_CHECKING:
     from preflearn.models.choice import choose_model as choose_model
     from preflearn.models.factorization import MatrixFactorization as MatrixFactorization
     from preflearn.models.mallows import Mallows as Mallows
-    from preflearn.models.mallows.over_time.model import DynamicMallows as DynamicMallows
+    from preflearn.models.mallows.dynamic import DynamicMallows as DynamicMallows
     from preflearn.models.noisy_sort import NoisySort as NoisySort
     from preflearn.models.scores import BradleyTerry as BradleyTerry
     from preflearn.models.scores import HierarchicalBradleyTerry as HierarchicalBradleyTerry

@@ -20,7 +20,7 @@ from enumeration import (
 from scipy.special import betaln, logit
 
 import preflearn as pf
-from preflearn.models.mallows import latent
+from preflearn.models.mallows.samplers.latent import sampler as latent
 
 _ = np.nan
 RANKS = {

@@ -11,10 +11,10 @@ from scipy.special import log_softmax, logit, logsumexp
 import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
-from preflearn.models.mallows.estimates import annealed_log_likelihoods
-from preflearn.models.mallows.evidence import gather
-from preflearn.models.mallows.likelihood import log_likelihoods, summed_out
-from preflearn.models.mallows.mistakes import BERNOULLI, NONE
+from preflearn.models.mallows.likelihood.marginal import log_likelihoods, summed_out
+from preflearn.models.mallows.likelihood.mistakes import BERNOULLI, NONE
+from preflearn.models.mallows.profiles import gather
+from preflearn.models.mallows.samplers.latent.annealed_likelihood import annealed_log_likelihoods
 
 _ = np.nan
 

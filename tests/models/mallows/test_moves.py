@@ -10,10 +10,10 @@ import preflearn as pf
 from preflearn.compiled import kernel
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
-from preflearn.models.mallows import near_ties, swaps
-from preflearn.models.mallows.engine import Engine
-from preflearn.models.mallows.mistakes import FORBIDDEN
-from preflearn.models.mallows.points import Point
+from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN
+from preflearn.models.mallows.samplers.latent import near_ties, swaps
+from preflearn.models.mallows.samplers.latent.stepper import Engine
+from preflearn.models.mallows.samplers.search import Point
 
 SLIP = 0.2
 

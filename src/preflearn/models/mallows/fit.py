@@ -9,12 +9,12 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
 from preflearn.data import Comparisons, Rankings
-from preflearn.models.mallows.evidence import Evidence, gather
 from preflearn.models.mallows.individuals import MallowsIndividuals
-from preflearn.models.mallows.latent import LatentPosterior
-from preflearn.models.mallows.likelihood import shares_of, summed_out
-from preflearn.models.mallows.mistakes import NONE, mistake_probabilities
+from preflearn.models.mallows.likelihood.marginal import shares_of, summed_out
+from preflearn.models.mallows.likelihood.mistakes import NONE, mistake_probabilities
 from preflearn.models.mallows.posterior import MallowsPosterior
+from preflearn.models.mallows.profiles import Evidence, gather
+from preflearn.models.mallows.samplers.latent.sampler import LatentPosterior
 from preflearn.permutations.partition import mean_distance
 from preflearn.results import Fit, Individuals
 

@@ -11,14 +11,14 @@ from preflearn.compiled import kernel
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
 from preflearn.inference import State
-from preflearn.models.mallows import latent_kernels as kernels
-from preflearn.models.mallows import moves
-from preflearn.models.mallows.engine import Engine
-from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mallows.group import Buffers, carry
-from preflearn.models.mallows.latent_kernels import Effort, Parameters, Problem
-from preflearn.models.mallows.likelihood import shares_of, summed_out
-from preflearn.models.mallows.points import Point
+from preflearn.models.mallows.likelihood.marginal import shares_of, summed_out
+from preflearn.models.mallows.profiles import Evidence
+from preflearn.models.mallows.samplers import proposals as moves
+from preflearn.models.mallows.samplers.latent import kernels
+from preflearn.models.mallows.samplers.latent.kernels import Effort, Parameters, Problem
+from preflearn.models.mallows.samplers.latent.layout import Buffers, carry
+from preflearn.models.mallows.samplers.latent.stepper import Engine
+from preflearn.models.mallows.samplers.search import Point
 from preflearn.results import Fit, Individuals
 
 if TYPE_CHECKING:

@@ -12,13 +12,13 @@ from preflearn.errors import DataError, check_choice, check_positive, check_whol
 from preflearn.inference import seed_or_random
 from preflearn.inference.cluster_labels import check_cluster_count
 from preflearn.models.base import BayesianModel
-from preflearn.models.mallows.evidence import Contradiction, Evidence, gather, tie_notes
 from preflearn.models.mallows.fit import MallowsFit
-from preflearn.models.mallows.latent import LatentPosterior
-from preflearn.models.mallows.maximum import maximize
+from preflearn.models.mallows.mle import maximize
 from preflearn.models.mallows.posterior import MallowsPosterior
-from preflearn.models.mallows.summed import SummedPosterior, worth_summing
-from preflearn.models.mallows.table import TablePosterior, has_table
+from preflearn.models.mallows.profiles import Contradiction, Evidence, gather, tie_notes
+from preflearn.models.mallows.samplers.latent.sampler import LatentPosterior
+from preflearn.models.mallows.samplers.marginal.sampler import SummedPosterior, worth_summing
+from preflearn.models.mallows.samplers.table.sampler import TablePosterior, has_table
 from preflearn.permutations.distances import distance_code
 from preflearn.results import Estimate
 

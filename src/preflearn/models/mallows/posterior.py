@@ -13,20 +13,25 @@ from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity, State
 from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
 from preflearn.inference.searching import SearchingSampler
-from preflearn.models.mallows.dispersion import Dispersion
-from preflearn.models.mallows.estimates import annealed_log_likelihoods
-from preflearn.models.mallows.evidence import Contradiction, Evidence, gather
 from preflearn.models.mallows.individuals import MallowsIndividuals
-from preflearn.models.mallows.leads import around_consensus
-from preflearn.models.mallows.likelihood import Profiles, log_likelihoods, shares_of, summed_out
-from preflearn.models.mallows.mistakes import (
+from preflearn.models.mallows.likelihood.dispersion import Dispersion
+from preflearn.models.mallows.likelihood.marginal import (
+    Profiles,
+    log_likelihoods,
+    shares_of,
+    summed_out,
+)
+from preflearn.models.mallows.likelihood.mistakes import (
     KINDS,
     NONE,
     Mistakes,
     from_named,
     mistake_probabilities,
 )
-from preflearn.models.mallows.points import MallowsLandscape, Point
+from preflearn.models.mallows.new_assessor import around_consensus
+from preflearn.models.mallows.profiles import Contradiction, Evidence, gather
+from preflearn.models.mallows.samplers.latent.annealed_likelihood import annealed_log_likelihoods
+from preflearn.models.mallows.samplers.search import MallowsLandscape, Point
 from preflearn.permutations.distances import SPEARMAN, distance_code
 from preflearn.permutations.partition import agreement, partition_table
 from preflearn.results import Fit, Individuals, Posterior

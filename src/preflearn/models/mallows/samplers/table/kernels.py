@@ -12,8 +12,8 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import below, exponential, fill_noise, shuffle
-from preflearn.models.mallows import moves
-from preflearn.models.mallows.dispersion import Dispersion, draw_log_rate, slice_width
+from preflearn.models.mallows.likelihood.dispersion import Dispersion, draw_log_rate, slice_width
+from preflearn.models.mallows.samplers import proposals as moves
 from preflearn.permutations.distances import FOOTRULE, KENDALL, SPEARMAN
 
 # A move that costs nothing is made nine times in ten, so that no sweep is deterministic.

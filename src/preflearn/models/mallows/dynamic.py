@@ -6,7 +6,7 @@ from preflearn.data import Dataset
 from preflearn.data.periods import check_period
 from preflearn.errors import check_choice, check_positive
 from preflearn.models.base import BayesianModel
-from preflearn.models.mallows.over_time.paths import PathPosterior
+from preflearn.models.mallows.samplers.over_time.sampler import PathPosterior
 from preflearn.permutations.distances import distance_code
 from preflearn.results.over_time import DynamicFit
 

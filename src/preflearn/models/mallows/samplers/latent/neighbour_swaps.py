@@ -10,9 +10,9 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.random import fill_noise
-from preflearn.models.mallows.columns import step_cost
-from preflearn.models.mallows.group import TILE, Buffers, Group, People
-from preflearn.models.mallows.swaps import LAZINESS
+from preflearn.models.mallows.likelihood.distances import step_cost
+from preflearn.models.mallows.samplers.latent.layout import TILE, Buffers, Group, People
+from preflearn.models.mallows.samplers.latent.swaps import LAZINESS
 from preflearn.permutations.distances import KENDALL
 
 MOST_ITEMS = 256

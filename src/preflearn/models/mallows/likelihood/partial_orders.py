@@ -12,8 +12,8 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, maths
 from preflearn.data.ragged import distinct_rows, offsets_of
-from preflearn.models.mallows.columns import step_cost
-from preflearn.models.mallows.evidence import Evidence
+from preflearn.models.mallows.likelihood.distances import step_cost
+from preflearn.models.mallows.profiles import Evidence
 from preflearn.permutations.distances import KENDALL
 
 _MOST_ITEMS, _MOST_LINKS = 30, 400_000

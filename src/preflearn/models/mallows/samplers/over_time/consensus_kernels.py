@@ -14,13 +14,14 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp
 from preflearn.compiled.random import below, exponential, uniform
-from preflearn.models.mallows import columns, moves
-from preflearn.models.mallows.columns import step_cost
-from preflearn.models.mallows.dispersion import (
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.likelihood.dispersion import (
     Dispersion,
     draw_log_rate,
 )
-from preflearn.models.mallows.over_time.rate_kernels import RateTerms, move_rates
+from preflearn.models.mallows.likelihood.distances import step_cost
+from preflearn.models.mallows.samplers import proposals as moves
+from preflearn.models.mallows.samplers.over_time.rate_kernels import RateTerms, move_rates
 from preflearn.permutations.distances import FOOTRULE, HAMMING, SPEARMAN
 
 # The entries of a state's "numbers".

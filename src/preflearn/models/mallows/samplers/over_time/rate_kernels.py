@@ -6,8 +6,13 @@ from typing import NamedTuple
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import below, exponential, normal, uniform
-from preflearn.models.mallows import moves
-from preflearn.models.mallows.dispersion import LEAST_LOG_RATE, MOST_LOG_RATE, Dispersion, log_prior
+from preflearn.models.mallows.likelihood.dispersion import (
+    LEAST_LOG_RATE,
+    MOST_LOG_RATE,
+    Dispersion,
+    log_prior,
+)
+from preflearn.models.mallows.samplers import proposals as moves
 from preflearn.permutations.partition import log_z
 
 

@@ -8,18 +8,26 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import below, exponential, log_gamma, shuffle, uniform
-from preflearn.models.mallows import columns, moves
-from preflearn.models.mallows.dispersion import Dispersion, draw_log_rate
-from preflearn.models.mallows.group import Buffers, Group, People, carry, members_of, subgroup
-from preflearn.models.mallows.mistakes import (
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.likelihood.dispersion import Dispersion, draw_log_rate
+from preflearn.models.mallows.likelihood.mistakes import (
     FORBIDDEN,
     NONE,
     Mistakes,
     draw_mistakes,
     fill_penalties,
 )
-from preflearn.models.mallows.swaps import sweep, tally_leads
-from preflearn.models.mallows.walk import walk
+from preflearn.models.mallows.samplers import proposals as moves
+from preflearn.models.mallows.samplers.latent.layout import (
+    Buffers,
+    Group,
+    People,
+    carry,
+    members_of,
+    subgroup,
+)
+from preflearn.models.mallows.samplers.latent.neighbour_swaps import walk
+from preflearn.models.mallows.samplers.latent.swaps import sweep, tally_leads
 from preflearn.permutations.partition import log_z
 
 

@@ -8,9 +8,9 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.maths import count_bits, exp32, log32
 from preflearn.compiled.random import below, exponential, fill_noise, uniform
-from preflearn.models.mallows import columns
-from preflearn.models.mallows.group import FOCUS, WORD, Buffers, Group, People
-from preflearn.models.mallows.mistakes import FORBIDDEN
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN
+from preflearn.models.mallows.samplers.latent.layout import FOCUS, WORD, Buffers, Group, People
 
 # Some swaps that cost nothing are refused, or all the columns would make the same ones.
 LAZINESS = np.float32(0.1)

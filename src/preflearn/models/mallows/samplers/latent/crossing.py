@@ -12,9 +12,9 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp32, log32
 from preflearn.compiled.random import below, uniform
-from preflearn.models.mallows import columns
-from preflearn.models.mallows.group import Buffers, Group
-from preflearn.models.mallows.swaps import measure, offer
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.samplers.latent.layout import Buffers, Group
+from preflearn.models.mallows.samplers.latent.swaps import measure, offer
 
 SWAPS_A_LEVEL = 5
 

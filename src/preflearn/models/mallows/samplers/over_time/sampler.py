@@ -14,13 +14,18 @@ from preflearn.data.ragged import offsets_of
 from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity, State
 from preflearn.limits import check_memory
-from preflearn.models.mallows.columns import new_scratch
-from preflearn.models.mallows.dispersion import Dispersion
-from preflearn.models.mallows.evidence import Contradiction, Evidence, gather, tie_notes
-from preflearn.models.mallows.group import one_each
-from preflearn.models.mallows.leads import around_consensus
-from preflearn.models.mallows.over_time import path_kernels as kernels
-from preflearn.models.mallows.over_time.path_kernels import LOG_BETA, LOG_DRIFT, REACH, Chain
+from preflearn.models.mallows.likelihood.dispersion import Dispersion
+from preflearn.models.mallows.likelihood.distances import new_scratch
+from preflearn.models.mallows.new_assessor import around_consensus
+from preflearn.models.mallows.profiles import Contradiction, Evidence, gather, tie_notes
+from preflearn.models.mallows.samplers.latent.layout import one_each
+from preflearn.models.mallows.samplers.over_time import consensus_kernels as kernels
+from preflearn.models.mallows.samplers.over_time.consensus_kernels import (
+    LOG_BETA,
+    LOG_DRIFT,
+    REACH,
+    Chain,
+)
 from preflearn.permutations.distances import FOOTRULE, KENDALL, SPEARMAN, distance_code
 from preflearn.permutations.draws import draw_mallows
 from preflearn.permutations.partition import agreement, partition_table
@@ -28,7 +33,7 @@ from preflearn.results.over_time import MOST_AHEAD, DynamicPosterior
 from preflearn.results.questions import with_slips
 
 if TYPE_CHECKING:
-    from preflearn.models.mallows.over_time.model import DynamicMallows
+    from preflearn.models.mallows.dynamic import DynamicMallows
 
 _WARM_UP_STEPS = 60
 # Forecasts are drawn in groups of draws with nearly the same β.

@@ -11,9 +11,9 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.inference import State
-from preflearn.models.mallows.crossing import SWAPS_A_LEVEL, cross
-from preflearn.models.mallows.engine import Engine
-from preflearn.models.mallows.latent_kernels import Parameters
+from preflearn.models.mallows.samplers.latent.crossing import SWAPS_A_LEVEL, cross
+from preflearn.models.mallows.samplers.latent.kernels import Parameters
+from preflearn.models.mallows.samplers.latent.stepper import Engine
 
 # `state["crossings"]` has these for each cluster and pair. The chance is of a try in a step.
 _LEVELS, _CHANCE, _VARIANCE = range(3)

@@ -8,7 +8,7 @@ from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.inference.cluster_labels import matching
 from preflearn.inference.mode_search import Landscape
-from preflearn.models.mallows.evidence import Evidence
+from preflearn.models.mallows.profiles import Evidence
 
 
 class Point(NamedTuple):

@@ -8,7 +8,7 @@ import math
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper
-from preflearn.models.mallows.dispersion import kendall_factor
+from preflearn.models.mallows.likelihood.dispersion import kendall_factor
 from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL
 
 MOST_SPEARMAN_CELL = 12

@@ -9,13 +9,13 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
 from preflearn.inference.mode_search import find_best
-from preflearn.models.mallows import mistakes
-from preflearn.models.mallows.latent import LatentPosterior
-from preflearn.models.mallows.likelihood import evaluation_seconds, shares_of, summed_out
-from preflearn.models.mallows.points import Point
+from preflearn.models.mallows.likelihood import mistakes
+from preflearn.models.mallows.likelihood.marginal import evaluation_seconds, shares_of, summed_out
 from preflearn.models.mallows.posterior import MallowsPosterior
-from preflearn.models.mallows.summed import ExactLandscape
-from preflearn.models.mallows.table import TablePosterior, local_optima
+from preflearn.models.mallows.samplers.latent.sampler import LatentPosterior
+from preflearn.models.mallows.samplers.marginal.search import ExactLandscape
+from preflearn.models.mallows.samplers.search import Point
+from preflearn.models.mallows.samplers.table.sampler import TablePosterior, local_optima
 from preflearn.permutations.partition import agreement, log_partition, rate_for_mean_distance
 from preflearn.results import Estimate
 from preflearn.results.ranks import ranks_of_order

@@ -7,11 +7,13 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.inference import State
-from preflearn.models.mallows import latent_kernels as kernels
-from preflearn.models.mallows import walk
-from preflearn.models.mallows.estimates import swap_gains
-from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mallows.group import (
+from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN, NONE, fill_penalties
+from preflearn.models.mallows.profiles import Evidence
+from preflearn.models.mallows.samplers.latent import kernels
+from preflearn.models.mallows.samplers.latent import neighbour_swaps as walk
+from preflearn.models.mallows.samplers.latent.annealed_likelihood import swap_gains
+from preflearn.models.mallows.samplers.latent.kernels import Effort, Parameters
+from preflearn.models.mallows.samplers.latent.layout import (
     FOCUS,
     Buffers,
     Group,
@@ -20,9 +22,7 @@ from preflearn.models.mallows.group import (
     new_buffers,
     subgroup,
 )
-from preflearn.models.mallows.latent_kernels import Effort, Parameters
-from preflearn.models.mallows.mistakes import FORBIDDEN, NONE, fill_penalties
-from preflearn.models.mallows.points import Point
+from preflearn.models.mallows.samplers.search import Point
 from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, SPEARMAN, ULAM
 
 if TYPE_CHECKING:

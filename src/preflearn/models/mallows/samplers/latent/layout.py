@@ -7,9 +7,16 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.data.ragged import offsets_of
-from preflearn.models.mallows import columns
-from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mallows.mistakes import LOGISTIC, LOST, MUST_LOSE, MUST_WIN, NONE, WON
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.likelihood.mistakes import (
+    LOGISTIC,
+    LOST,
+    MUST_LOSE,
+    MUST_WIN,
+    NONE,
+    WON,
+)
+from preflearn.models.mallows.profiles import Evidence
 
 _LANES = columns.LANES
 TILE = 128

@@ -14,9 +14,10 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel, maths
 from preflearn.compiled.buffers import spaced
 from preflearn.compiled.random import below, exponential, normal, uniform
-from preflearn.models.mallows import columns, moves
-from preflearn.models.mallows.dispersion import LEAST_LOG_RATE, Dispersion, log_prior
-from preflearn.models.mallows.likelihood import Profiles, Work, combine, weigh_cells
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.likelihood.dispersion import LEAST_LOG_RATE, Dispersion, log_prior
+from preflearn.models.mallows.likelihood.marginal import Profiles, Work, combine, weigh_cells
+from preflearn.models.mallows.samplers import proposals as moves
 
 
 class Position(NamedTuple):

@@ -11,8 +11,10 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.data.ragged import distinct_rows
-from preflearn.models.mallows import cells, columns, lattice
-from preflearn.models.mallows.evidence import Evidence
+from preflearn.models.mallows.likelihood import blocks as cells
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.likelihood import partial_orders as lattice
+from preflearn.models.mallows.profiles import Evidence
 from preflearn.permutations.distances import CAYLEY, FOOTRULE, KENDALL, SPEARMAN, ULAM
 from preflearn.permutations.partition import log_z, partition_table
 

@@ -18,7 +18,7 @@ from preflearn.data import Clicks, Comparisons, Dataset, Rankings, Ratings
 from preflearn.data.ragged import distinct_rows, offsets_of, spans
 from preflearn.errors import DataError, counted, quoted
 from preflearn.limits import check_limit, check_memory
-from preflearn.models.mallows.compatible import find_cycle, find_rankings, implied
+from preflearn.models.mallows.first_rankings import find_cycle, find_rankings, implied
 from preflearn.permutations.partition import MAX_ITEMS
 
 _TOO_LARGE = "PlackettLuce, BradleyTerry and MatrixFactorization suit data of this size."

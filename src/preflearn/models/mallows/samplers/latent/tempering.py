@@ -14,18 +14,18 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import below, exponential, fill_noise
 from preflearn.inference import State
-from preflearn.models.mallows import columns
-from preflearn.models.mallows.dispersion import Dispersion
-from preflearn.models.mallows.engine import Engine
-from preflearn.models.mallows.group import Buffers, Group
-from preflearn.models.mallows.latent_kernels import (
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.likelihood.dispersion import Dispersion
+from preflearn.models.mallows.likelihood.mistakes import NONE
+from preflearn.models.mallows.samplers.latent.kernels import (
     Effort,
     Parameters,
     Problem,
     advance,
     keep,
 )
-from preflearn.models.mallows.mistakes import NONE
+from preflearn.models.mallows.samplers.latent.layout import Buffers, Group
+from preflearn.models.mallows.samplers.latent.stepper import Engine
 from preflearn.permutations.partition import log_variance
 
 MOST_RUNGS = 24

@@ -7,12 +7,13 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import kernel, maths
 from preflearn.compiled.random import generator
-from preflearn.models.mallows import columns, swaps
-from preflearn.models.mallows.evidence import Evidence
-from preflearn.models.mallows.group import Buffers, Group, lay_out, new_buffers
-from preflearn.models.mallows.latent_kernels import Effort, Problem
-from preflearn.models.mallows.mistakes import FORBIDDEN, fill_penalties
-from preflearn.models.mallows.walk import walk
+from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN, fill_penalties
+from preflearn.models.mallows.profiles import Evidence
+from preflearn.models.mallows.samplers.latent import swaps
+from preflearn.models.mallows.samplers.latent.kernels import Effort, Problem
+from preflearn.models.mallows.samplers.latent.layout import Buffers, Group, lay_out, new_buffers
+from preflearn.models.mallows.samplers.latent.neighbour_swaps import walk
 from preflearn.permutations.distances import DISTANCES
 from preflearn.permutations.partition import log_partition
 

@@ -10,10 +10,10 @@ from preflearn.compiled.random import new_stream
 from preflearn.inference import Draws, State
 from preflearn.inference.mode_search import MOST_MODES, NEGLIGIBLE
 from preflearn.limits import check_memory
-from preflearn.models.mallows import table_kernels
-from preflearn.models.mallows.dispersion import LEAST_LOG_RATE, MOST_LOG_RATE
-from preflearn.models.mallows.evidence import Evidence
+from preflearn.models.mallows.likelihood.dispersion import LEAST_LOG_RATE, MOST_LOG_RATE
 from preflearn.models.mallows.posterior import MallowsPosterior
+from preflearn.models.mallows.profiles import Evidence
+from preflearn.models.mallows.samplers.table import kernels as table_kernels
 from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, SPEARMAN, ULAM
 from preflearn.results.ranks import ranks_of_order
 

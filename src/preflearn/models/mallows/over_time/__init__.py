@@ -1,1 +1,0 @@
-"""A consensus that changes over time."""

@@ -1,0 +1,1 @@
+"""The Markov chains. `choose_sampler` says which of them suits which data."""

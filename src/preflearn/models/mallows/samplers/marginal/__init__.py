@@ -1,0 +1,1 @@
+"""The sampler that sums the assessors' own rankings and clusters out."""

@@ -1,0 +1,1 @@
+"""The sampler for a consensus that moves from period to period."""

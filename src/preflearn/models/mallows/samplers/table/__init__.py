@@ -1,0 +1,1 @@
+"""The sampler for data that one items × items table sums up."""
