@@ -127,7 +127,7 @@ def orders_of(data: Dataset, part: Preferences) -> Orders:
         sizes = filled if wide or sizes is not None else None
     if given.items is not data.items:
         entries = data.item_codes(given)[entries]
-    weights = given.counts.astype(np.float64)
+    weights = given.row_weights
     orders = Orders(offsets, entries, tails, sizes, weights, np.arange(len(given)), lost, wide)
     useful = (orders.lengths > 1) & (weights > 0)
     if not useful.all():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -23,9 +23,12 @@ _MOST_TABULATED = 1000
 class Pairs:
     """In each row item `a` beat item `b` `wins` times, lost `losses` times and drew `ties` times.
 
+    Pairs that come from one ranking each count as less than one win; see `_discount`.
+
     Attributes:
         design: Rows by effects: what favours `a` besides its score.
-        rows: The row of the data that each came from; empty once they are merged.
+        weights: What each row's wins, losses and ties are multiplied by; 1 once they are merged.
+        rows: The row of the data that each came from; -1 once they are merged.
     """
 
     a: Array
@@ -34,14 +37,45 @@ class Pairs:
     losses: Array
     ties: Array
     design: Array
+    weights: Array
     rows: Array
+
+    @classmethod
+    def totals(
+        cls, a: Array, b: Array, wins: Array, losses: Array, ties: Array, design: Array
+    ) -> Self:
+        """Rows that are each a weighted sum of the data's."""
+        return cls(a, b, wins, losses, ties, design, np.ones(len(a)), np.full(len(a), -1, np.int32))
 
     def __len__(self) -> int:
         return len(self.a)
 
-    def take(self, rows: Any) -> Self:
-        arrays = {name: array[rows] for name, array in vars(self).items() if len(array)}
-        return replace(self, **arrays)
+    @property
+    def columns(self) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
+        """What a likelihood depends on, in the order in which kernels take it."""
+        return self.a, self.b, self.wins, self.losses, self.ties, self.design, self.weights
+
+    def take(self, rows: Array | slice) -> Self:
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    def merged(self) -> Self:
+        """With one row for each pair and design, sorted, and the lower entry as `a`."""
+        if not len(self):
+            return self
+        swap = self.a > self.b
+        a = np.minimum(self.a, self.b)
+        b = np.maximum(self.a, self.b)
+        design = np.where(swap[:, None], -self.design, self.design)
+        which, distinct = pd.factorize(a * (np.int64(b.max()) + 1) + b, sort=True)
+        for column in design.T:
+            level, levels = pd.factorize(column)
+            which, distinct = pd.factorize(which * len(levels) + level, sort=True)
+        kept = np.empty(len(distinct), dtype=np.int64)
+        kept[which] = np.arange(len(self))
+        wins = np.bincount(which, self.weights * np.where(swap, self.losses, self.wins))
+        losses = np.bincount(which, self.weights * np.where(swap, self.wins, self.losses))
+        ties = np.bincount(which, self.weights * self.ties)
+        return self.totals(a[kept], b[kept], wins, losses, ties, design[kept])
 
     def halved(self) -> Self:
         """With each tie as half a win for either side."""
@@ -76,7 +110,7 @@ def pairs_of(
     codes, n = data.item_codes(part), part.n_items
     if isinstance(part, Comparisons):
         rows, a, b, tied = None, part.winners, part.losers, part.ties
-        weights, first = part.counts.astype(np.float64), part.first
+        weights, first = part.row_weights, part.first
         source = part.assessor_codes if part.row_numbers is None else part.row_numbers
     else:
         rankings = as_rankings(part)
@@ -85,24 +119,25 @@ def pairs_of(
             return _tabulated(pieces, codes, discount, order)
         rows, a, b, source = _listed_pairs(pieces)
         tied, first = np.zeros(len(a), dtype=bool), np.zeros(len(a), dtype=np.int8)
-        weights = rankings.counts.astype(np.float64)[rows]
+        weights = rankings.row_weights[rows]
+    shares = np.ones(len(a))
     if discount and is_split(part):
         grouped = np.argsort(source, kind="stable")
-        _discount(grouped, source.astype(np.int64), a, b, weights, part.n_items)
+        _discount(grouped, source.astype(np.int64), a, b, shares, part.n_items)
     sides = 3 if order else 1
     if merge and covariates is None and 3 * sides * n * n <= max(2 * len(a), 2**16):
         table = np.zeros((n, n, sides, 3))
-        _count(a, b, tied, first, weights, table)
+        _count(a, b, tied, first, weights * shares, table)
         return _from_table(table, codes)
     columns = [first[:, None]] * order + ([] if covariates is None else [covariates])
     design = np.hstack([np.empty((len(a), 0)), *columns])
     if part.items is not data.items:
         a, b = codes[a], codes[b]
     rows = np.arange(len(a), dtype=np.int32) if rows is None else rows
-    pairs = Pairs(a, b, weights * ~tied, np.zeros(len(a)), weights * tied, design, rows)
+    pairs = Pairs(a, b, shares * ~tied, np.zeros(len(a)), shares * tied, design, weights, rows)
     pairs = pairs if weights.all() else pairs.take(weights > 0)
     if merge and covariates is None and 0 < len(pairs) <= _MOST_SORTED:
-        return merged_pairs(pairs, len(data.items))
+        return pairs.merged()
     return pairs
 
 
@@ -165,7 +200,7 @@ def _tabulated(pieces: list[Rankings], codes: Array, discount: bool, order: bool
     wins = np.zeros((len(codes), len(codes)))
     for piece in pieces:
         rows = piece.offsets, piece.entries, piece.places.astype(np.int32, copy=False)
-        _count_orders(*rows, piece.counts * 1.0, piece.unranked == "below", discount, wins)
+        _count_orders(*rows, piece.row_weights, piece.unranked == "below", discount, wins)
     wins[wins < 1e-9] = 0
     table = np.zeros((*wins.shape, 1, 3))
     table[..., 0, 0], table[..., 0, 1] = np.triu(wins, 1), np.triu(wins.T, 1)
@@ -177,20 +212,7 @@ def _from_table(table: Array, codes: Array) -> Pairs:
     a, b, side = np.nonzero(table[..., 0] + table[..., 1] + table[..., 2])
     wins, losses, ties = np.ascontiguousarray(table[a, b, side].T)
     design = (side - 1.0)[:, None] if table.shape[2] == 3 else np.empty((len(a), 0))
-    return Pairs(codes[a], codes[b], wins, losses, ties, design, np.empty(0, dtype=np.int32))
-
-
-def merged_pairs(pairs: Pairs, n_items: int) -> Pairs:
-    """With one row for each pair and each order. The design must have no other column."""
-    swap = pairs.a > pairs.b
-    a, b = np.where(swap, pairs.b, pairs.a), np.where(swap, pairs.a, pairs.b)
-    design = np.where(swap[:, None], -pairs.design, pairs.design)
-    keys = 3 * (a.astype(np.int64) * n_items + b) + design.sum(axis=1).astype(np.int64)
-    _, kept, which = np.unique(keys, return_index=True, return_inverse=True)
-    wins, losses, ties = (
-        np.bincount(which, counts) for counts in (pairs.wins * ~swap, pairs.wins * swap, pairs.ties)
-    )
-    return Pairs(a[kept], b[kept], wins, losses, ties, design[kept], pairs.rows[:0])
+    return Pairs.totals(codes[a], codes[b], wins, losses, ties, design)
 
 
 @kernel

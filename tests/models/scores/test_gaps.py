@@ -7,7 +7,7 @@ import pytest
 
 import preflearn as pf
 from preflearn.data import Dataset
-from preflearn.data.pairs import merged_pairs, pairs_of
+from preflearn.data.pairs import pairs_of
 
 TRUTH = np.linspace(0.6, -0.6, 4)
 SOURCES = {
@@ -51,7 +51,7 @@ def test_listed_and_tabulated_pairs_agree_and_a_vote_takes_every_pair():
     data = Dataset(part)
     listed = pairs_of(data, part, merge=False)
     assert np.bincount(listed.rows).tolist() == [5, 1, 10]
-    merged, tabulated = merged_pairs(listed, 5), pairs_of(data, part)
+    merged, tabulated = listed.merged(), pairs_of(data, part)
     np.testing.assert_allclose([merged.wins, merged.losses], [tabulated.wins, tabulated.losses])
     assert np.bincount(pairs_of(data, part, merge=False, every=True).rows).tolist() == [9, 7, 10]
 

@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
-from preflearn.models.scores.likelihoods import permanents
+from preflearn.models.scores.likelihoods import tournament_normalizers
 from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.priors import GammaPrior, LogPosterior, NormalPrior
 
@@ -174,6 +174,34 @@ def test_derivatives(model, data, prior):
         assert each[1] == pytest.approx(term.take(groups == 1).gradient(point), abs=1e-3)
 
 
+@pytest.mark.parametrize(("model", "data"), CASES)
+def test_rows_can_be_reweighted_reindexed_and_merged(model, data):
+    data = Dataset(data)
+    likelihood = model.likelihood(data, merge=False)
+    random = np.random.default_rng(4)
+    n = len(data.items)
+    theta = random.normal(0, 0.8, likelihood.size)
+    for part, term in zip(data.parts, likelihood.terms, strict=True):
+        assert term.weights == pytest.approx(part.row_weights[term.rows])
+        rows = term.row_values(theta)
+        assert term.value(theta) == pytest.approx(rows @ term.weights)
+
+        weights = random.random(len(rows)) * (np.arange(len(rows)) != 1)
+        reweighted = term.reweighted(weights)
+        assert reweighted.row_values(theta) == pytest.approx(rows)
+        slopes = differences(term.row_values, theta) @ weights
+        assert reweighted.gradient(theta) == pytest.approx(slopes, abs=1e-3)
+        assert reweighted.merged().value(theta) == pytest.approx(rows @ weights)
+
+        # The odd rows of the data get scores of their own.
+        other = np.append(random.normal(0, 0.8, n), theta[n:])
+        doubled = term.reindexed(term.entries + n * (term.entry_rows % 2), 2 * n)
+        longer = np.append(theta[:n], other)
+        expected = np.where(term.rows % 2, term.row_values(other), rows)
+        assert doubled.row_values(longer) == pytest.approx(expected, abs=1e-4)
+        assert doubled.merged().gradient(longer) == pytest.approx(doubled.gradient(longer))
+
+
 def test_the_probit_tie_is_the_band_around_zero():
     table = {"winner": list("ABA"), "loser": list("BAB"), "tie": [0, 0, 1], "count": [5, 2, 3]}
     likelihood = pf.Thurstone().likelihood(Dataset(pf.Comparisons(table)))
@@ -188,17 +216,17 @@ def test_the_normalizer_and_its_draws_agree_with_enumeration(spread):
     below = np.array(list(itertools.permutations(range(8))))
     gradient = np.zeros(8)
     one_set = np.array([0, 8]), np.arange(8, dtype=np.int32), np.ones(1)
-    (log_z,) = permanents.log_normalizers(*one_set, scores, gradient)
+    (log_z,) = tournament_normalizers.log_normalizers(*one_set, scores, gradient)
     assert log_z == pytest.approx(logsumexp(below @ scores))
     assert gradient == pytest.approx(np.exp(below @ scores - log_z) @ below, abs=1e-9)
-    drawn = 7 - permanents.draw_places(new_stream(1), scores, 3000)
+    drawn = 7 - tournament_normalizers.draw_places(new_stream(1), scores, 3000)
     assert (abs(drawn.mean(axis=0) - gradient) < 4 * drawn.std(axis=0) / 3000**0.5 + 1e-3).all()
 
 
 def test_the_simulated_normalizer_is_close_to_the_exact_one(monkeypatch):
     data = pf.simulate.mallows_bradley_terry(np.linspace(0.8, -0.8, 14), 30, seed=1)
     exact = pf.MallowsBradleyTerry().mle(data)
-    monkeypatch.setattr(permanents, "MOST_EXACT", 5)
+    monkeypatch.setattr(tournament_normalizers, "MOST_EXACT", 5)
     rough = pf.MallowsBradleyTerry().mle(data)
     assert "simulated" in rough.notes[0]
     assert (abs(rough.scores - exact.scores) < 0.3 * exact.standard_errors).all()

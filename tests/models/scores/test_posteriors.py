@@ -12,7 +12,7 @@ from preflearn.data import Dataset
 from preflearn.inference import hmc
 from preflearn.inference.diagnostics import diagnose
 from preflearn.models.scores import posterior
-from preflearn.models.scores.likelihoods import tournament_terms
+from preflearn.models.scores.likelihoods import tournament_orders
 
 ROWS, COUNTS = ["ABC", "BAC", "ACB"], [3, 1, 1]
 THREE = pf.Rankings.from_orderings(map(list, ROWS), counts=COUNTS)
@@ -106,7 +106,7 @@ def test_results_without_upsets_keep_finite_scores():
 
 def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
     monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", 0)
-    monkeypatch.setattr(tournament_terms, "_MOST_QUICK", 2)
+    monkeypatch.setattr(tournament_orders, "_MOST_QUICK", 2)
     test_three_items_under_a_normal_prior(pf.MallowsBradleyTerry)
     sampler = pf.MallowsBradleyTerry().posterior(Dataset(THREE)).sampler
     assert sampler.guide is not sampler.target

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from preflearn.data import Dataset
 from preflearn.errors import check_choice
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
-from preflearn.models.scores.likelihoods.pair_terms import LogisticPairs
-from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.model import PairModel
 
 

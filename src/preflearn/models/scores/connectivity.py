@@ -7,7 +7,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.errors import DataError, counted, listed
-from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
 
 _MOST_GROUPS_NAMED = 12
 

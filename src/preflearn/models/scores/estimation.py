@@ -14,7 +14,7 @@ from preflearn.inference.objective import Objective
 from preflearn.inference.optimize import cholesky, maximize
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
-from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.results import NORMAL_95, ScoreEstimate
 from preflearn.models.scores.variances import sampled_variances

@@ -70,8 +70,22 @@ class KnownScores(Term):
     def rows(self) -> Array:
         return np.empty(0, dtype=np.int32)
 
+    weights = entries = entry_rows = rows
+
     def take(self, rows: Array) -> Self:
         return self
+
+    def reweighted(self, weights: Array) -> Self:
+        return self
+
+    def merged(self) -> Self:
+        return self
+
+    def reindexed(self, entries: Array, n_scores: int) -> Self:
+        raise NotImplementedError("Known scores are those of items, and have no rows.")
+
+    def row_values(self, theta: Array) -> Array:
+        return np.empty(0)
 
     def edges(self, n_items: int) -> tuple[Array, Array]:
         return self.rows, self.rows

@@ -12,10 +12,11 @@ from preflearn.data import Comparisons, Dataset, Preferences, Rankings
 from preflearn.errors import DataError, check_positive
 from preflearn.inference.optimize import maximize, one_blas_thread
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
-from preflearn.models.scores.likelihoods.pair_terms import LogisticPairs
-from preflearn.models.scores.likelihoods.permanents import MOST_EXACT, draw_places
-from preflearn.models.scores.likelihoods.term import Likelihood, OrderTerm
-from preflearn.models.scores.likelihoods.tournament_terms import TournamentOrders
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
+from preflearn.models.scores.likelihoods.order_term import OrderTerm
+from preflearn.models.scores.likelihoods.tournament_normalizers import MOST_EXACT, draw_places
+from preflearn.models.scores.likelihoods.tournament_orders import TournamentOrders
 from preflearn.models.scores.model import (
     ScoreModel,
     add_pairs,

@@ -19,8 +19,9 @@ from preflearn.models.base import BayesianModel
 from preflearn.models.scores.context_fit import ContextFit
 from preflearn.models.scores.estimation import estimate
 from preflearn.models.scores.known_scores import KnownScores, check_prior_scores
-from preflearn.models.scores.likelihoods.pair_terms import PairTerm
-from preflearn.models.scores.likelihoods.term import Likelihood, OrderTerm, Parameter
+from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
+from preflearn.models.scores.likelihoods.order_term import OrderTerm
+from preflearn.models.scores.likelihoods.pair_term import PairTerm
 from preflearn.models.scores.posterior import SmoothPosterior
 from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.priors import LearnedPrior, NormalPrior, Prior
@@ -217,9 +218,12 @@ def add_pairs(
         note = "Pairs that come from one ranking were not counted as independent evidence."
         likelihood.notes += [note] * (note not in likelihood.notes)
     if not isinstance(part, Comparisons) or part.derived or tie is None:
-        likelihood.add(kind(pairs.halved() if pairs.ties.any() else pairs, at, None))
+        likelihood.add(
+            kind(pairs.halved() if pairs.ties.any() else pairs, likelihood.n_items, at, None)
+        )
     else:
-        likelihood.add(kind(pairs, at, likelihood.position(Parameter(tie, True, prior_sd=3.0))))
+        tie_at = likelihood.position(Parameter(tie, True, prior_sd=3.0))
+        likelihood.add(kind(pairs, likelihood.n_items, at, tie_at))
 
 
 def _note_gaps(likelihood: Likelihood, data: Dataset, part: Rankings, any_pairs: bool) -> None:

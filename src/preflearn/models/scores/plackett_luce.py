@@ -13,10 +13,11 @@ from preflearn.inference import seed_or_random
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
+from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
+from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.likelihoods.luce import LuceOrders, luce_term
 from preflearn.models.scores.likelihoods.luce_ties import DavidsonTies, UnorderedTies
-from preflearn.models.scores.likelihoods.pair_terms import LogisticPairs
-from preflearn.models.scores.likelihoods.term import Likelihood, OrderTerm, Parameter
+from preflearn.models.scores.likelihoods.order_term import OrderTerm
 from preflearn.models.scores.mixture.fit import LuceFit, LuceMixtureFit
 from preflearn.models.scores.mixture.maximum import maximize
 from preflearn.models.scores.mixture.nonparametric import NonparametricPosterior

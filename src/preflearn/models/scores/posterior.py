@@ -13,7 +13,7 @@ from preflearn.inference import Draws, Quantity, Run, State
 from preflearn.inference.hmc import Hamiltonian
 from preflearn.inference.optimize import Maximum, cholesky, maximize, one_blas_thread
 from preflearn.models.scores.connectivity import separate_groups
-from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.predictors.covariates import Context, ItemDesign
 from preflearn.models.scores.predictors.slopes import Sloped
 from preflearn.models.scores.priors import LearnedPrior, LogPosterior, Prior

@@ -12,7 +12,7 @@ from preflearn.compiled import kernel
 from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.inference.objective import Objective
-from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.predictors.covariates import ItemDesign
 
 # The typical spread counts as this many items.

@@ -13,8 +13,9 @@ from preflearn.errors import DataError
 from preflearn.limits import check_limit, check_memory
 from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihoods.gaussian_orders import GaussianOrders
-from preflearn.models.scores.likelihoods.pair_terms import ProbitPairs
-from preflearn.models.scores.likelihoods.term import Likelihood, OrderTerm
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.order_term import OrderTerm
+from preflearn.models.scores.likelihoods.probit_pairs import ProbitPairs
 from preflearn.models.scores.model import PairModel, exact_orders, noted_orders
 
 MOST_RANKED = 300

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
 
 _FEWEST_PROBES, _MOST_PROBES = 2, 200
 _MOST_STEPS = 300

@@ -14,14 +14,14 @@ from preflearn.arrays import Array
 from preflearn.data.orders import Orders
 from preflearn.data.ragged import counting
 from preflearn.limits import check_memory
-from preflearn.models.scores.likelihoods.gaussian_grids import (
+from preflearn.models.scores.likelihoods.gaussian_integrals import (
     in_lanes,
     integrate,
     tables_of,
     windows_of,
 )
 from preflearn.models.scores.likelihoods.luce import LuceOrders
-from preflearn.models.scores.likelihoods.term import OrderTerm
+from preflearn.models.scores.likelihoods.order_term import OrderTerm
 
 _NEGLECTED = 1e-9
 _WIDEST_RANGE = 300.0
@@ -41,7 +41,6 @@ class GaussianOrders(OrderTerm):
         rule: The spacing of each grid, as a multiple of `spacing`, and its share of the result.
     """
 
-    n_items: int
     rule: tuple[tuple[int, float], ...] = _ROMBERG
 
     @cached_property
@@ -66,19 +65,19 @@ class GaussianOrders(OrderTerm):
         from scipy.special import betaincinv, ndtri
 
         lengths = self.orders.lengths
-        keys = np.repeat(lengths, lengths) * (self.n_items + 1) + counting(lengths)
+        keys = np.repeat(lengths, lengths) * (self.n_scores + 1) + counting(lengths)
         distinct, which = np.unique(keys, return_inverse=True)
-        length, above = np.divmod(distinct, self.n_items + 1)
+        length, above = np.divmod(distinct, self.n_scores + 1)
         sides = np.column_stack([length - above, above + 1])
         return np.ascontiguousarray(-ndtri(betaincinv(sides, sides[:, ::-1], _NEGLECTED))[which])
 
     @property
-    def seconds(self) -> float:  # type: ignore[override]
+    def seconds(self) -> float:
         (starts, firsts), cells = self._blocks, 16 / self.spacing
         sizes = np.diff(starts)
         sizes[firsts[:-1]] = sizes[firsts[1:] - 1] = 0
         between = int(sizes[sizes > 1].sum())
-        work = 2 * len(self.orders.entries) + 6 * self.n_items + between * cells / 4
+        work = 2 * len(self.orders.entries) + 6 * self.n_scores + between * cells / 4
         return 2e-5 + 6e-10 * cells * work * sum(1 / coarseness for coarseness, _ in self.rule)
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
@@ -88,8 +87,8 @@ class GaussianOrders(OrderTerm):
         return float((self.row_values(theta) * self.orders.weights).sum())
 
     def values(self, thetas: Array) -> Array:
-        means, rows = np.ascontiguousarray(_ROOT_2 * thetas[:, : self.n_items].T), self.orders
-        if rows.sizes is not None or self.n_items > _MOST_IN_LANES or np.ptp(means) > 30:
+        means, rows = np.ascontiguousarray(_ROOT_2 * thetas[:, : self.n_scores].T), self.orders
+        if rows.sizes is not None or self.n_scores > _MOST_IN_LANES or np.ptp(means) > 30:
             return super().values(thetas)
         layout, total = (
             (rows.offsets, rows.entries, rows.tails, rows.weights),
@@ -109,9 +108,9 @@ class GaussianOrders(OrderTerm):
                 return coarse
         return self
 
-    def over(self, orders: Orders, n_items: int) -> Self:
-        term = type(self)(orders, n_items)
-        check_memory("Thurstone's tables", 64 * n_items * 16 / term.spacing, "Try PlackettLuce.")
+    def over(self, orders: Orders, n_scores: int) -> Self:
+        term = type(self)(orders, n_scores)
+        check_memory("Thurstone's tables", 64 * n_scores * 16 / term.spacing, "Try PlackettLuce.")
         return term
 
     def row_values(self, theta: Array) -> Array:
@@ -120,14 +119,14 @@ class GaussianOrders(OrderTerm):
     def add_diagonal(self, theta: Array, diagonal: Array) -> None:
         # Plackett-Luce on a matching scale is close enough to set step sizes.
         rough = np.zeros(len(theta))
-        LuceOrders(self.orders, self.n_items).add_diagonal(1.7 * theta, rough)
+        LuceOrders(self.orders, self.n_scores).add_diagonal(1.7 * theta, rough)
         ranked = np.bincount(
             self.orders.entries, np.repeat(self.orders.weights, self.orders.lengths), len(theta)
         )
         diagonal += np.minimum(2.6 * rough, 2 * ranked)
 
     def _rows(self, theta: Array, gradient: Array) -> Array:
-        means, values = _ROOT_2 * theta[: self.n_items], np.zeros(len(self.orders))
+        means, values = _ROOT_2 * theta[: self.n_scores], np.zeros(len(self.orders))
         if not np.ptp(means) < _WIDEST_RANGE:
             return values - np.inf
         starts, firsts = self._blocks

@@ -1,6 +1,6 @@
 """The Plackett-Luce likelihood of orders without ties."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from preflearn.compiled import kernel
 from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import exp, log
 from preflearn.data.orders import Orders
-from preflearn.models.scores.likelihoods.term import OrderTerm
+from preflearn.models.scores.likelihoods.order_term import OrderTerm
 
 _MOST_TABULATED_ITEMS = 16
 
@@ -30,18 +30,19 @@ def worths_of(theta: Array, n_items: int) -> Array:
 class LuceOrders(OrderTerm):
     """Each place goes to one of the items that are left, in proportion to its worth."""
 
-    n_items: int
-    analytic = True
+    @property
+    def analytic(self) -> bool:
+        return True
 
     @property
-    def seconds(self) -> float:  # type: ignore[override]
+    def seconds(self) -> float:
         return 4e-6 + 5e-9 * len(self.orders.entries)
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
         return self.fill(theta, gradient, np.empty(len(self.orders)))
 
-    def over(self, orders: Orders, n_items: int) -> Self:
-        return replace(self, orders=orders, n_items=n_items)
+    def merged(self) -> OrderTerm:
+        return luce_term(self.orders, self.n_scores, merge=True)
 
     def row_values(self, theta: Array) -> Array:
         values = np.empty(len(self.orders))
@@ -62,11 +63,11 @@ class LuceOrders(OrderTerm):
 
     def _arguments(self, theta: Array) -> tuple[Array, Array, Array, Array, Array]:
         rows = self.orders
-        return rows.offsets, rows.entries, rows.tails, rows.weights, worths_of(theta, self.n_items)
+        return rows.offsets, rows.entries, rows.tails, rows.weights, worths_of(theta, self.n_scores)
 
 
 @dataclass(frozen=True)
-class ChoiceCounts(OrderTerm):
+class ChoiceCounts(LuceOrders):
     """The same likelihood from how often each item was chosen, and each set was chosen from.
 
     With few items there are far fewer sets than rows.
@@ -76,7 +77,6 @@ class ChoiceCounts(OrderTerm):
     members: Array
     counts: Array
     beats: Array
-    analytic = True
 
     @classmethod
     def of(cls, orders: Orders, n_items: int) -> Self:
@@ -87,10 +87,16 @@ class ChoiceCounts(OrderTerm):
         )
         sets, bits = np.flatnonzero(counts), np.arange(n_items)
         members = ((sets >> bits[:, None]) & 1).astype(np.float64)
-        return cls(orders, wins, members, counts[sets], (beaten[:, None] >> bits) & 1)
+        return cls(orders, n_items, wins, members, counts[sets], (beaten[:, None] >> bits) & 1)
+
+    def over(self, orders: Orders, n_scores: int) -> LuceOrders:
+        return LuceOrders(orders, n_scores)
+
+    def reweighted(self, weights: Array) -> Self:
+        return self.of(super().reweighted(weights).orders, self.n_scores)
 
     @property
-    def seconds(self) -> float:  # type: ignore[override]
+    def seconds(self) -> float:
         return 4e-6 + 5e-10 * self.members.size
 
     def edges(self, n_items: int) -> tuple[Array, Array]:

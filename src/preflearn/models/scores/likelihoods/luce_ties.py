@@ -1,13 +1,15 @@
 """The Plackett-Luce likelihood of orders with ties, in their two meanings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp, log
+from preflearn.data.orders import Orders
 from preflearn.models.scores.likelihoods.luce import LuceOrders, worths_of
+from preflearn.models.scores.likelihoods.order_term import OrderTerm
 from preflearn.models.scores.likelihoods.term import Term
 
 NODES, _NODE_STEP, _FIRST_NODE = 40, 0.5, -14.0
@@ -17,11 +19,15 @@ NODES, _NODE_STEP, _FIRST_NODE = 40, 0.5, -14.0
 class UnorderedTies(LuceOrders):
     """A tied block has an order that is not known, and every order is summed over."""
 
-    analytic = False
     add_information = Term.add_information
+    merged = OrderTerm.merged
 
     @property
-    def seconds(self) -> float:  # type: ignore[override]
+    def analytic(self) -> bool:
+        return False
+
+    @property
+    def seconds(self) -> float:
         return super().seconds + 1e-7 * int((self.orders.block_sizes > 1).sum())
 
     def fill(self, theta: Array, gradient: Array, values: Array) -> float:
@@ -38,12 +44,20 @@ class DavidsonTies(LuceOrders):
 
     tie_sizes: Array
     ties: Array
-    analytic = False
     add_information = Term.add_information
+    merged = OrderTerm.merged
 
     @property
-    def seconds(self) -> float:  # type: ignore[override]
+    def analytic(self) -> bool:
+        return False
+
+    @property
+    def seconds(self) -> float:
         return super().seconds * (2 + int(self.tie_sizes.sum()))
+
+    def over(self, orders: Orders, n_scores: int) -> "DavidsonTies":
+        ties = self.ties + (n_scores - self.n_scores)
+        return replace(self, orders=orders, n_scores=n_scores, ties=ties)
 
     def edges(self, n_items: int) -> tuple[Array, Array]:
         return self.orders.edges(n_items, ties_link=True)
@@ -56,7 +70,7 @@ class DavidsonTies(LuceOrders):
 
     def fill(self, theta: Array, gradient: Array, values: Array) -> float:
         rows, sizes = self.orders, np.append(1, self.tie_sizes)
-        roots = worths_of(theta, self.n_items) ** (1 / sizes[:, None])
+        roots = worths_of(theta, self.n_scores) ** (1 / sizes[:, None])
         deltas, slopes = (
             np.exp(np.append(0, theta[self.ties].clip(-300, 300))),
             np.zeros(len(sizes)),

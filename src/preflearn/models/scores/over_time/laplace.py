@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.models.scores.likelihoods.pair_terms import LogisticPairs
-from preflearn.models.scores.likelihoods.term import Parameter
+from preflearn.models.scores.likelihoods.likelihood import Parameter
+from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.predictors.knots import Knots
 
 _USUAL_SD, _WIDEST_SD = 1.5, 20.0

@@ -14,7 +14,7 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import log
 from preflearn.compiled.random import exponential, normal, uniform
-from preflearn.models.scores.likelihoods.pair_terms import logistic_pairs
+from preflearn.models.scores.likelihoods.logistic_pairs import logistic_pairs
 
 # The entries of a state's "tuning".
 LOG_STEP, LOG_LEAP, LOG_WIDTH, TUNED = range(4)
@@ -40,6 +40,7 @@ class Problem(NamedTuple):
     losses: Array
     ties: Array
     design: Array
+    weights: Array
     effects: Array
     tie: int
     links: Array
@@ -97,7 +98,18 @@ def _evaluate(
         value -= (onward * rise + p.anchors[k] * point[k] ** 2) / 2
         force = onward
     value += logistic_pairs(
-        p.a, p.b, p.wins, p.losses, p.ties, p.design, p.effects, p.tie, point, slope
+        p.a,
+        p.b,
+        p.wins,
+        p.losses,
+        p.ties,
+        p.design,
+        p.weights,
+        p.effects,
+        p.tie,
+        point,
+        slope,
+        slope[:0],
     )
     passed = 0.0
     for k in range(size):

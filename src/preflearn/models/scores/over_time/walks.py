@@ -55,7 +55,7 @@ class WalkPosterior(DynamicPosterior):
     def problem(self) -> kernels.Problem:
         mode, pairs, periods = self.mode, self.term.pairs, self.knots.periods
         return kernels.Problem(
-            *(pairs.a, pairs.b, pairs.wins, pairs.losses, pairs.ties, pairs.design),
+            *pairs.columns,
             self.term.effects,
             self.term.tie or -1,
             *(mode.links, mode.anchors, mode.curvature, mode.point),

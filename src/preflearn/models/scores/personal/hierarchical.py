@@ -224,13 +224,13 @@ def cells_of(data: Dataset, *, everyone: bool) -> Cells:
         pairs = pairs_of(data, once, merge=False).halved()
         by_row = isinstance(part, Comparisons | Rankings)
         who = data.assessor_codes(number)[part.assessor_codes[pairs.rows] if by_row else pairs.rows]
-        columns.append((who, pairs.a, pairs.b, pairs.wins, pairs.losses))
+        columns.append((who, pairs.a, pairs.b, *pairs.weights * [pairs.wins, pairs.losses]))
         if everyone and copies is not None and (copies > 1).any():
             extra = np.maximum(copies - 1, 0)
             check_memory("Scores for each assessor", 200.0 * extra[pairs.rows].sum(dtype=float))
             who = n_people + spans(offsets_of(extra)[pairs.rows], extra[pairs.rows])
             pairs = pairs.take(np.repeat(np.arange(len(pairs)), extra[pairs.rows]))
-            columns.append((who, pairs.a, pairs.b, pairs.wins, pairs.losses))
+            columns.append((who, pairs.a, pairs.b, *pairs.weights * [pairs.wins, pairs.losses]))
             n_people += int(extra.sum())
     who, a, b, wins, losses = map(np.concatenate, zip(*columns, strict=True))
     keys, cell = np.unique(

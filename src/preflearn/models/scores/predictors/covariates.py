@@ -13,7 +13,7 @@ from preflearn.data import Comparisons, Dataset, Preferences, Rankings, tables
 from preflearn.data.labels import positions
 from preflearn.errors import DataError, RowError, listed, quoted, suggestion
 from preflearn.limits import check_limit
-from preflearn.models.scores.likelihoods.term import Parameter
+from preflearn.models.scores.likelihoods.likelihood import Parameter
 
 _MOST_LEVELS = 50
 

@@ -1,6 +1,6 @@
 """Scores on random walks, held only at *knots*: the periods in which an item has data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -11,8 +11,9 @@ from preflearn.data import Dataset
 from preflearn.data.pairs import Pairs
 from preflearn.data.periods import Periods
 from preflearn.errors import DataError
-from preflearn.models.scores.likelihoods.pair_terms import LogisticPairs, PairTerm
-from preflearn.models.scores.likelihoods.term import Likelihood
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
+from preflearn.models.scores.likelihoods.pair_term import PairTerm
 
 
 @dataclass(frozen=True)
@@ -90,20 +91,5 @@ def over_knots(static: Likelihood, data: Dataset, periods: Periods) -> tuple[Kno
         raise DataError("No item is preferred to another, so there is nothing to fit.")
     keys = np.stack([pairs.a, pairs.b]).astype(np.int64) * periods.count + pairs.rows
     knots = Knots.of(keys.ravel(), len(data.items), periods.count)
-    a, b = np.searchsorted(knots._keys, keys).astype(np.int32)
-    shift, tie = len(knots) - len(data.items), terms[0].tie
-    merged = _merged(replace(pairs, a=a, b=b))
-    return knots, LogisticPairs(merged, terms[0].effects + shift, tie and tie + shift)
-
-
-def _merged(pairs: Pairs) -> Pairs:
-    swap = pairs.a > pairs.b
-    a, b = np.minimum(pairs.a, pairs.b), np.maximum(pairs.a, pairs.b)
-    design = np.where(swap[:, None], -pairs.design, pairs.design)
-    order = np.lexsort((*design.T, b, a))
-    a, b, design = a[order], b[order], design[order]
-    changes = (np.diff(a) != 0) | (np.diff(b) != 0) | np.diff(design, axis=0).any(axis=1)
-    kept = np.flatnonzero(np.append(True, changes))
-    counts = np.where(swap, pairs.losses, pairs.wins), np.where(swap, pairs.wins, pairs.losses)
-    wins, losses, ties = (np.add.reduceat(each[order], kept) for each in (*counts, pairs.ties))
-    return Pairs(a[kept], b[kept], wins, losses, ties, design[kept], pairs.rows[:0])
+    joined = LogisticPairs(pairs, len(data.items), terms[0].effects, terms[0].tie)
+    return knots, joined.reindexed(np.searchsorted(knots._keys, keys.ravel()), len(knots)).merged()

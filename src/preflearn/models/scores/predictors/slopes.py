@@ -9,9 +9,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.compiled.buffers import spaced
-from preflearn.data.pairs import merged_pairs
 from preflearn.limits import check_memory
-from preflearn.models.scores.likelihoods.pair_terms import PairTerm
 from preflearn.models.scores.likelihoods.term import Term
 
 
@@ -20,7 +18,7 @@ class Sloped(Term):
     """The vector ends with a block of slopes for each covariate.
 
     A *cell* is an item at one set of covariate values. `inner` is the term of `plain` over a
-    vector that has the `head` (scores and other parameters) followed by each cell's score.
+    vector that has each cell's score, and then the other parameters, which end at `head`.
 
     Attributes:
         items, covariates: Of each cell; the covariates have the cell last.
@@ -37,32 +35,42 @@ class Sloped(Term):
     def of(cls, plain: Any, n_items: int, head: int, columns: Array, *, merge: bool) -> Self:
         """`columns` has the covariates of each row of the data that `plain.rows` refers to."""
         distinct, profiles = np.unique(columns, axis=0, return_inverse=True)
-        profiles = profiles.ravel()[plain.rows].astype(np.int64)
-        if isinstance(plain, PairTerm):
-            entries, profiles = np.append(plain.pairs.a, plain.pairs.b), np.tile(profiles, 2)
-        else:
-            entries, profiles = plain.orders.entries, np.repeat(profiles, plain.orders.lengths)
-        cells, keys = pd.factorize(profiles * n_items + entries)
+        profiles = profiles.ravel()[plain.entry_rows].astype(np.int64)
+        cells, keys = pd.factorize(profiles * n_items + plain.entries)
         check_memory("Scores at each value of the covariates", 16 * len(keys) * columns.shape[1])
-        cells, size = (head + cells).astype(np.int32), head + len(keys)
-        if isinstance(plain, PairTerm):
-            a, b = np.split(cells, 2)
-            pairs = replace(plain.pairs, a=a, b=b)
-            plain_rows = merge and len(pairs) > 0 and not pairs.design.size
-            inner = replace(plain, pairs=merged_pairs(pairs, size) if plain_rows else pairs)
-        else:
-            orders = replace(plain.orders, entries=cells)
-            inner = plain.over(orders.merged() if merge else orders, size)
+        inner = plain.reindexed(cells, len(keys))
+        inner = inner.merged() if merge else inner
         covariates = np.ascontiguousarray(distinct[keys // n_items].T)
         return cls(plain, inner, n_items, head, (keys % n_items).astype(np.int32), covariates)
 
     @property
-    def seconds(self) -> float:  # type: ignore[override]
+    def seconds(self) -> float:
         return float(self.inner.seconds + 5e-6 + 3e-9 * (len(self.items) + self.covariates.size))
 
     @property
     def rows(self) -> Array:
         return np.asarray(self.inner.rows)
+
+    @property
+    def weights(self) -> Array:
+        return np.asarray(self.inner.weights)
+
+    @property
+    def entries(self) -> Array:
+        return np.asarray(self.items[self.inner.entries])
+
+    @property
+    def entry_rows(self) -> Array:
+        return np.asarray(self.inner.entry_rows)
+
+    def reweighted(self, weights: Array) -> Self:
+        return replace(self, inner=self.inner.reweighted(weights))
+
+    def merged(self) -> Self:
+        return replace(self, inner=self.inner.merged())
+
+    def reindexed(self, entries: Array, n_scores: int) -> Self:
+        raise NotImplementedError("Slopes belong to items, so they are added last.")
 
     def take(self, rows: Array) -> Self:
         return replace(self, inner=self.inner.take(rows))
@@ -71,7 +79,7 @@ class Sloped(Term):
         return self.plain.edges(n_items)
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
-        pulls = np.zeros(self.head + len(self.items))
+        pulls = np.zeros(len(self.items) + self.head - self.n_items)
         value = self.inner.evaluate(self._extended(theta), pulls)
         _gather(pulls, self.items, self.covariates, self.n_items, gradient)
         return float(value)
@@ -83,7 +91,7 @@ class Sloped(Term):
         return np.asarray(self.inner.row_values(self._extended(theta)))
 
     def add_diagonal(self, theta: Array, diagonal: Array) -> None:
-        own = np.zeros(self.head + len(self.items))
+        own = np.zeros(len(self.items) + self.head - self.n_items)
         self.inner.add_diagonal(self._extended(theta), own)
         _gather(own, self.items, self.covariates**2, self.n_items, diagonal)
 
@@ -93,10 +101,10 @@ class Sloped(Term):
 
 @kernel
 def _extend(theta: Array, items: Array, covariates: Array, n: int, head: int) -> Array:
-    extended = spaced(head + len(items))
-    cells = extended[head:]
-    for at in range(head):
-        extended[at] = theta[at]
+    extended = spaced(len(items) + head - n)
+    cells = extended[: len(items)]
+    for at in range(head - n):
+        extended[len(items) + at] = theta[n + at]
     for cell in range(len(items)):
         cells[cell] = theta[np.uint32(items[cell])]
     for k in range(len(covariates)):
@@ -109,10 +117,9 @@ def _extend(theta: Array, items: Array, covariates: Array, n: int, head: int) ->
 @kernel
 def _gather(extended: Array, items: Array, covariates: Array, n: int, total: Array) -> None:
     """Add the transpose of `_extend` to `total`."""
-    head = len(extended) - len(items)
-    cells = extended[head:]
-    for at in range(head):
-        total[at] += extended[at]
+    cells = extended[: len(items)]
+    for at in range(len(extended) - len(items)):
+        total[n + at] += extended[len(items) + at]
     for cell in range(len(items)):
         total[np.uint32(items[cell])] += cells[cell]
     for k in range(len(covariates)):

@@ -16,8 +16,8 @@ from preflearn.data.orders import Orders
 from preflearn.data.ragged import offsets_of, rows_of, spans
 from preflearn.inference.objective import differenced
 from preflearn.limits import check_limit
-from preflearn.models.scores.likelihoods import permanents
-from preflearn.models.scores.likelihoods.term import OrderTerm
+from preflearn.models.scores.likelihoods import tournament_normalizers
+from preflearn.models.scores.likelihoods.order_term import OrderTerm
 
 _MOST_SIMULATED_PAIRS = 2_000_000
 _PAIR_DRAWS = 4e7
@@ -74,8 +74,10 @@ def _simulate(sets: Sets, number: int, scores: Array, effort: float) -> tuple[Ar
     """More draws go to a set that many rankings share, since its error counts that often."""
     affordable = _PAIR_DRAWS / (np.diff(sets.offsets) ** 2 / 2).sum()
     count = int(effort * max(min(100 + 30 * abs(sets.weights[number]), affordable), 40))
-    places = permanents.draw_places(new_stream(0, number), scores, count, independent=False)
-    return permanents.upset_chances(scores, np.ascontiguousarray(places.T))
+    places = tournament_normalizers.draw_places(
+        new_stream(0, number), scores, count, independent=False
+    )
+    return tournament_normalizers.upset_chances(scores, np.ascontiguousarray(places.T))
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ class TournamentOrders(OrderTerm):
         members = orders.entries[spans(starts[kept], sizes[kept])]
         sets, exact = (
             Sets(offsets_of(sizes[kept]), members, weights),
-            sizes[kept] <= (most_exact or permanents.MOST_EXACT),
+            sizes[kept] <= (most_exact or tournament_normalizers.MOST_EXACT),
         )
         pairs = int((sizes[kept][~exact] ** 2).sum()) // 2
         advice = "PlackettLuce has no such limit."
@@ -126,7 +128,14 @@ class TournamentOrders(OrderTerm):
         large = sets.take(~exact)
         approximation = PairApproximation.of(large, np.zeros(n_items))
         return cls(
-            orders, points, linear, (users, which, signs), sets.take(exact), large, approximation
+            orders,
+            n_items,
+            points,
+            linear,
+            (users, which, signs),
+            sets.take(exact),
+            large,
+            approximation,
         )
 
     @property
@@ -134,11 +143,11 @@ class TournamentOrders(OrderTerm):
         return bool(len(self.large.weights))
 
     @property
-    def analytic(self) -> bool:  # type: ignore[override]
+    def analytic(self) -> bool:
         return self.simulated and not len(self.small.weights)
 
     @property
-    def seconds(self) -> float:  # type: ignore[override]
+    def seconds(self) -> float:
         subsets = float((2.0 ** np.diff(self.small.offsets) + 30).sum())
         return 1e-5 + 6e-9 * (subsets + len(self.approximation.a))
 
@@ -167,12 +176,15 @@ class TournamentOrders(OrderTerm):
         approximate = _pair_sum(*self.approximation, theta, np.zeros(len(theta)))
         return replace(self, constant=total - approximate)
 
-    def take(self, rows: Array) -> Self:
-        return self.of(self.orders.take(rows), len(self.linear))
+    def over(self, orders: Orders, n_scores: int) -> Self:
+        return self.of(orders, n_scores)
+
+    def reweighted(self, weights: Array) -> Self:
+        return self.of(super().reweighted(weights).orders, self.n_scores)
 
     def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> Array:
         largest = int(self.orders.lengths.max(initial=0))
-        check_limit("items in a ranking to cluster", largest, permanents.MOST_EXACT)
+        check_limit("items in a ranking to cluster", largest, tournament_normalizers.MOST_EXACT)
         return super().group_gradients(theta, groups, n_groups)  # type: ignore[no-any-return]
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
@@ -186,7 +198,7 @@ class TournamentOrders(OrderTerm):
         if self.simulated:
             raise NotImplementedError("Rankings of over 20 items have no exact probability.")
         users, which, signs = self.uses
-        logs = permanents.log_normalizers(*self.small, theta, np.empty(0))
+        logs = tournament_normalizers.log_normalizers(*self.small, theta, np.empty(0))
         rows, n_rows = rows_of(self.orders.offsets), len(self.orders)
         linear = np.bincount(rows, self.points * theta[self.orders.entries], n_rows)
         return linear + np.bincount(users, signs * logs[which], n_rows)
@@ -202,7 +214,7 @@ class TournamentOrders(OrderTerm):
     def add_information(self, theta: Array, matrix: Array) -> None:
         def exact_gradient(at: Array) -> Array:
             gradient = np.zeros(len(at))
-            permanents.log_normalizers(*self.small, at, gradient)
+            tournament_normalizers.log_normalizers(*self.small, at, gradient)
             return gradient
 
         if len(self.small.weights):
@@ -213,7 +225,7 @@ class TournamentOrders(OrderTerm):
         matrix += np.diag(across.sum(axis=1)) - across
 
     def _value(self, theta: Array, gradient: Array) -> float:
-        logs = permanents.log_normalizers(*self.small, theta, gradient)
+        logs = tournament_normalizers.log_normalizers(*self.small, theta, gradient)
         linear = (self.linear * theta[: len(self.linear)]).sum()
         return float(linear + (self.small.weights * logs).sum()) + self.constant
 

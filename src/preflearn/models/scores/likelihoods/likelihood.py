@@ -1,0 +1,100 @@
+"""The log-likelihood of a data set: a sum of terms, over the scores and other parameters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.inference.objective import Objective
+from preflearn.models.scores.likelihoods.term import Term
+
+
+class Parameter(NamedTuple):
+    """A number besides the scores. The vector holds its logarithm, or its value times `scale`."""
+
+    name: str
+    positive: bool = False
+    scale: float = 1.0
+    prior_sd: float = 2.5
+
+    def value(self, held: Any) -> Any:
+        return np.exp(held) if self.positive else held / self.scale
+
+    def held(self, value: Any) -> Any:
+        return np.log(value) if self.positive else value * self.scale
+
+
+@dataclass
+class Likelihood(Objective):
+    """A term for any prior scores, then one for each part of a data set.
+
+    Attributes:
+        details, notes: Choices for the result's title, and what a user should know.
+        split: The numbers of the terms whose rows are pairs taken from rankings.
+    """
+
+    n_items: int
+    terms: list[Term] = field(default_factory=list)
+    parameters: list[Parameter] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    split: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.size, self.seconds, self.analytic = self.n_items, 5e-6, True
+
+    def add(self, term: Term) -> None:
+        self.terms.append(term)
+        self.seconds += term.seconds
+        self.analytic &= term.analytic
+
+    def rough(self, theta: Array) -> "Likelihood":
+        """See `Term.rough`."""
+        terms = [term.rough(theta) for term in self.terms]
+        if all(new is old for new, old in zip(terms, self.terms, strict=True)):
+            return self
+        return self.with_terms(terms)
+
+    def with_terms(self, terms: Iterable[Term]) -> "Likelihood":
+        """Other terms over the same vector."""
+        other = Likelihood(self.n_items, details=self.details, notes=self.notes)
+        for parameter in self.parameters:
+            other.position(parameter)
+        for term in terms:
+            other.add(term)
+        return other
+
+    def position(self, parameter: Parameter) -> int:
+        """Where a parameter is in the vector. It is added if its name is new."""
+        names = [known.name for known in self.parameters]
+        if parameter.name in names:
+            return self.n_items + names.index(parameter.name)
+        self.parameters.append(parameter)
+        self.size += 1
+        return self.size - 1
+
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        value, gradient = 0.0, np.zeros(len(point))
+        for term in self.terms:
+            value += term.evaluate(point, gradient)
+        return value, gradient
+
+    def value(self, point: Array) -> float:
+        return sum(term.value(point) for term in self.terms)
+
+    def values(self, points: Array) -> Array:
+        return np.asarray(sum(term.values(points) for term in self.terms))
+
+    def information(self, point: Array) -> Array:
+        matrix = np.zeros((len(point), len(point)))
+        for term in self.terms:
+            term.add_information(point, matrix)
+        return matrix
+
+    def diagonal(self, point: Array) -> Array:
+        diagonal = np.zeros(len(point))
+        for term in self.terms:
+            term.add_diagonal(point, diagonal)
+        return diagonal

@@ -1,0 +1,106 @@
+"""The Bradley-Terry likelihood of pairs, with Davidson's ties."""
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled import kernel
+from preflearn.compiled.buffers import spaced
+from preflearn.compiled.maths import exp, log
+from preflearn.data.pairs import Pairs
+from preflearn.models.scores.likelihoods.pair_term import NO_TIE, Derivatives, PairTerm
+
+# Rows are taken in blocks that stay in the fastest cache between the kernel's passes.
+_BLOCK = 256
+_WIDEST_GAP = 600
+
+
+class LogisticPairs(PairTerm):
+    """Win, loss and tie in the proportions e^(gap/2) : e^(−gap/2) : tie parameter."""
+
+    @property
+    def seconds(self) -> float:
+        return 3e-6 + len(self.pairs) * (4e-9 + 2e-9 * len(self.effects))
+
+    def fill(self, theta: Array, gradient: Array, values: Array) -> float:
+        tie = NO_TIE if self.tie is None else self.tie
+        return logistic_pairs(*self.pairs.columns, self.effects, tie, theta, gradient, values)
+
+    def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
+        root_odds = np.exp(np.clip(gaps, -_WIDEST_GAP, _WIDEST_GAP) / 2)
+        total = root_odds + 1 / root_odds + tie
+        win = root_odds / total
+        loss = 1 / root_odds / total
+        draw = tie / total
+        games = pairs.weights * (pairs.wins + pairs.losses + pairs.ties)
+        return Derivatives(
+            gap=(pairs.weights * (pairs.wins - pairs.losses) - games * (win - loss)) / 2,
+            tie=pairs.weights * pairs.ties - games * draw,
+            gap_gap=games * (win * loss + draw * (win + loss) / 4),
+            gap_tie=games * draw * (loss - win) / 2,
+            tie_tie=games * draw * (win + loss),
+        )
+
+
+@kernel
+def logistic_pairs(
+    a: Array,
+    b: Array,
+    wins: Array,
+    losses: Array,
+    ties: Array,
+    design: Array,
+    weights: Array,
+    effects: Array,
+    tie: int,
+    theta: Array,
+    gradient: Array,
+    values: Array,
+) -> float:
+    """See `PairTerm.fill`. The arithmetic has a pass of its own, so that it vectorizes."""
+    log_tie = 0.0 if tie == NO_TIE else theta[tie]
+    tie_odds = 0.0 if tie == NO_TIE else exp(log_tie)
+    gaps = spaced(_BLOCK)
+    slopes = spaced(_BLOCK)
+    logs = spaced(_BLOCK)
+    value = tie_slope = 0.0
+    for start in range(0, len(a), _BLOCK):
+        size = min(_BLOCK, len(a) - start)
+        left, right = a[start:], b[start:]
+        won, lost, drawn = wins[start:], losses[start:], ties[start:]
+        covariates = design[start:]
+        weight = weights[start:]
+        for i in range(size):
+            gaps[i] = theta[np.uint32(left[i])] - theta[np.uint32(right[i])]
+        for k in range(len(effects)):
+            effect = theta[effects[k]]
+            for i in range(size):
+                gaps[i] += effect * covariates[i, k]
+        # Written from the favourite's side, so that huge counts lose no digits.
+        for i in range(size):
+            lead = abs(gaps[i])
+            games = won[i] + lost[i] + drawn[i]
+            upsets = (lost[i] if gaps[i] > 0 else won[i]) + drawn[i] / 2
+            root_odds = exp(-lead / 2)
+            total = 1 + root_odds * (root_odds + tie_odds)
+            logs[i] = drawn[i] * log_tie - upsets * lead - games * log(total)
+            value += weight[i] * logs[i]
+            share = games * root_odds / total
+            tie_slope += weight[i] * (drawn[i] - share * tie_odds)
+            slope = weight[i] * (share * (root_odds + tie_odds / 2) - upsets)
+            slopes[i] = slope if gaps[i] > 0 else -slope
+        if len(values):
+            for i in range(size):
+                values[np.uint64(start + i)] = logs[i]
+        if not len(gradient):
+            continue
+        for i in range(size):
+            gradient[np.uint32(left[i])] += slopes[i]
+            gradient[np.uint32(right[i])] -= slopes[i]
+        for k in range(len(effects)):
+            effect_slope = 0.0
+            for i in range(size):
+                effect_slope += slopes[i] * covariates[i, k]
+            gradient[effects[k]] += effect_slope
+    if tie != NO_TIE and len(gradient):
+        gradient[tie] += tie_slope
+    return value

@@ -1,0 +1,175 @@
+"""What the likelihoods of pairs share: an outcome that depends on the gap between two scores."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.data.pairs import Pairs
+from preflearn.models.scores.likelihoods.term import UNWANTED, Term
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# What the kernels get for `tie` where there is no such parameter.
+NO_TIE = -1
+MOST_LOG_TIE = 300.0
+_ROWS_AT_ONCE = 2**15
+
+
+class Derivatives(NamedTuple):
+    """Of each row's weighted log-likelihood, in its gap and in the log of the tie parameter.
+
+    The second derivatives have their sign changed.
+    """
+
+    gap: Array
+    tie: Array
+    gap_gap: Array
+    gap_tie: Array
+    tie_tie: Array
+
+
+@dataclass(frozen=True)
+class PairTerm(Term):
+    """Pairs whose outcome depends on the gap: score of a − score of b + design · effects.
+
+    The entries are every row's `a`, and then every row's `b`.
+
+    Attributes:
+        n_scores: How many scores the vector starts with.
+        effects: Where the design's coefficients are in the vector.
+        tie: Where the logarithm of the tie parameter is, or None if there are no ties.
+    """
+
+    pairs: Pairs
+    n_scores: int
+    effects: Array
+    tie: int | None
+
+    @abstractmethod
+    def fill(self, theta: Array, gradient: Array, values: Array) -> float:
+        """`evaluate`, and put the `row_values` in `values`. Either output may be `UNWANTED`."""
+
+    @abstractmethod
+    def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
+        """`tie` is the tie parameter itself, and 0 for none."""
+
+    @property
+    def analytic(self) -> bool:
+        return True
+
+    @property
+    def rows(self) -> Array:
+        return self.pairs.rows
+
+    @property
+    def weights(self) -> Array:
+        return self.pairs.weights
+
+    @property
+    def entries(self) -> Array:
+        return np.append(self.pairs.a, self.pairs.b)
+
+    @property
+    def entry_rows(self) -> Array:
+        return np.tile(self.pairs.rows, 2)
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, pairs=self.pairs.take(rows))
+
+    def reweighted(self, weights: Array) -> Self:
+        weights = np.ascontiguousarray(weights, dtype=np.float64)
+        return replace(self, pairs=replace(self.pairs, weights=weights))
+
+    def reindexed(self, entries: Array, n_scores: int) -> Self:
+        a, b = np.split(np.ascontiguousarray(entries, dtype=np.int32), 2)
+        shift = n_scores - self.n_scores
+        tie = None if self.tie is None else self.tie + shift
+        return type(self)(replace(self.pairs, a=a, b=b), n_scores, self.effects + shift, tie)
+
+    def merged(self) -> Self:
+        return replace(self, pairs=self.pairs.merged())
+
+    def edges(self, n_items: int) -> tuple[Array, Array]:
+        pairs = self.pairs
+        a_over_b = pairs.weights * (pairs.wins + pairs.ties) > 0
+        b_over_a = pairs.weights * (pairs.losses + pairs.ties) > 0
+        sources = np.append(pairs.a[a_over_b], pairs.b[b_over_a])
+        targets = np.append(pairs.b[a_over_b], pairs.a[b_over_a])
+        return sources, targets
+
+    def evaluate(self, theta: Array, gradient: Array) -> float:
+        return self.fill(theta, gradient, UNWANTED)
+
+    def value(self, theta: Array) -> float:
+        return self.fill(theta, UNWANTED, UNWANTED)
+
+    def row_values(self, theta: Array) -> Array:
+        values = np.zeros(len(self.pairs))
+        self.fill(theta, UNWANTED, values)
+        return values
+
+    def add_diagonal(self, theta: Array, diagonal: Array) -> None:
+        for pairs, derivatives in self._derivatives_in_pieces(theta):
+            np.add.at(diagonal, pairs.a, derivatives.gap_gap)
+            np.add.at(diagonal, pairs.b, derivatives.gap_gap)
+            diagonal[self.effects] += derivatives.gap_gap @ pairs.design**2
+            if self.tie is not None:
+                diagonal[self.tie] += abs(derivatives.tie_tie.sum())
+
+    def add_information(self, theta: Array, matrix: Array) -> None:
+        size = len(theta)
+        flat = matrix.reshape(-1)
+        for pairs, derivatives in self._derivatives_in_pieces(theta):
+            a = pairs.a.astype(np.int64)
+            b = pairs.b.astype(np.int64)
+            curvature = derivatives.gap_gap
+            for row, column, sign in ((a, a, 1), (b, b, 1), (a, b, -1), (b, a, -1)):
+                np.add.at(flat, row * size + column, sign * curvature)
+            for effect, covariate in zip(self.effects, pairs.design.T, strict=True):
+                line = self._chain_rule(pairs, curvature * covariate, size)
+                matrix[effect] += line
+                # Each other effect fills in its own row.
+                line[self.effects] = 0
+                matrix[:, effect] += line
+            if self.tie is not None:
+                line = self._chain_rule(pairs, derivatives.gap_tie, size)
+                matrix[self.tie] += line
+                matrix[:, self.tie] += line
+                matrix[self.tie, self.tie] += derivatives.tie_tie.sum()
+
+    def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> "csr_array":
+        from scipy.sparse import coo_array
+
+        def by_group(slopes: Array, positions: Array | int) -> "csr_array":
+            columns = np.broadcast_to(positions, len(slopes))
+            return coo_array((slopes, (groups, columns)), (n_groups, len(theta))).tocsr()
+
+        pieces = [(each.gap, each.tie) for _, each in self._derivatives_in_pieces(theta)]
+        in_gap, in_tie = np.concatenate(pieces, axis=1)
+        gradients = by_group(in_gap, self.pairs.a) - by_group(in_gap, self.pairs.b)
+        for effect, covariate in zip(self.effects, self.pairs.design.T, strict=True):
+            gradients += by_group(in_gap * covariate, effect)
+        if self.tie is not None:
+            gradients += by_group(in_tie, self.tie)
+        return gradients
+
+    def _derivatives_in_pieces(self, theta: Array) -> Iterator[tuple[Pairs, Derivatives]]:
+        tie = 0.0 if self.tie is None else float(np.exp(min(theta[self.tie], MOST_LOG_TIE)))
+        for start in range(0, max(len(self.pairs), 1), _ROWS_AT_ONCE):
+            pairs = self.pairs.take(slice(start, start + _ROWS_AT_ONCE))
+            gaps = theta[pairs.a] - theta[pairs.b]
+            if len(self.effects):
+                gaps += pairs.design @ theta[self.effects]
+            yield pairs, self.derivatives(pairs, gaps, tie)
+
+    def _chain_rule(self, pairs: Pairs, slopes: Array, size: int) -> Array:
+        """From a derivative in each row's gap, that in each element of the vector."""
+        line = np.zeros(size)
+        line += np.bincount(pairs.a, slopes, size) - np.bincount(pairs.b, slopes, size)
+        line[self.effects] += slopes @ pairs.design
+        return line
