@@ -79,10 +79,10 @@ class Interview:
         run = Run.new(Settings(self.seed + len(self.answers), _CHAINS))
         draws, thin = int(np.clip(_CELLS_DRAWN / (_CHAINS * n * n), 50, 250)), 1 + (n < 100)
         for chain in run.chains:
-            chain.state = posterior.start(chain.stream.copy())
-            chain.warm = posterior.warm_up(chain.state)
-            chain.blocks.append(posterior.advance(chain.state, draws, thin))
-        run.check(posterior)
+            chain.state = posterior.sampler.start(chain.stream.copy())
+            chain.warm = posterior.sampler.warm_up(chain.state)
+            chain.blocks.append(posterior.sampler.advance(chain.state, draws, thin))
+        run.stop(posterior, posterior.sampler, "A sketch takes only a few draws")
         return Fit(posterior, run)
 
     def _is_settled(self, fit: Fit, skipped: list[Any]) -> bool:

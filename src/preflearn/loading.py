@@ -1,6 +1,5 @@
 """Opening a saved fit."""
 
-from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
@@ -9,7 +8,6 @@ from preflearn.files import FilePath
 from preflearn.io.archive import read_archive, refusing_damage, too_new
 from preflearn.io.saved_data import restored_data
 from preflearn.models.base import Model
-from preflearn.results.result import Result
 
 
 def load(path: FilePath) -> Any:
@@ -27,15 +25,9 @@ def load(path: FilePath) -> Any:
             raise too_new(path, saved, f"its model is {saved['model']!r}")
         for option in saved["options"].keys() - {field.name for field in fields(kind)}:
             raise too_new(path, saved, f"its model has the option {option!r}")
-        results = {each.__name__: each for each in _kinds_of(Result)}
+        model = kind(**saved["options"])
+        results = {each.tag: each for each in model.result_types}
         if saved["result"] not in results:
             raise too_new(path, saved, f"it holds a {saved['result']!r}")
-        model, data = kind(**saved["options"]), restored_data(saved["data"])
+        data = restored_data(saved["data"])
         return results[saved["result"]].from_saved_state(model, data, saved["state"])
-
-
-def _kinds_of(result: type[Result]) -> Iterator[type[Result]]:
-    """A model's module has imported the classes of its own results."""
-    for kind in result.__subclasses__():
-        yield kind
-        yield from _kinds_of(kind)

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 
 import preflearn as pf
 from preflearn.cli import main
-from preflearn.inference import executors, runner
+from preflearn.inference import dispatch, executors
 
 QUICK = {"seed": 1, "chains": 2, "min_ess": 50}
 
@@ -133,7 +133,7 @@ def test_folds_and_cluster_counts_spread(client):
 @pytest.fixture
 def short_tasks(monkeypatch):
     """A chain's warm-up and its draws then never share a task, however small the data."""
-    monkeypatch.setattr(runner, "_SLICES_PER_REMOTE_TASK", 1)
+    monkeypatch.setattr(dispatch, "_SLICES_PER_REMOTE_TASK", 1)
 
 
 @pytest.mark.usefixtures("short_tasks")

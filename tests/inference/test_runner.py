@@ -8,14 +8,17 @@ from scipy.signal import lfilter
 
 from preflearn import DataError
 from preflearn.compiled.random import generator
-from preflearn.inference import Quantity, Run, Sampler, Settings, run_chains
+from preflearn.inference import Quantity, Run, Sampler, Settings, Target, run_chains
 
 
-class Autoregression(Sampler):
+class Autoregression(Sampler, Target):
     """A standard normal that forgets slowly, from a start that is far too high."""
 
     def __init__(self, memory=0.9, step_seconds=1e-4, on_advance=None):
         self.memory, self.step_seconds, self.on_advance = memory, step_seconds, on_advance
+
+    def new_sampler(self):
+        return self
 
     def start(self, stream):
         return {"stream": stream, "x": generator(stream).uniform(50, 100, 1)}
@@ -89,7 +92,7 @@ def test_ctrl_c_keeps_the_work():
 def test_a_fit_too_large_for_memory_is_refused_with_the_figure():
     sampler = Autoregression()
     sampler.state_bytes = 10**15
-    with pytest.raises(DataError, match=r"needs about 4,000,000\.0 GB"):
+    with pytest.raises(DataError, match=r"needs about 8,000,000\.0 GB"):
         run(sampler)
 
 

@@ -71,12 +71,7 @@ def test_an_unconverged_fit_stays_so_and_resumes_to_the_same_draws(fit, data, tm
 
 
 def test_chains_of_another_sampler_keep_their_answers_and_start_afresh(fit, data, path):
-    def rename_an_array(header, _):
-        for chain in header["state"]["record"]["chains"]:
-            state = chain["record"]["state"]["record"]
-            state["old name"] = state.pop("stream")
-
-    rewrite(path, rename_an_array)
+    rewrite(path, lambda header, _: header["state"]["record"].update(sampler="another 1"))
     loaded = pf.load(path)
     assert_same(loaded, fit)
     assert_same(loaded.resume(min_ess=300), fit.model.fit(data, seed=5, min_ess=300))
@@ -127,7 +122,7 @@ def test_a_file_that_was_cut_short_is_refused(path, share):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=2, written_by="9.0"), r"newer preflearn \(9.0"),
+        (lambda header, _: header.update(version=99, written_by="9.0"), r"newer preflearn \(9.0"),
         (lambda header, _: header.update(model="Future"), "newer preflearn.*'Future'"),
         (lambda header, _: header["options"]["record"].update(new=1), "newer preflearn.*'new'"),
         (lambda header, _: header.pop("data"), "is damaged"),

@@ -1,14 +1,15 @@
 """Fit a mixture with each number of clusters, side by side."""
 
+import math
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Data, Dataset
+from preflearn.deadline import Deadline
 from preflearn.errors import NotConverged, check_whole
 from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
 from preflearn.inference import Run, Settings, run_chains, seed_or_random, thread_count
@@ -16,12 +17,16 @@ from preflearn.inference.cluster_labels import TooFewAssessors
 from preflearn.inference.executors import Workers, wake
 from preflearn.inference.optimize import one_blas_thread
 from preflearn.inference.progress import ProgressBar
-from preflearn.inference.runner import Crew
 from preflearn.models.mallows import Mallows
 from preflearn.models.scores import PlackettLuce
 
 MOST_CLUSTERS = 100
 _LONGER = 4
+
+
+class Crew(NamedTuple):
+    pool: ThreadPoolExecutor
+    deadline: Deadline
 
 
 def choose_clusters(
@@ -72,7 +77,7 @@ def choose_clusters(
         ThreadPoolExecutor(cores) as pool,
         ThreadPoolExecutor(max_clusters if executor else cores) as leaders,
     ):
-        crew = Crew(pool, Event())
+        crew = Crew(pool, Deadline(math.inf))
         try:
             for count in range(1, max_clusters + 1):
                 weight_prior = model.weight_prior if count > 1 else 1
@@ -93,7 +98,7 @@ def choose_clusters(
             if not futures or futures[0] not in finished:
                 raise
         finally:
-            crew.stop.set()
+            crew.deadline.stop()
     choice = _choice(finished, max_clusters, interrupted=True)
     raise NotConverged("The comparison was interrupted. The error's fit has what is done.", choice)
 
@@ -117,7 +122,7 @@ def _choice(
 
 
 def _first_try(model: Any, data: Dataset, settings: Settings, crew: Crew) -> Candidate | None:
-    if crew.stop.is_set():
+    if crew.deadline.stopped:
         return None
     try:
         return _candidate(model.posterior(data), Run.new(settings), crew)
@@ -131,8 +136,8 @@ def _second_try(fit: Any, crew: Crew) -> Candidate | None:
 
 
 def _candidate(posterior: Any, run: Run, crew: Crew) -> Candidate | None:
-    run = run_chains(posterior, run, crew)
-    if crew.stop.is_set():
+    run = crew.deadline.call(run_chains, posterior, run, pool=crew.pool)
+    if crew.deadline.stopped:
         return None
     fit = posterior.model.fit_type(posterior, run)
     if fit.n_clusters > 1 and all(chain.state is None for chain in run.chains):

@@ -1,8 +1,10 @@
-"""The one chain runner: seeds, threads, the stopping rule and progress."""
+"""What fits any model: the chain runner, the Hamiltonian sampler, the optimizer and mode search."""
 
 from preflearn.inference.convergence import Convergence, Quantity
-from preflearn.inference.runner import Run, Settings, run_chains, seed_or_random, thread_count
-from preflearn.inference.sampler import Draws, Sampler, State
+from preflearn.inference.run import Run
+from preflearn.inference.runner import run_chains
+from preflearn.inference.sampler import Draws, Sampler, State, Target
+from preflearn.inference.settings import Settings, seed_or_random, thread_count
 
 __all__ = [
     "Convergence",
@@ -12,6 +14,7 @@ __all__ = [
     "Sampler",
     "Settings",
     "State",
+    "Target",
     "run_chains",
     "seed_or_random",
     "thread_count",

@@ -1,11 +1,14 @@
 """One chain, advanced in slices whose sizes never depend on the clock."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.inference.sampler import Draws, Sampler, State
+from preflearn.deadline import Deadline
+from preflearn.inference.sampler import Draws, Sampler
+from preflearn.inference.states import copied
 
 SLICE_SECONDS = 0.1
 
@@ -13,6 +16,9 @@ SLICE_SECONDS = 0.1
 @dataclass
 class Chain:
     """A sampler's state and the draws that it has given.
+
+    Work is done on copies, so a chain in a run can be saved at any moment, and work that was cut
+    short can be dropped.
 
     Attributes:
         stream: The random stream that the chain starts from.
@@ -22,7 +28,7 @@ class Chain:
     """
 
     stream: Array
-    state: State | None = None
+    state: Any = None
     warm: bool = False
     blocks: list[Draws] = field(default_factory=list)
     skipped: int = 0
@@ -32,14 +38,14 @@ class Chain:
 
     def copy(self) -> "Chain":
         """A chain that can go on without changing this one."""
-        state = self.state and {name: array.copy() for name, array in self.state.items()}
-        return replace(self, state=state, blocks=list(self.blocks))
+        return replace(self, state=copied(self.state), blocks=list(self.blocks))
 
     def draws(self) -> Draws:
         """The draws so far, joined."""
         if len(self.blocks) > 1:
             names = self.blocks[0]
-            self.blocks = [{n: np.concatenate([block[n] for block in self.blocks]) for n in names}]
+            joined = {name: np.concatenate([each[name] for each in self.blocks]) for name in names}
+            self.blocks = [joined]
         return self.blocks[0]
 
     def keep(self, first: int, stride: int) -> None:
@@ -48,21 +54,41 @@ class Chain:
         self.blocks = [{name: array[first::stride].copy() for name, array in self.draws().items()}]
 
 
-def work(sampler: Sampler, chain: Chain, thin: int, wanted: int, slices: int) -> Chain:
-    """Do up to `slices` slices toward `wanted` more draws, on a chain that holds none."""
-    for _ in range(slices):
-        if chain.state is None:
-            chain.state = sampler.start(chain.stream.copy())
-        most = max(1, int(SLICE_SECONDS / sampler.seconds_per_step(chain.state)))
-        if not chain.warm:
-            chain.warm = sampler.warm_up(chain.state)
-        elif (missing := wanted - len(chain)) <= 0:
-            break
-        elif thin - chain.skipped > most:
-            sampler.advance(chain.state, 1, most)
-            chain.skipped += most
-        else:
-            count = 1 if chain.skipped else min(missing, most // thin)
-            chain.blocks.append(sampler.advance(chain.state, count, thin - chain.skipped))
-            chain.skipped = 0
-    return chain
+class Task(NamedTuple):
+    """Up to `slices` slices toward `wanted` more draws, on a chain whose own were left behind."""
+
+    chain: Chain
+    thin: int
+    wanted: int
+    slices: int
+    deadline: Deadline
+
+
+def work(sampler: Sampler[Any], task: Task) -> Chain:
+    """The chain after the task, with only its new draws. An executor may run a task twice."""
+    chain = task.chain.copy()
+    with task.deadline.applied():
+        for _ in range(task.slices):
+            finished = chain.warm and len(chain) >= task.wanted
+            if finished or task.deadline.passed:
+                break
+            _do_slice(sampler, chain, task)
+    # After an overrun the sampler may have cut a step short, and the draws would differ by it.
+    return task.chain if task.deadline.overrun else chain
+
+
+def _do_slice(sampler: Sampler[Any], chain: Chain, task: Task) -> None:
+    if chain.state is None:
+        chain.state = sampler.start(chain.stream.copy())
+    most_steps = max(1, int(SLICE_SECONDS / sampler.seconds_per_step(chain.state)))
+    steps_to_draw = task.thin - chain.skipped
+    if not chain.warm:
+        chain.warm = sampler.warm_up(chain.state)
+    elif steps_to_draw > most_steps:
+        sampler.advance(chain.state, 1, most_steps)
+        chain.skipped += most_steps
+    else:
+        missing = task.wanted - len(chain)
+        count = 1 if chain.skipped else min(missing, most_steps // task.thin)
+        chain.blocks.append(sampler.advance(chain.state, count, steps_to_draw))
+        chain.skipped = 0

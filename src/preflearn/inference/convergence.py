@@ -59,6 +59,14 @@ class Convergence:
         statistics = np.concatenate(parts, axis=1)
         return cls(names, statistics, np.concatenate(shares), chains, draws, min_ess)
 
+    def saved_state(self) -> dict[str, Any]:
+        """Its fields, with each label as the text that the table shows."""
+        names = [
+            (name, None if labels is None else [f"{label}" for label in labels])
+            for name, labels in self.names
+        ]
+        return vars(self) | {"names": names}
+
     @property
     def progress(self) -> float:
         return float(self.shares.min())

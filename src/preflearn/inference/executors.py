@@ -4,6 +4,7 @@ Everything travels as bytes of our own pickling. Dask would otherwise search and
 arguments, and hand back arrays that are read-only views of its network buffers.
 """
 
+import math
 import pickle
 import secrets
 import sys
@@ -15,6 +16,7 @@ from threading import Lock
 from typing import Any, NamedTuple, TypeAlias
 
 from preflearn import __version__
+from preflearn.deadline import Deadline
 
 # An executor, a Dask client, or the address of a Dask scheduler.
 Workers: TypeAlias = Executor | str
@@ -23,6 +25,11 @@ Workers: TypeAlias = Executor | str
 _ALWAYS_SENT_BYTES = 2**16
 _IDLE_SECONDS = 30
 _CONNECT_SECONDS = 10
+# A task that is not compiling comes back within about a second.
+_SILENT_SECONDS = 2
+# Dask restarts a worker that dies, which takes a few seconds.
+_RESTART_SECONDS = 30
+_LONGEST_COMPILE_SECONDS = 120
 
 _clients: dict[str, Any] = {}
 _held: dict[str, tuple[float, tuple[Any, ...]]] = {}
@@ -32,10 +39,10 @@ _holding = Lock()
 class WorkersLost(BrokenExecutor, ConnectionError):
     """The executor itself failed, and not the task that it was given."""
 
-    def __init__(self, cause: BaseException) -> None:
-        super().__init__(
-            f"The workers failed ({type(cause).__name__}: {cause})".replace(": )", ")")
-        )
+    @classmethod
+    def through(cls, error: BaseException) -> "WorkersLost":
+        cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+        return cls(f"The workers failed ({cause})")
 
 
 class NotHeld(Exception):
@@ -98,14 +105,18 @@ class Courier:
     An executor does not let us choose the worker. So a task may go without large shared values,
     and a worker that lacks them says so.
 
-    Attributes:
-        compile_seconds: For how long some worker in another process has been compiling.
+    Args:
+        deadline: Is put off by the time that workers in other processes spend compiling.
     """
 
-    def __init__(self, workers: Workers, *shared: Any) -> None:
-        self.executor, self.shared = as_executor(workers), shared
+    def __init__(self, workers: Workers, *shared: Any, deadline: Deadline | None = None) -> None:
+        self.executor = as_executor(workers)
+        self.shared = shared
         self.in_process = isinstance(self.executor, ThreadPoolExecutor)
-        self.compile_seconds, self._credited = 0.0, time.perf_counter()
+        self._deadline = deadline or Deadline(math.inf)
+        self._credited = time.perf_counter()
+        self._last_reply = -math.inf
+        self._last_worker_seen: float | None = None
         self._name = secrets.token_hex(16)
         self._parcel = b"" if self.in_process else _packed(shared)
 
@@ -121,7 +132,7 @@ class Courier:
         try:
             return self.executor.submit(*task)
         except Exception as error:
-            raise WorkersLost(error) from error
+            raise WorkersLost.through(error) from error
 
     def result(self, future: "Future[Any]") -> Any:
         """What the function returned or raised, unless `NotHeld` or `WorkersLost` is raised."""
@@ -130,14 +141,50 @@ class Courier:
         try:
             reply: _Reply = pickle.loads(future.result())
         except Exception as error:
-            raise WorkersLost(error) from error
+            raise WorkersLost.through(error) from error
+        self._last_reply = self._last_worker_seen = time.perf_counter()
         if reply.error is not None:
             raise reply.error
         # Workers that compile at the same time cost one wait, not one each.
         credit = min(reply.compile_seconds, time.perf_counter() - self._credited)
-        self.compile_seconds += credit
+        self._deadline.extend(credit)
         self._credited += credit
         return reply.value
+
+    def worth_waiting_for(self) -> bool:
+        """Past the deadline, whether the tasks that are out may only be late through compiling.
+
+        Other processes tell how long they compiled only when their tasks return.
+        """
+        self.check_workers()
+        too_late = self._deadline.remaining < -_LONGEST_COMPILE_SECONDS or self._deadline.stopped
+        return not self.in_process and self._silent and not too_late
+
+    def check_workers(self) -> None:
+        """Raise `WorkersLost` if a Dask cluster has no worker, since its tasks would wait for ever.
+
+        Until the deadline, a first worker may still join and a dead one restart.
+        """
+        patient = not self._deadline.passed
+        # Dask's executor has no public name for its client.
+        client = getattr(self.executor, "_client", None)
+        if client is None or (patient and not self._silent):
+            return
+        try:
+            staffed = bool(client.nthreads())
+        except Exception as error:
+            raise WorkersLost.through(error) from error
+        if staffed:
+            self._last_worker_seen = time.perf_counter()
+        elif self._last_worker_seen is None:
+            if not patient:
+                raise WorkersLost("The Dask cluster has no workers")
+        elif not patient or time.perf_counter() - self._last_worker_seen > _RESTART_SECONDS:
+            raise WorkersLost("The Dask cluster lost its last worker")
+
+    @property
+    def _silent(self) -> bool:
+        return time.perf_counter() - self._last_reply > _SILENT_SECONDS
 
 
 def _packed(value: Any) -> bytes:

@@ -1,7 +1,7 @@
 """A run inside a saved fit.
 
-The settings and the aligned draws give every answer, and are read by all later releases. The
-chains are the sampler's own business: they are used only while they still suit it.
+The settings, the aligned draws and their diagnostics give every answer, and are read by all later
+releases. The chains are the sampler's own business: they serve only while its version stays.
 """
 
 from typing import Any
@@ -10,8 +10,11 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.inference.chain import Chain
-from preflearn.inference.runner import Run, Settings
-from preflearn.inference.sampler import Draws, Sampler, State
+from preflearn.inference.convergence import Convergence
+from preflearn.inference.run import Run
+from preflearn.inference.sampler import Draws
+from preflearn.inference.settings import Settings
+from preflearn.inference.states import as_plain
 
 _SETTINGS = ("seed", "chains", "min_ess", "max_seconds", "threads")
 
@@ -20,11 +23,31 @@ def run_state(run: Run) -> dict[str, Any]:
     return {
         "settings": {name: getattr(run.settings, name) for name in _SETTINGS},
         "draws": run.draws,
+        "convergence": None if run.convergence is None else run.convergence.saved_state(),
+        "provisional": run.provisional,
         "stopped": run.stopped,
+        "sampler": run.state_version,
         "thin": run.thin,
         "length": run.length,
         "chains": [_chain_state(run, number) for number in range(len(run.chains))],
     }
+
+
+def restored_run(state: dict[str, Any]) -> Run:
+    draws = state["draws"]
+    convergence = state["convergence"]
+    return Run(
+        Settings(**state["settings"]),
+        [_restored_chain(saved, draws, number) for number, saved in enumerate(state["chains"])],
+        state["thin"],
+        state["length"],
+        state_version=state["sampler"],
+        loaded=True,
+        draws=draws,
+        convergence=None if convergence is None else Convergence(**convergence),
+        provisional=state["provisional"],
+        stopped=state["stopped"],
+    )
 
 
 def _chain_state(run: Run, number: int) -> dict[str, Any]:
@@ -36,37 +59,19 @@ def _chain_state(run: Run, number: int) -> dict[str, Any]:
         same = aligned.dtype == own.dtype and np.array_equal(aligned, own[: len(aligned)])
         shared = len(aligned) if same else 0
         rest[name] = shared, own[shared:]
-    fields = {name: getattr(chain, name) for name in ("stream", "state", "warm", "skipped")}
-    return fields | {"draws": rest}
+    return {
+        "stream": chain.stream,
+        "state": as_plain(chain.state),
+        "warm": chain.warm,
+        "skipped": chain.skipped,
+        "draws": rest,
+    }
 
 
-def restored_run(state: dict[str, Any], sampler: Sampler) -> Run:
-    draws = state["draws"]
-    chains = []
-    for number, saved in enumerate(state["chains"]):
-        own: Draws = {}
-        for name, (shared, rest) in saved["draws"].items():
-            start = draws[name][number] if shared else rest[:0]
-            own[name] = np.concatenate([start, rest]) if len(rest) else start
-        blocks = [own] if own else []
-        chains.append(
-            Chain(saved["stream"], saved["state"], saved["warm"], blocks, saved["skipped"])
-        )
-    run = Run(Settings(**state["settings"]), chains, state["thin"], state["length"], loaded=True)
-    run.draws, run.stopped = draws, state["stopped"]
-    run.judge(sampler)
-    return run
-
-
-def resumable(run: Run, sampler: Sampler, settings: Settings) -> Run:
-    """A run that goes on from this one, or starts afresh if the sampler has changed since."""
-    started = [chain for chain in run.chains if chain.state is not None]
-    if run.loaded and started:
-        fresh = _layout(sampler.start(started[0].stream.copy()))
-        if any(not fresh.items() <= _layout(chain.state or {}).items() for chain in started):
-            return Run.new(settings)
-    return run.continued(settings)
-
-
-def _layout(state: State) -> dict[str, Any]:
-    return {name: (array.shape, array.dtype) for name, array in state.items()}
+def _restored_chain(saved: dict[str, Any], aligned: Draws, number: int) -> Chain:
+    own: Draws = {}
+    for name, (shared, rest) in saved["draws"].items():
+        start = aligned[name][number] if shared else rest[:0]
+        own[name] = np.concatenate([start, rest]) if len(rest) else start
+    blocks = [own] if own else []
+    return Chain(saved["stream"], saved["state"], saved["warm"], blocks, saved["skipped"])

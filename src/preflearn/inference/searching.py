@@ -20,7 +20,7 @@ _STALE = 0.1
 _UNCLIMBED = -1e300
 
 
-class SearchingSampler(Sampler):
+class SearchingSampler(Sampler[State]):
     """Each chain searches for modes on its own, and then learns of those that the others found.
 
     A chain whose best mode is far below another's starts from that one. Between modes of about

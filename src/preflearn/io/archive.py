@@ -15,9 +15,9 @@ from preflearn.arrays import Array
 from preflearn.errors import DataError
 from preflearn.files import FilePath, replacing
 from preflearn.io import values
+from preflearn.io.migrations import FORMAT_VERSION, migrated
 from preflearn.limits import check_memory
 
-FORMAT_VERSION = 1
 _HEADER = "fit.json"
 # What the zip, JSON and array readers raise on bad bytes, and what missing content leads to.
 _SIGNS_OF_DAMAGE = (
@@ -79,7 +79,7 @@ def read_archive(path: FilePath) -> dict[str, Any]:
                         raise ValueError(f"{name} is longer than its array")
                 return array
 
-            return {name: values.decode(value, fetch) for name, value in header.items()}
+            return migrated({name: values.decode(value, fetch) for name, value in header.items()})
 
 
 def too_new(path: FilePath, header: dict[str, Any], sign: str) -> DataError:

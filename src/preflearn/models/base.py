@@ -8,7 +8,8 @@ from preflearn.data import Data, Dataset
 from preflearn.errors import DataError
 from preflearn.inference import Run, Settings, seed_or_random
 from preflearn.inference.executors import Workers
-from preflearn.results import Fit, Posterior
+from preflearn.results import Estimate, Fit, Posterior
+from preflearn.results.result import Result
 
 FitType = TypeVar("FitType", bound=Fit)
 
@@ -17,6 +18,16 @@ class Model:
     """A subclass is a `dataclass(frozen=True, repr=False)` of options, checked on creation."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def estimate_type(self) -> type[Estimate]:
+        """The class of its answer without a posterior."""
+        return Estimate
+
+    @property
+    def result_types(self) -> tuple[type[Result], ...]:
+        """The classes of its results, from which a saved fit's tag picks one."""
+        return (self.estimate_type,)
 
     def __repr__(self) -> str:
         """The call that makes this model, without the options that are at their defaults."""
@@ -37,9 +48,13 @@ class BayesianModel(Model, ABC, Generic[FitType]):
 
     fit_type: type[FitType]
 
+    @property
+    def result_types(self) -> tuple[type[Result], ...]:
+        return (self.fit_type, self.estimate_type)
+
     @abstractmethod
     def posterior(self, data: Dataset) -> Posterior:
-        """Check the data, convert them, and set up the sampler."""
+        """The model together with these data. It does its work only when that is needed."""
 
     def fit(
         self,
@@ -58,7 +73,7 @@ class BayesianModel(Model, ABC, Generic[FitType]):
             seed: Gives the same draws on any number of threads or workers.
             chains: How many chains start from different places.
             min_ess: The effective sample size that every parameter and rank must reach.
-            max_seconds: When to give up. Compiling does not count.
+            max_seconds: When to give up, set-up included. Compiling does not count.
             threads: How many chains run at once; by default, one for each core.
             executor: Where to run them instead: a `concurrent.futures.Executor`, or a Dask
                 client or the address of its scheduler.

@@ -14,6 +14,7 @@ from preflearn.inference import Draws, State
 from preflearn.limits import check_limit
 from preflearn.models.base import BayesianModel
 from preflearn.results import Fit, Posterior
+from preflearn.results.posterior import SelfSampling
 from preflearn.results.questions import with_slips
 
 MAX_ITEMS = 500
@@ -52,7 +53,7 @@ class NoisySort(BayesianModel[Fit]):
         return SortPosterior(self, data)
 
 
-class SortPosterior(Posterior):
+class SortPosterior(SelfSampling):
     def __init__(self, model: NoisySort, data: Dataset) -> None:
         super().__init__(model, data, "One ranking, allowing for slips")
         n = len(data.items)

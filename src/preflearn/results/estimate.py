@@ -23,6 +23,8 @@ class Estimate(Result):
             an attribute, and is a number, a truth value, text, or a pandas Series or table.
     """
 
+    tag = "estimate"
+
     def __init__(
         self,
         model: Any,

@@ -1,6 +1,7 @@
 """The posterior of a Bayesian model, and predictions from it."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Self, Unpack
 
@@ -8,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from preflearn.data import Data, Dataset
+from preflearn.deadline import Deadline
 from preflearn.errors import DataError, NotConverged, check_choice, check_whole, listed
-from preflearn.inference import Run, run_chains
-from preflearn.inference.runner import Changes
-from preflearn.inference.saved_run import restored_run, resumable, run_state
+from preflearn.inference import Convergence, Run, run_chains
+from preflearn.inference.saved_run import restored_run, run_state
+from preflearn.inference.settings import Changes
 from preflearn.results.answers import Answers
 from preflearn.results.arviz_export import to_arviz
 from preflearn.results.individuals import Individuals
@@ -20,8 +22,13 @@ from preflearn.results.posterior import Posterior
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
 
-_METHODS = {"mean": "mean", "most_probable": "most_probable", "cumulative": "cumulative"}
-_METHODS |= {"map": "most_probable", "cp": "cumulative"}
+_METHODS = {
+    "mean": "mean",
+    "most_probable": "most_probable",
+    "cumulative": "cumulative",
+    "map": "most_probable",
+    "cp": "cumulative",
+}
 
 
 class Fit(Answers, Result):
@@ -33,22 +40,46 @@ class Fit(Answers, Result):
         converged: False only for the fit that `NotConverged` carries.
     """
 
+    tag = "posterior"
+
     def __init__(self, posterior: Posterior, run: Run) -> None:
-        notes = posterior.data.notes + posterior.notes + posterior.remarks(run.draws)
-        Result.__init__(self, posterior.model, posterior.data, posterior.title, notes)
-        self.posterior, self.run, self.settings = posterior, run, run.settings
-        self.convergence, self.converged = run.convergence, run.convergence.converged
+        self.model = posterior.model
+        self.data = posterior.data
+        self.items = posterior.data.items
+        self.posterior = posterior
+        self.run = run
+        self.settings = run.settings
+        self.converged = run.stopped is None
         for array in run.draws.values():
             array.flags.writeable = False
 
     @classmethod
-    def sample(cls, posterior: Posterior, run: Run) -> Self:
+    def sample(
+        cls, posterior: Posterior, run: Run, head_start: Callable[[Run], None] | None = None
+    ) -> Self:
         """Take `run` to convergence, or raise `NotConverged` with the work so far."""
-        fit = cls(posterior, run_chains(posterior, run))
+        with Deadline(run.settings.max_seconds).applied():
+            # Whatever the wording needs of the data is then worked out within the time.
+            posterior.wording()
+            as_fit = partial(cls, posterior)
+            run = run_chains(posterior, run, head_start=head_start, as_fit=as_fit)
+        fit = as_fit(run)
         if not fit.converged:
             advice = "The work is kept: the error's fit.resume() goes on from here."
             raise NotConverged(f"{run.stopped}. {fit.convergence.describe()} {advice}", fit)
         return fit
+
+    @cached_property
+    def title(self) -> str:  # type: ignore[override]
+        return self.posterior.title
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.data.notes + self.posterior.notes + self.posterior.remarks(self.run.draws)
+
+    @property
+    def convergence(self) -> Convergence:
+        return self.run.convergence or self.run.judge(self.posterior)
 
     @property
     def draws(self) -> "MappingProxyType[str, Any]":
@@ -147,7 +178,7 @@ class Fit(Answers, Result):
         new = self.settings.changed(settings)
         if (new.seed, new.chains) != (self.settings.seed, self.settings.chains):
             return self.sample(self.posterior, Run.new(new))
-        return self.sample(self.posterior, resumable(self.run, self.posterior, new))
+        return self.sample(self.posterior, self.run.continued(new))
 
     def update(self, more_data: Data, **settings: Unpack[Changes]) -> Self:
         """A new fit of the old and the new data together: the posterior of fitting all at once.
@@ -158,21 +189,29 @@ class Fit(Answers, Result):
         """
         run = Run.new(self.settings.changed(settings))
         posterior = self.posterior.extended(self.data.extended(more_data))
-        if self.converged and len(posterior.data.items) == len(self.items):
-            posterior.take_over(run, self)
-        return self.sample(posterior, run)
+        return self.sample(posterior, run, partial(self._give_head_start, posterior))
 
     def to_arviz(self) -> Any:
         """The draws, with their items and clusters labelled, as ArviZ's own kind of object."""
         return to_arviz(self)
 
     def saved_state(self) -> dict[str, Any]:
-        return run_state(self.run)
+        self.run.convergence = self.convergence
+        return self.posterior.wording() | run_state(self.run)
 
     @classmethod
     def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
         posterior = model.posterior(data)
-        return cls(posterior, restored_run(state, posterior))
+        if state["title"] is not None:
+            posterior.restore_wording(state["title"], state["notes"])
+        return cls(posterior, restored_run(state))
+
+    def _give_head_start(self, posterior: Posterior, run: Run) -> None:
+        """Let the run on more data reuse this fit's work, if that is of the same kind."""
+        sampler = posterior.sampler
+        same_items = len(posterior.data.items) == len(self.items)
+        if self.converged and same_items and self.run.state_version == sampler.state_version:
+            posterior.take_over(run, self.posterior, self.run.for_sampler(sampler))
 
     def _consensus_sample(self, cluster: int | None) -> RankSample:
         ranks, n_items = self.draws["consensus"], len(self.items)

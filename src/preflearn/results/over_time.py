@@ -18,8 +18,9 @@ from preflearn.display.trajectories import trajectory_chart
 from preflearn.errors import check_choice, check_whole
 from preflearn.inference import Draws
 from preflearn.limits import check_memory
-from preflearn.results import Fit, Posterior
+from preflearn.results import Fit
 from preflearn.results.plots import Plots
+from preflearn.results.posterior import SelfSampling
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
 
@@ -28,7 +29,7 @@ _ITEMS_PLOTTED, _MOST_PLOTTED = 5, 20
 MOST_AHEAD = 1000
 
 
-class DynamicPosterior(Posterior):
+class DynamicPosterior(SelfSampling):
     """Its draws under the usual names, such as "consensus", are those of the latest period.
 
     Attributes:

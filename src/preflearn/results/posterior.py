@@ -1,10 +1,11 @@
-"""A model together with its data: a sampler that also knows what its draws mean."""
+"""A model together with its data: what its draws mean, and which sampler makes them."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
-from preflearn.inference import Draws, Quantity, Run, Sampler
+from preflearn.inference import Draws, Quantity, Run, Sampler, State, Target
 from preflearn.results.individuals import Individuals
 from preflearn.results.questions import with_slips
 
@@ -12,18 +13,35 @@ if TYPE_CHECKING:
     from preflearn.results.fit import Fit
 
 
-class Posterior(Sampler):
+class Posterior(Target):
     """Its draws include "consensus": ranks from 1, with the item last.
 
-    It is rebuilt from `model` and `data` when a fit is loaded, so building it uses no randomness.
-
-    Attributes:
-        title: The model in words, with any choice that was made for the user.
-        notes: What a user should know before trusting the answers.
+    A loaded fit makes it anew from `model` and `data`, and answers from the draws alone. So making
+    it does no work: the converted data, `title` and `notes` are cached properties, and whatever
+    only the chains need belongs to the sampler.
     """
 
-    def __init__(self, model: Any, data: Dataset, title: str, notes: tuple[str, ...] = ()) -> None:
-        self.model, self.data, self.title, self.notes = model, data, title, notes
+    def __init__(self, model: Any, data: Dataset) -> None:
+        self.model = model
+        self.data = data
+
+    @cached_property
+    def title(self) -> str:
+        """The model in words, with any choice that was made for the user."""
+        return type(self.model).__name__
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What a user should know before trusting the answers."""
+        return ()
+
+    def wording(self) -> dict[str, Any]:
+        """What a saved fit keeps, so that its summary need not convert the data."""
+        return {"title": self.title, "notes": self.notes}
+
+    def restore_wording(self, title: str, notes: tuple[str, ...]) -> None:
+        self.title = title
+        self.notes = notes
 
     def quantities(self, draws: Draws) -> list[Quantity]:
         """Every item's rank and every single number. A model adds its other parameters."""
@@ -43,9 +61,9 @@ class Posterior(Sampler):
         posterior: Posterior = self.model.posterior(data)
         return posterior
 
-    def take_over(self, run: Run, earlier: "Fit") -> None:
-        """Let a new run skip work that a converged fit did on the same items and fewer data."""
-        run.inherit(self, earlier.run, self.data.size / earlier.data.size - 1)
+    def take_over(self, run: Run, earlier: "Posterior", finished: Run) -> None:
+        """Let a new run skip work that a converged one did on the same items and fewer data."""
+        run.inherit(self.sampler, finished, self.data.size / earlier.data.size - 1)
 
     def most_probable(self, fit: "Fit", cluster: int | None) -> Array | None:
         """The ranks of the most probable consensus, if there is a better way than counting."""
@@ -65,3 +83,14 @@ class Posterior(Sampler):
             f"{self.title} gives every assessor the same preferences. For each person's own "
             "ranking, use Mallows or HierarchicalBradleyTerry."
         )
+
+
+class SelfSampling(Posterior, Sampler[State]):
+    """A posterior that is still its own sampler."""
+
+    def __init__(self, model: Any, data: Dataset, title: str, notes: tuple[str, ...] = ()) -> None:
+        super().__init__(model, data)
+        self.restore_wording(title, notes)
+
+    def new_sampler(self) -> Sampler[Any]:
+        return self

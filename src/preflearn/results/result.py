@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
@@ -22,7 +22,10 @@ class Result(Presentable):
     Attributes:
         title: The model in words, with any choice that was made for the user.
         notes: What a user should know before trusting the answers.
+        tag: Names its kind in a saved fit, where the model picks the class. It never changes.
     """
+
+    tag: ClassVar[str]
 
     def __init__(self, model: Any, data: Dataset, title: str, notes: tuple[str, ...]) -> None:
         self.model, self.data, self.items = model, data, data.items
@@ -62,7 +65,7 @@ class Result(Presentable):
 
         options = {field.name: getattr(self.model, field.name) for field in fields(self.model)}
         content = {"model": type(self.model).__name__, "options": options}
-        content |= {"data": data_state(self.data), "result": type(self).__name__}
+        content |= {"data": data_state(self.data), "result": self.tag}
         write_archive(path, content | {"state": self.saved_state()})
 
     def saved_state(self) -> dict[str, Any]:

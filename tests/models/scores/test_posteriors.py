@@ -108,14 +108,14 @@ def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
     monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", 0)
     monkeypatch.setattr(tournament_orders, "_MOST_QUICK", 2)
     test_three_items_under_a_normal_prior(pf.MallowsBradleyTerry)
-    sampler = pf.MallowsBradleyTerry().posterior(Dataset(THREE)).sampler
+    sampler = pf.MallowsBradleyTerry().posterior(Dataset(THREE)).moves
     assert sampler.guide is not sampler.target
 
 
 def test_coarse_grids_guide_thurstone_and_leave_it_exact(monkeypatch):
     monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", 0)
     test_three_items_under_a_normal_prior(pf.Thurstone)
-    sampler = pf.Thurstone().posterior(Dataset(THREE)).sampler
+    sampler = pf.Thurstone().posterior(Dataset(THREE)).moves
     assert sampler.guide.seconds < sampler.target.seconds
 
 
@@ -165,7 +165,7 @@ def test_many_items_need_no_matrix():
     fit = pf.PlackettLuce().fit(
         pf.simulate.plackett_luce(truth, 1200, subset=6, seed=1), seed=1, min_ess=100
     )
-    assert fit.posterior.sampler.root.shape == (1, 1200)
+    assert fit.posterior.moves.root.shape == (1, 1200)
     assert np.corrcoef(fit.scores, truth)[0, 1] > 0.8
 
 
@@ -264,7 +264,7 @@ def test_the_hierarchy_needs_assessors():
 
 def test_proposals_are_centred_on_the_mode_under_the_learned_prior():
     data = Dataset(pf.simulate.plackett_luce(40, 200, seed=1))
-    sampler = pf.PlackettLuce().posterior(data).sampler
+    sampler = pf.PlackettLuce().posterior(data).moves
     assert np.linalg.norm(sampler.root @ sampler.target.evaluate(sampler.mode)[1]) < 0.05
 
 

@@ -41,6 +41,8 @@ class Factorization(Result, Recommender):
         losses: The loss after each step of ALS, which solves for one side.
     """
 
+    tag = "factorization"
+
     def __init__(
         self,
         model: "MatrixFactorization",

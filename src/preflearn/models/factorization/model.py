@@ -70,6 +70,10 @@ class MatrixFactorization(Model):
         if not self.offsets and (self.offset_regularization is not None or self.context):
             raise ValueError("offset_regularization and context need the offsets to be on.")
 
+    @property
+    def result_types(self) -> tuple[type[Factorization]]:
+        return (Factorization,)
+
     def fit(
         self,
         data: Data,

@@ -34,14 +34,15 @@ from preflearn.models.mallows.samplers.latent.annealed_likelihood import anneale
 from preflearn.models.mallows.samplers.search import MallowsLandscape, Point
 from preflearn.permutations.distances import SPEARMAN, distance_code
 from preflearn.permutations.partition import agreement, partition_table
-from preflearn.results import Fit, Individuals, Posterior
+from preflearn.results import Fit, Individuals
+from preflearn.results.posterior import SelfSampling
 from preflearn.results.questions import with_slips
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.model import Mallows
 
 
-class MallowsPosterior(Posterior):
+class MallowsPosterior(SelfSampling):
     """The evidence, the priors, and the meaning of the draws.
 
     Args:

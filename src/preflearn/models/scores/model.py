@@ -26,7 +26,7 @@ from preflearn.models.scores.posterior import SmoothPosterior
 from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.priors import LearnedPrior, NormalPrior, Prior
 from preflearn.models.scores.results import ScoreEstimate, ScoreFit
-from preflearn.results import Posterior
+from preflearn.results import Estimate, Posterior
 
 
 class ScoreModel(BayesianModel[ScoreFit]):
@@ -48,6 +48,10 @@ class ScoreModel(BayesianModel[ScoreFit]):
     @property
     def fit_type(self) -> Any:  # type: ignore[override]
         return ContextFit if self.assessor_covariates else ScoreFit
+
+    @property
+    def estimate_type(self) -> type[Estimate]:
+        return ScoreEstimate
 
     @abstractmethod
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:

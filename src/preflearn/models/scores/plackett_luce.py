@@ -31,7 +31,7 @@ from preflearn.models.scores.model import (
     noted_orders,
 )
 from preflearn.models.scores.priors import GammaPrior, Prior
-from preflearn.results import Posterior
+from preflearn.results import Estimate, Posterior
 
 _LARGEST_AUTOMATIC_TIE = 6
 _LARGEST_DAVIDSON_TIE = 30
@@ -98,6 +98,10 @@ class PlackettLuce(ScoreModel):
         if self.assessor_covariates:
             return super().fit_type
         return LuceFit if self.clusters == 1 else LuceMixtureFit
+
+    @property
+    def estimate_type(self) -> type[Estimate]:
+        return super().estimate_type if self.clusters == 1 else Estimate
 
     def posterior(self, data: Dataset) -> Posterior:
         if self.clusters == 1:

@@ -17,7 +17,8 @@ from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.predictors.covariates import Context, ItemDesign
 from preflearn.models.scores.predictors.slopes import Sloped
 from preflearn.models.scores.priors import LearnedPrior, LogPosterior, Prior
-from preflearn.results import Fit, Posterior
+from preflearn.results import Posterior
+from preflearn.results.posterior import SelfSampling
 from preflearn.results.ranks import ranks_of_scores
 
 _MOST_FOR_MATRIX = 1000
@@ -40,7 +41,7 @@ def score_draws(scores: Array) -> Draws:
     return {"scores": centred.astype(dtype, copy=False), "consensus": ranks_of_scores(centred)}
 
 
-class ScorePosterior(Posterior):
+class ScorePosterior(SelfSampling):
     """Its draws include "scores": on the log scale, with mean zero."""
 
     def quantities(self, draws: Draws) -> list[Quantity]:
@@ -71,31 +72,31 @@ class SmoothPosterior(ScorePosterior):
         self.target = LogPosterior(likelihood, priors, design)
         start = np.zeros(self.target.size)
         if earlier is not None and self._has_layout_of(earlier):
-            priors, start = list(earlier.target.priors), earlier.sampler.mode
+            priors, start = list(earlier.target.priors), earlier.moves.mode
         with one_blas_thread():
             self.target, mode, doubt = _find_mode(likelihood, priors, design, start)
             guide, rough = self.target, likelihood.rough(mode.point)
             if rough is not likelihood:
                 guide = LogPosterior(rough, self.target.priors, design)
-            self.sampler: Hamiltonian = Hamiltonian(
+            self.moves: Hamiltonian = Hamiltonian(
                 self.target, mode, guide, wide=doubt > _MOST_DOUBT
             )
         details = [*likelihood.details, *(f"slopes on {name}" for name in names)]
         super().__init__(
             model, data, ", ".join([model.name, *details, priors[0].describe()]), notes
         )
-        self.step_seconds = self.sampler.step_seconds + 5e-8 * self.target.size
+        self.step_seconds = self.moves.step_seconds + 5e-8 * self.target.size
         self.state_bytes = 64 * self.target.size
         self.draw_bytes = (10 if len(data.items) <= _MOST_FOR_DOUBLES else 8) * self.target.size
 
     def start(self, stream: Array) -> State:
-        return self.sampler.start(stream)
+        return self.moves.start(stream)
 
     def warm_up(self, state: State) -> bool:
-        return self.sampler.warm_up(state)
+        return self.moves.warm_up(state)
 
     def advance(self, state: State, draws: int, thin: int) -> Draws:
-        points, target = self.sampler.advance(state, draws, thin), self.target
+        points, target = self.moves.advance(state, draws, thin), self.target
         others = zip(target.parameters, points[:, target.singles].T, strict=True)
         found = score_draws(points[:, : target.n_items])
         found |= {each.name: each.value(held) for each, held in others}
@@ -119,21 +120,19 @@ class SmoothPosterior(ScorePosterior):
     def extended(self, data: Dataset) -> Posterior:
         return SmoothPosterior(self.model, data, self)
 
-    def take_over(self, run: Run, earlier: Fit) -> None:
+    def take_over(self, run: Run, earlier: Posterior, finished: Run) -> None:
         """Keep the chains' tuning and places and, if the new data change little, their draws."""
-        before = earlier.posterior
+        before = earlier
         assert isinstance(before, SmoothPosterior)
         similar = self.data.size <= (1 + _MOST_GROWTH) * before.data.size
-        if not (similar and self._has_layout_of(before)) or len(run.chains) != len(
-            earlier.run.chains
-        ):
+        if not (similar and self._has_layout_of(before)) or len(run.chains) != len(finished.chains):
             return
-        weights = self._weights(before, earlier.run.draws)
-        for number, (chain, old) in enumerate(zip(run.chains, earlier.run.chains, strict=True)):
+        weights = self._weights(before, finished.draws)
+        for number, (chain, old) in enumerate(zip(run.chains, finished.chains, strict=True)):
             assert old.state is not None
             # With the same seed, new draws must not repeat the randomness of the kept ones.
             chain.state = self.start(new_stream(run.settings.seed, number, len(self.data.parts)))
-            if self.sampler.take_over(chain.state, old.state, before.sampler):
+            if self.moves.take_over(chain.state, old.state, before.moves):
                 chain.warm, chain.skipped = True, -_SETTLING_STEPS
             if weights is not None:
                 # Systematic resampling keeps the order, so the checks see each repeated draw.
@@ -141,8 +140,8 @@ class SmoothPosterior(ScorePosterior):
                 ends = np.cumsum(weights[number])
                 kept = np.searchsorted(ends, (np.arange(count) + offset) * (ends[-1] / count))
                 kept = np.minimum(kept, count - 1)
-                chain.blocks = [{k: each[number, kept] for k, each in earlier.run.draws.items()}]
-                run.thin, run.length = earlier.run.thin, count
+                chain.blocks = [{k: each[number, kept] for k, each in finished.draws.items()}]
+                run.thin, run.length = finished.thin, count
 
     def _has_layout_of(self, other: "SmoothPosterior") -> bool:
         def layout(target: LogPosterior) -> Any:
@@ -156,7 +155,7 @@ class SmoothPosterior(ScorePosterior):
         # Covariates are scaled by the data, so new data move their priors too.
         if self.context is not None or target.parameters != before.target.parameters:
             return None
-        known, mode = before.target.likelihood, self.sampler.mode
+        known, mode = before.target.likelihood, self.moves.mode
         old = likelihood.with_terms(likelihood.terms[: len(known.terms)])
         # New data can change how the old are read, as a first tie does.
         if abs(old.value(mode) - known.value(mode)) > 1e-6:

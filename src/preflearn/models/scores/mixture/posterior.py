@@ -36,7 +36,8 @@ from preflearn.models.scores.mixture.moves import (
     SWEEP_CHANCE,
 )
 from preflearn.models.scores.posterior import score_draws
-from preflearn.results import Fit, Individuals, Posterior
+from preflearn.results import Fit, Individuals
+from preflearn.results.posterior import SelfSampling
 
 _SEARCH_SECONDS = 0.15
 _TUNING_STEPS = 100
@@ -45,7 +46,7 @@ _MOST_FOR_MATRIX = 800
 _SLOW = 0.8
 
 
-class MixturePosterior(Posterior):
+class MixturePosterior(SelfSampling):
     """What finite and Dirichlet-process mixtures share."""
 
     def __init__(

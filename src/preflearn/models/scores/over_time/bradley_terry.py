@@ -118,6 +118,10 @@ class DynamicBradleyTerry(BayesianModel[DynamicScoreFit]):
         object.__setattr__(self, "covariates", self.static.covariates)
 
     @property
+    def estimate_type(self) -> type[Estimate]:
+        return DynamicEstimate
+
+    @property
     def static(self) -> BradleyTerry:
         """The model of one period."""
         names = ("ties", "order_effect", "covariates", "score_sd")

@@ -124,7 +124,7 @@ class HierarchicalPosterior(ScorePosterior):
             )
         self.cells = cells_of(data, everyone=True)
         pooled = SmoothPosterior(BradleyTerry(ties="half", order_effect=False), data)
-        self.pooled, n = pooled.sampler.mode, len(data.items)
+        self.pooled, n = pooled.moves.mode, len(data.items)
         shape = float(model.score_prior or GammaPrior(1.0).widened(-self.pooled).shape)
         title, notes = f"{model.name}, inverse gamma prior with shape {shape:.3g}", pooled.notes
         self.prior = np.array([np.full(n, shape), np.ones(n)])
