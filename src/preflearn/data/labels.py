@@ -38,11 +38,19 @@ def encode(
         return [_recode(column, *_factorize(column, labels), labels) for column in columns], labels
     factorized = [_factorize(column) for column in columns]
     first, *rest = (distinct for _, distinct in factorized)
-    labels = first.append(rest).unique() if rest else first
+    labels = _appended(first, rest).unique() if rest else first
     if pd.api.types.is_numeric_dtype(labels) and not labels.is_monotonic_increasing:
         labels = labels.sort_values()
     pairs = zip(columns, factorized, strict=True)
     return [_recode(column, *found, labels) for column, found in pairs], labels
+
+
+def _appended(first: pd.Index, rest: list[pd.Index]) -> pd.Index:
+    """Labels end to end. Pandas would make floats of signed and unsigned 64-bit ids."""
+    joined = first.append(rest)
+    if joined.dtype.kind == "f" and all(index.dtype.kind in "iu" for index in (first, *rest)):
+        return pd.Index([label for index in (first, *rest) for label in index.tolist()])
+    return joined
 
 
 def _recode(column: pd.Series, codes: Array, distinct: pd.Index, labels: pd.Index) -> Array:
@@ -136,5 +144,5 @@ def union(indexes: Sequence[pd.Index]) -> pd.Index:
     for index in rest:
         new = index[positions(joined, index) < 0]
         if len(new):
-            joined = joined.append(new)
+            joined = _appended(joined, [new])
     return joined

@@ -1,6 +1,6 @@
 """Columns of a user's table, checked and turned into arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from preflearn.arrays import Array
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.limits import MAX_COUNT
 
+_LARGEST_EXACT_FLOAT = 2**53
 _TRUTH = {"true": True, "yes": True, "1": True, "1.0": True}
 _TRUTH |= {"false": False, "no": False, "0": False, "0.0": False, "": False}
 
@@ -25,7 +26,7 @@ def as_frame(table: Any) -> pd.DataFrame:
         return table
     if isinstance(table, Mapping | list):
         try:
-            return pd.DataFrame(table)
+            return _from_python(table)
         except ValueError as error:
             raise DataError(f"The columns do not make a table: {error}") from None
     import narwhals
@@ -38,9 +39,31 @@ def as_frame(table: Any) -> pd.DataFrame:
             "For a file, use preflearn.read."
         ) from None
     try:
-        return frame.to_pandas()
+        converted = frame.to_pandas()
     except ImportError:  # Polars converts through pyarrow, which is optional.
-        return pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns})
+        converted = pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns})
+    for name in _rounded_columns(converted):
+        if frame.schema[name].is_integer():
+            empty = frame[name].is_null().to_numpy()
+            converted[name] = pd.arrays.IntegerArray(frame[name].fill_null(0).to_numpy(), empty)
+    return converted
+
+
+def _from_python(table: Mapping[Hashable, object] | list[object]) -> pd.DataFrame:
+    frame = pd.DataFrame(table)
+    if rounded := _rounded_columns(frame):
+        given = pd.DataFrame(table, dtype=object)
+        for name in rounded:
+            if pd.api.types.infer_dtype(given[name]) in ("integer", "integer-na"):
+                empty = given[name].isna().to_numpy()
+                frame[name] = given[name].where(~empty, None)
+    return frame
+
+
+def _rounded_columns(frame: pd.DataFrame) -> list[Hashable]:
+    """Columns that may have been 64-bit ids, since beside an empty cell integers become floats."""
+    floats = frame.select_dtypes(np.float64)
+    return list(floats.columns[(floats.abs() >= _LARGEST_EXACT_FLOAT).any()])
 
 
 def long_table(table: Any, kind: str, required: Sequence[str]) -> pd.DataFrame:

@@ -4,7 +4,6 @@ The first rows tell which columns hold the preferences. The distinct rows of tho
 read once, as if they were one file, so that no partition can be understood in a way of its own.
 """
 
-import re
 from bisect import bisect_right
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -19,6 +18,7 @@ from preflearn.data import Comparisons, Preferences, Rankings
 from preflearn.errors import DataError, RowError, counted, listed, quoted
 from preflearn.inference import thread_count
 from preflearn.inference.executors import Courier, Workers
+from preflearn.io.reading.folder_files import files_in
 from preflearn.io.reading.formats import as_frame, as_table
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.partitions import (
@@ -34,20 +34,15 @@ from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import tidy
 
-_PARQUET_NAME = re.compile(r"\.(parquet|parq|pq)(\.(gzip|gz|snappy|zstd|zst|lz4|brotli))?$", re.I)
-# Hive and Athena give their files no suffix, and Spark may give them a number.
-_PLAIN_PART = re.compile(r"(\.c\d+)?")
 _SAMPLE_ROWS, _SAMPLE_PARTS = 5000, 16
 _NOT_KEPT = ("assessor", "time")
-# These tables keep replaced files beside the current ones.
-_TABLE_LOGS = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 
 
 def read_folder(
     folder: Path, options: ReadOptions, threads: int | None, executor: Workers | None
 ) -> Preferences:
     """Comparisons or rankings in which each distinct row stands once, with its count."""
-    files, notes = _files_in(folder)
+    files, notes = files_in(folder)
     partitions = partitions_of(folder, files)
     if not partitions:
         raise DataError(f"There are no data: the files in {folder} have no rows.")
@@ -79,42 +74,6 @@ def read_folder(
     # The reader's own figures are of distinct rows.
     notes += [note for note in data.notes if note and not note.startswith(("Dropped", "Left out"))]
     return data.replace(counts=data.counts * times[kept], notes=tuple(notes), row_numbers=None)
-
-
-def _files_in(folder: Path) -> tuple[list[Path], list[str]]:
-    if any(any(folder.glob(pattern)) for pattern in _TABLE_LOGS):
-        raise DataError(
-            f"{folder} is a Delta, Hudi or Iceberg table, whose files include deleted rows. "
-            "Export it as plain Parquet files."
-        )
-    # Writers mark their checksums and unfinished files with these characters.
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    ]
-    files = list(filter(_is_parquet, found))
-    if not files:
-        raise DataError(f"{folder} is a folder with no Parquet files. Name one file of data.")
-    others = [path.name for path in sorted({*found} - {*files})]
-    return files, [f"Not Parquet, and not read: {listed(others)}."] * bool(others)
-
-
-def _is_parquet(path: Path) -> bool:
-    if _PARQUET_NAME.search(path.name):
-        return True
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        if file.read(4) != b"PAR1":
-            return False
-    if not _PLAIN_PART.fullmatch(path.suffix):
-        raise DataError(
-            f"{path} is Parquet, but by its name may be a copy or unfinished. End its name with "
-            ".parquet, or move it out of the folder."
-        )
-    return True
 
 
 def _check_present(columns: list[str], partitions: list[Partition]) -> None:

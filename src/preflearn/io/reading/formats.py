@@ -1,65 +1,23 @@
-"""Workbooks, Parquet and JSON as tables."""
+"""Parquet and JSON as tables."""
 
-import csv
 import json
 import re
-import warnings
-from io import BytesIO, StringIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from preflearn.errors import DataError, RowError, listed, quoted, suggestion
-from preflearn.io.reading.delimited import read_delimited
+from preflearn.errors import DataError, RowError, quoted
 from preflearn.io.reading.headers import heading_of
-from preflearn.io.reading.options import ReadOptions, option
-from preflearn.io.reading.source import Source
+from preflearn.io.reading.source import Source, check_size
 from preflearn.io.reading.table import Table, named
 from preflearn.io.reading.values import tidy
 
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
 
-def read_workbook(source: Source, options: ReadOptions) -> Table:
-    """One sheet, read as the CSV file that a spreadsheet would save."""
-    import python_calamine as calamine
-
-    try:
-        book = calamine.load_workbook(BytesIO(source.content))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)
-            if options.sheet is None:
-                shown = calamine.SheetVisibleEnum.Visible
-                names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
-            else:
-                names = [_sheet_named(str(options.sheet), book.sheet_names)]
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
-    except calamine.CalamineError as error:
-        raise DataError(f"The workbook is damaged or locked: {error}") from None
-    if not sheets:
-        raise DataError(f"There are no data: {listed(names)} is empty.")
-    # Beside a table, a sheet with one column holds remarks.
-    sheets = [sheet for sheet in sheets if sheet.width > 1] or sheets
-    if len(sheets) > 1:
-        raise DataError(
-            f"The workbook has the sheets {listed([sheet.name for sheet in sheets], 12)}. "
-            f"Choose one with {option('sheet', 'NAME')}."
-        )
-    text = StringIO()
-    csv.writer(text).writerows(
-        [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
-        for row in sheets[0].iter_rows()
-    )
-    note = f"Read sheet {quoted(sheets[0].name)} of a workbook."
-    return read_delimited(Source(text.getvalue().encode(), source.name), ",", note, options)
-
-
-def _sheet_named(wanted: str, names: list[str]) -> str:
-    for name in sorted(names, key=lambda name: name != wanted):
-        if name.strip().casefold() == wanted.strip().casefold():
-            return name
-    raise DataError(
-        f"There is no sheet {quoted(wanted)}, only {listed(names, 12)}." + suggestion(wanted, names)
-    )
+# The least that a value takes, where that is under 8 bytes. INT32 also stores 8-bit numbers.
+_VALUE_BYTES = {"BOOLEAN": 1, "INT32": 1, "FLOAT": 4}
 
 
 def import_arrow() -> Any:
@@ -73,14 +31,27 @@ def import_arrow() -> Any:
 def read_parquet(source: Source) -> Table:
     """Parquet stores types, so numbers that are labels stay numbers."""
     pyarrow = import_arrow()
-    from pyarrow.parquet import read_table
+    from pyarrow.parquet import ParquetFile
 
     try:
-        frame = as_frame(read_table(BytesIO(source.content)))
+        file = ParquetFile(pyarrow.BufferReader(source.content))
+        check_size(_unpacked_size(file), "In a folder of its own it is read a part at a time.")
+        frame = as_frame(file.read())
+    except MemoryError:
+        raise
     except (pyarrow.ArrowException, OSError) as error:
         raise DataError(f"The Parquet file is damaged: {error}") from None
     unnamed = frame.index.names == [None] and frame.index.dtype.kind == "i"
     return as_table(frame.reset_index(drop=unnamed), "Read as Parquet.")
+
+
+def _unpacked_size(file: "ParquetFile") -> int:
+    """The least that the columns take in memory. Parquet stores a run of equal values only once."""
+    groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
+    stored = sum(group.total_byte_size for group in groups)
+    chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
+    values = sum(chunk.num_values * _VALUE_BYTES.get(chunk.physical_type, 8) for chunk in chunks)
+    return int(max(stored, values))
 
 
 def as_frame(stored: Any, *, ignore_metadata: bool = False) -> pd.DataFrame:

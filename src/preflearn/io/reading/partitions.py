@@ -225,6 +225,8 @@ def _opened(path: Path, name: str) -> Iterator[Any]:
     try:
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             yield file
+    except MemoryError:
+        raise
     except FileNotFoundError:
         raise DataError(f"There is no {path}. Every worker must see the folder there.") from None
     except (pa.ArrowException, OSError) as error:

@@ -1,7 +1,6 @@
 """Format, then layout, then what every kind shares: time, covariates, notes and row numbers."""
 
 import unicodedata
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,14 @@ import pandas as pd
 from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
 from preflearn.errors import DataError, RowError, counted, listed, quoted
 from preflearn.io.reading import formats
+from preflearn.io.reading.commits import check_committed
 from preflearn.io.reading.delimited import SEPARATORS, read_delimited, separator_of, unfenced
 from preflearn.io.reading.long_rows import read_long_rows
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.pairs import read_pairs
 from preflearn.io.reading.preflib import is_preflib, read_preflib
 from preflearn.io.reading.roles import Roles
-from preflearn.io.reading.source import Source, decode, is_folder, load
+from preflearn.io.reading.source import Origin, Source, decode, load, path_of
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import as_text
 from preflearn.io.reading.wide_rows import read_wide_rows
@@ -26,19 +26,22 @@ _CLASSES |= {"comparisons": Comparisons, "ratings": Ratings, "clicks": Clicks}
 
 
 def read_file(
-    path: Any, options: ReadOptions, threads: int | None = None, executor: Any = None
+    origin: Origin, options: ReadOptions, threads: int | None = None, executor: Any = None
 ) -> Preferences:
     """What `read` does, with its options in one object."""
-    if is_folder(path):
+    path = path_of(origin)
+    if path is not None and path.is_dir():
         _refuse(options, "sheet", True, "workbooks")
         _refuse(options, "encoding", True, "text files")
         formats.import_arrow()
         from preflearn.io.reading.folders import read_folder
 
-        counted_rows = read_folder(Path(path).expanduser(), options, threads, executor)
+        counted_rows = read_folder(path, options, threads, executor)
         _check_options(counted_rows, options)
         return counted_rows
-    source = load(path)
+    source = load(origin)
+    if path is not None and source.is_parquet:
+        check_committed(path)
     _refuse(options, "sheet", not source.is_workbook, "workbooks")
     _refuse(options, "encoding", source.is_binary, "text files")
     if not source.is_binary:
@@ -63,7 +66,9 @@ def read_file(
 def table_of(source: Source, options: ReadOptions) -> Table:
     """The rows and columns of a binary file, or of text that is already UTF-8."""
     if source.is_workbook:
-        return formats.read_workbook(source, options)
+        from preflearn.io.reading.workbooks import read_workbook
+
+        return read_workbook(source, options)
     if source.is_parquet:
         return formats.read_parquet(source)
     source = unfenced(source)
