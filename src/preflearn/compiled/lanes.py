@@ -15,7 +15,8 @@ from numba.extending import intrinsic, models, register_model
 
 from preflearn.arrays import Array
 
-LANES, DOUBLE_LANES = 16, 8
+LANES = 16
+DOUBLE_LANES = 8
 _BYTES = 4 * LANES
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
@@ -55,9 +56,9 @@ _LANES = _Lanes(types.float32)
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
     start = builder.mul(arguments[1], builder.extract_value(matrix.shape, 1))
-    cell = builder.gep(matrix.data, [builder.add(start, arguments[2])])
+    first = builder.gep(matrix.data, [builder.add(start, arguments[2])])
     return builder.bitcast(
-        cell, context.get_value_type(_Lanes(signature.args[0].dtype)).as_pointer()
+        first, context.get_value_type(_Lanes(signature.args[0].dtype)).as_pointer()
     )
 
 
@@ -152,8 +153,15 @@ def _any_above(_: Any, value: Any, limit: Any) -> Any:
     return types.boolean(value, value), emit
 
 
-load, store, repeat = intrinsic(_load), intrinsic(_store), intrinsic(_repeat)
-multiply_add, divide = intrinsic(_multiply_add), intrinsic(_divide)
-total, any_above = intrinsic(_total), intrinsic(_any_above)
+load = intrinsic(_load)
+store = intrinsic(_store)
+repeat = intrinsic(_repeat)
 repeat_double = intrinsic(_repeat_double)
-plus, minus, times, over = map(_arithmetic, ("fadd", "fsub", "fmul", "fdiv"))
+multiply_add = intrinsic(_multiply_add)
+divide = intrinsic(_divide)
+total = intrinsic(_total)
+any_above = intrinsic(_any_above)
+plus = _arithmetic("fadd")
+minus = _arithmetic("fsub")
+times = _arithmetic("fmul")
+over = _arithmetic("fdiv")
