@@ -13,8 +13,8 @@ from preflearn.deadline import Deadline
 from preflearn.errors import NotConverged, check_whole
 from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
 from preflearn.inference import Run, Settings, run_chains, seed_or_random, thread_count
-from preflearn.inference.cluster_labels import TooFewAssessors
 from preflearn.inference.executors import Workers, wake
+from preflearn.inference.mixtures import TooFewAssessors
 from preflearn.inference.optimize import one_blas_thread
 from preflearn.inference.progress import ProgressBar
 from preflearn.models.mallows import Mallows

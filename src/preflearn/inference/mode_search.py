@@ -4,19 +4,24 @@ Plain restarts of EM end far below the best mode on real data. Here each restart
 disturb one cluster, climb again and keep the result if it is better, until that stops helping.
 """
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
-from preflearn.inference import State, thread_count
+from preflearn.deadline import Deadline
+from preflearn.inference import thread_count
 
 # A mode this far below the best, in log-likelihood, is never visited.
 NEGLIGIBLE = 25.0
 MOST_MODES = 8
-_SEARCHES_FOR_MLE = 6
+_SEARCHES = 6
 
 
 class Landscape(ABC):
@@ -46,7 +51,8 @@ class Landscape(ABC):
     def climb(self, stream: Array, point: Array, to_beat: float) -> float:
         """Move `point` to a local mode, and return its log-likelihood.
 
-        The climb may end early once it is clear that it will not reach `to_beat`.
+        The climb may end early once it is clear that it will not reach `to_beat`, and must when
+        the time is out.
         """
 
     def leads_back(self, point: Array, peak: Array) -> bool:
@@ -58,82 +64,119 @@ class Landscape(ABC):
         """Whether two climbs ended on the same mode, whatever the order of its clusters."""
 
 
-def new_search(landscape: Landscape) -> State:
-    """The part of a chain's state that `search_step` uses.
+class Modes(NamedTuple):
+    """Distinct modes, best first: their log-likelihoods, and a row of `points` for each."""
 
-    `modes` are the best points found, each after its log-likelihood; -inf marks an unused row.
-    `inherited` are modes of earlier data, still to be climbed from.
+    heights: Array
+    points: Array
+
+    @property
+    def best_height(self) -> float:
+        return float(self.heights.max(initial=-math.inf))
+
+
+def best_modes(lists: Sequence[Modes], landscape: Landscape) -> Modes:
+    """The highest of several lists of modes, each once, without those that are negligible."""
+    heights = np.concatenate([modes.heights for modes in lists])
+    points = np.concatenate([modes.points for modes in lists])
+    floor = heights.max(initial=-math.inf) - NEGLIGIBLE - landscape.tolerance
+    kept: list[int] = []
+    for candidate in np.argsort(-heights, kind="stable"):
+        if heights[candidate] < floor or len(kept) == MOST_MODES:
+            break
+        if not any(landscape.same(points[candidate], points[known]) for known in kept):
+            kept.append(candidate)
+    return Modes(heights[kept], points[kept])
+
+
+@dataclass
+class Search:
+    """Where one search stands. It goes on one climb at a time, so that it can be saved.
+
+    Attributes:
+        modes: The best that it has found.
+        pending: Points still to be climbed from, which are the modes of earlier data.
+        peak, peak_height: The best point of the current restart, or None before its first climb.
+        failures: How many disturbances of the peak in a row have led to nothing better.
     """
-    return {
-        "modes": np.full((MOST_MODES, 1 + landscape.size), -np.inf),
-        "inherited": np.full((MOST_MODES, 1 + landscape.size), -np.inf),
-        "peak": np.full(1 + landscape.size, -np.inf),
-        "search": np.zeros(2, dtype=np.int64),
-    }
+
+    modes: Modes
+    pending: Array
+    restarts_left: int
+    peak: Array | None = None
+    peak_height: float = -math.inf
+    failures: int = 0
+
+    @classmethod
+    def new(cls, landscape: Landscape) -> Self:
+        no_points = np.empty((0, landscape.size))
+        return cls(Modes(np.empty(0), no_points), no_points, landscape.restarts)
+
+    @property
+    def finished(self) -> bool:
+        return self.restarts_left == 0 and len(self.pending) == 0
+
+    def revisit(self, earlier: Modes) -> None:
+        """Climb once from each of the `earlier` modes, in place of any restart."""
+        self.pending = earlier.points.copy()
+        self.restarts_left = 0
+
+    def step(self, landscape: Landscape, stream: Array) -> None:
+        """Make one climb."""
+        if len(self.pending):
+            point = self.pending[0].copy()
+            self.pending = self.pending[1:]
+            self._climb(landscape, stream, point, self.modes.best_height)
+            return
+        if self.peak is None:
+            self.peak = landscape.fresh(stream)
+            self.peak_height = self._climb(landscape, stream, self.peak, -math.inf)
+        else:
+            self._disturb_peak(landscape, stream, self.peak)
+        if self.failures >= landscape.patience:
+            self.restarts_left -= 1
+            self.peak = None
+            self.failures = 0
+
+    def _disturb_peak(self, landscape: Landscape, stream: Array, peak: Array) -> None:
+        point = landscape.disturbed(stream, peak)
+        self.failures += 1
+        if landscape.leads_back(point, peak):
+            return
+        height = self._climb(landscape, stream, point, self.peak_height)
+        if height > self.peak_height + landscape.tolerance:
+            self.failures = 0
+        if height > self.peak_height:
+            self.peak = point
+            self.peak_height = height
+
+    def _climb(self, landscape: Landscape, stream: Array, point: Array, rival: float) -> float:
+        """Move `point` to a mode and record it. Ending far below `rival` is of no interest."""
+        height = landscape.climb(stream, point, rival - NEGLIGIBLE)
+        if math.isnan(height):
+            height = -math.inf
+        found = Modes(np.array([height]), point[None])
+        self.modes = best_modes([self.modes, found], landscape)
+        return height
 
 
-def revisit(landscape: Landscape, state: State, modes: Array) -> None:
-    """Replace a new search by one climb from each of `modes`."""
-    state["inherited"][:], state["search"][0] = modes, landscape.restarts
+def find_best(landscape: Landscape, seed: int, threads: int | None) -> Modes:
+    """The modes that several searches side by side find, or have found when the time is out."""
+    deadline = Deadline(math.inf)
 
+    def search_alone(number: int) -> Modes:
+        stream = new_stream(seed, number)
+        search = Search.new(landscape)
+        search.step(landscape, stream)
+        while not (search.finished or deadline.passed):
+            search.step(landscape, stream)
+        return search.modes
 
-def search_step(landscape: Landscape, stream: Array, state: State) -> bool:
-    """Make one climb. Returns True, without climbing, once the search is over."""
-    peak, (restarts, failures) = state["peak"], state["search"]
-    highest = state["inherited"][np.argmax(state["inherited"][:, 0])]
-    if np.isfinite(highest[0]):
-        found, highest[0] = highest.copy(), -np.inf
-        found[0] = landscape.climb(stream, found[1:], state["modes"][0, 0] - NEGLIGIBLE)
-        state["modes"][:] = best_modes([state["modes"], found[None]], landscape)
-        return False
-    if restarts >= landscape.restarts:
-        return True
-    point = landscape.fresh(stream) if peak[0] == -np.inf else landscape.disturbed(stream, peak[1:])
-    found = np.append(0.0, point)
-    if np.isfinite(peak[0]) and landscape.leads_back(found[1:], peak[1:]):
-        found = peak
-    else:
-        found[0] = landscape.climb(stream, found[1:], peak[0] - NEGLIGIBLE)
-        state["modes"][:] = best_modes([state["modes"], found[None]], landscape)
-    failures = 0 if found[0] > peak[0] + landscape.tolerance else failures + 1
-    if found[0] > peak[0]:
-        peak[:] = found
-    if failures >= landscape.patience:
-        peak[0], restarts, failures = -np.inf, restarts + 1, 0
-    state["search"][:] = restarts, failures
-    return False
-
-
-def best_modes(lists: list[Array], landscape: Landscape) -> Array:
-    """The highest of several lists of modes, best first, each once."""
-    modes = np.concatenate(lists)
-    modes = modes[np.argsort(-modes[:, 0], kind="stable")]
-    best = np.full((MOST_MODES, modes.shape[1]), -np.inf)
-    count, floor = 0, modes[0, 0] - NEGLIGIBLE - landscape.tolerance
-    for mode in modes[modes[:, 0] > floor]:
-        if count < MOST_MODES and not any(landscape.same(mode[1:], m[1:]) for m in best[:count]):
-            best[count], count = mode, count + 1
-    return best
-
-
-def known_modes(state: State) -> Array:
-    """The points of a search's modes, best first."""
-    return np.asarray(state["modes"][np.isfinite(state["modes"][:, 0]), 1:])
-
-
-def find_best(landscape: Landscape, seed: int, threads: int | None) -> Array:
-    """The modes, each after its log-likelihood, that several searches side by side find."""
-
-    def one(number: int) -> Array:
-        stream, state = new_stream(seed, number), new_search(landscape)
-        while not (stopped or search_step(landscape, stream, state)):
-            pass
-        return state["modes"]
-
-    stopped = False
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         try:
-            modes = best_modes(list(pool.map(one, range(_SEARCHES_FOR_MLE))), landscape)
+            searches = [pool.submit(deadline.call, search_alone, n) for n in range(_SEARCHES)]
+            found = [search.result() for search in searches]
         finally:
-            stopped = True
-    return np.asarray(modes[np.isfinite(modes[:, 0])])
+            # After Ctrl-C, the pool would otherwise wait for every search to end.
+            deadline.stop()
+    return best_modes(found, landscape)

@@ -1,78 +1,105 @@
 """Chains that search for the best mode before they sample."""
 
+import math
 from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.inference import Sampler, State
-from preflearn.inference.mode_search import (
-    NEGLIGIBLE,
-    Landscape,
-    best_modes,
-    new_search,
-    revisit,
-    search_step,
-)
+from preflearn.inference import Sampler
+from preflearn.inference.mode_search import NEGLIGIBLE, Landscape, Modes, Search, best_modes
+
+Walker = TypeVar("Walker")
 
 # Modes are searched for afresh once the data have grown by this share since the last search.
-_STALE = 0.1
-_UNCLIMBED = -1e300
+_STALE_GROWTH = 0.1
+# A chain stays at its own best mode if that is no further than this below the best of all.
+_RIVAL = NEGLIGIBLE / 5
 
 
-class SearchingSampler(Sampler[State]):
+@dataclass
+class SearchState(Generic[Walker]):
+    """The state of a chain that searches first.
+
+    A sampler's `state_type` is a subclass that declares the type of its `walker`.
+
+    Attributes:
+        search: Once the chains have conferred, its modes are those that any of them found.
+        walker: Where the chain is, and its tuning.
+        stage: The next stage of burning in, or None until the chains have conferred.
+        growth: The share by which the data have grown since the last full search.
+    """
+
+    stream: Array
+    search: Search
+    walker: Walker
+    stage: int | None = None
+    growth: float = 0.0
+
+
+class SearchingSampler(Sampler[SearchState[Walker]]):
     """Each chain searches for modes on its own, and then learns of those that the others found.
 
     A chain whose best mode is far below another's starts from that one. Between modes of about
     the same height the chains have to move by themselves, or they do not pass as converged.
     """
 
+    state_type: ClassVar[type[SearchState[Any]]]
     landscape: Landscape
     confers = True
 
     @abstractmethod
-    def state_at(self, stream: Array, point: Array, best: Array) -> State:
-        """The sampler's own part of the state at `point`. `best` is the best point known."""
+    def walker_at(self, stream: Array, point: Array, best: Array) -> Walker:
+        """A walker at `point`, sharing no array with it. `best` is the best point known."""
 
     @abstractmethod
-    def burn_in(self, state: State, stage: int) -> bool:
+    def burn_in(self, state: SearchState[Walker], stage: int) -> bool:
         """Stage 0, 1, ... of settling and tuning. Returns whether it was the last."""
 
-    def start(self, stream: Array) -> State:
-        point, search = self.landscape.fresh(stream), new_search(self.landscape)
+    def start(self, stream: Array) -> SearchState[Walker]:
+        point = self.landscape.fresh(stream)
+        search = Search.new(self.landscape)
         # A chain that is stopped before its first climb still needs a mode to answer from.
-        search["modes"][0] = np.append(_UNCLIMBED, point)
-        common = {"stream": stream, "stage": np.array([-1]), "growth": np.zeros(1)} | search
-        return common | self.state_at(stream, point, point)
+        search.modes = Modes(np.array([-math.inf]), point[None])
+        return self.state_type(stream, search, self.walker_at(stream, point, point))
 
-    def inherit(self, state: State, earlier: State, growth: float) -> None:
+    def inherit(
+        self, state: SearchState[Walker], earlier: SearchState[Walker], growth: float
+    ) -> None:
         """After a little more data, climb again from the modes known, and search no further."""
-        growth += float(earlier.get("growth", [_STALE])[0])
-        modes = earlier.get("modes", np.empty(0))
-        if growth < _STALE and modes.shape == state["modes"].shape:
-            state["growth"][:] = growth
-            revisit(self.landscape, state, modes)
+        growth += earlier.growth
+        same_layout = earlier.search.modes.points.shape[1] == self.landscape.size
+        if growth < _STALE_GROWTH and same_layout:
+            state.growth = growth
+            state.search.revisit(earlier.search.modes)
 
-    def warm_up(self, state: State) -> bool:
-        (stage,) = state["stage"]
-        if stage < 0:
-            return search_step(self.landscape, state["stream"], state)
-        state["stage"] += 1
-        return self.burn_in(state, int(stage))
+    def warm_up(self, state: SearchState[Walker]) -> bool:
+        if state.stage is None:
+            if not state.search.finished:
+                state.search.step(self.landscape, state.stream)
+            return state.search.finished
+        finished = self.burn_in(state, state.stage)
+        state.stage += 1
+        return finished
 
-    def cut_short(self, state: State) -> State:
-        if state["stage"][0] >= 0:
-            return state
-        best = state["modes"][0, 1:]
-        return state | self.state_at(state["stream"], best, best)
-
-    def confer(self, states: list[State]) -> bool:
-        if states[0]["stage"][0] >= 0:
+    def confer(self, states: list[SearchState[Walker]]) -> bool:
+        if states[0].stage is not None:
             return False
-        modes = best_modes([state["modes"] for state in states], self.landscape)
-        floor = modes[0, 0] - NEGLIGIBLE / 5 - self.landscape.tolerance
+        modes = best_modes([state.search.modes for state in states], self.landscape)
+        best = modes.points[0]
+        floor = modes.best_height - _RIVAL - self.landscape.tolerance
         for state in states:
-            own = state["modes"][0] if state["modes"][0, 0] > floor else modes[0]
-            state.update(self.state_at(state["stream"], own[1:], modes[0, 1:]))
-            state["modes"][:], state["stage"][:] = modes, 0
+            own = state.search.modes
+            point = own.points[0] if own.best_height > floor else best
+            state.walker = self.walker_at(state.stream, point, best)
+            state.search.modes = Modes(modes.heights.copy(), modes.points.copy())
+            state.stage = 0
         return True
+
+    def cut_short(self, state: SearchState[Walker]) -> SearchState[Walker]:
+        if state.stage is None:
+            best = state.search.modes.points[0]
+            state.walker = self.walker_at(state.stream, best, best)
+        return state

@@ -132,7 +132,7 @@ def test_tempered_chains(monkeypatch, distance):
     monkeypatch.setattr(latent, "_STUCK_STEPS", 0)
     exact = Exact(4, distance, [answers(4, own) for own in PAIRS * 6], alpha_grid(4, distance))
     fit = pf.Mallows(distance).fit(comparisons(PAIRS * 6), seed=1, chains=2, min_ess=3000)
-    assert len(fit.run.chains[0].state["ladder"]) > 1
+    assert len(fit.run.chains[0].state.walker["ladder"]) > 1
     assert_matches(fit, exact)
 
 

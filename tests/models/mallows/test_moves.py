@@ -93,7 +93,7 @@ def test_a_crowd_does_not_freeze_a_tie():
         two_equal_items(500, [1, 2]), seed=1, chains=2, min_ess=100
     )
     ranks = fit.draws["consensus"]
-    assert fit.run.chains[0].state["crossings"][0, 1, 1] > 0
+    assert fit.run.chains[0].state.walker["crossings"][0, 1, 1] > 0
     assert_mean(ranks[..., 1] < ranks[..., 2], 0.5)
 
 
@@ -108,5 +108,5 @@ def test_chains_start_on_both_sides_of_a_tie_too_costly_to_cross(monkeypatch, di
             while not posterior.warm_up(state):
                 pass
         posterior.confer(states)
-    ranks = np.argsort([state["orders"][0] for state in states])[:, tied]
+    ranks = np.argsort([state.walker["orders"][0] for state in states])[:, tied]
     assert sorted(ranks[:, 0] < ranks[:, 1]) == [False, True]

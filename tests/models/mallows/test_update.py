@@ -41,7 +41,7 @@ def test_a_little_more_data_revisits_the_known_modes_and_a_lot_searches_again():
     for more, growth in ((1, 1 / 30), (60, 0)):
         counts[2] = more
         later = fit.update(pf.Rankings(rows[2:], "below", [more]))
-        assert later.run.chains[0].state["growth"] == pytest.approx(growth)
+        assert later.run.chains[0].state.growth == pytest.approx(growth)
         assert_posterior(later, [agrees(row, "below") for row in rows], counts)
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
 from preflearn.data import Comparisons, Rankings
+from preflearn.inference.mixtures import mix
 from preflearn.models.mallows.individuals import MallowsIndividuals
-from preflearn.models.mallows.likelihood.marginal import shares_of, summed_out
+from preflearn.models.mallows.likelihood.marginal import summed_out
 from preflearn.models.mallows.likelihood.mistakes import NONE, mistake_probabilities
 from preflearn.models.mallows.posterior import MallowsPosterior
 from preflearn.models.mallows.profiles import Evidence, gather
@@ -101,9 +102,7 @@ class MallowsFit(Fit):
             slope = (posterior.fits(stream, evidence, posterior.profiles, moved) - fits) / 1e-5
             typical = [[mean_distance(posterior.dispersion.table, u)] for u in point.log_rates]
             apart = typical - slope / np.exp(point.log_rates)[:, None]
-            totals.append(
-                (shares_of(fits, point.log_weights)[1] * apart).sum(axis=0) @ evidence.counts
-            )
+            totals.append((mix(fits, point.log_weights)[1] * apart).sum(axis=0) @ evidence.counts)
         return np.array(totals)
 
     @cached_property
@@ -124,7 +123,7 @@ class MallowsFit(Fit):
         points = posterior.points(self.run.draws, draws)
         return np.array(
             [
-                shares_of(posterior.fits(stream, evidence, profiles, point), point.log_weights)[0]
+                mix(posterior.fits(stream, evidence, profiles, point), point.log_weights)[0]
                 for point in map(points.at, range(len(points.orders)))
             ]
         )

@@ -11,7 +11,8 @@ from preflearn.compiled import kernel
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
 from preflearn.inference import State
-from preflearn.models.mallows.likelihood.marginal import shares_of, summed_out
+from preflearn.inference.mixtures import mix
+from preflearn.models.mallows.likelihood.marginal import summed_out
 from preflearn.models.mallows.profiles import Evidence
 from preflearn.models.mallows.samplers import proposals as moves
 from preflearn.models.mallows.samplers.latent import kernels
@@ -69,7 +70,7 @@ class MallowsIndividuals(Individuals):
         total = np.zeros((clusters, count))
         for point in map(self.points.at, used):
             fits = self.posterior.fits(new_stream(self.seed), self.evidence, profiles, point)
-            total += shares_of(fits, point.log_weights)[1]
+            total += mix(fits, point.log_weights)[1]
         return total.T / len(used)
 
     def _follow(self, batch: int) -> tuple[Array, Array]:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
+from preflearn.inference.mixtures import cluster_index, estimate_values, largest_first, mix
 from preflearn.inference.mode_search import find_best
 from preflearn.models.mallows.likelihood import mistakes
-from preflearn.models.mallows.likelihood.marginal import evaluation_seconds, shares_of, summed_out
+from preflearn.models.mallows.likelihood.marginal import evaluation_seconds, summed_out
 from preflearn.models.mallows.posterior import MallowsPosterior
 from preflearn.models.mallows.samplers.latent.sampler import LatentPosterior
 from preflearn.models.mallows.samplers.marginal.search import ExactLandscape
@@ -55,7 +56,7 @@ def maximize(posterior: MallowsPosterior, seed: int, threads: int | None) -> Est
             part[:] = found
         landscape.ascend(flat, 1)
     else:
-        flat[:] = find_best(landscape, seed, threads)[0, 1:]
+        flat[:] = find_best(landscape, seed, threads).points[0]
     reals = point.reals
     height = landscape.improve_reals(point.orders, reals, 500)
     point.log_rates[:], point.log_weights[:] = np.split(reals, 2)
@@ -113,7 +114,7 @@ def _by_cloning(posterior: MallowsPosterior, seed: int, threads: int | None) -> 
     landscape, engine = sampler.landscape, sampler.engine
     landscape.tolerance *= copies
     found = []
-    for flat in find_best(landscape, seed, threads)[:4, 1:]:
+    for flat in find_best(landscape, seed, threads).points[:4]:
         state = landscape.settle(stream, landscape.split(flat))
         effort = engine.effort(state)
         kept, _ = engine.run(stream, state, effort, max(1, 8 // engine.sweeps), 300)
@@ -131,13 +132,13 @@ def _estimate(
     notes: tuple[str, ...] = (),
 ) -> Estimate:
     model, data, n = posterior.model, posterior.data, posterior.evidence.n_items
-    by_size = np.argsort(-point.log_weights, kind="stable")
+    by_size = largest_first(point.log_weights)
     point = Point._make([*(part[by_size] for part in point[:3]), point.mistakes])
     alpha = posterior.alpha_of(np.where(point.log_rates > _UNANIMOUS, np.inf, point.log_rates))
     if np.isinf(alpha).any():
         notes += ("One ranking agrees with every answer, so alpha is infinite; fit gives a range.",)
     errors = np.where(np.isinf(alpha), np.nan, alpha) * log_rate_errors[by_size] * (not model.alpha)
-    clusters = pd.RangeIndex(model.clusters, name="cluster")
+    clusters = cluster_index(model.clusters)
     each = {"alpha": alpha, "agreement": agreement(n, alpha, posterior.distance)}
     ranks = ranks_of_order(point.orders.astype(np.int64))
     values: dict[str, object] = {"log_likelihood": log_likelihood}
@@ -145,15 +146,14 @@ def _estimate(
         values |= {name: float(numbers[0]) for name, numbers in each.items()}
         values["standard_errors"], ranks = pd.Series(errors, ["alpha"]), ranks[0]
     else:
-        each["weights"] = np.exp(point.log_weights - np.logaddexp.reduce(point.log_weights))
         values |= {name: pd.Series(numbers, clusters, name=name) for name, numbers in each.items()}
         values["standard_errors"] = pd.Series(errors, [f"alpha[{c}]" for c in clusters])
         everyone = posterior.evidence_of(data)
         fits = posterior.fits(
             new_stream(0), everyone, summed_out(everyone, posterior.distance), point
         )
-        shares = shares_of(fits, point.log_weights)[1].T[everyone.profiles]
-        values["membership_table"] = pd.DataFrame(shares, data.assessors, clusters)
+        shares = mix(fits, point.log_weights).memberships[:, everyone.profiles]
+        values |= estimate_values(point.log_weights, shares, data.assessors)
     for name, draws in mistakes.named(posterior.mistakes.kind, point.mistakes[None]).items():
         values[name] = float(draws[0])
     return Estimate(

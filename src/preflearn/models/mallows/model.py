@@ -10,7 +10,7 @@ from preflearn.data import Comparisons, Data, Dataset, Rankings
 from preflearn.data.labels import locate
 from preflearn.errors import DataError, check_choice, check_positive, check_whole
 from preflearn.inference import seed_or_random
-from preflearn.inference.cluster_labels import check_cluster_count
+from preflearn.inference.mixtures import check_cluster_count
 from preflearn.models.base import BayesianModel
 from preflearn.models.mallows.fit import MallowsFit
 from preflearn.models.mallows.mle import maximize

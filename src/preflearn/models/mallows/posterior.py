@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,13 +13,13 @@ from preflearn.data import Dataset
 from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity, State
 from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
-from preflearn.inference.searching import SearchingSampler
+from preflearn.inference.mixtures import mix
+from preflearn.inference.searching import SearchingSampler, SearchState
 from preflearn.models.mallows.individuals import MallowsIndividuals
 from preflearn.models.mallows.likelihood.dispersion import Dispersion
 from preflearn.models.mallows.likelihood.marginal import (
     Profiles,
     log_likelihoods,
-    shares_of,
     summed_out,
 )
 from preflearn.models.mallows.likelihood.mistakes import (
@@ -136,7 +137,7 @@ class MallowsPosterior(SelfSampling):
     def log_likelihood(self, stream: Array, point: Point, care: float = 1) -> float:
         """At one point: exact where possible, and otherwise estimated as in `fits`."""
         fits = self.fits(stream, self.evidence, self.profiles, point, care)
-        return float(shares_of(fits, point.log_weights)[0] @ self.evidence.counts)
+        return float(mix(fits, point.log_weights)[0] @ self.evidence.counts)
 
     def fits(
         self,
@@ -170,16 +171,29 @@ class MallowsPosterior(SelfSampling):
         )
 
 
-class SearchedPosterior(SearchingSampler, MallowsPosterior):
+@dataclass
+class MallowsState(SearchState[State]):
+    walker: dict  # type: ignore[type-arg]
+
+
+def own_part(state: SearchState[State]) -> State:
+    """The walker, with the chain's stream and the points of its modes."""
+    state.walker.update(stream=state.stream, modes=state.search.modes.points)
+    return state.walker
+
+
+class SearchedPosterior(SearchingSampler[State], MallowsPosterior):
     """The samplers that search for modes first."""
 
+    state_type = MallowsState
+    state_version = "searching arrays"
     landscape: MallowsLandscape
 
     @abstractmethod
     def chain_state(self, stream: Array, point: Point) -> State:
         """The sampler's own part of the state, at a point."""
 
-    def state_at(self, stream: Array, point: Array, best: Array) -> State:
+    def walker_at(self, stream: Array, point: Array, best: Array) -> State:
         # Jumps between modes need the clusters in one order, which is that of the best mode.
         return self.chain_state(stream, self.landscape.aligned(np.array([best, point])).at(1))
 

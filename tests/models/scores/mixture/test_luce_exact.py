@@ -103,8 +103,12 @@ def test_a_small_mixture_agrees_with_integration(small, clusters, psi, shape):
 def test_each_move_is_exact_by_itself(small, duration, sweeps):
     posterior = pf.PlackettLuce(clusters=2).posterior(Dataset(small))
     state = posterior.start(new_stream(1))
-    state["root"][:] = np.eye(8)
-    state["tuning"][[moves.DURATION, moves.LOG_STEP, moves.SWEEP_CHANCE]] = duration, -1, sweeps
+    state.walker["root"][:] = np.eye(8)
+    state.walker["tuning"][[moves.DURATION, moves.LOG_STEP, moves.SWEEP_CHANCE]] = (
+        duration,
+        -1,
+        sweeps,
+    )
     draws = posterior.advance(state, 20_000, 1)
     by_chain = {name: each.reshape(4, -1, *each.shape[1:]) for name, each in draws.items()}
     assert_label_free(by_chain["scores"], by_chain["weights"], exact(2, 1, 1))
@@ -122,7 +126,7 @@ def test_the_number_of_groups_agrees_with_integration(small, concentration):
 def test_rebirth_is_exact_by_itself(small):
     posterior = pf.PlackettLuce(clusters=2).posterior(Dataset(small))
     state, other = posterior.start(new_stream(1)), np.array([0.1, 0.2, 0.7])
-    state["point"][:], state["tuning"][:] = np.log([1, 1, 1, *other, 0.4, 0.6]), 0
+    state.walker["point"][:], state.walker["tuning"][:] = np.log([1, 1, 1, *other, 0.4, 0.6]), 0
     scores = posterior.advance(state, 20_000, 1)["scores"][:, 0]
     nodes, mass = simplex(1)
     mass = mass.ravel()
@@ -138,8 +142,8 @@ def test_labels_of_a_crowd_are_multinomial():
     weights, stream, members = np.array([0.3, 0.0004, 0.6996]), new_stream(1), []
     state = posterior.start(stream)
     for _ in range(2000):
-        state["point"][:] = np.append(np.zeros(6), np.log(weights))
-        members.append(posterior.run(state, 1, 1).members[0])
+        state.walker["point"][:] = np.append(np.zeros(6), np.log(weights))
+        members.append(posterior.run(state.walker | {"stream": stream}, 1, 1).members[0])
     standard = (np.array(members) - 5000 * weights) / np.sqrt(5000 * weights * (1 - weights))
     assert np.abs(standard.mean(axis=0)).max() < 4 / np.sqrt(2000)
     assert np.abs(standard.var(axis=0) - 1).max() < 4 * np.sqrt(2.5 / 2000)
@@ -152,8 +156,12 @@ def test_sweeps_and_trajectories_agree_on_long_tails_and_repeats():
     posterior, found = pf.PlackettLuce(clusters=2).posterior(Dataset(data)), []
     for duration, sweeps in [(0, 1), (2, 0)]:
         state = posterior.start(new_stream(1))
-        state["root"][:] = np.eye(18) / 2
-        state["tuning"][[moves.DURATION, moves.LOG_STEP, moves.SWEEP_CHANCE]] = duration, -1, sweeps
+        state.walker["root"][:] = np.eye(18) / 2
+        state.walker["tuning"][[moves.DURATION, moves.LOG_STEP, moves.SWEEP_CHANCE]] = (
+            duration,
+            -1,
+            sweeps,
+        )
         draws = posterior.advance(state, 2100, 1 + 3 * sweeps)
         means = np.einsum("dc,dci->di", draws["weights"], draws["scores"])[100:]
         found.append(diagnose(means.reshape(2, 1000, 8)))

@@ -134,10 +134,10 @@ def test_chains_in_different_modes_do_not_pass():
     posterior, run = pf.PlackettLuce(clusters=2).posterior(Dataset(data)), Run.new(Settings(1, 2))
     for chain, alone in zip(run.chains, data.to_table().to_numpy(float), strict=False):
         chain.state = posterior.start(chain.stream.copy())
-        chain.state["point"][:] = np.append(-2 * alone, np.zeros(8))
-        posterior.run(chain.state, 1, 100)
+        chain.state.walker["point"][:] = np.append(-2 * alone, np.zeros(8))
+        posterior.advance(chain.state, 1, 100)
         chain.blocks.append(posterior.advance(chain.state, 100, 1))
-    run.check(posterior)
+    run.check(posterior, posterior.sampler)
     assert run.convergence.largest_rhat > 1.2
 
 

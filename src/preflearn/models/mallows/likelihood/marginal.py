@@ -114,15 +114,6 @@ def log_likelihoods(profiles: Profiles, orders: Array, log_rates: Array) -> Arra
     return out
 
 
-def shares_of(fits: Array, log_weights: Array) -> tuple[Array, Array]:
-    """Each profile's log-likelihood under a mixture, and each cluster's share (rows) in it."""
-    joint = fits + (log_weights - np.logaddexp.reduce(log_weights))[:, None]
-    top = joint.max(axis=0)
-    shares = np.exp(joint - top)
-    total = shares.sum(axis=0)
-    return top + np.log(total), shares / total
-
-
 @kernel
 def _log_likelihoods(
     profiles: Profiles, orders: Array, log_rates: Array, work: Work, out: Array

@@ -7,7 +7,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.inference.cluster_labels import matching
-from preflearn.inference.mode_search import Landscape
+from preflearn.inference.mixtures import MixtureLandscape
 from preflearn.models.mallows.profiles import Evidence
 
 
@@ -28,13 +28,17 @@ class Point(NamedTuple):
         return Point(*(part[index] for part in self))
 
 
-class MallowsLandscape(Landscape):
+class MallowsLandscape(MixtureLandscape):
     """Where Mallows mixtures start, and how they are disturbed. Each sampler adds its climb."""
 
+    reseed_chance = 1 / 3
+    split_chance = 1 / 3
+
     def __init__(self, evidence: Evidence, clusters: int, log_rate: float) -> None:
-        self.evidence, self.clusters, self.log_rate = evidence, clusters, log_rate
+        super().__init__(clusters, evidence.counts)
+        self.evidence = evidence
+        self.log_rate = log_rate
         self.size = clusters * (evidence.n_items + 2) + 2
-        self.cumulative = np.cumsum(evidence.counts)
 
     def split(self, points: Array) -> Point:
         """The parts of one point, or of several along the first axis."""
@@ -50,24 +54,30 @@ class MallowsLandscape(Landscape):
         parts.log_rates[:] = self.log_rate
         return point
 
-    def disturbed(self, stream: Array, point: Array) -> Array:
-        """Move a centre to an assessor, beside another centre, or a little way off."""
-        rng, point, n = generator(stream), point.copy(), self.evidence.n_items
-        orders, log_rates, log_weights, _ = self.split(point)
-        moved, other = rng.integers(self.clusters, size=2)
-        kind = rng.integers(3)
-        if kind == 0:
-            orders[moved], log_rates[moved] = self._someones_order(rng), self.log_rate
-            log_weights[moved] = log_weights.max() - 1
-            return point
-        if kind == 1 and moved != other:
-            log_weights[[moved, other]] = log_weights[other] - np.log(2)
-            orders[moved], log_rates[moved] = orders[other], log_rates[other]
-        order = orders[moved].tolist()
-        for _ in range(rng.integers(1, 3 + n // 8)):
-            order.insert(rng.integers(n), order.pop(rng.integers(n)))
-        orders[moved] = order
-        return point
+    def log_weights(self, point: Array) -> Array:
+        return self.split(point).log_weights
+
+    def reseed(self, random: np.random.Generator, point: Array, cluster: int) -> None:
+        parts = self.split(point)
+        parts.orders[cluster] = self._someones_order(random)
+        parts.log_rates[cluster] = self.log_rate
+        parts.log_weights[cluster] = parts.log_weights.max() - 1
+
+    def split_off(
+        self, random: np.random.Generator, point: Array, cluster: int, other: int
+    ) -> None:
+        parts = self.split(point)
+        parts.orders[cluster] = parts.orders[other]
+        parts.log_rates[cluster] = parts.log_rates[other]
+        self.nudge(random, point, cluster)
+
+    def nudge(self, random: np.random.Generator, point: Array, cluster: int) -> None:
+        n = self.evidence.n_items
+        orders = self.split(point).orders
+        order = orders[cluster].tolist()
+        for _ in range(random.integers(1, 3 + n // 8)):
+            order.insert(random.integers(n), order.pop(random.integers(n)))
+        orders[cluster] = order
 
     def same(self, point: Array, other: Array) -> bool:
         orders = (self.split(each).orders.tolist() for each in (point, other))
@@ -81,8 +91,7 @@ class MallowsLandscape(Landscape):
         return Point(orders[index].astype(np.int32), log_rates[index], log_weights[index], mistakes)
 
     def _someones_order(self, rng: np.random.Generator) -> Array:
-        person = rng.integers(self.cumulative[-1])
-        row = np.searchsorted(self.cumulative, person, side="right")
+        row = self.someone(rng)
         if row in self.evidence.edges.profiles:
             return np.argsort(self.evidence.ranks[row])
         cells = self.evidence.cells[row]

@@ -30,8 +30,8 @@ def maximize(posterior: FinitePosterior, seed: int, threads: int | None) -> Esti
     """The best point that a search from `seed` finds."""
     target, data = posterior.target._replace(shape=_FAINT, weight_shape=_FAINT), posterior.data
     landscape = LuceLandscape(target, posterior.seconds, _SEARCH_SECONDS)
-    modes = find_best(landscape, seed, threads)
-    modes = modes[modes[:, 0] > modes[0, 0] - 1, 1:]
+    found = find_best(landscape, seed, threads)
+    modes = found.points[found.heights > found.best_height - 1]
     point = modes[np.argmax([landscape.ascend(mode, -np.inf, 1e-8, 2000) for mode in modes])]
     scores, log_weights = split(point, target.clusters)
     by_size = np.argsort(-log_weights, kind="stable")

@@ -1,6 +1,7 @@
 """The posterior of a mixture with a given number of clusters."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ from preflearn.data import Dataset
 from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity, State
 from preflearn.inference.cluster_labels import (
-    check_cluster_count,
     mixture_quantities,
     relabel,
     surplus_notes,
 )
+from preflearn.inference.mixtures import check_cluster_count
 from preflearn.inference.objective import differenced
-from preflearn.inference.searching import SearchingSampler
+from preflearn.inference.searching import SearchingSampler, SearchState
 from preflearn.models.scores.mixture import moves
 from preflearn.models.scores.mixture.ballots import gather
 from preflearn.models.scores.mixture.density import (
@@ -88,9 +89,16 @@ class MixturePosterior(SelfSampling):
         return {f"weight[{c}]": weights[..., c] for c in range(weights.shape[2])}
 
 
-class FinitePosterior(SearchingSampler, MixturePosterior):
+@dataclass
+class FiniteState(SearchState[State]):
+    walker: dict  # type: ignore[type-arg]
+
+
+class FinitePosterior(SearchingSampler[State], MixturePosterior):
     """Gibbs sweeps, with Hamiltonian trajectories where those alone would crawl."""
 
+    state_type = FiniteState
+    state_version = "searching arrays"
     landscape: LuceLandscape
 
     def __init__(self, model: Any, data: Dataset) -> None:
@@ -104,13 +112,14 @@ class FinitePosterior(SearchingSampler, MixturePosterior):
         self.step_seconds = self.sweep_seconds + 12 * (self.seconds + 2e-10 * size**2 * self.dense)
         self.state_bytes += 24 * size * (size if self.dense else 8)
 
-    def state_at(self, stream: Array, point: Array, best: Array) -> State:
+    def walker_at(self, stream: Array, point: Array, best: Array) -> State:
         tuning = np.zeros(4)
         tuning[SWEEP_CHANCE] = 1
         root = np.zeros((len(point) if self.dense else 1, len(point)))
         return {"point": point.copy(), "root": root, "tuning": tuning}
 
-    def burn_in(self, state: State, stage: int) -> bool:
+    def burn_in(self, chain: SearchState[State], stage: int) -> bool:
+        state = chain.walker | {"stream": chain.stream}
         tuning = state["tuning"]
         if stage == 0:
             self._plan(state)
@@ -120,7 +129,8 @@ class FinitePosterior(SearchingSampler, MixturePosterior):
         tuning[STEPS_TUNED] += steps
         return bool(tuning[STEPS_TUNED] >= _TUNING_STEPS)
 
-    def advance(self, state: State, draws: int, thin: int) -> Draws:
+    def advance(self, chain: SearchState[State], draws: int, thin: int) -> Draws:
+        state = chain.walker | {"stream": chain.stream}
         kept = self.run(state, draws, thin)
         scores, log_weights = split(kept.points, self.target.clusters)
         others = {"weights": normalized(log_weights), "log_likelihood": kept.values}

@@ -9,10 +9,10 @@ from preflearn.arrays import Array
 from preflearn.inference import Draws, State
 from preflearn.inference.convergence import NEARLY_CONSTANT_SD
 from preflearn.inference.diagnostics import diagnose
-from preflearn.inference.mode_search import known_modes
+from preflearn.inference.searching import SearchState
 from preflearn.limits import check_memory
 from preflearn.models.mallows.likelihood.mistakes import named
-from preflearn.models.mallows.posterior import SearchedPosterior
+from preflearn.models.mallows.posterior import SearchedPosterior, own_part
 from preflearn.models.mallows.samplers.latent import near_ties, tempering
 from preflearn.models.mallows.samplers.latent.layout import one_each
 from preflearn.models.mallows.samplers.latent.search import LatentLandscape
@@ -43,12 +43,14 @@ class LatentPosterior(SearchedPosterior):
     def chain_state(self, stream: Array, point: Point) -> State:
         return self.engine.new_state(point)
 
-    def confer(self, states: list[State]) -> bool:
+    def confer(self, states: list[SearchState[State]]) -> bool:
+        again = super().confer(states)
         for number, state in enumerate(states):
-            state["side"] = np.array([number % 2])
-        return super().confer(states)
+            state.walker["side"] = np.array([number % 2])
+        return again
 
-    def burn_in(self, state: State, stage: int) -> bool:
+    def burn_in(self, chain: SearchState[State], stage: int) -> bool:
+        state = own_part(chain)
         stream = state["stream"]
         if stage > 1:
             return near_ties.survey(self.engine, state)
@@ -63,8 +65,9 @@ class LatentPosterior(SearchedPosterior):
         crosses = self.landscape.crowded or not self.engine.rugged
         return stage == 1 and not (crosses and self.engine.trapped(state))
 
-    def retune(self, states: list[State], draws: Draws, steps: int) -> bool:
+    def retune(self, all_states: list[SearchState[State]], draws: Draws, steps: int) -> bool:
         """Shift effort to whichever mixes worse, ranks or alpha. Temper if the ranks are stuck."""
+        states = [own_part(each) for each in all_states]
         chains, length = draws["alpha"].shape[:2]
         _, sd, _, ess = diagnose(draws["consensus"].reshape(chains, length, -1))
         alpha_ess = diagnose(draws["alpha"].reshape(chains, length, -1))[3]
@@ -85,20 +88,22 @@ class LatentPosterior(SearchedPosterior):
             tempering.add_copies(state, log_rates)
         return len(log_rates) > 0
 
-    def cut_short(self, state: State) -> State:
+    def cut_short(self, state: SearchState[State]) -> SearchState[State]:
         # Draws that cannot pass anyway are not worth the wait for crossings.
-        state.pop("crossings", None)
+        state.walker.pop("crossings", None)
         return super().cut_short(state)
 
-    def seconds_per_step(self, state: State) -> float:
+    def seconds_per_step(self, chain: SearchState[State]) -> float:
+        state = chain.walker
         if "ladder" in state:
             return self.step_seconds * (1 + len(state["ladder"]))
         return self.step_seconds + near_ties.seconds_per_step(self.engine, state)
 
-    def advance(self, state: State, draws: int, thin: int) -> Draws:
+    def advance(self, chain: SearchState[State], draws: int, thin: int) -> Draws:
+        state = own_part(chain)
         modes, totals = None, np.empty(0)
         if self.model.clusters == 1:
-            modes = self.landscape.split(known_modes(state)).orders[:, 0].astype(np.int32)
+            modes = self.landscape.split(state["modes"]).orders[:, 0].astype(np.int32)
         if "ladder" in state:
             kept = tempering.run(self.engine, state, draws, thin)
         elif near_ties.seconds_per_step(self.engine, state):

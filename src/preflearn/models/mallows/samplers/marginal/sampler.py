@@ -7,14 +7,15 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.inference import Draws, State
-from preflearn.inference.mode_search import find_best, known_modes
+from preflearn.inference.mode_search import find_best
+from preflearn.inference.searching import SearchState
 from preflearn.models.mallows.likelihood.marginal import (
     Profiles,
     evaluation_seconds,
     new_work,
     summed_out,
 )
-from preflearn.models.mallows.posterior import SearchedPosterior
+from preflearn.models.mallows.posterior import SearchedPosterior, own_part
 from preflearn.models.mallows.profiles import Evidence
 from preflearn.models.mallows.samplers.marginal import kernels
 from preflearn.models.mallows.samplers.marginal.search import ExactLandscape
@@ -64,7 +65,8 @@ class SummedPosterior(SearchedPosterior):
             "effort": np.array([n, min(n - 1, 4)]),
         }
 
-    def burn_in(self, state: State, stage: int) -> bool:
+    def burn_in(self, chain: SearchState[State], stage: int) -> bool:
+        state = own_part(chain)
         if stage == 0:
             self._tune(state)
         steps = int(np.clip(0.2 / self.step_seconds, 1, 100))
@@ -77,14 +79,15 @@ class SummedPosterior(SearchedPosterior):
             self._tune(state)
         return stage == 2
 
-    def advance(self, state: State, draws: int, thin: int) -> Draws:
+    def advance(self, chain: SearchState[State], draws: int, thin: int) -> Draws:
+        state = own_part(chain)
         return self._advance(state, draws, thin)[0]
 
     def most_probable(self, fit: Any, cluster: int | None) -> Array | None:
         # For one group of complete rankings, the nearest consensus is the best at every alpha.
         if self.model.clusters > 1 or len(self.profiles.sizes):
             return None
-        best = find_best(self.landscape, fit.settings.seed, fit.settings.threads)[0, 1:]
+        best = find_best(self.landscape, fit.settings.seed, fit.settings.threads).points[0]
         return ranks_of_order(self.landscape.split(best).orders[0].astype(np.int64))
 
     def _tune(self, state: State) -> None:
@@ -103,7 +106,7 @@ class SummedPosterior(SearchedPosterior):
         work = new_work(self.profiles)
         walker = kernels.new_walker(self.profiles, work, state["orders"], state["reals"])
         tuning = kernels.Tuning(*(state[name] for name in kernels.Tuning._fields))
-        modes = self.landscape.aligned(known_modes(state))
+        modes = self.landscape.aligned(state["modes"])
         orders = np.empty((draws, *state["orders"].shape), dtype=np.int32)
         reals, fits = np.empty((draws, len(state["reals"]))), np.empty(draws)
         changes = kernels.advance(

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.inference.mixtures import mix
 from preflearn.models.mallows.likelihood.dispersion import MOST_LOG_RATE
 from preflearn.models.mallows.likelihood.marginal import (
     Profiles,
     evaluation_seconds,
     log_likelihoods,
     new_work,
-    shares_of,
 )
 from preflearn.models.mallows.profiles import Evidence
 from preflearn.models.mallows.samplers.marginal import kernels
@@ -70,7 +70,7 @@ class ExactLandscape(MallowsLandscape):
         """The log-likelihood, its gradient in the reals, and the outer-product information."""
         log_rates, log_weights = np.split(reals, 2)
         fits = log_likelihoods(self.profiles, orders, log_rates)
-        each, shares = shares_of(fits, log_weights)
+        each, shares = mix(fits, log_weights)
         scores = np.zeros((len(reals), len(each)))
         if not self.fixed:
             moved = log_likelihoods(self.profiles, orders, log_rates + _DIFFERENCE)
@@ -110,7 +110,7 @@ class ExactLandscape(MallowsLandscape):
         orders, log_rates, log_weights, _ = point
         best, trial = -math.inf, orders.copy()
         for _ in range(20):
-            each, shares = shares_of(log_likelihoods(self.profiles, trial, log_rates), log_weights)
+            each, shares = mix(log_likelihoods(self.profiles, trial, log_rates), log_weights)
             if (height := float((each * self.profiles.counts).sum())) <= best + 1:
                 return
             best, orders[:] = height, trial
