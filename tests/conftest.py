@@ -1,5 +1,6 @@
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -14,6 +15,15 @@ settings.load_profile("quick")
 def _ctrl_c_interrupts():
     """A shell starts its background jobs with Ctrl-C ignored, and some tests press it."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The time that deadlines and checkpoints see. It moves only when a test adds to `now`."""
+    clock = SimpleNamespace(now=0.0)
+    for module in ("preflearn.deadline", "preflearn.inference.checkpoints"):
+        monkeypatch.setattr(f"{module}.working_time", lambda: clock.now)
+    return clock
 
 
 @pytest.fixture(scope="session")

@@ -36,11 +36,12 @@ class Deadline:
     Args:
         seconds: From now, not counting compiling.
         nested: Whether it also ends with the deadline that applies where it is made.
+        stated: The limit as the user gave it, if this is only a share of that.
     """
 
-    def __init__(self, seconds: float, *, nested: bool = True) -> None:
+    def __init__(self, seconds: float, *, nested: bool = True, stated: float | None = None) -> None:
         self._end = working_time() + seconds
-        self._reason = f"The time limit of {seconds:g} s was reached"
+        self._reason = f"The time limit of {seconds if stated is None else stated:g} s was reached"
         self._stopped = False
         self._outer = _current.get() if nested else None
 

@@ -2,6 +2,7 @@ import _thread
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 import preflearn as pf
 from preflearn.cli import main
 from preflearn.evaluation import cluster_choice, clusters
-from preflearn.inference import Settings
+from preflearn.inference import Settings, run_chains
 
 CENTRES = [[1, 2, 3, 4, 5, 6], [6, 5, 4, 3, 2, 1], [3, 2, 1, 6, 5, 4]]
 QUICK = {"seed": 1, "min_ess": 100, "chains": 2}
@@ -91,10 +92,40 @@ def test_the_rule(scores, duplicates, empty, expected):
     assert cluster_choice._recommendation(table, 6)[0] == expected
 
 
+@pytest.mark.usefixtures("clock")
 def test_counts_that_run_out_of_time_are_marked(three):
     found = pf.choose_clusters(three, max_clusters=3, max_seconds=0, seed=1)
     assert not found.table["converged"].any()
     assert "Time ran out for 2, 3 clusters" in repr(found)
+
+
+@pytest.fixture
+def fitted(clock, monkeypatch):
+    """The counts that get a turn. Each takes a minute on the test's clock."""
+    counts = []
+
+    def costly(posterior, run, **options):
+        counts.append(posterior.model.clusters)
+        run = run_chains(posterior, run, **options)
+        clock.now += 60
+        return run
+
+    monkeypatch.setattr(clusters, "run_chains", costly)
+    return counts
+
+
+def test_max_seconds_is_for_all_the_counts_together(three, fitted):
+    found = pf.choose_clusters(three, threads=1, **QUICK | {"max_clusters": 5, "max_seconds": 150})
+    assert fitted == [1, 2, 3]
+    assert "Time ran out for 3, 4, 5 clusters" in repr(found)
+
+
+def test_without_a_score_for_one_cluster_no_count_is_recommended(three, fitted):
+    found = pf.choose_clusters(three, max_clusters=3, max_seconds=5, threads=1, seed=1)
+    assert fitted == [1]
+    assert "time ran out before any count" in found.verdict
+    assert not found.overview().facts["converged"]
+    assert "Time ran out for 1, 2, 3 clusters" in found.summary()
 
 
 def test_counts_stop_at_the_number_of_assessors():
@@ -103,15 +134,15 @@ def test_counts_stop_at_the_number_of_assessors():
 
 
 def test_an_interruption_keeps_the_finished_counts(three, monkeypatch):
-    first_try = clusters._first_try
+    first_try = clusters._Counts.first_try
 
-    def interrupting(model, data, settings, crew):
-        if model.clusters == 3:
+    def interrupting(counts, count):
+        if count == 3:
             threading.Timer(0.05, _thread.interrupt_main).start()
-            settings = Settings(1, min_ess=1e5)
-        return first_try(model, data, settings, crew)
+            counts = replace(counts, settings=Settings(1, min_ess=1e5))
+        return first_try(counts, count)
 
-    monkeypatch.setattr(clusters, "_first_try", interrupting)
+    monkeypatch.setattr(clusters._Counts, "first_try", interrupting)
     with pytest.raises(pf.NotConverged) as stopped:
         pf.choose_clusters(three, threads=1, **QUICK)
     assert list(stopped.value.fit.fits) == [1, 2]

@@ -150,6 +150,34 @@ def test_a_consensus_without_probabilities_is_ranked_by_accuracy():
     assert result.table["pair_accuracy"].min() > 0.75
 
 
+class Costly(Fixed):
+    """Each fit takes ten seconds on the test's clock."""
+
+    def __init__(self, clock):
+        super().__init__(0.7)
+        self.clock, self.limits = clock, []
+
+    def fit(self, data, max_seconds):
+        self.limits.append(max_seconds)
+        self.clock.now += 10
+        return super().fit(data)
+
+
+def test_max_seconds_is_for_the_whole_comparison(clock):
+    models = {name: Costly(clock) for name in "abc"}
+    result = pf.compare(luce_rankings(30), models, folds=2, max_seconds=25, seed=1, threads=1)
+    assert [len(model.limits) for model in models.values()] == [2, 1, 0]
+    assert models["a"].limits[0] <= 25 / 6
+    assert list(result.table["status"][list("abc")]) == ["ok", "out of time", "out of time"]
+    assert "time ran out before b and c could be tested" in result.verdict
+
+
+def test_a_comparison_with_no_time_for_any_model_says_so(clock):
+    with pytest.raises(pf.NotConverged, match="limit of 5 s was reached before any model"):
+        pf.compare(luce_rankings(30), {"a": Costly(clock)}, max_seconds=5, threads=1)
+
+
+@pytest.mark.usefixtures("clock")
 def test_a_model_that_fails_or_runs_out_of_time_is_marked():
     models = {"slow": pf.PlackettLuce(), "wrong": pf.MatrixFactorization(), "fine": Fixed(0.7)}
     result = pf.compare(luce_rankings(30), models, folds=2, max_seconds=0, seed=1)

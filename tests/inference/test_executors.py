@@ -169,6 +169,34 @@ def test_a_broken_pool_keeps_the_work():
     assert_same_draws(error.value.fit.resume(), pf.Mallows().fit(data, **QUICK))
 
 
+class Deserted(Executor):
+    """Stands for a Dask cluster whose only worker dies after some tasks."""
+
+    def __init__(self, tasks):
+        self.tasks, self._client = tasks, self
+
+    def nthreads(self):
+        return {"worker": 1} if self.tasks > 0 else {}
+
+    def submit(self, *task):
+        self.tasks -= 1
+        return Inline().submit(*task) if self.tasks > 0 else Future()
+
+
+@pytest.mark.usefixtures("short_tasks")
+@pytest.mark.parametrize(
+    ("tasks", "max_seconds", "cause"),
+    [(3, 600, "lost its last worker"), (0, 0.5, "has no workers")],
+)
+def test_a_cluster_without_workers_is_named_as_the_cause(monkeypatch, tasks, max_seconds, cause):
+    monkeypatch.setattr(executors, "_SILENT_SECONDS", 0)
+    monkeypatch.setattr(executors, "_RESTART_SECONDS", 0)
+    here = pf.Mallows().fit(rankings(), **QUICK)
+    with pytest.raises(pf.NotConverged, match=cause) as error:
+        pf.Mallows().fit(rankings(), executor=Deserted(tasks), max_seconds=max_seconds, **QUICK)
+    assert_same_draws(error.value.fit.resume(max_seconds=600), here)
+
+
 def test_a_fit_outlives_its_executor():
     data = rankings()
     with new_pool() as pool:

@@ -19,7 +19,7 @@ def compare(
     k: int | None = None,
     seed: int | None = None,
     min_ess: float = 100,
-    max_seconds: float = 60,
+    max_seconds: float | None = None,
     threads: int | None = None,
     scheduler: Scheduler = None,
     reading: Reading = Reading(),
@@ -42,7 +42,8 @@ def compare(
         k: The length of the lists for clicks, or how many next items are hidden.
         seed: Gives the same result on every run.
         min_ess: The effective sample size that each fit must reach.
-        max_seconds: For each model, shared among its folds. If it runs out, the model is marked.
+        max_seconds: For the whole comparison; by default each model gets 60. A model whose share
+            runs out is marked.
         threads: By default, one for each core.
         scheduler: The address of a Dask scheduler, whose workers then do the work.
     """

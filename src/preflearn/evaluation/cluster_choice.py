@@ -47,15 +47,25 @@ class ClusterChoice(Presentable):
         verdict, notes: The recommendation in words, and what to know before trusting it.
     """
 
-    def __init__(self, candidates: list[Candidate], cap: int, interrupted: bool) -> None:
+    def __init__(
+        self, candidates: list[Candidate], without_turn: list[int], cap: int, interrupted: bool
+    ) -> None:
         self.fits = {each.fit.n_clusters: each.fit for each in candidates}
         scored = {each.fit.n_clusters: each for each in candidates if each.scores is not None}
+        if 1 not in scored:
+            # Every gain is measured from one cluster.
+            scored = {}
         self.within_distances: dict[int, Any] = {c: each.distances for c, each in scored.items()}
         self.table = _scores(scored).reindex(list(self.fits)).rename_axis("clusters")
         self.table["converged"] = [fit.converged for fit in self.fits.values()]
         self.clusters, self.verdict = _recommendation(self.table.loc[list(scored)], cap)
-        self.best, self.interrupted = self.fits[self.clusters], interrupted
-        self.notes = tuple(self._notes(scored, cap))
+        self.best = self.fits[self.clusters]
+        self.interrupted = interrupted
+        self.notes = tuple(self._notes(scored, without_turn, cap))
+
+    @property
+    def _compared(self) -> bool:
+        return bool(self.within_distances) and not self.interrupted
 
     @property
     def fit(self) -> Any:
@@ -66,7 +76,7 @@ class ClusterChoice(Presentable):
         """That of the recommended fit, followed by the comparison."""
         whole: Overview = self.best.overview()
         facts = whole.facts | {"recommended_clusters": self.clusters}
-        facts["converged"] = self.best.converged and not self.interrupted
+        facts["converged"] = self.best.converged and self._compared
         tables, verdict = whole.tables + self._tables(), f"{self.verdict} {whole.verdict}"
         return replace(
             whole, tables=tables, verdict=verdict, notes=whole.notes + self.notes, facts=facts
@@ -88,10 +98,13 @@ class ClusterChoice(Presentable):
 
     def _tables(self) -> tuple[Table, Table]:
         def remark(row: Any) -> str:
-            words = ["recommended"] * (row.Index == self.clusters)
-            words += ["not converged"] * (not row.converged)
-            words += [f"{row.empty:.0f} empty"] * (row.empty > 0)
-            return ", ".join(words + [f"{row.duplicates:.0f} duplicate"] * (row.duplicates > 0))
+            holds = {
+                "recommended": row.Index == self.clusters,
+                "not converged": not row.converged,
+                f"{row.empty:.0f} empty": row.empty > 0,
+                f"{row.duplicates:.0f} duplicate": row.duplicates > 0,
+            }
+            return ", ".join(words for words in holds if holds[words])
 
         shown = self.table[list(_FIGURES)].round(dict.fromkeys(_FIGURES[:4], 1))
         shown["remarks"] = [remark(row) for row in self.table.itertuples()]
@@ -101,11 +114,11 @@ class ClusterChoice(Presentable):
             Table("cluster_counts", self.table, shown=False),
         )
 
-    def _notes(self, scored: dict[int, Candidate], cap: int) -> list[str]:
+    def _notes(self, scored: dict[int, Candidate], without_turn: list[int], cap: int) -> list[str]:
         notes = []
         if rough := [count for count in scored if not self.fits[count].converged]:
             notes.append(f"The figures for {listed(rough)} clusters are rough: not converged.")
-        if late := [count for count in self.fits if count not in scored]:
+        if late := [count for count in self.fits if count not in scored] + without_turn:
             notes.append(f"Time ran out for {listed(late)} clusters before there was a score.")
         if rough or late:
             notes[-1] += " A larger max_seconds gives each count longer."
@@ -115,6 +128,8 @@ class ClusterChoice(Presentable):
 
 
 def _scores(scored: dict[int, Candidate]) -> pd.DataFrame:
+    if not scored:
+        return pd.DataFrame(columns=[*_FIGURES, "empty", "duplicates"], dtype=float)
     terms = np.array([each.scores for each in scored.values()])
     counts = np.asarray(scored[1].counts, dtype=np.float64)
     totals = (terms * counts).sum(axis=1)
@@ -134,6 +149,8 @@ def _scores(scored: dict[int, Candidate]) -> pd.DataFrame:
 
 def _recommendation(table: pd.DataFrame, cap: int) -> tuple[int, str]:
     """Where the score levels off or, if it never does, where most of its gain is had."""
+    if table.empty:
+        return 1, "The time ran out before any count of clusters was scored."
     largest = int(table.index[-1])
     if largest == 1:
         return 1, "Only one cluster was scored."

@@ -1,9 +1,8 @@
 """Fit a mixture with each number of clusters, side by side."""
 
-import math
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import replace
-from typing import Any, NamedTuple
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from preflearn.arrays import Array
 from preflearn.data import Data, Dataset
 from preflearn.deadline import Deadline
 from preflearn.errors import NotConverged, check_whole
+from preflearn.evaluation.budget import Budget
 from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
 from preflearn.inference import Run, Settings, run_chains, seed_or_random, thread_count
 from preflearn.inference.executors import Workers, wake
@@ -19,14 +19,13 @@ from preflearn.inference.optimize import one_blas_thread
 from preflearn.inference.progress import ProgressBar
 from preflearn.models.mallows import Mallows
 from preflearn.models.scores import PlackettLuce
+from preflearn.results import Fit, Posterior
 
 MOST_CLUSTERS = 100
 _LONGER = 4
+_SECONDS_A_COUNT = 40
 
-
-class Crew(NamedTuple):
-    pool: ThreadPoolExecutor
-    deadline: Deadline
+Attempt: TypeAlias = Future[Candidate | None]
 
 
 def choose_clusters(
@@ -37,7 +36,7 @@ def choose_clusters(
     seed: int | None = None,
     chains: int = 4,
     min_ess: float = 300,
-    max_seconds: float = 40,
+    max_seconds: float | None = None,
     threads: int | None = None,
     executor: Workers | None = None,
 ) -> ClusterChoice:
@@ -46,8 +45,8 @@ def choose_clusters(
     Args:
         model: `Mallows()` by default, or a `PlackettLuce`. Its options other than `clusters`
             are kept.
-        max_seconds: For each count. One whose time runs out is marked, and the others go on. If
-            it is the recommended one, it then gets four times as long.
+        max_seconds: For the whole call. By default each count gets 40, and the recommended one
+            then four times as long if it needs it. A count whose time runs out is marked.
         seed, chains, min_ess, threads, executor: As for `fit`. A seed gives the same result on
             any threads or executor, if every count converges.
 
@@ -67,43 +66,47 @@ def choose_clusters(
         # The mixtures' options must hold for one cluster too, or the scores would not compare.
         model = replace(replace(model, clusters=2), ties="unordered")
     check_whole("max_clusters", max_clusters, most=MOST_CLUSTERS)
-    settings = Settings(seed_or_random(seed), chains, min_ess, max_seconds, threads, executor)
+    limit = _SECONDS_A_COUNT if max_seconds is None else max_seconds
+    settings = Settings(seed_or_random(seed), chains, min_ess, limit, threads, executor)
     if executor is not None:
         wake(executor)
-    dataset, cores = model._dataset(data), thread_count(threads)
-    futures: list[Future[Candidate | None]] = []
+    dataset = model._dataset(data)
+    cores = thread_count(threads)
+    at_once = max_clusters if executor else cores
+    budget = Budget(max_seconds, _SECONDS_A_COUNT, at_once)
+    futures: list[Attempt] = []
     with (
         one_blas_thread(),
         ThreadPoolExecutor(cores) as pool,
-        ThreadPoolExecutor(max_clusters if executor else cores) as leaders,
+        ThreadPoolExecutor(at_once) as leaders,
     ):
-        crew = Crew(pool, Deadline(math.inf))
+        counts = _Counts(model, dataset, settings, max_clusters, budget, pool)
         try:
             for count in range(1, max_clusters + 1):
-                weight_prior = model.weight_prior if count > 1 else 1
-                each = replace(model, clusters=count, weight_prior=weight_prior)
-                futures.append(leaders.submit(_first_try, each, dataset, settings, crew))
+                futures.append(leaders.submit(counts.first_try, count))
             _await(futures)
-            choice, retried = _choice(futures, max_clusters), set()
+            choice = counts.choice(futures)
+            retried = set()
             # Better figures may move the recommendation to a count that has not had its turn.
             while not choice.best.converged and choice.clusters not in retried:
                 retried.add(choice.clusters)
-                again = leaders.submit(_second_try, choice.best, crew)
+                again = leaders.submit(counts.second_try, choice.best)
                 _await([again])
-                futures[choice.clusters - 1] = again
-                choice = _choice(futures, max_clusters)
+                if again.result() is not None:
+                    futures[choice.clusters - 1] = again
+                    choice = counts.choice(futures)
             return choice
         except KeyboardInterrupt:
             finished = [future for future in futures if future.done()]
             if not futures or futures[0] not in finished:
                 raise
         finally:
-            crew.deadline.stop()
-    choice = _choice(finished, max_clusters, interrupted=True)
+            budget.deadline.stop()
+    choice = counts.choice(finished, interrupted=True)
     raise NotConverged("The comparison was interrupted. The error's fit has what is done.", choice)
 
 
-def _await(futures: list["Future[Candidate | None]"]) -> None:
+def _await(futures: list[Attempt]) -> None:
     with ProgressBar("Counts of clusters") as bar:
         while True:
             done, waiting = wait(futures, timeout=0.2)
@@ -114,35 +117,60 @@ def _await(futures: list["Future[Candidate | None]"]) -> None:
             bar.show(len(done) / len(futures), f"{len(done)} of {len(futures)} fitted")
 
 
-def _choice(
-    futures: list["Future[Candidate | None]"], cap: int, *, interrupted: bool = False
-) -> ClusterChoice:
-    candidates = [each for future in futures if (each := future.result()) is not None]
-    return ClusterChoice(candidates, cap, interrupted)
+@dataclass(frozen=True)
+class _Counts:
+    """Fits and scores one count at a time. The chains of all counts share the threads of `pool`."""
 
+    model: Any
+    data: Dataset
+    settings: Settings
+    cap: int
+    budget: Budget
+    pool: Executor
+    without_turn: list[int] = field(default_factory=list)
 
-def _first_try(model: Any, data: Dataset, settings: Settings, crew: Crew) -> Candidate | None:
-    if crew.deadline.stopped:
-        return None
-    try:
-        return _candidate(model.posterior(data), Run.new(settings), crew)
-    except TooFewAssessors:
-        return None
+    def choice(self, attempts: list[Attempt], *, interrupted: bool = False) -> ClusterChoice:
+        candidates = [each for attempt in attempts if (each := attempt.result()) is not None]
+        without_turn = [] if interrupted else sorted(self.without_turn)
+        return ClusterChoice(candidates, without_turn, self.cap, interrupted)
 
+    def first_try(self, count: int) -> Candidate | None:
+        """None if the count has no turn. One cluster always has, so that there is an answer."""
+        if count > 1 and self.budget.deadline.passed:
+            self.without_turn.append(count)
+            return None
+        weight_prior = self.model.weight_prior if count > 1 else 1
+        model = replace(self.model, clusters=count, weight_prior=weight_prior)
+        seconds = self.budget.seconds_for(self.cap - count + 1)
+        try:
+            return self._candidate(model.posterior(self.data), Run.new(self.settings), seconds)
+        except TooFewAssessors:
+            return None
 
-def _second_try(fit: Any, crew: Crew) -> Candidate | None:
-    settings = replace(fit.settings, max_seconds=_LONGER * fit.settings.max_seconds)
-    return _candidate(fit.posterior, fit.run.continued(settings), crew)
+    def second_try(self, fit: Fit) -> Candidate | None:
+        """None if there is no time to do better than the first."""
+        seconds = self.budget.seconds_for(1)
+        if not seconds:
+            return None
+        settings = self.settings
+        if self.budget.unlimited:
+            seconds *= _LONGER
+            settings = replace(settings, max_seconds=seconds)
+        candidate = self._candidate(fit.posterior, fit.run.continued(settings), seconds)
+        return None if candidate.scores is None else candidate
 
-
-def _candidate(posterior: Any, run: Run, crew: Crew) -> Candidate | None:
-    run = crew.deadline.call(run_chains, posterior, run, pool=crew.pool)
-    if crew.deadline.stopped:
-        return None
-    fit = posterior.model.fit_type(posterior, run)
-    if fit.n_clusters > 1 and all(chain.state is None for chain in run.chains):
-        return Candidate(fit, None, None, None)
-    return Candidate(fit, fit.within_distance(), *_pointwise_scores(fit))
+    def _candidate(self, posterior: Posterior, run: Run, seconds: float) -> Candidate:
+        with self.budget.deadline.applied() as deadline:
+            share = Deadline(seconds, stated=run.settings.max_seconds)
+            run = share.call(run_chains, posterior, run, pool=self.pool)
+            fit = posterior.model.fit_type(posterior, run)
+            unscored = Candidate(fit, None, None, None)
+            unstarted = fit.n_clusters > 1 and all(chain.state is None for chain in run.chains)
+            if unstarted or deadline.overrun:
+                return unscored
+            scored = Candidate(fit, fit.within_distance(), *_pointwise_scores(fit))
+            # After an overrun, the scoring may have been cut short.
+            return unscored if deadline.overrun else scored
 
 
 def _pointwise_scores(fit: Any) -> tuple[Array, Array]:

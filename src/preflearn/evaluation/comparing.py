@@ -1,21 +1,26 @@
 """Fit several models to the same folds, and test each on what it did not see."""
 
 import inspect
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
-from typing import Any
+from collections import deque
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
 
-from preflearn.data import Clicks, Data, Rankings
+from preflearn.data import Clicks, Data, Preferences, Rankings
+from preflearn.deadline import Deadline
 from preflearn.errors import NotConverged, check_choice
 from preflearn.evaluation.baseline import Baseline
+from preflearn.evaluation.budget import Budget
 from preflearn.evaluation.candidates import BASELINE, named_models, suitable_models
 from preflearn.evaluation.measures import MEASURES, list_length, score
 from preflearn.evaluation.splits import Split, holdout_for, next_count, single_part
 from preflearn.evaluation.splits import holdout as make_splits
-from preflearn.evaluation.standings import Standings, Trial
+from preflearn.evaluation.standings import OUT_OF_TIME, Standings, Trial
 from preflearn.inference import Settings, seed_or_random, thread_count
 from preflearn.inference.executors import Courier, Workers
 from preflearn.inference.progress import ProgressBar
+
+_SECONDS_A_MODEL = 60
+_POLL_SECONDS = 0.1
 
 
 def compare(
@@ -28,7 +33,7 @@ def compare(
     k: int | None = None,
     seed: int | None = None,
     min_ess: float = 100,
-    max_seconds: float = 60,
+    max_seconds: float | None = None,
     threads: int | None = None,
     executor: Workers | None = None,
 ) -> Standings:
@@ -41,8 +46,12 @@ def compare(
         k: The length of the lists for clicks, or how many next items are hidden.
         seed: Gives the same result on any threads or executor, if every fit converges.
         min_ess: For each fit. Predictions need fewer draws than intervals do.
-        max_seconds: For each model, shared among its folds. If it runs out, the model is marked.
+        max_seconds: For the whole comparison; by default each model gets 60. A model whose share
+            runs out is marked.
         threads, executor: How many fits run at once, or a `concurrent.futures.Executor` for them.
+
+    Raises:
+        NotConverged: If the time runs out before any model has been tested.
 
     Example:
         >>> import preflearn as pf
@@ -50,49 +59,104 @@ def compare(
         >>> pf.compare(clicks, [pf.MatrixFactorization()], seed=1).best
         'MatrixFactorization()'
     """
-    part, seed = single_part(data), seed_or_random(seed)
-    Settings(seed, min_ess=min_ess, max_seconds=max_seconds, threads=threads, executor=executor)
+    part = single_part(data)
+    seed = seed_or_random(seed)
+    limit = _SECONDS_A_MODEL if max_seconds is None else max_seconds
+    Settings(seed, min_ess=min_ess, max_seconds=limit, threads=threads, executor=executor)
     by = holdout_for(part, holdout)
     if measure is not None:
         check_choice("measure", measure, MEASURES)
     if k is not None and by != "next" and not isinstance(part, Clicks):
         raise ValueError('k is the length of a list, which only clicks and holdout="next" have.')
-    ranked = isinstance(part, Rankings) and by == "next"
-    k = (
-        next_count(part, k)
-        if isinstance(part, Rankings) and ranked
-        else list_length(part.n_items, k)
-    )
+    next_items = by == "next"
+    if isinstance(part, Rankings) and next_items:
+        k = next_count(part, k)
+    else:
+        k = list_length(part.n_items, k)
     named, notes = suitable_models(part, by) if models is None else (named_models(models), ())
-    splits = make_splits(part, by, folds, k=k if ranked else None, seed=seed)
-    n_fits = len(named) * len(splits)
-    options = {"seed": seed, "min_ess": min_ess, "max_seconds": max_seconds / len(splits)}
-    options["threads"] = 1 if executor else max(1, thread_count(threads) // n_fits)
-    futures: dict[str, list[Future[Trial]]] = {}
-    with ExitStack() as stack, ProgressBar("Comparing") as bar:
-        if executor is None:
-            executor = ThreadPoolExecutor(thread_count(threads))
-            stack.callback(executor.shutdown, wait=False)
-        courier = Courier(executor)
-        for name, model in (named | {BASELINE: Baseline}).items():
-            futures[name] = [courier.submit(_trial, model, s, options, k, ranked) for s in splits]
-            for future in futures[name]:
-                stack.callback(future.cancel)
-        every = [future for each in futures.values() for future in each]
-        while (finished := wait(every, timeout=0.2)).not_done:
-            bar.show(len(finished.done) / len(every), f"{len(finished.done)} of {len(every)} fits")
-        trials = {name: list(map(courier.result, each)) for name, each in futures.items()}
+    splits = make_splits(part, by, folds, k=k if next_items else None, seed=seed)
+    cores = thread_count(threads)
+    budget = Budget(max_seconds, _SECONDS_A_MODEL / len(splits), cores)
+    threads_a_fit = 1 if executor else max(1, cores // (len(named) * len(splits)))
+    test = _Test(seed, min_ess, threads_a_fit, k, next_items)
+    # The baseline comes first, since no table can do without it.
+    jobs = [(model, split) for model in [Baseline, *named.values()] for split in splits]
+    done = iter(_run_all(test, jobs, budget, cores, executor))
+    baseline = [next(done) for _ in splits]
+    trials = {name: [next(done) for _ in splits] for name in named}
+    if OUT_OF_TIME in baseline or all(OUT_OF_TIME in each for each in trials.values()):
+        raise NotConverged(f"{budget.deadline.reason} before any model was tested on every fold.")
+    trials[BASELINE] = baseline
     return Standings(part, by, splits, named, trials, measure, k, seed, notes)
 
 
-def _trial(model: Any, split: Split, options: dict[str, Any], k: int, next_items: bool) -> Trial:
-    accepted = inspect.signature(model.fit).parameters
-    try:
+class _Test(NamedTuple):
+    """How every model is fitted and scored."""
+
+    seed: int
+    min_ess: float
+    threads: int
+    k: int
+    next_items: bool
+
+    def trial(self, model: Any, split: Split, seconds: float, deadline: Deadline) -> Trial:
+        options = {
+            "seed": self.seed,
+            "min_ess": self.min_ess,
+            "threads": self.threads,
+            "max_seconds": seconds,
+        }
+        accepted = inspect.signature(model.fit).parameters
+        given = {name: value for name, value in options.items() if name in accepted}
         try:
-            given = {name: value for name, value in options.items() if name in accepted}
-            fit, converged = model.fit(split.train, **given), True
-        except NotConverged as error:
-            fit, converged = error.fit, False
-        return Trial(score(fit, split.test, k, next_items=next_items), converged)
-    except (ValueError, NotImplementedError) as error:
-        return Trial(None, failure=str(error) or "It cannot use these data.")
+            with deadline.applied():
+                fit, converged = _fit(model, split.train, given)
+                scores = score(fit, split.test, self.k, next_items=self.next_items)
+        except (ValueError, NotImplementedError) as error:
+            return Trial(None, failure=str(error) or "It cannot use these data.")
+        # After an overrun, predictions may have been cut short.
+        return OUT_OF_TIME if deadline.overrun else Trial(scores, converged)
+
+
+def _fit(model: Any, data: Preferences, options: dict[str, Any]) -> tuple[Any, bool]:
+    """The result, and whether it converged."""
+    try:
+        return model.fit(data, **options), True
+    except NotConverged as error:
+        return error.fit, False
+
+
+def _run_all(
+    test: _Test, jobs: list[tuple[Any, Split]], budget: Budget, cores: int, executor: Workers | None
+) -> list[Trial]:
+    """The trial of each job, in order."""
+    deadline = budget.deadline
+    trials = [OUT_OF_TIME] * len(jobs)
+    waiting = deque(enumerate(jobs))
+    running: dict[Future[Trial], int] = {}
+    # On our own threads a job waits here, so that it gets the time that earlier ones left.
+    at_once = cores if executor is None else len(jobs)
+    pool = ThreadPoolExecutor(cores)
+    courier = Courier(executor or pool, deadline=deadline)
+    try:
+        with ProgressBar("Comparing") as bar:
+            while running or (waiting and not deadline.passed):
+                while waiting and len(running) < at_once and not deadline.passed:
+                    seconds = budget.seconds_for(len(waiting))
+                    number, job = waiting.popleft()
+                    running[courier.submit(test.trial, *job, seconds, deadline)] = number
+                for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                    trials[running.pop(future)] = courier.result(future)
+                courier.check_workers()
+                if deadline.overrun and not courier.may_be_compiling:
+                    break
+                finished = len(jobs) - len(waiting) - len(running)
+                bar.show(finished / len(jobs), f"{finished} of {len(jobs)} fits")
+    except BaseException:
+        deadline.stop()
+        raise
+    finally:
+        for future in running:
+            future.cancel()
+        pool.shutdown(wait=False)
+    return trials

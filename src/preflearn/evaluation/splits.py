@@ -111,12 +111,6 @@ def next_count(part: Rankings, k: int | None) -> int:
     return k
 
 
-def counts_people(part: Preferences) -> bool:
-    """Whether a row's count is of separate people, and not of one person's repeats."""
-    unnamed_pairs = isinstance(part, Comparisons) and part.anonymous and not part.derived
-    return unnamed_pairs or isinstance(part, Rankings)
-
-
 def _dealt(part: Preferences, by: str, folds: int, random: np.random.Generator) -> Iterator[Array]:
     """For each fold, how much of each row's count is hidden."""
     if isinstance(part, Interactions):
@@ -127,7 +121,7 @@ def _dealt(part: Preferences, by: str, folds: int, random: np.random.Generator) 
         fold = random.permutation(len(part)) % folds
     # A counted row is several answers, and chance places each: even shares would make every test
     # set a copy of its training set.
-    several = np.flatnonzero((part.counts > 1) & (by == "pairs" or counts_people(part)))
+    several = np.flatnonzero((part.counts > 1) & (by == "pairs" or part.counts_people))
     shares = random.multinomial(part.counts[several].astype(np.int64), np.full(folds, 1 / folds))
     for number in range(folds):
         hidden = part.counts * (fold == number)

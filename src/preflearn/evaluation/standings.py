@@ -13,7 +13,7 @@ from preflearn.errors import DataError, counted, listed
 from preflearn.evaluation.baseline import RULES
 from preflearn.evaluation.candidates import BASELINE
 from preflearn.evaluation.measures import BINS, MEASURES, Scores, calibration_error, mean_of
-from preflearn.evaluation.splits import Split, counts_people
+from preflearn.evaluation.splits import Split
 
 _HIDDEN = {
     "assessors": "whole assessors",
@@ -44,13 +44,17 @@ class Trial(NamedTuple):
     failure: str = ""
 
 
+OUT_OF_TIME = Trial(None, converged=False)
+
+
 class Standings(Presentable):
     """Models ranked by their predictions of held-out data.
 
     Attributes:
         table: A row for each model, best first: `rank`, the `measure`, its `difference` from the
             best with the paired standard error `se`, `probability_best`, the other measures,
-            `calibration_error` and `status` ("ok", "not converged", "failed" or "not ranked").
+            `calibration_error` and `status` ("ok", "not converged", "out of time", "failed" or
+            "not ranked").
         measure: The name of the measure that sets the order.
         best: The name of the first model, which may be "Baseline".
         best_converged: Whether all its fits converged. If not, its lead is not to be relied on.
@@ -95,12 +99,13 @@ class Standings(Presentable):
         }
         order = [*standing.index, *(name for name in trials if name not in ranked)]
         table = standing.reindex(order).join(pd.DataFrame(others).T).rename_axis("model")
-        late = {name: sum(not trial.converged for trial in each) for name, each in trials.items()}
-        table["status"] = [_status(name in ranked, failures[name], late[name]) for name in order]
-        self.table, self.best = table.astype({"rank": "Int64"}), str(order[0])
+        late = {name: sum(not trial.converged for trial in trials[name]) for name in records}
+        table["status"] = [_status(trials[name], ranked=name in ranked) for name in order]
+        self.table = table.astype({"rank": "Int64"})
+        self.best = str(order[0])
         self.calibration = _calibration(records)
         self.best_converged = not late[self.best]
-        self.verdict = self._verdict() + self._caution()
+        self.verdict = self._verdict() + self._caution() + self._untested()
         self.notes = (*part.notes, *notes, *self._notes(part, records[BASELINE], failures, late))
 
     def overview(self) -> Overview:
@@ -155,6 +160,10 @@ class Standings(Presentable):
         rival = f" The best model that converged is {settled[0]}." if len(settled) else ""
         return f" Do not rely on that lead.{rival}"
 
+    def _untested(self) -> str:
+        names = list(self.table.index[self.table["status"] == "out of time"])
+        return f" The time ran out before {joined(names)} could be tested." if names else ""
+
     def _notes(
         self, part: Preferences, baseline: Scores, failures: dict[str, str], late: dict[str, int]
     ) -> list[str]:
@@ -174,8 +183,14 @@ class Standings(Presentable):
         return notes
 
 
-def _status(ranked: bool, failure: str, late: int) -> str:
-    return "failed" if failure else "not converged" if late else "ok" if ranked else "not ranked"
+def _status(trials: list[Trial], *, ranked: bool) -> str:
+    if any(trial.failure for trial in trials):
+        return "failed"
+    if OUT_OF_TIME in trials:
+        return "out of time"
+    if not all(trial.converged for trial in trials):
+        return "not converged"
+    return "ok" if ranked else "not ranked"
 
 
 def _pooled(folds: list[Scores]) -> Scores:
@@ -212,7 +227,7 @@ def _units(part: Preferences, by: str, splits: list[Split]) -> tuple[Array, Arra
     apart = np.zeros(len(people), dtype=bool)
     if by == "pairs" and len(np.unique(people)) < _FEWEST_PEOPLE:
         apart[:] = True
-    elif counts_people(part) and by != "next":
+    elif part.counts_people and by != "next":
         apart = np.bincount(part.assessor_codes)[people] == 1
     units = np.unique(np.where(apart, -1 - np.arange(len(people)), people), return_inverse=True)[1]
     copies = np.ones(units.max() + 1)

@@ -56,7 +56,10 @@ class Dispatcher:
         waiting = [number for number in range(len(self._run.chains)) if self._unfinished(number)]
         while waiting or self._running:
             if self._deadline.passed:
-                if not (self._running and self._courier and self._courier.worth_waiting_for()):
+                if self._courier is None:
+                    return False
+                self._courier.check_workers()
+                if not (self._running and self._courier.may_be_compiling):
                     return False
                 done = self._await()
             elif inline:

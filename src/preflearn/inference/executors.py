@@ -151,12 +151,12 @@ class Courier:
         self._credited += credit
         return reply.value
 
-    def worth_waiting_for(self) -> bool:
+    @property
+    def may_be_compiling(self) -> bool:
         """Past the deadline, whether the tasks that are out may only be late through compiling.
 
         Other processes tell how long they compiled only when their tasks return.
         """
-        self.check_workers()
         too_late = self._deadline.remaining < -_LONGEST_COMPILE_SECONDS or self._deadline.stopped
         return not self.in_process and self._silent and not too_late
 
@@ -168,7 +168,7 @@ class Courier:
         patient = not self._deadline.passed
         # Dask's executor has no public name for its client.
         client = getattr(self.executor, "_client", None)
-        if client is None or (patient and not self._silent):
+        if client is None or self._deadline.stopped or (patient and not self._silent):
             return
         try:
             staffed = bool(client.nthreads())
