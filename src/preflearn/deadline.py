@@ -67,7 +67,7 @@ class Deadline:
     @property
     def reason(self) -> str:
         """Why the work had to stop, as a sentence without its full stop."""
-        return self._earliest._reason
+        return self._reason if self._stopped else self._earliest._reason
 
     def stop(self, reason: str = INTERRUPTED) -> None:
         """End it now, and with it every deadline made within it."""
