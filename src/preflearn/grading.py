@@ -12,11 +12,13 @@ from preflearn.arrays import Array
 from preflearn.data import Preferences, Rankings, Ratings
 from preflearn.data.ragged import rows_of
 from preflearn.display.overview import Overview, Presentable, Table
+from preflearn.display.respondents import Respondents
 from preflearn.errors import DataError, check_positive, counted, listed, quoted
 from preflearn.files import FilePath
 from preflearn.results import Fit
 from preflearn.results.people import concordance
 from preflearn.results.ranks import RankSample, ranks_of_scores
+from preflearn.results.result import Result
 
 DEFAULT_SURE = 0.6
 _LISTED_GRADERS = 10
@@ -30,12 +32,13 @@ class Grades(Presentable):
         grades, sure: As for `grade`.
     """
 
-    def __init__(self, fit: Fit, grades: Any, sure: float = DEFAULT_SURE) -> None:
-        self.fit, self.shares, self.sure = fit, check_grading(grades, sure), sure
+    def __init__(self, fit: Result, grades: Any, sure: float = DEFAULT_SURE) -> None:
+        self.shares, self.sure = check_grading(grades, sure), sure
         if not isinstance(fit, Fit):
             raise ValueError(
                 f"The probability of a grade needs a posterior; {fit.model!r} has none."
             )
+        self.fit = fit
         self.converged = fit.converged
         if len(fit.data.parts) > 1:
             raise DataError("Peer grading takes one table of rankings or ratings, not several.")
@@ -106,11 +109,21 @@ class Grades(Presentable):
         subject = f"{whole.title}. {whole.subject}."
         return Overview(title, subject, sections, whole.verdict, notes, whole.facts)
 
-    def report(self, path: FilePath, title: str | None = None) -> None:
-        """Write one self-contained HTML page."""
+    def main_figure(self, *, people: bool = True) -> Any:
+        return self.fit.main_figure()
+
+    def respondents(self) -> Respondents:
+        return self.fit.respondents()
+
+    def overview_to_share(self, people: bool) -> Overview:
+        """Grading is about people, so the graders keep their labels."""
+        return self.overview()
+
+    def report(self, path: FilePath, title: str | None = None, *, people: bool = True) -> None:
+        """Write one self-contained HTML page. It names the graders, whatever `people` says."""
         from preflearn.display.report import write_report
 
-        write_report(self.fit, path, title or "Peer grading", lead=self.overview())
+        write_report(self.fit, path, title or "Peer grading", lead=self.overview(), people=True)
 
     @cached_property
     def _sample(self) -> RankSample:

@@ -9,12 +9,15 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Preferences, Rankings, tables
+from preflearn.data.labels import positions
+from preflearn.deadline import INTERRUPTED, Deadline
 from preflearn.display import charts
 from preflearn.display.escapes import plain
 from preflearn.display.overview import Overview, Presentable, Table
+from preflearn.display.respondents import Respondents
 from preflearn.errors import DataError, NotConverged, counted, listed, quoted, suggestion
 from preflearn.files import FilePath
-from preflearn.inference import seed_or_random
+from preflearn.inference import Settings, seed_or_random
 from preflearn.limits import check_limit
 from preflearn.models.base import BayesianModel
 from preflearn.models.choice import choose_model
@@ -98,17 +101,38 @@ class Segments(Presentable):
         title = f"{whole.title}, by {self.by}"
         return Overview(title, whole.subject, tuple(sections), verdict, notes, facts)
 
-    def plot(self, ax: Any = None) -> Any:
+    def main_figure(self, *, people: bool = False) -> Any:
+        return self.plot(people=people)
+
+    def respondents(self) -> Respondents:
+        return self.fit.respondents()
+
+    def overview_to_share(self, people: bool) -> Overview:
+        if people:
+            return self.overview()
+        return self._by_number().overview().without_labels(self.respondents())
+
+    def plot(self, ax: Any = None, *, people: bool = False) -> Any:
         """Each item's mean rank and 95% interval in each segment."""
+        fits = self.fits if people else self._by_number().fits
         items, columns = self.fit.consensus().index[:MOST_ITEMS], ["mean_rank", "low", "high"]
-        each = {label: fit.consensus().loc[items, columns] for label, fit in self.fits.items()}
+        each = {label: fit.consensus().loc[items, columns] for label, fit in fits.items()}
         return charts.intervals(each, f"Mean rank and 95% interval, by {self.by}", None, ax)
 
-    def report(self, path: FilePath, title: str | None = None) -> None:
+    def report(self, path: FilePath, title: str | None = None, *, people: bool = False) -> None:
         """Write the report of the whole fit, with the segments in it."""
         from preflearn.display.report import write_report
 
-        write_report(self.fit, path, title, segments=self.overview())
+        write_report(self.fit, path, title, segments=self.overview_to_share(people), people=people)
+
+    def _by_number(self) -> "Segments":
+        """These segments, with numbers in place of their labels if each is one respondent."""
+        for label, fit in self.fits.items():
+            if fit.data.parts[0].anonymous or list(map(str, fit.data.assessors)) != [str(label)]:
+                return self
+        numbers = self.respondents().numbers(positions(self.fit.data.assessors, self.fits))
+        fits = dict(zip(numbers, self.fits.values(), strict=True))
+        return Segments(self.by, self.fit, fits, self.notes)
 
 
 def fit_segments(
@@ -119,7 +143,7 @@ def fit_segments(
     Args:
         by: The name of a covariate, or a value for each row. Rows with none are in no segment.
         model: A Bayesian model; by default the one that `choose_model` gives.
-        seed, settings: As for `fit`. `max_seconds` is for each segment.
+        seed, settings: As for `fit`. `max_seconds` is for all the fits together.
 
     Raises:
         NotConverged: If any fit does not converge. Its `fit` is the `Segments`.
@@ -138,14 +162,15 @@ def fit_segments(
     notes = (f"{counted(left_out, 'row')} with no {name} went into no segment.",) * (left_out > 0)
     seed = seed_or_random(seed)
     fits = []
+    deadline = Deadline(Settings(seed, **settings).max_seconds)
     # Open-ended data keep all their items, so that every segment ranks the same ones.
     for number, rows in enumerate([data, *(data.take(codes == i) for i in range(len(labels)))]):
         try:
-            fits.append(model.fit(rows, seed=seed + number, **settings))
+            fits.append(deadline.call(model.fit, rows, seed=seed + number, **settings))
         except NotConverged as error:
             fits.append(error.fit)
-            if "interrupted" in error.fit.run.stopped:
-                settings = settings | {"max_seconds": 0}
+            if error.fit.run.stopped == INTERRUPTED:
+                deadline.stop()
         except ValueError as error:
             if not number:
                 raise
@@ -181,7 +206,10 @@ def _segment_column(data: Preferences, by: Any) -> tuple[str, pd.Series]:
     if found:
         raise DataError(f"{quoted(by)} could be any of {listed(found)}. Give the whole name.")
     others = f"There are {listed(columns, 12)}." if columns else "There is no further column."
-    raise DataError(f"There is no column {quoted(by)}. {others}{suggestion(by, columns)}")
+    raise DataError(
+        f"There is no column {quoted(by)}. {others}{suggestion(by, columns)}"
+        + data.advice_on_missing_column
+    )
 
 
 def _higher_and_same(first: RankSample, second: RankSample) -> Array:

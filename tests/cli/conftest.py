@@ -1,8 +1,15 @@
 import json
+import os
+import pkgutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+import preflearn as pf
 from preflearn.cli import main
 
 
@@ -37,3 +44,45 @@ def run(capsys, tmp_path, monkeypatch):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def start(run):
+    """Starts a command line as a process of its own, after the Python in `prelude`."""
+    processes = []
+
+    def start(line, prelude="", **streams):
+        script = f"{prelude}\nimport sys\nfrom preflearn.cli import main\nsys.exit(main())"
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+        environment = os.environ | {"PYTHONPATH": str(Path(pf.__file__).parents[1])}
+        command = [sys.executable, "-c", script, *line.split()]
+        processes.append(subprocess.Popen(command, env=environment, text=True, **streams))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def signal_at(monkeypatch):
+    """Sends this process a real signal on the first call of a function, given by its full name."""
+
+    def signal_at(function, name):
+        original = pkgutil.resolve_name(function)
+        unsent = [signal.Signals[name]]
+
+        def signalling(*arguments, **options):
+            if unsent:
+                signal.raise_signal(unsent.pop())
+            return original(*arguments, **options)
+
+        monkeypatch.setattr(function, signalling)
+
+    # A test run in the background, or under nohup, starts with these ignored.
+    numbers = (signal.SIGINT, signal.SIGHUP)
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    yield signal_at
+    for number, handler in before.items():
+        signal.signal(number, handler)

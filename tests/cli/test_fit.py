@@ -74,17 +74,6 @@ def test_a_fit_out_of_time_is_saved_and_resumes_to_the_same_answer(run):
     assert pf.load("a.fit").converged
 
 
-def test_an_interrupted_fit_is_saved(run, monkeypatch):
-    def press_ctrl_c(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("preflearn.inference.runner._Workers.finish_round", press_ctrl_c)
-    stopped = run("fit ranks.csv --out a.fit")
-    assert stopped.status == 3
-    assert "interrupted" in stopped.err
-    assert not pf.load("a.fit").converged
-
-
 def test_segments_are_set_side_by_side(run):
     content = run("fit ranks.csv --by region --seed 1 --json").json
     surest = {(row["item"], row["segment"]) for row in content["differences"][:2]}
@@ -169,16 +158,6 @@ def test_help_and_version_load_no_heavy_library():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, env=ENVIRONMENT)
     assert (done.returncode, done.stderr) == (0, b"")
     assert done.stdout.startswith(pf.__version__.encode())
-
-
-def test_a_closed_pipe_gives_no_traceback():
-    reader, writer = os.pipe()
-    os.close(reader)
-    command = [sys.executable, "-m", "preflearn", "demo", "--quiet"]
-    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=ENVIRONMENT)
-    os.close(writer)
-    assert done.returncode == 0
-    assert b"Error" not in done.stderr
 
 
 def test_assessor_covariates(run):

@@ -88,7 +88,8 @@ def test_every_attribute_of_the_data_is_saved(tmp_path):
             pf.Clicks({"item": ["F", "A"]} | people).take([1]),
         ]
     )
-    archive.write_archive(tmp_path / "data", {"data": data_state(whole)})
+    state = data_state(whole, lambda part: part.further_columns)
+    archive.write_archive(tmp_path / "data", {"data": state})
     back = restored_data(archive.read_archive(tmp_path / "data")["data"])
     pd.testing.assert_index_equal(back.items, whole.items)
     pd.testing.assert_index_equal(back.assessors, whole.assessors)

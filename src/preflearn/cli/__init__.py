@@ -2,17 +2,14 @@
 
 import atexit
 import gc
-import io
-import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 
 from preflearn import __version__
-from preflearn.cli.status import BAD_INPUT, DONE, INTERRUPTED, NOT_CONVERGED, say
+from preflearn.cli.interruptions import heeding_requests
+from preflearn.cli.status import BAD_INPUT, DONE, INTERRUPTED, NOT_CONVERGED, cause_of, say
+from preflearn.cli.streams import lasting_streams
 from preflearn.errors import NotConverged
 
 COMMANDS = (
@@ -44,11 +41,30 @@ Each command has its own --help. Exit status: 0 done, 2 bad input or usage, 3 no
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
-    if arguments is None:
-        # The process is ours. Sweeping the objects of the libraries, as they load and again on
-        # the way out, would take a fifth of a short command's time.
+    owns_process = arguments is None
+    if owns_process:
+        # Sweeping the objects of the libraries, as they load and again on the way out, would
+        # take a fifth of a short command's time.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+    with lasting_streams():
+        try:
+            with heeding_requests(until_exit=owns_process):
+                status = _run(arguments)
+                sys.stdout.flush()
+        except (ValueError, OSError, MemoryError) as error:
+            _explain(f"Error: {cause_of(error)}", error)
+            return BAD_INPUT
+        except NotConverged as error:
+            _explain(str(error), error)
+            return NOT_CONVERGED
+        except KeyboardInterrupt as error:
+            _explain("Interrupted.", error)
+            return INTERRUPTED
+    return status
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     from cyclopts import App, CycloptsError, Parameter
 
     app = App(
@@ -61,46 +77,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         suppress_keyboard_interrupt=False,
     )
     for position, name in enumerate(COMMANDS):
-        app.command(getattr(import_module(f"preflearn.cli.{name}"), name), sort_key=position)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        command = vars(import_module(f"preflearn.cli.{name}"))[name]
+        app.command(command, sort_key=position)
     try:
-        with _termination_as_interrupt():
-            status = app(arguments, exit_on_error=False, print_error=False)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as `head`, has all it wants. Python flushes once more on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return DONE
+        return int(app(arguments, exit_on_error=False, print_error=False) or DONE)
     except CycloptsError as error:
         say(f"Error: {error}\nAdd --help to see the options.")
         return BAD_INPUT
-    except (ValueError, OSError, MemoryError) as error:
-        say(f"Error: {_cause(error)}")
-        return BAD_INPUT
-    except NotConverged as error:
-        say(str(error))
-        return NOT_CONVERGED
-    except KeyboardInterrupt:
-        say("Interrupted.")
-        return INTERRUPTED
-    return int(status or DONE)
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    return "There is not enough memory." if isinstance(error, MemoryError) else str(error)
-
-
-@contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """A job scheduler's request to stop keeps the work, as Ctrl-C does."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+def _explain(message: str, error: BaseException) -> None:
+    """A command may have added notes to the error, on what became of the user's files."""
+    say("\n".join([message, *vars(error).get("__notes__", ())]))

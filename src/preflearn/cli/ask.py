@@ -5,8 +5,9 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from preflearn.cli.delivery import View, delivering
 from preflearn.cli.keys import forget_early_keys, keyboard
 from preflearn.cli.output import Output
 from preflearn.cli.status import DONE, say
@@ -14,7 +15,9 @@ from preflearn.display.escapes import plain
 from preflearn.errors import check_whole, counted
 
 if TYPE_CHECKING:
+    from preflearn.display.overview import Overview
     from preflearn.interview import Interview
+    from preflearn.results import Fit
 
 # More than one answer can give, so that no place in the ranking rests on what may be a slip.
 SURE = 0.98
@@ -68,7 +71,8 @@ def ask(
     interview = Interview(items, AnswerFile(path), top, sure, seed)
     known, apart = len(interview.answers), len(interview.file.rows) - len(interview.answers)
     say(f"{counted(len(items), 'item')}; {counted(known, 'answer')} so far, kept in {path}.")
-    output.note(f"{counted(apart, 'answer')} about unlisted items will not count." * (apart > 0))
+    if apart:
+        output.note(f"{counted(apart, 'answer')} about unlisted items will not count.")
     with keyboard() as key:
         finished = _converse(interview, key, random.Random(seed))
     if not finished:
@@ -79,7 +83,9 @@ def ask(
         return DONE
     say("")
     fit = interview.result()
-    return output.deliver(fit, items_file, _overview(interview, fit))
+    with delivering(output, [items_file]) as delivery:
+        delivery.saving.choose_columns(fit.data)
+        return delivery.deliver(fit, View(lambda whole: _your_ranking(whole, interview, fit)))
 
 
 def _converse(interview: "Interview", key: Callable[[], str], sides: random.Random) -> bool:
@@ -114,10 +120,10 @@ def _converse(interview: "Interview", key: Callable[[], str], sides: random.Rand
     return True
 
 
-def _overview(interview: "Interview", fit: Any) -> Any:
+def _your_ranking(whole: "Overview", interview: "Interview", fit: "Fit") -> "Overview":
     from preflearn.display.overview import Table
 
-    table, whole = fit.consensus(), fit.overview()
+    table = fit.consensus()
     if interview.top is None:
         order = table.index
         table["above_next"] = [*map(fit.prefers, order, order[1:]), float("nan")]

@@ -1,11 +1,18 @@
 """`preflearn compare`."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import preflearn
-from preflearn.cli.modelling import Effort, Modelling, Scheduler, given
-from preflearn.cli.output import Output
+from preflearn.cli.delivery import delivering
+from preflearn.cli.flags import given
+from preflearn.cli.modelling import Modelling, model_class
+from preflearn.cli.output import Form, Output
 from preflearn.cli.reading import Reading, is_saved_fit
+from preflearn.cli.sampling import Effort, Scheduler
+from preflearn.cli.status import DONE
+
+if TYPE_CHECKING:
+    from preflearn.models.base import Model
 
 
 def compare(
@@ -47,16 +54,27 @@ def compare(
         threads: By default, one for each core.
         scheduler: The address of a Dask scheduler, whose workers then do the work.
     """
-    output.check([file], ["fit", "report", "figure"], "a comparison has only tables.")
+    output.refuse([Form.FIT, Form.REPORT, Form.FIGURE], "a comparison has only tables.")
     models = None if model is None else {text: _named_model(text) for text in model}
     effort = Effort(min_ess=min_ess, max_seconds=max_seconds, threads=threads, executor=scheduler)
-    data = preflearn.load(file).data if is_saved_fit([file]) else reading.read(file, effort)
-    standings = preflearn.compare(
-        data, models, holdout=holdout, folds=folds, measure=measure, k=k, seed=seed, **given(effort)
-    )
-    return output.deliver(standings, file)
+    with delivering(output, [file]) as delivery:
+        data = preflearn.load(file).data if is_saved_fit([file]) else reading.read(file, effort)
+        standings = preflearn.compare(
+            data,
+            models,
+            holdout=holdout,
+            folds=folds,
+            measure=measure,
+            k=k,
+            seed=seed,
+            **given(effort),
+        )
+        overview = standings.overview_to_share(output.people)
+        delivery.write_tables(overview)
+        delivery.print(overview)
+    return DONE
 
 
-def _named_model(text: str) -> Any:
+def _named_model(text: str) -> "Model":
     name, *options = text.split(":")
-    return Modelling(model=name, set=options).choose(None)[0]
+    return Modelling(set=options).build(model_class(name))

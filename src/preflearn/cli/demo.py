@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from preflearn.cli.fit import fit
-from preflearn.cli.modelling import Sampling
 from preflearn.cli.output import Output
+from preflearn.cli.sampling import Sampling
 
 EXAMPLE = Path(__file__).with_name("demo.csv")
 

@@ -1,18 +1,31 @@
 """`preflearn fit`."""
 
+import inspect
 import os
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from cyclopts import Group, Parameter
 
 import preflearn
-from preflearn.cli.fitting import cluster_choice, fitted, kept, open_saved, read_and_choose
-from preflearn.cli.modelling import Modelling, Sampling
-from preflearn.cli.output import Output
-from preflearn.cli.reading import Reading, listed_in
+from preflearn.cli.delivery import Derived
+from preflearn.cli.fitting import Job, fitting, work_until
+from preflearn.cli.flags import given
+from preflearn.cli.modelling import Modelling
+from preflearn.cli.moments import check_at, moved_to
+from preflearn.cli.output import Form, Output
+from preflearn.cli.reading import Reading
+from preflearn.cli.sampling import Sampling
 
-_NOT_DYNAMIC = "--at is for one fit of a dynamic model, or of one with --assessor-covariates."
+if TYPE_CHECKING:
+    from preflearn.data import Data
+    from preflearn.models.base import Model
+    from preflearn.results.result import Result
+
+
+@runtime_checkable
+class _HasEstimate(Protocol):
+    def mle(self, data: "Data", **settings: Any) -> "Result": ...
 
 
 @Parameter(name="*", group=Group("The analysis", sort_key=0))
@@ -55,80 +68,68 @@ def fit(
             folder of Parquet files, or a saved fit.
     """
     if analysis.by is not None:
-        output.check(files, ["fit"], "--by makes several fits. Write tables or a report.")
-    output.check(files)
-    result = open_saved(files, replace(analysis, at=None), reading, modelling, sampling)
-    if result is None:
-        if analysis.by is not None:
-            if len(files) > 1:
-                raise ValueError("--by takes one file.")
-            reading = replace(reading, columns=[*(reading.columns or ()), f"segment={analysis.by}"])
-        data, model = read_and_choose(files, reading, modelling, output, sampling)
-        if (analysis.mle or not hasattr(model, "posterior")) and any(map(os.path.isdir, files)):
-            # The cluster has done its part, which was to count the rows.
-            sampling = replace(sampling, executor=None)
+        output.refuse([Form.FIT], "--by makes several fits. Write tables or a report.")
+    with fitting(files, reading, modelling, sampling, output) as job:
+        saved = job.saved_fit([replace(analysis, at=None), reading, modelling, sampling])
+        result = _analyse(job, analysis) if saved is None else saved
         if analysis.at is not None:
-            _check_at(model, data, analysis)
-        result = _analyse(data, model, analysis, modelling, sampling, output)
-    if analysis.at is not None and hasattr(result, "effects"):
-        result = result.at(_values(analysis.at))
-    elif analysis.at is not None:
-        if not hasattr(result, "forecast"):
-            raise ValueError(_NOT_DYNAMIC)
-        result = result.forecast() if analysis.at == "next" else result.at(analysis.at)
-    return output.deliver(result, files[0])
+            result = moved_to(result, analysis.at)
+        return job.delivery.deliver(result)
 
 
-def _values(text: str) -> dict[str, str]:
-    entries = [entry.partition("=") for entry in listed_in([text])]
-    if not entries or not all(equals for _, equals, _ in entries):
-        raise ValueError(f"--at needs NAME=VALUE, as in age=30, not {text!r}.")
-    return {name.strip(): value.strip() for name, _, value in entries}
+def _analyse(job: Job, analysis: Analysis) -> "Result | Derived":
+    from preflearn.models.base import BayesianModel
+
+    _check(analysis, job.modelling)
+    if analysis.by is not None:
+        return _segments(job, analysis.by)
+    data = job.read()
+    model = job.model_for(data)
+    samples = isinstance(model, BayesianModel) and not analysis.mle
+    if not samples and any(map(os.path.isdir, job.files)):
+        # The cluster has done its part, which was to count the rows.
+        job = replace(job, sampling=replace(job.sampling, executor=None))
+    if analysis.at is not None:
+        check_at(model, data, analysis.at)
+    if job.modelling.clusters == "auto":
+        return job.choose_clusters(model, data)
+    if analysis.mle:
+        return _estimate(model, data, job.sampling, analysis.errors_by)
+    return job.fit(model, data)
 
 
-def _check_at(model: Any, data: Any, analysis: Analysis) -> None:
-    """Refuse --at before the work of fitting."""
-    from preflearn.data import Dataset
-    from preflearn.data.periods import Periods
-    from preflearn.models.scores.predictors.covariates import Context
-
-    if (names := getattr(model, "assessor_covariates", ())) and analysis.by is None:
-        Context.of(Dataset(data), names).at(_values(analysis.at or ""))
-        return
-    if not hasattr(model, "period") or analysis.by is not None:
-        raise ValueError(_NOT_DYNAMIC)
-    if analysis.at != "next":
-        Periods.of(Dataset(data), model.period).position(analysis.at)
-
-
-def _analyse(
-    data: Any,
-    model: Any,
-    analysis: Analysis,
-    modelling: Modelling,
-    sampling: Sampling,
-    output: Output,
-) -> Any:
-    name = type(model).__name__
+def _check(analysis: Analysis, modelling: Modelling) -> None:
     if analysis.errors_by is not None and not analysis.mle:
         raise ValueError("--errors-by is for the standard errors of --mle.")
     if modelling.clusters == "auto" and (analysis.mle or analysis.by is not None):
         raise ValueError("With --mle or --by, give --clusters a number.")
-    if analysis.by is not None:
-        if analysis.mle:
-            raise ValueError("--by compares posteriors, so cannot go with --mle.")
-        settings = sampling.taken_by(model.fit, name)
-        by = data.covariates.iloc[:, 0]
-        return kept(lambda: preflearn.fit_segments(data, by, model, **settings))
-    if modelling.clusters == "auto":
-        return cluster_choice(model, data, modelling, sampling)
-    if not analysis.mle:
-        return fitted(model, data, modelling, sampling, output)
-    if not hasattr(model, "mle"):
+    if analysis.by is not None and analysis.mle:
+        raise ValueError("--by compares posteriors, so cannot go with --mle.")
+    if analysis.by is not None and analysis.at is not None:
+        raise ValueError("--at is for one fit, and --by makes several.")
+
+
+def _segments(job: Job, by: str) -> Derived:
+    if len(job.files) > 1:
+        raise ValueError("--by takes one file.")
+    columns = [*(job.reading.columns or ()), f"segment={by}"]
+    data = replace(job.reading, columns=columns).read(job.files[0], job.sampling)
+    # The reader puts the column of segments first.
+    segments = next(iter(data.further_columns.values()))
+    model = job.model_for(data)
+    settings = given(job.sampling)
+    return work_until(
+        job.deadline, lambda: preflearn.fit_segments(data, segments, model, **settings)
+    )
+
+
+def _estimate(model: "Model", data: "Data", sampling: Sampling, errors_by: str | None) -> "Result":
+    name = type(model).__name__
+    if not isinstance(model, _HasEstimate):
         raise ValueError(f"{name} has no maximum-likelihood estimate. Leave out --mle.")
     settings = sampling.taken_by(model.mle, "--mle")
-    if analysis.errors_by is not None:
-        if not hasattr(model, "win_probability"):
+    if errors_by is not None:
+        if "cluster" not in inspect.signature(model.mle).parameters:
             raise ValueError(f"--errors-by is for score models, and {name} is not one.")
-        settings["cluster"] = analysis.errors_by
+        settings["cluster"] = errors_by
     return model.mle(data, **settings)

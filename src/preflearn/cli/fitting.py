@@ -1,62 +1,109 @@
 """From files and flags to a result, for every command that fits a model."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import preflearn
-from preflearn.cli.modelling import Effort, Modelling, Sampling, flag, given
+from preflearn.cli.delivery import Delivery, delivering
+from preflearn.cli.flags import Flags, flag, given
+from preflearn.cli.modelling import Modelling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading, is_saved_fit
+from preflearn.cli.sampling import Sampling
 from preflearn.errors import NotConverged
 
+if TYPE_CHECKING:
+    from preflearn.data import Data
+    from preflearn.deadline import Deadline
+    from preflearn.evaluation.cluster_choice import ClusterChoice
+    from preflearn.models.base import Model
+    from preflearn.results.result import Result
 
-def open_saved(files: Sequence[str], *flags: Any) -> Any:
-    """The saved fit that `files` names, or None if they are data. It takes none of `flags`."""
-    if not files:
-        raise ValueError("Name a file of data, or - for standard input.")
-    if not is_saved_fit(files):
-        return None
-    for name in (name for group in flags for name in given(group)):
-        raise ValueError(f"{flag(name)} is for fitting data, and {files[0]} is already a fit.")
-    return preflearn.load(files[0])
+Outcome = TypeVar("Outcome")
 
 
-def kept(work: Callable[[], Any]) -> Any:
+class _Fittable(Protocol):
+    """Every model has `fit`, each with settings of its own."""
+
+    def fit(self, data: "Data", **settings: Any) -> "Result": ...
+
+
+@dataclass(frozen=True)
+class Job:
+    """A command that fits its files, or opens the saved fit that stands in their place."""
+
+    files: Sequence[str]
+    reading: Reading
+    modelling: Modelling
+    sampling: Sampling
+    delivery: Delivery
+    deadline: "Deadline"
+
+    def saved_fit(self, refused: Sequence[Flags] | None = None) -> "Result | None":
+        """None if the files are data.
+
+        Args:
+            refused: The flags that have no meaning for a saved fit; by default, all the job's.
+        """
+        if not is_saved_fit(self.files):
+            return None
+        if refused is None:
+            refused = [self.reading, self.modelling, self.sampling]
+        if names := [name for group in refused for name in given(group)]:
+            raise ValueError(
+                f"{flag(names[0])} is for fitting data, and {self.files[0]} is already a fit."
+            )
+        result: Result = preflearn.load(self.files[0])
+        self.delivery.saving.choose_columns(result.data)
+        return result
+
+    def read(self) -> "Data":
+        data = self.reading.read_all(self.files, self.sampling)
+        self.delivery.saving.choose_columns(data)
+        return data
+
+    def model_for(self, data: "Data", *, individuals: bool = False, usual: str = "") -> "Model":
+        model, reason = self.modelling.choose(data, individuals=individuals, usual=usual)
+        if reason:
+            self.delivery.output.note(f"{reason} Use --model for another.")
+        return model
+
+    def fit(self, model: "Model", data: "Data") -> "Result":
+        """The posterior, or for a model that has none, its one answer."""
+        if self.modelling.clusters == "auto":
+            choice = self.choose_clusters(model, data)
+            self.delivery.output.note(choice.verdict)
+            return cast("Result", choice.best)
+        fit = cast(_Fittable, model).fit
+        settings = self.sampling.taken_by(fit, type(model).__name__)
+        with self.delivery.saving.checkpoints():
+            return work_until(self.deadline, lambda: fit(data, **settings))
+
+    def choose_clusters(self, model: "Model", data: "Data") -> "ClusterChoice":
+        """What `--clusters auto` finds."""
+        settings = given(self.sampling)
+        if self.modelling.max_clusters is not None:
+            settings["max_clusters"] = self.modelling.max_clusters
+        self.delivery.saving.expect_work()
+        return work_until(self.deadline, lambda: preflearn.choose_clusters(data, model, **settings))
+
+
+@contextmanager
+def fitting(
+    files: Sequence[str], reading: Reading, modelling: Modelling, sampling: Sampling, output: Output
+) -> Iterator[Job]:
+    """A job whose outputs are checked and locked, and whose time has begun to run."""
+    with delivering(output, files) as delivery:
+        yield Job(files, reading, modelling, sampling, delivery, sampling.start_clock())
+
+
+def work_until(deadline: "Deadline", work: Callable[[], Outcome]) -> Outcome:
     """The result of the work, also if it was stopped before it converged."""
     try:
-        return work()
+        return deadline.call(work)
     except NotConverged as error:
         if error.fit is None:
             raise
-        return error.fit
-
-
-def cluster_choice(model: Any, data: Any, modelling: Modelling, sampling: Sampling) -> Any:
-    """What `--clusters auto` finds."""
-    cap = [] if modelling.max_clusters is None else [modelling.max_clusters]
-    return kept(lambda: preflearn.choose_clusters(data, model, *cap, **given(sampling)))
-
-
-def fitted(model: Any, data: Any, modelling: Modelling, sampling: Sampling, output: Output) -> Any:
-    """The posterior, or for a model that has none, its one answer."""
-    if modelling.clusters == "auto":
-        choice = cluster_choice(model, data, modelling, sampling)
-        output.note(choice.verdict)
-        return choice.best
-    settings = sampling.taken_by(model.fit, type(model).__name__)
-    return kept(lambda: model.fit(data, **settings))
-
-
-def read_and_choose(
-    files: Sequence[str],
-    reading: Reading,
-    modelling: Modelling,
-    output: Output,
-    effort: Effort = Effort(),
-    **wanted: Any,
-) -> tuple[Any, Any]:
-    """The data, and the model for them."""
-    data = reading.read_all(files, effort)
-    model, reason = modelling.choose(data, **wanted)
-    output.note(reason and f"{reason} Use --model for another.")
-    return data, model
+        return cast(Outcome, error.fit)

@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 
-from preflearn.cli.fitting import fitted, open_saved, read_and_choose
-from preflearn.cli.modelling import Modelling, Sampling
+from preflearn.cli.delivery import View
+from preflearn.cli.fitting import fitting
+from preflearn.cli.modelling import Modelling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
+from preflearn.cli.sampling import Sampling
+
+_TERMINAL_ROWS = 30
 
 
 def grade(
@@ -37,10 +41,11 @@ def grade(
     from preflearn.grading import Grades, as_rankings, check_grading
 
     check_grading(grades, sure)
-    output.check([file])
-    result = open_saved([file], reading, modelling, sampling)
-    if result is None:
-        reading = replace(reading, unranked=reading.unranked or "unseen")
-        data, model = read_and_choose([file], reading, modelling, output, usual="plackett-luce")
-        result = fitted(model, as_rankings(data), modelling, sampling, output)
-    return output.deliver(Grades(result, grades, sure), file, rows=30)
+    with fitting([file], reading, modelling, sampling, output) as job:
+        fit = job.saved_fit()
+        if fit is None:
+            reading = replace(reading, unranked=reading.unranked or "unseen")
+            rankings = as_rankings(reading.read(file, sampling))
+            job.delivery.saving.choose_columns(rankings)
+            fit = job.fit(job.model_for(rankings, usual="plackett-luce"), rankings)
+        return job.delivery.deliver(Grades(fit, grades, sure), View(rows=_TERMINAL_ROWS))

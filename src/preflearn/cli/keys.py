@@ -23,7 +23,11 @@ def keyboard() -> Iterator[Callable[[], str]]:
     before = termios.tcgetattr(terminal)
 
     def key() -> str:
-        first = os.read(terminal, 1)
+        try:
+            first = os.read(terminal, 1)
+        except OSError:
+            # The terminal has hung up.
+            return "q"
         if first == _ESCAPE and select.select([terminal], [], [], 0.05)[0]:
             return _ARROWS.get(os.read(terminal, 16), "")
         return "q" if first in (b"", _END_OF_INPUT) else first.decode(errors="replace").lower()

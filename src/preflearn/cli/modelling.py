@@ -1,16 +1,18 @@
-"""The flags that choose a model and steer its fit."""
+"""The flags that choose a model."""
 
 import ast
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from cyclopts import Group, Parameter
 
 import preflearn
-from preflearn.cli.reading import listed_in
+from preflearn.cli.flags import given, listed_in
 from preflearn.errors import check_choice, listed, suggestion
+
+if TYPE_CHECKING:
+    from preflearn.data import Data
+    from preflearn.models.base import Model
 
 # Where flags are given without --model, the first model here that has them all is taken.
 MODELS = {
@@ -28,7 +30,6 @@ MODELS = {
     "kemeny": "Kemeny",
 }
 Distance = Literal["footrule", "spearman", "kendall", "cayley", "hamming", "ulam"]
-Scheduler = Annotated[str | None, Parameter(name="--scheduler")]
 
 
 @Parameter(name="*", group=Group("The model", sort_key=2))
@@ -66,8 +67,9 @@ class Modelling:
     def options(self) -> dict[str, Any]:
         """The options that were given, by their names in Python."""
         options = given(self)
-        options.pop("model", None)
-        if options.pop("max_clusters", None) is not None and self.clusters != "auto":
+        for name in ("model", "max_clusters", "set"):
+            options.pop(name, None)
+        if self.max_clusters is not None and self.clusters != "auto":
             raise ValueError("--max-clusters is for --clusters auto.")
         if self.clusters is not None and self.clusters not in ("auto", "nonparametric"):
             if not self.clusters.isdecimal():
@@ -77,30 +79,33 @@ class Modelling:
             options["assessor_covariates"] = tuple(listed_in(self.assessor_covariates))
         if self.period is not None:
             options["period"] = _literal(self.period)
-        for entry in options.pop("set", ()):
+        for entry in self.set or ():
             name, equals, value = entry.partition("=")
             if not equals:
                 raise ValueError(f"--set needs NAME=VALUE, as in alpha_rate=0.1, not {entry!r}.")
             options[name.strip().replace("-", "_")] = _literal(value.strip())
         return options
 
-    def choose(self, data: Any, *, individuals: bool = False, usual: str = "") -> tuple[Any, str]:
-        """The model and, if it was not named, why it was chosen."""
-        options, reason = self.options(), ""
-        if self.model is not None or usual:
-            kind = model_class(self.model or usual)
+    def choose(
+        self, data: "Data", *, individuals: bool = False, usual: str = ""
+    ) -> tuple["Model", str]:
+        """The model and, unless it is the named or the `usual` one, why it was chosen."""
+        options = self.options()
+        if self.model is not None:
+            return self.build(model_class(self.model)), ""
+        if usual:
+            kind, reason = model_class(usual), ""
         else:
             model, reason = preflearn.choose_model(data, individuals=individuals)
             kind = type(model)
-        if self.model is None and not _takes(kind, options):
-            others = [getattr(preflearn, name) for name in MODELS.values()]
-            if "ties" not in options and not isinstance(data, preflearn.Comparisons):
-                # Bradley-Terry would split the rankings into pairs.
-                others.insert(1, preflearn.PlackettLuce)
-            other = next((other for other in others if _takes(other, options)), None)
-            if other is not None:
-                kind, reason = other, f"Chose {other.__name__}, which has {listed(options)}."
-        known = [field.name for field in fields(kind)]
+        if not _takes(kind, options) and (other := _first_that_takes(options, data)):
+            return self.build(other), f"Chose {other.__name__}, which has {listed(options)}."
+        return self.build(kind), reason
+
+    def build(self, kind: type["Model"]) -> "Model":
+        """A model of this class, with the options."""
+        options = self.options()
+        known = option_names(kind)
         for name in options:
             if name not in known:
                 has = f"It has {listed(known, 20)}." if known else "It has none."
@@ -109,69 +114,38 @@ class Modelling:
                 )
         if self.clusters == "auto":
             del options["clusters"]
-        return kind(**options), reason
+        return kind(**options)
 
 
-@Parameter(name="*", group=Group("Sampling", sort_key=3))
-@dataclass(frozen=True, kw_only=True)
-class Effort:
-    """
-    Args:
-        min_ess: The effective sample size that every parameter and rank must reach (400).
-        max_seconds: When to give up (600, or 40 for each count of --clusters auto). With --out
-            the work is saved, and can be resumed.
-        threads: By default, one for each core.
-        executor: The address of a Dask scheduler, whose workers then do the work.
-    """
-
-    min_ess: float | None = None
-    max_seconds: float | None = None
-    threads: int | None = None
-    executor: Scheduler = None
-
-    def taken_by(self, call: Callable[..., Any], what: str) -> dict[str, Any]:
-        """The settings for a call. A seed or threads that it has no use for do no harm."""
-        settings, known = given(self), inspect.signature(call).parameters
-        if any(each.kind is each.VAR_KEYWORD for each in known.values()):
-            return settings
-        for name in settings.keys() - known.keys() - {"seed", "threads"}:
-            raise ValueError(f"{flag(name)} has no meaning for {what}.")
-        return {name: value for name, value in settings.items() if name in known}
-
-
-@Parameter(name="*", group=Group("Sampling", sort_key=3))
-@dataclass(frozen=True, kw_only=True)
-class Sampling(Effort):
-    seed: Annotated[int | None, Parameter(help="Gives the same result on every run.")] = None
-    chains: Annotated[int | None, Parameter(help="How many chains to run (4).")] = None
-
-
-def given(flags: Any) -> dict[str, Any]:
-    """The fields of a group of flags that are not at their defaults."""
-    values = {field.name: (getattr(flags, field.name), field.default) for field in fields(flags)}
-    return {name: value for name, (value, default) in values.items() if value != default}
-
-
-def flag(name: str) -> str:
-    return "--scheduler" if name == "executor" else "--" + name.replace("_", "-")
-
-
-def model_class(name: str) -> Any:
+def model_class(name: str) -> type["Model"]:
     """A model by its name in the shell or in Python, or by the word `factorization`."""
     names = {python.lower(): shell for shell, python in MODELS.items()}
     names["factorization"] = "matrix-factorization"
     shell = names.get(name.lower().replace("-", "").replace("_", ""), name)
     check_choice("--model", shell, MODELS)
-    return getattr(preflearn, MODELS[shell])
+    kind: type[Model] = getattr(preflearn, MODELS[shell])
+    return kind
 
 
-def _takes(kind: Any, options: dict[str, Any]) -> bool:
-    if options.get("clusters") == "nonparametric" and kind.__name__ != "PlackettLuce":
+def option_names(model: "Model | type[Model]") -> list[str]:
+    return [field.name for field in fields(model)]
+
+
+def _first_that_takes(options: dict[str, Any], data: "Data") -> type["Model"] | None:
+    names = list(MODELS)
+    if "ties" not in options and not isinstance(data, preflearn.Comparisons):
+        # Bradley-Terry would split the rankings into pairs.
+        names.insert(names.index("bradley-terry"), "plackett-luce")
+    return next((kind for kind in map(model_class, names) if _takes(kind, options)), None)
+
+
+def _takes(kind: type["Model"], options: dict[str, Any]) -> bool:
+    if options.get("clusters") == "nonparametric" and kind is not preflearn.PlackettLuce:
         return False
-    return options.keys() <= {field.name for field in fields(kind)}
+    return options.keys() <= set(option_names(kind))
 
 
-def _literal(text: str) -> Any:
+def _literal(text: str) -> object:
     """A value as Python reads it. Words are text, or with commas a tuple of texts."""
     try:
         return ast.literal_eval(text.capitalize() if text in ("true", "false") else text)

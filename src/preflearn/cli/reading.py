@@ -1,18 +1,25 @@
 """The flags that say how to read a file, which are the options of `preflearn.read`."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
+from preflearn.cli.flags import listed_in
+from preflearn.cli.sampling import Effort
+from preflearn.errors import DataError
 from preflearn.io.reading.options import ReadOptions
 
 if TYPE_CHECKING:
-    from preflearn.cli.modelling import Effort
-    from preflearn.data import Preferences
+    from preflearn.data import Data, Dataset, Preferences
+
+_AGAIN = "Take a file although its rows are in the fit, or in another of the files, already."
+COUNTED_TWICE = (
+    "They would count twice, so give only the new rows. If they are new answers after all, or "
+    "are meant to count twice, add --again."
+)
 
 
 @Parameter(name="*", group=Group("Reading the file", sort_key=1))
@@ -23,34 +30,46 @@ class Reading(ReadOptions):
     columns: list[str] | None = None
     question: str | None = None
     items: list[str] | None = None
+    again: Annotated[bool, Parameter(help=_AGAIN)] = False
 
-    def read(self, file: str, effort: "Effort | None" = None) -> "Preferences":
+    def read(self, file: str, effort: Effort = Effort()) -> "Preferences":
         from preflearn.io.reading.reader import read_file
 
         options = replace(self, items=self.items and listed_in(self.items))
-        where = (None, None) if effort is None else (effort.threads, effort.executor)
-        return read_file(file, options, *where)
+        return read_file(file, options, effort.threads, effort.executor)
 
-    def read_beside(self, result: Any, file: str, effort: "Effort | None" = None) -> "Preferences":
-        """More data for a fit. An empty cell means what it did there, unless a flag says else."""
+    def read_beside(self, data: "Dataset", file: str, effort: Effort = Effort()) -> "Preferences":
+        """More of these data. An empty cell means what it did there, unless a flag says else."""
         from preflearn.data import Rankings
 
-        parts = result.data.parts
-        if self.unranked is None and all(isinstance(part, Rankings) for part in parts):
-            meanings = {part.unranked for part in parts} - {None}
-            if len(meanings) == 1:
-                return replace(self, unranked=meanings.pop()).read(file, effort)
+        rankings = [part for part in data.parts if isinstance(part, Rankings)]
+        meanings = {part.unranked for part in rankings} - {None}
+        if self.unranked is None and len(rankings) == len(data.parts) and len(meanings) == 1:
+            return replace(self, unranked=meanings.pop()).read(file, effort)
         return self.read(file, effort)
 
-    def read_all(self, files: Sequence[str], effort: "Effort | None" = None) -> Any:
+    def read_all(self, files: Sequence[str], effort: Effort = Effort()) -> "Data":
         """One kind of data, or a list of them."""
         parts = [self.read(file, effort) for file in files]
+        self.refuse_repeats(files, parts)
         return parts[0] if len(parts) == 1 else parts
 
+    def refuse_repeats(self, files: Sequence[str], parts: Sequence["Preferences"]) -> None:
+        """Refuse a file that gives the rows of one before it, unless --again allows that."""
+        from preflearn.data.overlap import first_repeated
 
-def listed_in(texts: Sequence[str]) -> list[str]:
-    """The labels in repeated flags, each of which may hold several, as in a line of CSV."""
-    return [label.strip() for row in csv.reader(texts, skipinitialspace=True) for label in row]
+        if self.again:
+            return
+        for number, part in enumerate(parts):
+            if (earlier := first_repeated(part, parts[:number])) is not None:
+                raise DataError(
+                    f"{name_of(files[number])} repeats rows of {name_of(files[earlier])}. "
+                    + COUNTED_TWICE
+                )
+
+
+def name_of(file: str) -> str:
+    return "standard input" if file == "-" else file
 
 
 def is_saved_fit(files: Sequence[str]) -> bool:

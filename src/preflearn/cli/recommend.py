@@ -1,15 +1,24 @@
 """`preflearn recommend`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, cast
 
 from cyclopts import Parameter
 
-from preflearn.cli.fitting import fitted, open_saved, read_and_choose
-from preflearn.cli.modelling import Modelling, Sampling
+from preflearn.cli.delivery import View
+from preflearn.cli.fitting import fitting
+from preflearn.cli.modelling import Modelling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
+from preflearn.cli.sampling import Sampling
 from preflearn.errors import DataError, check_whole, counted, listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from preflearn.data import Data
+    from preflearn.display.overview import Overview
 
 
 def recommend(
@@ -39,40 +48,51 @@ def recommend(
         names: A table with a column of the items, and one of their names, headed title or name.
             They are shown in the lists and in the report.
     """
-    from preflearn.data import Dataset
-    from preflearn.display.overview import Table
-    from preflearn.io.reading.names import read_names
-    from preflearn.results.people import has_individuals
+    from preflearn.results.people import Personal, has_individuals
 
     check_whole("--top", top)
-    output.check([*files, *filter(None, [new, names])])
+    # The lists are about people, so they keep their labels.
+    output = replace(output, people=True)
+    output.check([file for file in (new, names) if file is not None])
+    with fitting(files, reading, modelling, sampling, output) as job:
+        # The flags for reading are still of use on a file of newcomers.
+        result = job.saved_fit(None if new is None else [modelling, sampling])
+        data = job.read() if result is None else result.data
+        titles = _read_titles(names, reading, data)
+        if result is None:
+            result = job.fit(job.model_for(data, individuals=True), data)
+        if not has_individuals(result):
+            raise DataError(
+                f"{result.title} gives everyone the same order. Suggestions need data that name "
+                "their assessors, and mallows, hierarchical-bradley-terry or matrix-factorization."
+            )
+        # Drawing everyone's ranking may be slow, and may fail on a label.
+        job.delivery.saving.save(result)
+        personal = cast(Personal, result)
+        newcomers = None if new is None else personal.predict(reading.read_beside(result.data, new))
+        rows = (newcomers or personal).recommend(top, assessor)
+        if titles is not None:
+            rows.insert(2, "name", rows["item"].map(str).map(titles))
+            if len(unnamed := rows["item"][rows["name"].isna()].unique()):
+                output.note(f"{names} has no name for {listed(unnamed, 3)}.")
+        view = View(lambda whole: _with_lists(whole, rows, top), names=titles)
+        return job.delivery.status(result, job.delivery.show(result, view))
 
-    def names_of(data: Any) -> dict[str, str] | None:
-        return None if names is None else read_names(names, reading.encoding, Dataset(data).items)
 
-    result = open_saved(files, modelling, sampling, *[reading] * (new is None))
-    if result is None:
-        data, model = read_and_choose(files, reading, modelling, output, individuals=True)
-        titles = names_of(data)
-        result = fitted(model, data, modelling, sampling, output)
-    else:
-        titles = names_of(result.data)
-    if not has_individuals(result):
-        raise DataError(
-            f"{result.title} gives everyone the same order. Suggestions need data that name "
-            "their assessors, and mallows, hierarchical-bradley-terry or matrix-factorization."
-        )
-    people = result if new is None else result.predict(reading.read_beside(result, new))
-    rows = people.recommend(top, assessor)
-    if titles is not None:
-        rows.insert(2, "name", rows["item"].map(str).map(titles))
-        if len(unnamed := rows["item"][rows["name"].isna()].unique()):
-            output.note(f"{names} has no name for {listed(unnamed, 3)}.")
-    whole = result.overview()
+def _read_titles(file: str | None, reading: Reading, data: "Data") -> Mapping[str, str] | None:
+    from preflearn.data import Dataset
+    from preflearn.io.reading.names import read_names
+
+    return None if file is None else read_names(file, reading.encoding, Dataset(data).items)
+
+
+def _with_lists(whole: "Overview", rows: "pd.DataFrame", top: int) -> "Overview":
+    from preflearn.display.overview import Table
+
     caption = f"The best {counted(top, 'item')} for each assessor"
     caption += ", with the chance of being among them:" if "probability" in rows else ":"
-    lists = Table("recommendations", rows, caption, ["probability"])
-    hidden = (replace(table, shown=False) for table in whole.tables)
-    notes = whole.notes + ("Everyone has ranked, rated or clicked every item.",) * rows.empty
-    overview = replace(whole, tables=(lists, *hidden), notes=notes)
-    return output.deliver(result, files[0], overview, names=titles)
+    overview = whole.led_by(Table("recommendations", rows, caption, probabilities=["probability"]))
+    if rows.empty:
+        note = "Everyone has ranked, rated or clicked every item."
+        return replace(overview, notes=(*overview.notes, note))
+    return overview

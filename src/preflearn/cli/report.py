@@ -4,9 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from preflearn.cli.fit import Analysis, fit
-from preflearn.cli.modelling import Modelling, Sampling
-from preflearn.cli.output import Output, form_of
+from preflearn.cli.modelling import Modelling
+from preflearn.cli.output import Form, Output, form_of
 from preflearn.cli.reading import Reading
+from preflearn.cli.sampling import Sampling
 
 
 def report(
@@ -28,9 +29,10 @@ def report(
     Args:
         files: Data or a saved fit, and then the page, which is NAME-report.html unless given.
     """
-    if len(files) > 1 and form_of(Path(files[-1])) == "report":
-        files, output = files[:-1], replace(output, out=[*(output.out or ()), Path(files[-1])])
-    if files and "report" not in output.files.values():
+    if len(files) > 1 and form_of(Path(files[-1])) is Form.REPORT:
+        output = output.adding(Path(files[-1]))
+        files = files[:-1]
+    if files and not output.paths(Form.REPORT):
         name = "preflearn" if files[0] == "-" else Path(files[0].removesuffix(".gz")).stem
         output = replace(output, report=Path(f"{name}-report.html"))
     return fit(

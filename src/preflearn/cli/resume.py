@@ -1,9 +1,12 @@
 """`preflearn resume`."""
 
+from pathlib import Path
+
 import preflearn
-from preflearn.cli.fitting import kept
-from preflearn.cli.modelling import Effort, given
+from preflearn.cli.delivery import Delivery
+from preflearn.cli.fitting import work_until
 from preflearn.cli.output import Output
+from preflearn.cli.sampling import Effort
 
 
 def resume(file: str, /, *, effort: Effort = Effort(), output: Output = Output()) -> int:
@@ -20,12 +23,17 @@ def resume(file: str, /, *, effort: Effort = Effort(), output: Output = Output()
     Args:
         file: A fit that --out saved.
     """
-    from preflearn.inference import Settings
+    from preflearn.results import Fit
 
     output = output.replacing_fit(file)
-    result = preflearn.load(file)
     output.check([])
-    if not hasattr(result, "resume"):
-        raise ValueError(f"{file} is complete: this kind of fit has no sampling to resume.")
-    settings = {"max_seconds": max(result.settings.max_seconds, Settings.max_seconds)}
-    return output.deliver(kept(lambda: result.resume(**settings | given(effort))), file)
+    delivery = Delivery(output, file)
+    with delivery.saving.alone():
+        deadline = effort.start_clock()
+        fit = preflearn.load(file)
+        if not isinstance(fit, Fit):
+            raise ValueError(f"{file} is complete: this kind of fit has no sampling to resume.")
+        delivery.saving.choose_columns(fit.data)
+        with delivery.saving.checkpoints(outdated=None if fit.converged else Path(file)):
+            resumed = work_until(deadline, lambda: fit.resume(**effort.going_on_from(fit)))
+        return delivery.deliver(resumed)

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 import preflearn
-from preflearn.cli.modelling import Distance, flag, given
-from preflearn.cli.reading import listed_in
+from preflearn.cli.flags import flag, given, listed_in
+from preflearn.cli.modelling import Distance
 from preflearn.cli.status import DONE, say
 from preflearn.errors import check_choice, check_positive, check_whole
 from preflearn.files import check_writable, replacing

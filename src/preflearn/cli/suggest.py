@@ -5,11 +5,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from preflearn.cli.fitting import fitted, open_saved, read_and_choose
-from preflearn.cli.modelling import Modelling, Sampling
+from preflearn.cli.delivery import View
+from preflearn.cli.fitting import fitting
+from preflearn.cli.modelling import Modelling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
+from preflearn.cli.sampling import Sampling
 from preflearn.errors import check_whole
+
+_ITEMS = "Items to show, with the chance that each is among the best:"
+_PAIRS = "Pairs to ask, with the chance that a is preferred and the share of doubt removed:"
 
 
 def suggest(
@@ -43,30 +48,31 @@ def suggest(
         explore: Give items to show, by Thompson sampling, to --assessor or else to a newcomer.
     """
     from preflearn.display.overview import Table
+    from preflearn.results import Fit
 
     check_whole("--count", count)
     if explore and (top is not None or cluster is not None):
         raise ValueError("--top and --cluster choose pairs, so cannot go with --explore.")
-    output.check(files)
-    result = open_saved(files, reading, modelling, replace(sampling, seed=None))
-    if result is None:
-        personal = assessor is not None or newcomer
-        data, model = read_and_choose(files, reading, modelling, output, individuals=personal)
-        result = fitted(model, data, modelling, sampling, output)
-    if not hasattr(result, "suggest"):
-        raise ValueError(
-            f"Suggestions need a posterior, and this is a single answer from {result.model!r}. "
-            "Use a model such as mallows or bradley-terry."
-        )
-    if explore:
-        rows = result.explore(count, assessor, sampling.seed)
-        caption = "Items to show, with the chance that each is among the best:"
-    else:
-        rows = result.suggest(count, top=top, assessor=assessor, newcomer=newcomer, cluster=cluster)
-        caption = (
-            "Pairs to ask, with the chance that a is preferred and the share of doubt removed:"
-        )
-    whole = result.overview()
-    table = Table("suggestions", rows, caption, ["probability"], ["gain"])
-    hidden = (replace(each, shown=False) for each in whole.tables)
-    return output.deliver(result, files[0], replace(whole, tables=(table, *hidden)))
+    with fitting(files, reading, modelling, sampling, output) as job:
+        # The seed is still of use, to --explore.
+        fit = job.saved_fit([reading, modelling, replace(sampling, seed=None)])
+        if fit is None:
+            data = job.read()
+            is_personal = assessor is not None or newcomer
+            fit = job.fit(job.model_for(data, individuals=is_personal), data)
+        if not isinstance(fit, Fit):
+            raise ValueError(
+                f"Suggestions need a posterior, and this is a single answer from {fit.model!r}. "
+                "Use a model such as mallows or bradley-terry."
+            )
+        job.delivery.saving.save(fit)
+        if explore:
+            rows = fit.explore(count, assessor, sampling.seed)
+        else:
+            rows = fit.suggest(
+                count, top=top, assessor=assessor, newcomer=newcomer, cluster=cluster
+            )
+        caption = _ITEMS if explore else _PAIRS
+        table = Table("suggestions", rows, caption, probabilities=["probability"], shares=["gain"])
+        view = View(lambda whole: whole.led_by(table))
+        return job.delivery.status(fit, job.delivery.show(fit, view))

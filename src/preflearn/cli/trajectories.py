@@ -1,13 +1,18 @@
 """`preflearn trajectories`."""
 
-from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from preflearn.cli.fitting import fitted, open_saved
-from preflearn.cli.modelling import Modelling, Sampling
+from preflearn.cli.delivery import View
+from preflearn.cli.fitting import Job, fitting
+from preflearn.cli.modelling import Modelling, option_names
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
+from preflearn.cli.sampling import Sampling
 from preflearn.errors import check_whole
+
+if TYPE_CHECKING:
+    from preflearn.models.base import Model
+    from preflearn.results.result import Result
 
 
 def trajectories(
@@ -33,33 +38,38 @@ def trajectories(
         ahead: How many periods of forecast to add.
         of: What a figure shows.
     """
-    from preflearn.data import Comparisons, Dataset
     from preflearn.display.overview import Table
+    from preflearn.results.over_time import OverTime
 
     check_whole("--ahead", ahead, least=0)
-    output.check(files)
-    result = open_saved(files, reading, modelling, sampling)
-    if result is None:
-        data = reading.read_all(files)
-        paired = any(isinstance(part, Comparisons) for part in Dataset(data).parts)
-        usual = "dynamic-bradley-terry" if paired else "dynamic-mallows"
-        model, _ = modelling.choose(data, usual=usual)
-        _check_dynamic(model)
-        result = fitted(model, data, modelling, sampling, output)
-    _check_dynamic(result.model)
-    rows, whole = result.trajectories(item, ahead), result.overview()
-    if rows["period"].dtype.kind != "i":
-        rows["period"] = rows["period"].astype(str)
-    hidden = (replace(each, shown=False) for each in whole.tables)
-    overview = replace(whole, tables=(Table("trajectories", rows), *hidden))
-    return output.deliver(
-        result, files[0], overview, draw=lambda: result.plot.trajectories(item, of=of, ahead=ahead)
-    )
-
-
-def _check_dynamic(model: object) -> None:
-    if not hasattr(model, "period"):
-        raise ValueError(
-            f"{model!r} does not change over time. Use --model dynamic-bradley-terry or "
-            "dynamic-mallows."
+    with fitting(files, reading, modelling, sampling, output) as job:
+        result = job.saved_fit() or _fit_over_time(job)
+        if not isinstance(result, OverTime):
+            raise _not_dynamic(result.model)
+        job.delivery.saving.save(result)
+        rows = result.trajectories(item, ahead)
+        if rows["period"].dtype.kind != "i":
+            rows["period"] = rows["period"].astype(str)
+        view = View(
+            revise=lambda whole: whole.led_by(Table("trajectories", rows)),
+            draw=lambda: result.plot.trajectories(item, of=of, ahead=ahead),
         )
+        return job.delivery.status(result, job.delivery.show(result, view))
+
+
+def _fit_over_time(job: Job) -> "Result":
+    from preflearn.data import Comparisons, Dataset
+
+    data = job.read()
+    has_pairs = any(isinstance(part, Comparisons) for part in Dataset(data).parts)
+    model = job.model_for(data, usual="dynamic-bradley-terry" if has_pairs else "dynamic-mallows")
+    if "period" not in option_names(model):
+        raise _not_dynamic(model)
+    return job.fit(model, data)
+
+
+def _not_dynamic(model: "Model") -> ValueError:
+    return ValueError(
+        f"{model!r} does not change over time. Use --model dynamic-bradley-terry or "
+        "dynamic-mallows."
+    )

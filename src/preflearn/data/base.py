@@ -1,6 +1,7 @@
 """What the four kinds of data have in common."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,6 +25,10 @@ class Preferences:
         open_ended: Whether the items are just those that the rows mention, and any other item
             would rank below them, as with clicks or top-k lists whose items were not declared.
         row_numbers: Each row's number in its file, where that is not 1, 2, 3, ...
+        headings: By role, such as "time", the heading of its column in the file.
+        kept: Further columns that a saved fit stores although its model does not use them.
+        was_saved: Whether the rows come from a saved fit, which left the other columns out.
+        spans: The first and last times of such rows, which tell a later batch from a repeat.
     """
 
     # Attributes with one entry for each row, besides those above.
@@ -39,6 +44,10 @@ class Preferences:
     notes: tuple[str, ...] = ()
     open_ended: bool = False
     row_numbers: Array | None = None
+    headings: Mapping[str, str] = MappingProxyType({})
+    kept: tuple[Hashable, ...] = ()
+    was_saved: bool = False
+    spans: dict[str, tuple[float, float]] | None = None
 
     @property
     def n_items(self) -> int:
@@ -67,6 +76,22 @@ class Preferences:
     def row_weights(self) -> Array:
         """What each row's log-likelihood is multiplied by, where everyone shares the parameters."""
         return self.counts.astype(np.float64)
+
+    @property
+    def further_columns(self) -> dict[Hashable, pd.Series]:
+        """The covariates and the time, by name."""
+        columns = {} if self.covariates is None else dict(self.covariates.items())
+        return columns if self.time is None else columns | {"time": self.time}
+
+    @property
+    def advice_on_missing_column(self) -> str:
+        """The end of an error about a further column that these rows lack."""
+        if not self.was_saved:
+            return ""
+        return (
+            " A saved fit has only the columns that it used. To store another, fit the data "
+            "again and save with keep= (--keep)."
+        )
 
     def __len__(self) -> int:
         return len(self.assessor_codes)

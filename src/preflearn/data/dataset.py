@@ -1,6 +1,6 @@
 """One or several tables of preferences, with their labels joined."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -92,6 +92,14 @@ class Dataset:
                     "kinds on purpose, fit them together: model.fit([old_data, new_data])."
                 )
         return joined
+
+    def keeping(self, columns: Iterable[Hashable]) -> "Dataset":
+        """The same data, of which a saved fit also stores these further columns."""
+        columns = tuple(columns)
+        parts = [
+            part.replace(kept=tuple(dict.fromkeys(part.kept + columns))) for part in self.parts
+        ]
+        return Dataset(parts, self.items)
 
     def by_kind(self) -> dict[type[Preferences], list[Preferences]]:
         kinds: dict[type[Preferences], list[Preferences]] = {}

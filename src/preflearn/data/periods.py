@@ -1,6 +1,7 @@
 """The data's times, cut into equal periods."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -113,20 +114,23 @@ class Periods:
         return start
 
 
+def clock_of(part: Preferences) -> Hashable:
+    """The further column that gives the times: "time", or else a lone one such as "year"."""
+    clocks = [name for name in part.further_columns if keyword(str(name)) in CLOCKS]
+    return clocks[0] if part.time is None and len(clocks) == 1 else "time"
+
+
 def _times(part: Preferences, period: Any) -> pd.Series:
     """A part's times, as floats or as dates without a zone."""
-    column = part.time
-    further = [] if part.covariates is None else list(part.covariates.columns)
-    clocks = [name for name in further if keyword(str(name)) in CLOCKS]
-    if column is None and part.covariates is not None and len(clocks) == 1:
-        column = part.covariates[clocks[0]]
+    further = part.further_columns
+    column = further.get(clock_of(part))
     if column is None:
         raise DataError(
             "A model of change needs each row's time: a column named time or date, or time= "
             "beside a table of ranks. For a file, name the column with --columns time=NAME (in "
             'Python, columns="time=NAME").'
-            + f" The further columns are: {listed(further)}."
-            * bool(further)
+            + f" The further columns are: {listed(further)}." * bool(further)
+            + part.advice_on_missing_column
         )
     try:
         times = _parsed(column.reset_index(drop=True))

@@ -1,19 +1,37 @@
 """What a result has to say, in a form that text, HTML, JSON and spreadsheets are all made from."""
 
+import math
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from preflearn.display import text
 from preflearn.display.escapes import plain
+from preflearn.display.respondents import Respondents
 from preflearn.errors import check_whole
+from preflearn.files import FilePath
 
 SUMMARY_ROWS = 30
 _LABEL_COLUMNS = ("item", "assessor", "segment", "other")
+
+
+Simple: TypeAlias = str | int | float | bool | None
+
+
+def simple(value: object) -> Simple:
+    """A value as JSON and workbooks hold it: text, a finite number, a truth value or None."""
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    return value if isinstance(value, str | int) else str(value)
 
 
 class Column(NamedTuple):
@@ -43,6 +61,12 @@ class Table:
         """The table with its labels as the first columns."""
         named = self.frame.index.names[0] is not None
         return self.frame.reset_index(drop=not named, allow_duplicates=True)
+
+    def simple_columns(self) -> tuple[list[str], list[list[Simple]]]:
+        """The headings and the columns of the flat table, unrounded."""
+        frame = self.flat()
+        columns = [[simple(value) for value in column.tolist()] for _, column in frame.items()]
+        return [str(name) for name in frame.columns], columns
 
     def columns(self, rows: int | None = None) -> list[Column]:
         """The first rows as text. A `low` and a `high` column become one interval."""
@@ -123,6 +147,20 @@ class Overview:
     notes: tuple[str, ...] = ()
     facts: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def converged(self) -> bool:
+        """True too for an answer that needed no sampling."""
+        return bool(self.facts.get("converged", True))
+
+    def led_by(self, table: Table) -> "Overview":
+        """With another main table. The rest are then only exported."""
+        hidden = (replace(each, shown=False) for each in self.tables)
+        return replace(self, tables=(table, *hidden))
+
+    def without_labels(self, respondents: Respondents) -> "Overview":
+        """With a number for each respondent whom the notes name."""
+        return replace(self, notes=respondents.unnamed(self.notes))
+
     def text(self, rows: int | None = SUMMARY_ROWS, width: int = 100) -> str:
         """Plain text, with at most `rows` rows of each table."""
 
@@ -146,6 +184,15 @@ class Presentable(ABC):
     def overview(self) -> Overview:
         """The tables and remarks that `summary` and `export` are made from."""
 
+    @abstractmethod
+    def respondents(self) -> Respondents:
+        """Those whom the overview may name."""
+
+    def overview_to_share(self, people: bool) -> Overview:
+        """The overview with respondents by number, unless `people` asks for their labels."""
+        overview = self.overview()
+        return overview if people else overview.without_labels(self.respondents())
+
     def summary(self, rows: int | None = SUMMARY_ROWS) -> str:
         """The answer, the model and the data as text, with at most `rows` rows of each table."""
         if rows is not None:
@@ -160,8 +207,12 @@ class Presentable(ABC):
 
         return render("notebook.html", overview=self.overview(), rows=SUMMARY_ROWS)
 
-    def export(self, path: Any) -> None:
-        """Write every table to .xlsx or .json, or the main one to .csv or .tsv."""
+    def export(self, path: FilePath, *, people: bool = False) -> None:
+        """Write every table to .xlsx or .json, or the main one to .csv or .tsv.
+
+        Args:
+            people: Show the respondents' labels. Without it they appear by number.
+        """
         from preflearn.display.export import export
 
-        export(self.overview(), path)
+        export(self.overview_to_share(people), path)

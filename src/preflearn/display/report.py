@@ -47,10 +47,12 @@ def write_report(
     lead: Overview | None = None,
     segments: Overview | None = None,
     names: Mapping[Any, str] | None = None,
+    people: bool = False,
 ) -> None:
     """`lead` takes the place of the answer and of the individuals. `segments` joins the groups."""
     check_writable(path)
-    overview, name = result.overview(), Names(result.items, names)
+    overview, name = result.overview_to_share(people), Names(result.items, names)
+    notes = result.notes if people else result.respondents().unnamed(result.notes)
     consensus = next((table for table in overview.tables if table.name == "consensus"), None)
     overview = replace(overview, tables=tuple(map(name.table, overview.tables)))
     tables = {table.name: table for table in overview.tables}
@@ -60,11 +62,12 @@ def write_report(
         "tables": tables,
         "lead": lead,
         "segments": segments,
+        "by_number": not people,
         "mixture": getattr(result, "n_clusters", 1) > 1,
-        "people": None if lead else _people(result, names),
+        "people": None if lead else _people(result, names, people),
         "n_people": len(result.data.assessors),
-        "data_notes": result.data.notes,
-        "model_notes": result.notes[len(result.data.notes) :],
+        "data_notes": notes[: len(result.data.notes)],
+        "model_notes": notes[len(result.data.notes) :],
         "tallies": list(map(name.table, _tallies(result, consensus))),
         "changes": (changes := _changes(result)) and name.table(changes),
         "most_rows": MOST_ROWS,
@@ -183,7 +186,7 @@ def _chains(fit: "Fit") -> dict[str, Any]:
     }
 
 
-def _people(result: Any, names: Mapping[Any, str] | None) -> Table | None:
+def _people(result: Any, names: Mapping[Any, str] | None, people: bool) -> Table | None:
     parts = result.data.parts
     if all(part.anonymous and hasattr(part, "winners") for part in parts):
         return None
@@ -192,13 +195,9 @@ def _people(result: Any, names: Mapping[Any, str] | None) -> Table | None:
     )
     most = min(MOST_ROWS, max(500, _MOST_PERSON_CELLS // len(result.items))) if drawn else MOST_ROWS
     table = result.people(most, names=names)
-    if len(parts) == 1 and parts[0].anonymous:
-        # A file's rows, by the numbers that a spreadsheet shows.
-        numbers = parts[0].row_numbers
-        rows = np.arange(1, len(table) + 1) if numbers is None else numbers[: len(table)]
-        table.index = pd.Index([f"Row {row}" for row in rows], name="assessor")
-        if (parts[0].counts != 1).any():
-            table.insert(0, "people", parts[0].counts[: len(table)])
+    table.index = result.respondents().called(np.arange(len(table)), people)
+    if len(parts) == 1 and parts[0].anonymous and (parts[0].counts != 1).any():
+        table.insert(0, "people", parts[0].counts[: len(table)])
     return Table("people", table, "", ["chance_of_group"], ["shared_with_consensus"])
 
 

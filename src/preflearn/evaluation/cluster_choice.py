@@ -9,6 +9,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.display import charts
 from preflearn.display.overview import Overview, Presentable, Table
+from preflearn.display.respondents import Respondents
 from preflearn.errors import counted, listed
 from preflearn.files import FilePath
 from preflearn.inference.cluster_labels import pooled_surplus
@@ -88,13 +89,19 @@ class ClusterChoice(Presentable):
         axis = "Within-cluster distance"
         return charts.elbow(self.within_distances, axis, self.clusters, ax, late)
 
-    def report(self, path: FilePath, title: str | None = None) -> None:
+    def main_figure(self, *, people: bool = False) -> Any:
+        return self.plot()
+
+    def respondents(self) -> Respondents:
+        return Respondents(self.best.data)
+
+    def report(self, path: FilePath, title: str | None = None, *, people: bool = False) -> None:
         """Write the report of the recommended fit, with the comparison in it."""
         from preflearn.display.report import write_report
 
         tables = tuple(replace(table, caption=self.verdict) for table in self._tables())
         comparison = Overview("How many groups there are", "", tables, notes=self.notes)
-        write_report(self.best, path, title, segments=comparison)
+        write_report(self.best, path, title, segments=comparison, people=people)
 
     def _tables(self) -> tuple[Table, Table]:
         def remark(row: Any) -> str:

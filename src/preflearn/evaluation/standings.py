@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Preferences
+from preflearn.data import Comparisons, Dataset, Preferences
 from preflearn.display.overview import Overview, Presentable, Table
+from preflearn.display.respondents import Respondents
 from preflearn.display.text import joined, percent
 from preflearn.errors import DataError, counted, listed
 from preflearn.evaluation.baseline import RULES
@@ -77,6 +78,7 @@ class Standings(Presentable):
     ) -> None:
         self.holdout, self.models, self.k, self.seed = by, models, k, seed
         self.subject, self.folds = part.describe(), len(splits)
+        self._respondents = Respondents(Dataset(part))
         records = {
             name: _pooled([trial.scores for trial in each if trial.scores is not None])
             for name, each in trials.items()
@@ -107,6 +109,9 @@ class Standings(Presentable):
         self.best_converged = not late[self.best]
         self.verdict = self._verdict() + self._caution() + self._untested()
         self.notes = (*part.notes, *notes, *self._notes(part, records[BASELINE], failures, late))
+
+    def respondents(self) -> Respondents:
+        return self._respondents
 
     def overview(self) -> Overview:
         main = ["rank", self.measure, "difference", "se", "probability_best"]

@@ -1,8 +1,17 @@
-"""The data inside a saved fit. The names here are part of the saved format."""
+"""The data inside a saved fit. The names here are part of the saved format.
 
+Further columns may hold personal data, so only those that are used or asked for are stored.
+"""
+
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any
 
+import pandas as pd
+
 from preflearn.data import Clicks, Comparisons, Dataset, Preferences, Rankings, Ratings
+from preflearn.data.labels import several
+from preflearn.data.overlap import time_spans
+from preflearn.errors import DataError, listed, quoted, suggestion
 
 _SHARED = (
     *("items", "assessors", "anonymous", "assessor_codes", "counts"),
@@ -16,15 +25,22 @@ _KINDS: dict[str, tuple[type[Preferences], tuple[str, ...]]] = {
 }
 
 
-def data_state(data: Dataset) -> dict[str, Any]:
+def data_state(
+    data: Dataset, columns_used: Callable[[Preferences], Collection[Hashable]]
+) -> dict[str, Any]:
     """A part's `items` are None where they are those of the whole."""
+    # A column that was asked for once is also stored for the batches that come later.
+    kept = {name for part in data.parts for name in part.kept}
     parts = []
     for part in data.parts:
+        spans = time_spans(part)
+        if not part.was_saved:
+            part = _with_only(part, kept.union(columns_used(part)))
         kind = next(kind for kind, (cls, _) in _KINDS.items() if isinstance(part, cls))
-        fields = {name: getattr(part, name) for name in _SHARED + _KINDS[kind][1]}
-        parts.append(
-            {"kind": kind} | fields | ({"items": None} if part.items is data.items else {})
-        )
+        state = {name: getattr(part, name) for name in _SHARED + _KINDS[kind][1]}
+        if part.items is data.items:
+            state["items"] = None
+        parts.append({"kind": kind, **state, "kept": part.kept, "spans": spans})
     return {"items": data.items, "parts": parts}
 
 
@@ -34,5 +50,47 @@ def restored_data(state: dict[str, Any]) -> Dataset:
         cls, own = _KINDS[saved["kind"]]
         part = cls.assemble(**{name: saved[name] for name in _SHARED + own})
         part.items = state["items"] if saved["items"] is None else saved["items"]
+        part.was_saved = True
+        part.kept = saved.get("kept", ())
+        part.spans = saved.get("spans")
         parts.append(part)
     return Dataset(parts, state["items"])
+
+
+def columns_to_keep(data: Dataset, keep: Iterable[Hashable]) -> list[Hashable]:
+    """The further columns that a user's `keep` names. An unknown name is an error."""
+    columns = {name: name for part in data.parts for name in part.further_columns}
+    # The file's own heading for the times, the assessors and so on.
+    roles = {heading: role for part in data.parts for role, heading in part.headings.items()}
+    known = roles | columns
+    in_any_case = {str(heading).casefold(): name for heading, name in known.items()}
+    found = []
+    for heading in several(keep):
+        name = known.get(heading, in_any_case.get(str(heading).casefold()))
+        if name is None:
+            raise DataError(
+                f"There is no column {quoted(heading)} to keep. The further columns are: "
+                f"{listed(columns, 20) or 'none'}.{suggestion(heading, known)}"
+                + data.parts[0].advice_on_missing_column
+            )
+        if name in columns:
+            found.append(name)
+    return found
+
+
+def _with_only(part: Preferences, names: Collection[Hashable]) -> Preferences:
+    time = None
+    if part.time is not None and "time" in names:
+        time = _without_unused_categories(part.time)
+    covariates = None
+    if part.covariates is not None and (wanted := part.covariates.columns.isin(names)).any():
+        columns = [column for _, column in part.covariates.loc[:, wanted].items()]
+        covariates = pd.concat(map(_without_unused_categories, columns), axis=1)
+    return part.replace(time=time, covariates=covariates)
+
+
+def _without_unused_categories(column: pd.Series) -> pd.Series:
+    """A categorical column still lists the values of rows that were filtered out."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.remove_unused_categories()
+    return column

@@ -1,7 +1,7 @@
 """A posterior over periods, which answers for one of them at a time."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
@@ -11,9 +11,9 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
-from preflearn.data import Dataset
+from preflearn.data import Dataset, Preferences
 from preflearn.data.labels import locate, several
-from preflearn.data.periods import MAX_PERIODS, Periods
+from preflearn.data.periods import MAX_PERIODS, Periods, clock_of
 from preflearn.display.trajectories import trajectory_chart
 from preflearn.errors import check_choice, check_whole
 from preflearn.inference import Draws
@@ -69,6 +69,12 @@ class OverTime(Result):
     def plot(self) -> "DynamicPlots":
         """The figures: `plot.trajectories()`, and the usual ones for `period`."""
         return DynamicPlots(self)
+
+    def main_figure(self, *, people: bool = False) -> Any:
+        return self.plot.trajectories()
+
+    def columns_used(self, part: Preferences) -> set[Hashable]:
+        return super().columns_used(part) | {clock_of(part)}
 
     def at(self, period: Any) -> Self:
         """The same result, answering for the period that holds a time, given all the data."""

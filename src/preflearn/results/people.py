@@ -1,13 +1,14 @@
 """A row for each assessor: what she said, how it sits with the consensus, and what may suit her."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
-from preflearn.data import Comparisons, Dataset, Preferences, Rankings
+from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
 from preflearn.data.labels import positions
 from preflearn.data.ragged import rows_of
 from preflearn.display.escapes import plain
@@ -44,6 +45,14 @@ def people_table(result: Any, count: int, name: Names) -> pd.DataFrame:
         table["preferences"] = total.astype(np.int64)
         table["shared_with_consensus"] = agreeing / np.where(total > 0, total, np.nan)
     return table
+
+
+class Recommending(Protocol):
+    def recommend(self, m: int, assessors: Iterable[Any] | None = None) -> pd.DataFrame: ...
+
+
+class Personal(Recommending, Protocol):
+    def predict(self, new_data: Data) -> Recommending: ...
 
 
 def has_individuals(result: Any) -> bool:

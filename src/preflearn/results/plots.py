@@ -9,6 +9,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data.labels import locate, several
 from preflearn.display import charts
+from preflearn.display.respondents import Respondents
 from preflearn.display.text import shortened
 from preflearn.errors import check_choice, check_whole
 from preflearn.results.answers import Answers, known_ranks
@@ -109,25 +110,31 @@ class Plots:
         assessors: Iterable[Any] | None = None,
         *,
         top: int | None = None,
+        people: bool = False,
         ax: Any = None,
     ) -> Any:
         """Each item's probability of being in the top `k` of the consensus and of each assessor.
 
-        Without `assessors`, the first 40 are shown.
+        Without `assessors`, the first 40 are shown, by number unless `people` is true.
         """
         sample = self._sample(None, None)
-        people = self.result.assessors[:_MOST_ASSESSORS] if assessors is None else assessors
-        people = several(people)
-        columns = [self.result.top_k(k, person) for person in [None, *people]]
-        table = pd.concat(columns, axis=1).set_axis(["Consensus", *map(str, people)], axis=1)
+        if assessors is None:
+            chosen = list(self.result.assessors[:_MOST_ASSESSORS])
+            called = list(self._respondents().called(np.arange(len(chosen)), people))
+        else:
+            chosen = called = several(assessors)
+        columns = [self.result.top_k(k, person) for person in [None, *chosen]]
+        table = pd.concat(columns, axis=1).set_axis(["Consensus", *map(str, called)], axis=1)
         shown = self._best(sample.mean(sample.ranks), top)
         return charts.top_k_by_assessor(table.iloc[shown], k, ax)
 
-    def memberships(self, *, ax: Any = None) -> Any:
-        """The probability that each assessor belongs to each cluster."""
+    def memberships(self, *, people: bool = False, ax: Any = None) -> Any:
+        """Each assessor's probability of each cluster. She is a number unless `people` is true."""
         if getattr(getattr(self.result, "fit", self.result), "n_clusters", 1) < 2:
             raise ValueError("There is one cluster. Fit a mixture, such as Mallows(clusters=3).")
-        return charts.memberships(self.result.memberships(), ax)
+        table = self.result.memberships()
+        table.index = self._respondents().called(np.arange(len(table)), people)
+        return charts.memberships(table, ax)
 
     def scores(self, cluster: int | None = None, *, top: int | None = None, ax: Any = None) -> Any:
         """Each item's score and 95% interval, for a score model's posterior or estimate."""
@@ -195,6 +202,10 @@ class Plots:
         distances = np.abs(sample.ranks - known_ranks(truth, self._items)).sum(axis=1)
         axis = "Footrule distance from the known ranking"
         return charts.cumulative(distances, sample.weights, axis, label, ax)
+
+    def _respondents(self) -> Respondents:
+        result = self.result
+        return Respondents(result.individuals.data if isinstance(result, Answers) else result.data)
 
     def _single_ranks(self, cluster: int | None, top: int | None, ax: Any) -> Any:
         def ranks(number: int | None) -> pd.Series:

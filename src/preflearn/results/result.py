@@ -1,19 +1,28 @@
 """What every result has, whether it is a posterior or a single estimate."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import fields
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
-from preflearn.data import Dataset
+from preflearn.data import Dataset, Preferences
 from preflearn.display.names import Names
 from preflearn.display.overview import Overview, Presentable
+from preflearn.display.respondents import Respondents
 from preflearn.display.result_tables import overview_of
 from preflearn.errors import check_whole
 from preflearn.files import FilePath
 from preflearn.results.people import people_table
 from preflearn.results.plots import Plots
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The options that name further columns, whichever model has them.
+_COLUMN_OPTIONS = ("covariates", "assessor_covariates", "context")
+# A covariate of a comparison may come as a column for each side.
+_SIDES = ("winner", "loser", "first", "second")
 
 
 class Result(Presentable):
@@ -34,10 +43,19 @@ class Result(Presentable):
     def overview(self) -> Overview:
         return overview_of(self)
 
+    def respondents(self) -> Respondents:
+        return Respondents(self.data)
+
     @property
     def plot(self) -> Plots:
         """The figures: `plot.heatmap()` and its siblings."""
         return Plots(self)
+
+    def main_figure(self, *, people: bool = False) -> "Figure":
+        """The figure that `--out NAME.png` writes."""
+        plots = self.plot
+        figure: Figure = plots.scores() if hasattr(self, "standard_errors") else plots.intervals()
+        return figure
 
     def people(
         self, count: int | None = None, *, names: Mapping[Any, str] | None = None
@@ -48,25 +66,48 @@ class Result(Presentable):
         return people_table(self, count or len(self.data.assessors), Names(self.items, names))
 
     def report(
-        self, path: FilePath, title: str | None = None, *, names: Mapping[Any, str] | None = None
+        self,
+        path: FilePath,
+        title: str | None = None,
+        *,
+        names: Mapping[Any, str] | None = None,
+        people: bool = False,
     ) -> None:
         """Write one self-contained HTML page that a non-statistician can read.
 
-        `names` says what to call the items, where their labels are codes.
+        Args:
+            names: What to call the items, where their labels are codes.
+            people: Show the respondents' labels. Without it they appear by number.
         """
         from preflearn.display.report import write_report
 
-        write_report(self, path, title, names=names)
+        write_report(self, path, title, names=names, people=people)
 
-    def save(self, path: FilePath) -> None:
-        """Write the result and its data to one file, which `preflearn.load` opens."""
+    def save(self, path: FilePath, *, keep: Iterable[Hashable] = ()) -> None:
+        """Write the result and its data to one file, which `preflearn.load` opens.
+
+        Args:
+            keep: Further columns to store, besides those that the fit used. The assessors'
+                labels are always stored.
+        """
         from preflearn.io.archive import write_archive
-        from preflearn.io.saved_data import data_state
+        from preflearn.io.saved_data import columns_to_keep, data_state
 
-        options = {field.name: getattr(self.model, field.name) for field in fields(self.model)}
-        content = {"model": type(self.model).__name__, "options": options}
-        content |= {"data": data_state(self.data), "result": self.tag}
+        data = self.data.keeping(columns_to_keep(self.data, keep))
+        content = {"model": type(self.model).__name__, "options": self._options}
+        content |= {"data": data_state(data, self.columns_used), "result": self.tag}
         write_archive(path, content | {"state": self.saved_state()})
+
+    def columns_used(self, part: Preferences) -> set[Hashable]:
+        """The further columns of one part of the data that the answers rest on."""
+        options = self._options
+        used = {name for option in _COLUMN_OPTIONS for name in options.get(option, ())}
+        sided = {f"{side}_{name}" for name in options.get("covariates", ()) for side in _SIDES}
+        return used | sided
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {field.name: getattr(self.model, field.name) for field in fields(self.model)}
 
     def saved_state(self) -> dict[str, Any]:
         """All but the model and the data. Every later release must be able to read it."""

@@ -98,6 +98,7 @@ def read_table(table: Table, roles: Roles, options: ReadOptions) -> Preferences:
         if not data.anonymous and data.assessors.dtype.kind == "i":
             data.assessors = as_text(data.assessors)
     _add_context(data, table, roles)
+    data.headings = dict(roles.taken)
     data.notes = (*table.notes, *_last_notes(data, table, roles), *data.notes)
     return data
 

@@ -1,6 +1,6 @@
 """A fitted factorization."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import asdict, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -10,7 +10,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.lanes import padded, padded_copy
-from preflearn.data import Data, Dataset
+from preflearn.data import Data, Dataset, Preferences
 from preflearn.data.labels import locate, positions
 from preflearn.display.overview import Overview, Table
 from preflearn.errors import DataError, check_whole, counted
@@ -86,6 +86,11 @@ class Factorization(Result, Recommender):
     def popularity(self) -> pd.Series:
         """The share of assessors who clicked each item, or its mean rating, shrunk if rare."""
         return pd.Series(self._observed.popularity, self.items, name="popularity", copy=True)
+
+    def columns_used(self, part: Preferences) -> set[Hashable]:
+        """Of two ratings of one item, in whichever batches, the later counts."""
+        used = super().columns_used(part)
+        return used if self._observed.implicit else used | {"time"}
 
     def overview(self) -> Overview:
         implicit = self._observed.implicit

@@ -51,6 +51,7 @@ def _converted(part: Preferences) -> Interactions:
         assessor_codes=part.assessor_codes[rows],
         item_codes=part.entries,
         counts=np.ones(len(rows)),
+        time=None if part.time is None else part.time.iloc[rows].reset_index(drop=True),
         covariates=None if part.covariates is None else part.covariates.iloc[rows],
         row_numbers=rows + 1 if part.row_numbers is None else part.row_numbers[rows],
         notes=(*part.notes, "Each item of a top-k list counts as one click, whatever its rank."),

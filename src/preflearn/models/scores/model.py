@@ -78,6 +78,8 @@ class ScoreModel(BayesianModel[ScoreFit]):
             if getattr(self, option):
                 raise ValueError(f"{option} needs a prior, and mle has none. Use fit().")
         dataset = self._dataset(data)
+        if cluster is not None:
+            dataset = dataset.keeping([cluster])
         design = ItemDesign.of(self.item_covariates, dataset.items)
 
         def build(merge: bool) -> Likelihood:

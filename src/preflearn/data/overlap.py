@@ -1,0 +1,222 @@
+"""Whether a new batch of data holds rows that an earlier one already gave.
+
+Equal rows prove little: two honest batches of votes on three items share every row. So a batch
+is a repeat only if it equals the earlier one, or shares more with it than chance would give.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import tables
+from preflearn.data.base import Preferences
+from preflearn.data.comparisons import Comparisons
+from preflearn.data.interactions import Clicks, Interactions, Ratings
+from preflearn.data.ragged import rows_of
+from preflearn.data.rankings import Rankings
+from preflearn.data.spellings import CLOCKS, keyword
+from preflearn.errors import DataError
+
+# Likeness counts as a repeat if an honest batch shows it less often than this.
+_COINCIDENCE = 0.01
+# A copy in which a few rows were corrected is still a copy.
+_MOST_OF_A_BATCH = 0.9
+# Fewer rows than this may well equal a part of an earlier batch.
+_FEWEST_IN_A_PART = 5
+# Before any rows are seen to recur, one with a person's name on it is the less likely to.
+_PRIOR_TWINS = {"named": 0.1, "anonymous": 1.0}
+_ROWS_TO_SIFT_BY = 32
+_PLACES_TO_VERIFY = 16
+_ODD_CONSTANT = np.uint64(0x9E3779B97F4A7C15)
+
+
+class _Rows(NamedTuple):
+    """A batch in its order: a hash of what each row says, and the row's count."""
+
+    keys: Array
+    counts: Array
+
+    def lines(self) -> Array:
+        """A hash of each row together with its count."""
+        return _mixed(self.keys, pd.util.hash_array(self.counts.astype(float)))
+
+    def totals(self) -> pd.Series:
+        """How often each distinct row occurs, by key."""
+        return pd.Series(self.counts, dtype=float).groupby(self.keys).sum()
+
+
+def first_repeated(new: Preferences, earlier: Sequence[Preferences]) -> int | None:
+    """The position of an earlier batch whose rows `new` gives again, or None."""
+    for position, batch in enumerate(earlier):
+        if _chance_of_repeat(new, batch) < _COINCIDENCE / len(earlier):
+            return position
+    return None
+
+
+def _chance_of_repeat(new: Preferences, earlier: Preferences) -> float:
+    """Roughly, how often an honest batch would share as much with the earlier one."""
+    if isinstance(new, Rankings) and isinstance(earlier, Clicks):
+        new = _as_clicks(new)
+    if type(new) is not type(earlier):
+        return 1.0
+    in_span = _in_spans(new, time_spans(earlier))
+    if not in_span.any():
+        return 1.0
+    named = not (new.anonymous or earlier.anonymous)
+    old_rows = _rows(earlier, named)
+    candidates = [new] if in_span.all() else [new, new.take(in_span)]
+    return min(_chance_of_likeness(old_rows, _rows(each, named), named) for each in candidates)
+
+
+def time_spans(part: Preferences) -> dict[str, tuple[float, float]]:
+    """The first and the last time by each of a batch's clocks. They outlast the columns."""
+    if part.spans is not None:
+        return part.spans
+    return {
+        name: (float(np.nanmin(times)), float(np.nanmax(times)))
+        for name, times in _clocks(part).items()
+    }
+
+
+def _clocks(part: Preferences) -> dict[str, Array]:
+    """The time and such columns as `week`, as numbers. Spreadsheets drop a date's seconds."""
+    clocks = {}
+    for heading, column in part.further_columns.items():
+        name = keyword(str(heading))
+        given = column.notna().to_numpy()
+        if name not in ("time", *CLOCKS) or not given.any():
+            continue
+        try:
+            moments = tables.moments(column[given])
+        except (DataError, TypeError):
+            continue
+        if moments.dtype.kind == "M":
+            name += " in minutes"
+            moments = moments.astype("datetime64[m]").astype(np.int64)
+        clocks[name] = np.full(len(column), np.nan)
+        clocks[name][given] = moments
+    return clocks
+
+
+def _in_spans(part: Preferences, spans: dict[str, tuple[float, float]]) -> Array:
+    """Which rows could date from these spans. One with no time could."""
+    inside = np.ones(len(part), dtype=bool)
+    for name, times in _clocks(part).items():
+        if name in spans:
+            first, last = spans[name]
+            inside &= ~((times < first) | (times > last))
+    return inside
+
+
+def _chance_of_likeness(old: _Rows, new: _Rows, named: bool) -> float:
+    if not len(old.keys) or not len(new.keys):
+        return 1.0
+    old_totals, new_totals = old.totals(), new.totals()
+    if old_totals.index.equals(new_totals.index) and np.allclose(old_totals, new_totals, 1e-9, 0):
+        return 0.0
+    prior_twins = _PRIOR_TWINS["named" if named else "anonymous"]
+    chances = [
+        _chance_of_holding(new_totals, old_totals, prior_twins),
+        _chance_of_run(old.lines(), new.lines()),
+        _chance_of_run(new.lines(), old.lines()),
+    ]
+    if len(new_totals) >= _FEWEST_IN_A_PART:
+        chances.append(_chance_of_holding(old_totals, new_totals, prior_twins))
+    return min(chances)
+
+
+def _chance_of_holding(whole: pd.Series, part: pd.Series, prior_twins: float) -> float:
+    """The chance that `whole` would have so many of the rows of `part`, in whatever order.
+
+    An unrelated row is found in `whole` about as often as one of its own rows has a twin there
+    (Good and Turing's estimate of coverage).
+    """
+    from scipy.special import bdtrc
+
+    found = int((whole.reindex(part.index, fill_value=0) >= part).sum())
+    if found < _MOST_OF_A_BATCH * len(part):
+        return 1.0
+    coverage = (whole[whole > 1].sum() + prior_twins) / (whole.sum() + prior_twins)
+    return float(bdtrc(found - 1, len(part), coverage))
+
+
+def _chance_of_run(first: Array, second: Array) -> float:
+    """The chance that `second` would open with the very rows that `first` ends with."""
+    length = _longest_run(first, second)
+    if length < _FEWEST_IN_A_PART:
+        return 1.0
+    # A row is as likely as it is to follow the one before it elsewhere, which in a sorted file is
+    # sure. With little to go by, it is as likely as it is common.
+    both = np.concatenate([first, second])
+    run = slice(len(first), len(first) + length)
+    occurrences = _frequencies(both)[run]
+    steps_elsewhere = _frequencies(_mixed(both, np.roll(both, 1)))[run][1:] - 2
+    starts_elsewhere = occurrences[:-1] - 2
+    shares = occurrences / len(both)
+    return float(shares[0] * np.prod((steps_elsewhere + shares[1:]) / (starts_elsewhere + 1)))
+
+
+def _frequencies(keys: Array) -> Array:
+    """For each element, how many equal it."""
+    codes = pd.factorize(keys)[0]
+    return np.asarray(np.bincount(codes)[codes])
+
+
+def _longest_run(first: Array, second: Array) -> int:
+    """How many rows at the end of `first` are the opening rows of `second`."""
+    starts = np.arange(max(0, len(first) - len(second)), len(first))
+    for step, key in enumerate(second[:_ROWS_TO_SIFT_BY]):
+        ended = starts + step >= len(first)
+        starts = starts[ended | (first.take(starts + step, mode="clip") == key)]
+    for start in starts[:_PLACES_TO_VERIFY]:
+        if np.array_equal(first[start:], second[: len(first) - start]):
+            return int(len(first) - start)
+    return 0
+
+
+def _rows(part: Preferences, named: bool) -> _Rows:
+    """The keys follow the labels, so they do not depend on the order of columns or of rows."""
+    items = _hashed(part.items)
+    counts = np.asarray(part.counts)
+    if isinstance(part, Rankings):
+        keys = np.zeros(len(part), dtype=np.uint64)
+        np.add.at(keys, rows_of(part.offsets), _mixed(items[part.entries], part.places))
+        counts = counts * (part.lengths > 0)
+    elif isinstance(part, Comparisons):
+        winners, losers = items[part.winners], items[part.losers]
+        keys = np.where(part.ties, winners + losers, _mixed(winners, losers))
+    else:
+        assert isinstance(part, Interactions)
+        keys = items[part.item_codes]
+        if isinstance(part, Ratings):
+            keys = _mixed(keys, pd.util.hash_array(part.values))
+    if named:
+        keys = _mixed(keys, _hashed(part.assessors)[part.assessor_codes])
+    return _Rows(keys[counts > 0], counts[counts > 0])
+
+
+def _as_clicks(lists: Rankings) -> Clicks:
+    """A factorization stores top-k lists as a click for each item."""
+    rows = rows_of(lists.offsets)
+    return Clicks.assemble(
+        items=lists.items,
+        item_codes=lists.entries,
+        assessors=lists.assessors,
+        assessor_codes=lists.assessor_codes[rows],
+        anonymous=lists.anonymous,
+        counts=lists.counts[rows],
+    )
+
+
+def _hashed(labels: pd.Index) -> Array:
+    """A file's labels are text, so 7 and "7" are one label."""
+    texts = np.array([str(label) for label in labels], dtype=object)
+    return np.asarray(pd.util.hash_array(texts, categorize=False))
+
+
+def _mixed(keys: Array, more: Array) -> Array:
+    """A hash of each pair, in which the order matters."""
+    return np.asarray(pd.util.hash_array(keys * _ODD_CONSTANT + more.astype(np.uint64)))
