@@ -49,6 +49,14 @@ class Orders:
     def block_sizes(self) -> Array:
         return np.ones(len(self.entries), dtype=np.int32) if self.sizes is None else self.sizes
 
+    @property
+    def columns(self) -> tuple[Array, Array, Array, Array]:
+        """What every likelihood depends on, in the order in which kernels take it."""
+        return self.offsets, self.entries, self.tails, self.weights
+
+    def reweighted(self, weights: Array) -> Self:
+        return replace(self, weights=np.ascontiguousarray(weights, dtype=np.float64))
+
     def take(self, rows: Any) -> Self:
         starts = self.offsets[:-1][rows]
         lengths = self.offsets[1:][rows] - starts

@@ -58,6 +58,9 @@ class Pairs:
     def take(self, rows: Array | slice) -> Self:
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
+    def between(self, start: int, stop: int) -> Self:
+        return self if stop - start == len(self) else self.take(slice(start, stop))
+
     def merged(self) -> Self:
         """With one row for each pair and design, sorted, and the lower entry as `a`."""
         if not len(self):

@@ -18,7 +18,7 @@ from preflearn.data.rank_rows import RankRows
 from preflearn.errors import check_positive, check_whole
 from preflearn.inference import seed_or_random
 from preflearn.limits import MAX_ITEMS, check_memory
-from preflearn.models.scores.likelihoods.tournament_normalizers import draw_places
+from preflearn.models.scores.likelihoods.tournament_draws import draw_places
 from preflearn.simulate.rankings import cluster_shares
 
 

@@ -182,3 +182,10 @@ def test_strong_prior_scores_prevail_and_are_saved(model, tmp_path):
 def test_bad_prior_scores_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         pf.PlackettLuce(**options).fit(trial(5))
+
+
+def test_a_tie_as_half_a_win_favours_neither_side_under_slopes():
+    table = {"winner": ["A"] * 2, "loser": ["B"] * 2, "tie": True, "count": 50, "age": [20, 60]}
+    model = pf.BradleyTerry(ties="half", assessor_covariates="age", score_sd=1)
+    fit = model.fit(pf.Comparisons(table), seed=1)
+    assert fit.prefers("A", "B") == pytest.approx(0.5, abs=0.1)

@@ -12,7 +12,9 @@ from scipy.special import logsumexp
 import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
-from preflearn.models.scores.likelihoods import tournament_normalizers
+from preflearn.models.scores.likelihoods import pieces, tournament_normalizers
+from preflearn.models.scores.likelihoods.tournament_draws import draw_places
+from preflearn.models.scores.likelihoods.tournament_normalizers import ExactNormalizers, Sets
 from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.priors import GammaPrior, LogPosterior, NormalPrior
 
@@ -202,6 +204,53 @@ def test_rows_can_be_reweighted_reindexed_and_merged(model, data):
         assert doubled.merged().gradient(longer) == pytest.approx(doubled.gradient(longer))
 
 
+@pytest.mark.parametrize(("model", "data"), CASES)
+def test_pieces_add_up_to_the_whole(model, data, monkeypatch):
+    likelihood = model.likelihood(Dataset(data), merge=False)
+    theta = np.random.default_rng(5).normal(0, 0.8, likelihood.size)
+
+    def results(term):
+        diagonal = np.zeros(len(theta))
+        information = np.zeros((len(theta), len(theta)))
+        term.add_diagonal(theta, diagonal)
+        term.add_information(theta, information)
+        found = term.values(theta[None]), term.row_values(theta), term.gradient(theta), diagonal
+        return np.concatenate([*found, information.ravel()])
+
+    wholes = [results(term) for term in likelihood.terms]
+    monkeypatch.setattr(pieces, "PIECE_SECONDS", 1e-8)
+    for term, whole in zip(likelihood.terms, wholes, strict=True):
+        assert results(term) == pytest.approx(whole, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_items", "n_rows", "tie", "most_rows"),
+    [
+        (pf.Thurstone(), 300, 200, 1, 80),
+        (pf.Thurstone(), 100, 100, 20, 50),
+        (pf.PlackettLuce(), 300, 5000, 5, 3000),
+        (pf.PlackettLuce(ties="unordered"), 300, 2000, 5, 1000),
+        (pf.Thurstone(), 2, 10**6, 1, 600_000),
+    ],
+)
+def test_out_of_time_only_the_first_rows_are_worked_on(
+    model, n_items, n_rows, tie, most_rows, monkeypatch
+):
+    ranks = np.random.default_rng(1).random((n_rows, n_items)).argsort(axis=1) // tie + 1
+    data = pf.Rankings(ranks).to_comparisons() if n_items == 2 else pf.Rankings(ranks)
+    likelihood = model.likelihood(Dataset(data), merge=False)
+    monkeypatch.setattr(pieces, "out_of_time", lambda: True)
+    (term,) = likelihood.terms
+    assert 0 < np.count_nonzero(term.row_values(np.zeros(likelihood.size))) <= most_rows
+
+
+def test_out_of_time_only_the_first_normalizers_are_summed(monkeypatch):
+    sets = Sets(np.arange(101) * 20, np.tile(np.arange(20, dtype=np.int32), 100), np.ones(100))
+    monkeypatch.setattr(pieces, "out_of_time", lambda: True)
+    logs = ExactNormalizers.of(sets).logs(np.zeros(20), np.zeros(20))
+    assert 0 < np.count_nonzero(logs) <= 10
+
+
 def test_the_probit_tie_is_the_band_around_zero():
     table = {"winner": list("ABA"), "loser": list("BAB"), "tie": [0, 0, 1], "count": [5, 2, 3]}
     likelihood = pf.Thurstone().likelihood(Dataset(pf.Comparisons(table)))
@@ -215,11 +264,11 @@ def test_the_normalizer_and_its_draws_agree_with_enumeration(spread):
     scores = spread * np.random.default_rng(3).normal(size=8)
     below = np.array(list(itertools.permutations(range(8))))
     gradient = np.zeros(8)
-    one_set = np.array([0, 8]), np.arange(8, dtype=np.int32), np.ones(1)
-    (log_z,) = tournament_normalizers.log_normalizers(*one_set, scores, gradient)
+    one_set = Sets(np.array([0, 8]), np.arange(8, dtype=np.int32), np.ones(1))
+    (log_z,) = ExactNormalizers.of(one_set).logs(scores, gradient)
     assert log_z == pytest.approx(logsumexp(below @ scores))
     assert gradient == pytest.approx(np.exp(below @ scores - log_z) @ below, abs=1e-9)
-    drawn = 7 - tournament_normalizers.draw_places(new_stream(1), scores, 3000)
+    drawn = 7 - draw_places(new_stream(1), scores, 3000)
     assert (abs(drawn.mean(axis=0) - gradient) < 4 * drawn.std(axis=0) / 3000**0.5 + 1e-3).all()
 
 
@@ -236,15 +285,21 @@ def test_the_simulated_normalizer_is_close_to_the_exact_one(monkeypatch):
 
 @pytest.mark.parametrize("unranked", ["below", "unseen"])
 @pytest.mark.parametrize("spread", [0.0, 1.0, 4.0])
-def test_thurstones_windows_lose_nothing_even_of_contrary_rows(unranked, spread):
+@pytest.mark.parametrize("tied", [False, True])
+def test_thurstones_windows_lose_nothing_even_of_contrary_rows(unranked, spread, tied):
     random = np.random.default_rng(1)
     lists = [random.permutation(30)[:length].tolist() for length in (30, 30, 12, 3, 2)]
     lists += [list(range(30)), list(range(29, -1, -1)), [set(range(30))]]
+    if tied:
+        lists += [
+            [set(row[:4]), row[4], set(row[5:7]), set(row[7:20]), *row[20:]]
+            for row in (lists[0], lists[5], lists[6])
+        ]
     part = pf.Rankings.from_orderings(lists, range(30), unranked)
     term = pf.Thurstone().ranking_term(Dataset(part), part)
     thetas = np.linspace(spread, -spread, 30) + random.normal(0, 0.1, (3, 30))
     whole = term.take(slice(None))
-    vars(whole)["_reach"] = np.full_like(term._reach, 100)
+    whole._layout.reach[:] = 100
     exact = [whole.value(theta) for theta in thetas]
     assert term.values(thetas) == pytest.approx(exact, abs=1e-4)
     assert [term.value(theta) for theta in thetas] == pytest.approx(exact, abs=1e-4)

@@ -15,7 +15,8 @@ from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
-from preflearn.models.scores.likelihoods.tournament_normalizers import MOST_EXACT, draw_places
+from preflearn.models.scores.likelihoods.tournament_draws import draw_places
+from preflearn.models.scores.likelihoods.tournament_normalizers import MOST_EXACT
 from preflearn.models.scores.likelihoods.tournament_orders import TournamentOrders
 from preflearn.models.scores.model import (
     ScoreModel,

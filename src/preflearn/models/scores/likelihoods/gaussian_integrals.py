@@ -1,291 +1,324 @@
-"""The integrals of `GaussianOrders` on one grid. A *level* is its F after one more place."""
+"""The integrals of `GaussianOrders` on one grid, and their gradient.
+
+The grid's *edges* divide the line into *bins*. A row is integrated from its last block up, and
+each block gives a *level*: at each edge, the probability that the items so far are in order and
+below it, divided by the total of the level before, so that nothing underflows. A level changes
+only within its *window* of edges: it is 0 below that, and constant above.
+
+The gradient runs back through the levels with a *pull*: the derivative of the row's weighted
+log-likelihood in each value of a level.
+"""
+
+import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
-from preflearn.compiled.maths import exp, log
+from preflearn.compiled.maths import exp
 
+# In standard deviations, beyond the lowest and the highest mean.
 _MARGIN = 6.5
-_NORMAL_PEAK = (2 * np.pi) ** -0.5
+_NORMAL_PEAK = 1 / math.sqrt(math.tau)
+_LEAST_LOG_CHANCE = -1e6
+TINY = 1e-300
+
+# An item's table has these rows: the probability of each bin, that of lying below each edge, and
+# the derivatives of both in the item's mean.
+TABLE_ROWS = 4
+_MASS, _MASS_SLOPE, _BELOW, _BELOW_SLOPE = range(TABLE_ROWS)
+
+GridFields = tuple[float, int, int, float, float]
+
+
+class Grid(NamedTuple):
+    """Edge x is at (`first` + x) × `spacing`. The means lie between `lowest` and `highest`."""
+
+    spacing: float
+    first: int
+    bins: int
+    lowest: float
+    highest: float
+
+    @classmethod
+    def around(cls, lowest: float, highest: float, spacing: float) -> Self:
+        first = math.floor((lowest - _MARGIN) / spacing)
+        bins = int((highest + _MARGIN) / spacing - first) + 1
+        return cls(spacing, first, bins, lowest, highest)
+
+    @property
+    def plain(self) -> GridFields:
+        """As kernels are given it, since Numba finds the type of a plain tuple far sooner."""
+        return self.spacing, self.first, self.bins, self.lowest, self.highest
 
 
 @helper
-def _grid(means: Array, spacing: float) -> tuple[float, float, float, int]:
-    """The lowest and the highest mean, the first edge in spacings, and the number of cells."""
-    low, high = means[0], means[0]
-    for mean in means:
-        low, high = min(low, mean), max(high, mean)
-    first = np.floor((low - _MARGIN) / spacing)
-    return low, high, first, int((high + _MARGIN) / spacing - first) + 1
+def window_of(grid: Grid, reach: Array) -> tuple[int, int]:
+    """The first and last edge of an entry that may lie so far below and above the means."""
+    start = int((grid.lowest - reach[0]) / grid.spacing - grid.first)
+    end = int((grid.highest + reach[1]) / grid.spacing - grid.first) + 1
+    return max(start, 0), min(end, grid.bins)
+
+
+@helper
+def distance_to(grid: Grid, x: int, mean: float) -> float:
+    """From a mean to the middle of a bin."""
+    return (grid.first + x + 0.5) * grid.spacing - mean
+
+
+@helper
+def mass_at(grid: Grid, distance: float) -> float:
+    return exp(-distance * distance / 2) * (grid.spacing * _NORMAL_PEAK)
+
+
+@helper
+def set_all(values: Array, value: float) -> None:
+    for x in range(len(values)):
+        values[x] = value
 
 
 @kernel
-def windows_of(reach: Array, means: Array, spacing: float) -> Array:
-    """For each entry, the edge below which its level is 0, and that above which it is constant."""
-    low, high, first, cells = _grid(means, spacing)
-    windows = np.empty((len(reach), 2), dtype=np.int32)
-    for k in range(len(reach)):
-        windows[k, 0] = max(int((low - reach[k, 0]) / spacing - first), 0)
-        windows[k, 1] = min(int((high + reach[k, 1]) / spacing - first) + 1, cells)
-    return windows
-
-
-@kernel
-def tables_of(means: Array, spacing: float) -> Array:
-    """For each item: each cell's probability, that of all below it, and both their slopes."""
-    _, _, first, cells = _grid(means, spacing)
-    tables = np.zeros((len(means), 4, cells + 1))
-    for item in range(len(means)):
-        mass, slope = tables[item, 0], tables[item, 1]
-        for x in range(cells):
-            z = (first + x + 0.5) * spacing - means[item]
-            mass[x] = exp(-z * z / 2) * (spacing * _NORMAL_PEAK)
-            slope[x] = z * mass[x]
-        below = change = 0.0
-        for x in range(cells):
-            below += mass[x]
-            change += slope[x]
-            tables[item, 2, x + 1], tables[item, 3, x + 1] = below, change
-    return tables
+def fill_tables(start: int, stop: int, fields: GridFields, means: Array, tables: Array) -> None:
+    """Fill in the tables of the items from `start` to `stop`."""
+    grid = Grid(*fields)
+    for item in range(start, stop):
+        masses = tables[item, _MASS]
+        slopes = tables[item, _MASS_SLOPE]
+        for x in range(grid.bins):
+            distance = distance_to(grid, x, means[item])
+            masses[x] = mass_at(grid, distance)
+            slopes[x] = distance * masses[x]
+        below = below_slope = 0.0
+        for x in range(grid.bins):
+            below += masses[x]
+            below_slope += slopes[x]
+            tables[item, _BELOW, x + 1] = below
+            tables[item, _BELOW_SLOPE, x + 1] = below_slope
 
 
 @kernel
 def integrate(
-    firsts: Array,
-    starts: Array,
+    start: int,
+    stop: int,
+    first_blocks: Array,
+    block_starts: Array,
     entries: Array,
-    windows: Array,
+    reach: Array,
     weights: Array,
+    fields: GridFields,
     tables: Array,
+    share: float,
+    mean_per_score: float,
     gradient: Array,
-) -> Array:
-    """Each row's log probability. The gradient is left out if its array is empty."""
-    edges, most = tables.shape[2], 1
-    for row in range(len(weights)):
-        most = max(most, firsts[row + 1] - firsts[row])
-    levels, logs = np.empty((most, edges)), np.empty(len(weights))
-    pull, spare, work = np.empty(edges), np.empty(edges), np.empty(edges)
-    for row in range(len(weights)):
-        last, count, total = firsts[row + 1] - 1, firsts[row + 1] - firsts[row], 0.0
-        for k in range(count):
-            items = entries[starts[last - k] : starts[last - k + 1]]
-            if k == 0:
-                _lowest(tables, items, levels[0])
-            elif len(items) == 1:
-                _single(tables[items[0], 0], windows[starts[last - k]], levels[k - 1], levels[k])
+    values: Array,
+) -> float:
+    """`OrderTerm.fill` for some rows, but it adds `share` times its result to both outputs."""
+    grid = Grid(*fields)
+    most_blocks = 1
+    for row in range(start, stop):
+        most_blocks = max(most_blocks, first_blocks[row + 1] - first_blocks[row])
+    levels = np.empty((most_blocks, grid.bins + 1))
+    pull = np.empty(grid.bins + 1)
+    lower_pull = np.empty(grid.bins + 1)
+    scratch = np.empty(grid.bins + 1)
+    value = 0.0
+    for row in range(start, stop):
+        starts = block_starts[first_blocks[row] : first_blocks[row + 1] + 1]
+        last = len(starts) - 2
+        _last_level(tables, entries[starts[last] : starts[last + 1]], levels[last])
+        log_chance = np.log(levels[last, -1])
+        for k in range(last - 1, -1, -1):
+            items = entries[starts[k] : starts[k + 1]]
+            window = window_of(grid, reach[starts[k]])
+            if len(items) == 1:
+                _single_level(tables[items[0], _MASS], window, levels[k + 1], levels[k])
             else:
-                _block(tables, items, levels[k - 1], levels[k], k == count - 1, work)
-            total += np.log(levels[k, -1])
-        logs[row] = total if total > -np.inf else -np.inf
-        if len(gradient) == 0 or logs[row] == -np.inf:
+                # Of the top level only the total is needed.
+                edges = (window[1], window[1]) if k == 0 else window
+                under = window_of(grid, reach[starts[k + 1]])
+                _tied_level(tables, items, edges, under, levels[k + 1], levels[k], scratch)
+            log_chance += np.log(levels[k, -1])
+        possible = log_chance > -np.inf
+        log_chance = max(log_chance, _LEAST_LOG_CHANCE) if possible else _LEAST_LOG_CHANCE
+        value += share * weights[row] * log_chance
+        if len(values):
+            values[row] += share * log_chance
+        if not (len(gradient) and possible):
             continue
-        _fill(pull, 0.0)
-        pull[-1] = weights[row] / levels[count - 1, -1]
-        for k in range(count - 1, -1, -1):
-            items = entries[starts[last - k] : starts[last - k + 1]]
-            if k == 0:
-                _lowest_back(tables, items, levels[0], pull, gradient)
-            elif len(items) == 1:
-                table, window = tables[items[0]], windows[starts[last - k]]
-                gradient[items[0]] += _single_back(table, window, levels[k - 1], pull, spare)
+
+        set_all(pull, 0.0)
+        pull[-1] = share * mean_per_score * weights[row] / levels[0, -1]
+        for k in range(last):
+            items = entries[starts[k] : starts[k + 1]]
+            window = window_of(grid, reach[starts[k]])
+            lower = levels[k + 1]
+            if len(items) == 1:
+                item = items[0]
+                gradient[item] += _single_back(tables[item], window, lower, pull, lower_pull)
             else:
-                _block_back(tables, items, levels[k - 1], pull, spare, work, gradient)
-            pull, spare = spare, pull
-    return logs
-
-
-@kernel
-def in_lanes(
-    offsets: Array,
-    entries: Array,
-    tails: Array,
-    weights: Array,
-    windows: Array,
-    means: Array,
-    spacing: float,
-) -> Array:
-    """The log-likelihood of rows without ties at each column of `means`, all in one pass.
-
-    A running sum cannot use vector instructions along the grid, but can across the columns.
-    """
-    n, lanes = means.shape
-    _, _, first, cells = _grid(means.ravel(), spacing)
-    masses, belows = np.empty((n, cells * lanes)), np.zeros((n, (cells + 1) * lanes))
-    for item in range(n):
-        for x in range(cells):
-            for lane in range(lanes):
-                z, at = (first + x + 0.5) * spacing - means[item, lane], x * lanes + lane
-                masses[item, at] = exp(-z * z / 2) * (spacing * _NORMAL_PEAK)
-                belows[item, at + lanes] = belows[item, at] + masses[item, at]
-    level, totals, scale = np.empty((cells + 1) * lanes), np.zeros(lanes), np.empty(lanes)
-    before = np.empty(lanes)
-    for row in range(len(weights)):
-        stop, known = offsets[row + 1] - max(tails[row], 1), 0
-        if stop == offsets[row]:
-            continue
-        for k in range(stop - 1, offsets[row] - 1, -1):
-            start, end = lanes * windows[k, 0], lanes * windows[k, 1]
-            if k == stop - 1:
-                part, known = level[start : end + lanes], end
-                _fill(part, 1.0)
-                for item in entries[stop : offsets[row + 1]]:
-                    below = belows[item, start:]
-                    for at in range(len(part)):
-                        part[at] *= below[at]
-            _close_level(level[known : end + lanes], weights[row], totals, scale)
-            _single_in_lanes(masses[entries[k], start:end], scale, before, level[start:])
-            known = end
-        _close_level(level[known : known + lanes], weights[row], totals, scale)
-    return totals
+                under = window_of(grid, reach[starts[k + 1]])
+                _tied_back(tables, items, window, under, lower, pull, lower_pull, scratch, gradient)
+            pull, lower_pull = lower_pull, pull
+        _last_back(tables, entries[starts[last] : starts[last + 1]], levels[last], pull, gradient)
+    return value
 
 
 @helper
-def _close_level(flat: Array, weight: float, totals: Array, scale: Array) -> None:
-    """Count a level's total, which `flat` starts with, and continue the level at that height."""
-    lanes = len(scale)
-    for lane in range(lanes):
-        end = flat[lane] + 1e-300
-        totals[lane] += weight * log(end)
-        scale[lane] = 0.5 / end
-    for start in range(lanes, len(flat), lanes):
-        ahead = flat[start:]
-        for lane in range(lanes):
-            ahead[lane] = flat[lane]
-
-
-@helper
-def _single_in_lanes(mass: Array, scale: Array, before: Array, level: Array) -> None:
-    lanes = len(scale)
-    for lane in range(lanes):
-        before[lane], level[lane] = level[lane], 0.0
-    for start in range(0, len(mass), lanes):
-        density, done, ahead = mass[start:], level[start:], level[start + lanes :]
-        for lane in range(lanes):
-            old = ahead[lane]
-            ahead[lane] = done[lane] + scale[lane] * density[lane] * (before[lane] + old)
-            before[lane] = old
-
-
-@helper
-def _lowest(tables: Array, items: Array, level: Array) -> None:
-    _fill(level, 1.0)
+def _last_level(tables: Array, items: Array, level: Array) -> None:
+    """The last block may be in any order, so its level is a product."""
+    set_all(level, 1.0)
     for item in items:
-        below = tables[item, 2]
+        below = tables[item, _BELOW]
         for x in range(len(level)):
             level[x] *= below[x]
 
 
 @helper
-def _lowest_back(tables: Array, items: Array, level: Array, pull: Array, gradient: Array) -> None:
+def _last_back(tables: Array, items: Array, level: Array, pull: Array, gradient: Array) -> None:
     for item in items:
-        below, change, total = tables[item, 2], tables[item, 3], 0.0
+        below = tables[item, _BELOW]
+        below_slope = tables[item, _BELOW_SLOPE]
+        slope = 0.0
         for x in range(len(level)):
-            total += pull[x] * level[x] * change[x] / (below[x] + 1e-300)
-        gradient[item] += total
+            slope += pull[x] * level[x] * below_slope[x] / (below[x] + TINY)
+        gradient[item] += slope
 
 
 @helper
-def _fill(values: Array, value: float) -> None:
-    for x in range(len(values)):
-        values[x] = value
-
-
-@helper
-def _single(masses: Array, window: Array, lower: Array, level: Array) -> None:
-    """Each level is computed from the one below it, scaled to end at 1."""
-    start, end, scale, total = window[0], window[1], 0.5 / lower[-1], 0.0
-    mass, before, after, out = (
-        masses[start:end],
-        lower[start:],
-        lower[start + 1 :],
-        level[start + 1 :],
-    )
+def _single_level(masses: Array, window: tuple[int, int], lower: Array, level: Array) -> None:
+    """The running integral of one item's density times the level below, by the trapezoid rule."""
+    start, end = window
+    scale = 0.5 / lower[-1]
+    # Loops vectorize only if they index from 0, so each array is shifted to the window.
+    mass = masses[start:end]
+    left, right = lower[start:], lower[start + 1 :]
+    out = level[start + 1 :]
     for x in range(len(mass)):
-        out[x] = scale * mass[x] * (before[x] + after[x])
+        out[x] = scale * mass[x] * (left[x] + right[x])
+    total = 0.0
     for x in range(len(mass)):
         total += out[x]
         out[x] = total
-    _fill(level[: start + 1], 0.0)
-    _fill(level[end:], total)
+    set_all(level[: start + 1], 0.0)
+    set_all(level[end:], total)
 
 
 @helper
-def _single_back(table: Array, window: Array, lower: Array, pull: Array, out: Array) -> float:
-    start, end, scale, total = window[0], window[1], 0.5 / lower[-1], 0.0
-    mass, slope, cells = table[0, start:], table[1, start:], end - start
-    before, after, above, beyond = (
-        lower[start:],
-        lower[start + 1 :],
-        pull[start + 1 :],
-        pull[end + 1 :],
-    )
-    for x in range(len(beyond)):
-        total += beyond[x]
-    for x in range(cells):
-        at = np.uint32(cells - 1 - x)
-        total += above[at]
-        above[at] = total
+def _single_back(
+    table: Array, window: tuple[int, int], lower: Array, pull: Array, lower_pull: Array
+) -> float:
+    """Fill `lower_pull`, and return the derivative in the item's mean. `pull` is used up."""
+    start, end = window
+    bins = end - start
+    scale = 0.5 / lower[-1]
+    mass = table[_MASS, start:]
+    mass_slope = table[_MASS_SLOPE, start:]
+    left, right = lower[start:], lower[start + 1 :]
+
+    # A bin adds to every edge above it, so it is pulled by their sum.
+    total = _sum(pull[end + 1 :])
+    bin_pull = pull[start + 1 :]
+    for x in range(bins):
+        at = np.uint32(bins - 1 - x)
+        total += bin_pull[at]
+        bin_pull[at] = total
+    slope = 0.0
+    for x in range(bins):
+        slope += bin_pull[x] * mass_slope[x] * (left[x] + right[x])
+        bin_pull[x] *= scale * mass[x]
+
+    # An edge of the level below is pulled by the bins on either side.
+    set_all(lower_pull[:start], 0.0)
+    set_all(lower_pull[end:], 0.0)
+    previous_pull = pull[start:]
+    previous_pull[0] = 0.0
+    out = lower_pull[start:]
+    for x in range(bins):
+        out[x] = previous_pull[x] + bin_pull[x]
+    out[bins] = previous_pull[bins]
+    return float(scale * slope)
+
+
+@helper
+def _sum(values: Array) -> float:
     total = 0.0
-    for x in range(cells):
-        total += above[x] * slope[x] * (before[x] + after[x])
-        above[x] *= scale * mass[x]
-    _fill(out[:start], 0.0)
-    _fill(out[end:], 0.0)
-    under, inside = pull[start:], out[start:]
-    pull[start], out[end] = 0.0, pull[end]
-    for x in range(cells):
-        inside[x] = under[x] + above[x]
-    return float(scale * total)
+    for x in range(len(values)):
+        total += values[x]
+    return total
 
 
 @helper
-def _between(tables: Array, items: Array, edge: int, out: Array) -> None:
-    """For each cell, the probability that all the items lie between it and `edge`."""
-    _fill(out[:edge], 1.0)
+def _all_between(tables: Array, items: Array, start: int, edge: int, out: Array) -> None:
+    """For each bin from `start`, the chance that all items lie between its middle and `edge`."""
+    set_all(out, 1.0)
     for item in items:
-        mass, below, top = tables[item, 0], tables[item, 2], tables[item, 2, edge]
-        for x in range(edge):
-            out[x] *= max(top - below[x] - mass[x] / 2, 1e-300)
+        mass = tables[item, _MASS, start:]
+        below = tables[item, _BELOW, start:]
+        top = tables[item, _BELOW, edge]
+        for x in range(len(out)):
+            out[x] *= max(top - below[x] - mass[x] / 2, TINY)
 
 
 @helper
-def _block(tables: Array, items: Array, lower: Array, level: Array, top: bool, work: Array) -> None:
-    after = lower[1:]
-    for edge in range(len(level) - 1 if top else 0, len(level)):
-        _between(tables, items, edge, work)
-        total = 0.0
-        for x in range(edge):
-            total += work[x] * (after[x] - lower[x])
-        level[edge] = total / lower[-1]
-
-
-@helper
-def _block_back(
-    tables: Array, items: Array, lower: Array, pull: Array, out: Array, work: Array, gradient: Array
+def _tied_level(
+    tables: Array,
+    items: Array,
+    window: tuple[int, int],
+    under: tuple[int, int],
+    lower: Array,
+    level: Array,
+    scratch: Array,
 ) -> None:
-    after, shifted = lower[1:], out[1:]
-    _fill(out, 0.0)
-    for edge in range(len(out)):
+    """For each edge, an integral over the highest value of the items below, which is `under`."""
+    left, right = lower[under[0] :], lower[under[0] + 1 :]
+    set_all(level[: window[0]], 0.0)
+    for edge in range(window[0], window[1] + 1):
+        between = scratch[: max(min(edge, under[1]) - under[0], 0)]
+        _all_between(tables, items, under[0], edge, between)
+        total = 0.0
+        for x in range(len(between)):
+            total += between[x] * (right[x] - left[x])
+        level[edge] = total / lower[-1]
+    set_all(level[window[1] :], level[window[1]])
+
+
+@helper
+def _tied_back(
+    tables: Array,
+    items: Array,
+    window: tuple[int, int],
+    under: tuple[int, int],
+    lower: Array,
+    pull: Array,
+    lower_pull: Array,
+    scratch: Array,
+    gradient: Array,
+) -> None:
+    """Fill `lower_pull`, and add to the items' `gradient`. `pull` is used up."""
+    start = under[0]
+    left, right = lower[start:], lower[start + 1 :]
+    set_all(lower_pull, 0.0)
+    bin_pull = lower_pull[start + 1 :]
+    pull[window[1]] = _sum(pull[window[1] :])
+    for edge in range(window[0], window[1] + 1):
         if pull[edge] == 0:
             continue
-        _between(tables, items, edge, work)
+        between = scratch[: max(min(edge, under[1]) - start, 0)]
+        _all_between(tables, items, start, edge, between)
         scale = pull[edge] / lower[-1]
-        for x in range(edge):
-            shifted[x] += scale * work[x]
-            work[x] *= scale * (after[x] - lower[x])
+        for x in range(len(between)):
+            bin_pull[x] += scale * between[x]
+            between[x] *= scale * (right[x] - left[x])
         for item in items:
-            mass, slope, below, change = (
-                tables[item, 0],
-                tables[item, 1],
-                tables[item, 2],
-                tables[item, 3],
-            )
-            top, rise, total = below[edge], change[edge], 0.0
-            for x in range(edge):
-                room = max(top - below[x] - mass[x] / 2, 1e-300)
-                total += work[x] * (rise - change[x] - slope[x] / 2) / room
-            gradient[item] += total
-    # So far each cell's pull is on its upper edge; its lower edge has the opposite.
-    for x in range(len(shifted)):
-        out[x] -= out[x + 1]
+            mass, mass_slope = tables[item, _MASS, start:], tables[item, _MASS_SLOPE, start:]
+            below, below_slope = tables[item, _BELOW, start:], tables[item, _BELOW_SLOPE, start:]
+            top, top_slope = tables[item, _BELOW, edge], tables[item, _BELOW_SLOPE, edge]
+            slope = 0.0
+            for x in range(len(between)):
+                chance = max(top - below[x] - mass[x] / 2, TINY)
+                slope += between[x] * (top_slope - below_slope[x] - mass_slope[x] / 2) / chance
+            gradient[item] += slope
+    # So far each bin's pull is on its upper edge; its lower edge has the opposite.
+    for x in range(len(lower_pull) - 1):
+        lower_pull[x] -= lower_pull[x + 1]

@@ -1,4 +1,4 @@
-"""The probability that independent normal variables fall in a given order.
+"""Thurstone's likelihood of orders: that independent normal variables fall in a given order.
 
 Going up from the last place, F(y) is the probability that the items so far are in order and all
 below y. Each step is one integral, on a grid; three grids are extrapolated to a spacing of zero.
@@ -6,135 +6,192 @@ below y. Each step is one integral, on a grid; three grids are extrapolated to a
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data.orders import Orders
-from preflearn.data.ragged import counting
+from preflearn.data.ragged import counting, offsets_of, spans
 from preflearn.limits import check_memory
 from preflearn.models.scores.likelihoods.gaussian_integrals import (
-    in_lanes,
+    TABLE_ROWS,
+    Grid,
+    fill_tables,
     integrate,
-    tables_of,
-    windows_of,
 )
+from preflearn.models.scores.likelihoods.gaussian_lanes import integrate_lanes, lane_tables
 from preflearn.models.scores.likelihoods.luce import LuceOrders
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
+from preflearn.models.scores.likelihoods.pieces import pieces
 
-_NEGLECTED = 1e-9
-_WIDEST_RANGE = 300.0
-_ROMBERG = ((1, 64 / 45), (2, -20 / 45), (4, 1 / 45))
-_ROUGH_RULES = ((4, 4 / 3), (8, -1 / 3)), ((2, 4 / 3), (4, -1 / 3))
+
+class Stage(NamedTuple):
+    """One grid of an extrapolation: its spacing, as a multiple of the finest, and its share."""
+
+    coarseness: int
+    share: float
+
+
+_ROMBERG = (Stage(1, 64 / 45), Stage(2, -20 / 45), Stage(4, 1 / 45))
+# The quickest first.
+_ROUGH_RULES = ((Stage(4, 4 / 3), Stage(8, -1 / 3)), (Stage(2, 4 / 3), Stage(4, -1 / 3)))
 # The most that a rough rule may move the mode, in squared standard errors.
 _MOST_ROUGHNESS = 0.05
-_MOST_IN_LANES = 200
-_ROOT_2 = 2**0.5
+# The grids are in standard deviations of the noise, whose variance is 1/2.
+_MEAN_PER_SCORE = 2**0.5
+_LOG_ODDS_PER_SCORE = 1.7
+_NEGLECTED_TAIL = 1e-9
+_WIDEST_RANGE = 300.0
+_WIDEST_RANGE_IN_LANES = 30.0
+_LARGEST_LANE_TABLE = 2**23
+
+# The cost of one bin of one entry, and in those units of one bin of an item's table.
+_BIN_SECONDS = 1.2e-9
+_TABLE_WORK = 3
+_TYPICAL_RANGE = 3.0
+
+
+class _Layout(NamedTuple):
+    """What the integrals need to know of the rows, whatever their weights.
+
+    Attributes:
+        spacing: Of the finest grid.
+        block_starts, first_blocks: Where each block starts in the entries, and each row's first.
+        reach: How far below the lowest mean and above the highest each entry may lie.
+        tied_before: Before each row, the entries tied in the middle of an order. Those need a
+            double integral.
+    """
+
+    spacing: float
+    block_starts: Array
+    first_blocks: Array
+    reach: Array
+    tied_before: Array
+
+    @classmethod
+    def of(cls, orders: Orders) -> Self:
+        starts, sizes = orders.blocks()
+        block_starts = np.append(starts, len(orders.entries))
+        first_blocks = np.searchsorted(block_starts, orders.offsets)
+        tied = np.where(sizes > 1, sizes, 0)
+        tied[first_blocks[:-1]] = tied[first_blocks[1:] - 1] = 0
+        tied_before = offsets_of(tied)[first_blocks]
+        return cls(_spacing(orders), block_starts, first_blocks, _reach(orders), tied_before)
+
+
+def _spacing(orders: Orders) -> float:
+    """Finer for longer rankings, whose neighbours lie closer. Those at the top lie far apart."""
+    ranked = orders.lengths - orders.tails
+    crowd = np.minimum(orders.lengths, 7 * ranked).max(initial=2)
+    return float(min(0.1, 0.85 / crowd))
+
+
+def _reach(orders: Orders) -> Array:
+    """Raising a mean raises every value in an order, so the bounds are those of equal means.
+
+    Then Φ(value) of each place has a beta distribution.
+    """
+    from scipy.special import betaincinv, ndtri
+
+    lengths = np.flatnonzero(np.bincount(orders.lengths))
+    above = counting(lengths)
+    below = np.repeat(lengths, lengths) - 1 - above
+    down = -ndtri(betaincinv(below + 1, above + 1, _NEGLECTED_TAIL))
+    # A place reaches as far up as its mirror image does down.
+    up = down[np.arange(len(down)) + below - above]
+    starts = offsets_of(lengths)[np.searchsorted(lengths, orders.lengths)]
+    return np.column_stack([down, up]).take(spans(starts, orders.lengths), axis=0)
 
 
 @dataclass(frozen=True)
 class GaussianOrders(OrderTerm):
-    """Each item is seen as its score plus noise of variance 1/2. A tie is an unknown order.
+    """Each item is seen as its score plus noise of variance 1/2. A tie is an unknown order."""
 
-    Attributes:
-        rule: The spacing of each grid, as a multiple of `spacing`, and its share of the result.
-    """
+    rule: tuple[Stage, ...] = _ROMBERG
 
-    rule: tuple[tuple[int, float], ...] = _ROMBERG
-
-    @cached_property
+    @property
     def spacing(self) -> float:
-        """Finer for longer rankings, whose neighbours lie closer together."""
-        rows = self.orders
-        crowd = np.minimum(rows.lengths, 7 * (rows.lengths - rows.tails)).max(initial=2)
-        return float(min(0.1, 0.85 / crowd))
-
-    @cached_property
-    def _blocks(self) -> tuple[Array, Array]:
-        """Where each block starts, and each row's first block."""
-        starts = np.append(self.orders.blocks()[0], len(self.orders.entries))
-        return starts, np.searchsorted(starts, self.orders.offsets)
-
-    @cached_property
-    def _reach(self) -> Array:
-        """How far below the lowest mean and above the highest each entry may lie, given its place.
-
-        Raising a mean raises every value in an order, so the bounds are those of equal means.
-        """
-        from scipy.special import betaincinv, ndtri
-
-        lengths = self.orders.lengths
-        keys = np.repeat(lengths, lengths) * (self.n_scores + 1) + counting(lengths)
-        distinct, which = np.unique(keys, return_inverse=True)
-        length, above = np.divmod(distinct, self.n_scores + 1)
-        sides = np.column_stack([length - above, above + 1])
-        return np.ascontiguousarray(-ndtri(betaincinv(sides, sides[:, ::-1], _NEGLECTED))[which])
+        return self._layout.spacing
 
     @property
     def seconds(self) -> float:
-        (starts, firsts), cells = self._blocks, 16 / self.spacing
-        sizes = np.diff(starts)
-        sizes[firsts[:-1]] = sizes[firsts[1:] - 1] = 0
-        between = int(sizes[sizes > 1].sum())
-        work = 2 * len(self.orders.entries) + 6 * self.n_scores + between * cells / 4
-        return 2e-5 + 6e-10 * cells * work * sum(1 / coarseness for coarseness, _ in self.rule)
-
-    def evaluate(self, theta: Array, gradient: Array) -> float:
-        return float((self._rows(theta, gradient) * self.orders.weights).sum())
-
-    def value(self, theta: Array) -> float:
-        return float((self.row_values(theta) * self.orders.weights).sum())
-
-    def values(self, thetas: Array) -> Array:
-        means, rows = np.ascontiguousarray(_ROOT_2 * thetas[:, : self.n_scores].T), self.orders
-        if rows.sizes is not None or self.n_scores > _MOST_IN_LANES or np.ptp(means) > 30:
-            return super().values(thetas)
-        layout, total = (
-            (rows.offsets, rows.entries, rows.tails, rows.weights),
-            np.zeros(len(thetas)),
-        )
-        for coarseness, share in self.rule:
-            windows = windows_of(self._reach, means.ravel(), coarseness * self.spacing)
-            total += share * in_lanes(*layout, windows, means, coarseness * self.spacing)
-        return total
-
-    def rough(self, theta: Array) -> Self:
-        exact, diagonal = self.gradient(theta), np.ones(len(theta))
-        self.add_diagonal(theta, diagonal)
-        for rule in _ROUGH_RULES:
-            coarse = replace(self, rule=rule)
-            if ((coarse.gradient(theta) - exact) ** 2 / diagonal).sum() < _MOST_ROUGHNESS:
-                return coarse
-        return self
+        seconds = 2e-5
+        for stage in self.rule:
+            grid = Grid.around(0.0, _TYPICAL_RANGE, stage.coarseness * self.spacing)
+            work = self._work(grid)[-1] + _TABLE_WORK * self.n_scores
+            seconds += _BIN_SECONDS * grid.bins * float(work)
+        return seconds
 
     def over(self, orders: Orders, n_scores: int) -> Self:
         term = type(self)(orders, n_scores)
-        check_memory("Thurstone's tables", 64 * n_scores * 16 / term.spacing, "Try PlackettLuce.")
+        bins = Grid.around(0.0, _TYPICAL_RANGE, term.spacing).bins
+        check_memory("Thurstone's tables", 16 * TABLE_ROWS * bins * n_scores, "Try PlackettLuce.")
         return term
 
-    def row_values(self, theta: Array) -> Array:
-        return self._rows(theta, np.empty(0))
+    def fill(self, theta: Array, gradient: Array, values: Array) -> float:
+        means = _MEAN_PER_SCORE * theta[: self.n_scores]
+        lowest, highest = float(means.min()), float(means.max())
+        if not highest - lowest < _WIDEST_RANGE:
+            values[:] = -np.inf
+            return -np.inf
+        layout = self._layout
+        rows = layout.first_blocks, layout.block_starts, self.entries, layout.reach, self.weights
+        value = 0.0
+        for coarseness, share in self.rule:
+            grid = Grid.around(lowest, highest, coarseness * layout.spacing)
+            entry_seconds = _BIN_SECONDS * grid.bins
+            tables = np.zeros((self.n_scores, TABLE_ROWS, grid.bins + 1))
+            for start, stop in pieces(range(self.n_scores + 1), _TABLE_WORK * entry_seconds):
+                fill_tables(start, stop, grid.plain, means, tables)
+            on_grid = grid.plain, tables, share, _MEAN_PER_SCORE
+            for start, stop in pieces(self._work(grid), entry_seconds):
+                value += integrate(start, stop, *rows, *on_grid, gradient, values)
+        return value
+
+    def values(self, thetas: Array) -> Array:
+        means = np.ascontiguousarray(_MEAN_PER_SCORE * thetas[:, : self.n_scores].T)
+        lowest, highest = float(means.min()), float(means.max())
+        if self.orders.sizes is not None or not highest - lowest <= _WIDEST_RANGE_IN_LANES:
+            return super().values(thetas)
+        if means.size * Grid.around(lowest, highest, self.spacing).bins > _LARGEST_LANE_TABLE:
+            return super().values(thetas)
+        rows = *self.orders.columns, self._layout.reach
+        totals = np.zeros(len(thetas))
+        for coarseness, share in self.rule:
+            grid = Grid.around(lowest, highest, coarseness * self.spacing)
+            tables = lane_tables(grid.plain, means)
+            entry_seconds = _BIN_SECONDS * grid.bins * len(thetas) / 4
+            for start, stop in pieces(self.orders.offsets, entry_seconds):
+                totals += share * integrate_lanes(start, stop, *rows, grid.plain, *tables)
+        return totals
+
+    def rough(self, theta: Array) -> Self:
+        exact = self.gradient(theta)
+        precisions = np.ones(len(theta))
+        self.add_diagonal(theta, precisions)
+        for rule in _ROUGH_RULES:
+            coarse = replace(self, rule=rule)
+            if ((coarse.gradient(theta) - exact) ** 2 / precisions).sum() < _MOST_ROUGHNESS:
+                return coarse
+        return self
 
     def add_diagonal(self, theta: Array, diagonal: Array) -> None:
-        # Plackett-Luce on a matching scale is close enough to set step sizes.
-        rough = np.zeros(len(theta))
-        LuceOrders(self.orders, self.n_scores).add_diagonal(1.7 * theta, rough)
-        ranked = np.bincount(
-            self.orders.entries, np.repeat(self.orders.weights, self.orders.lengths), len(theta)
+        """Plackett-Luce on a matching scale is close enough to set step sizes."""
+        luce = np.zeros(len(theta))
+        LuceOrders(self.orders, self.n_scores).add_diagonal(_LOG_ODDS_PER_SCORE * theta, luce)
+        # No order tells more of a score than the noisy value itself would.
+        times_seen = np.bincount(
+            self.entries, np.repeat(self.weights, self.orders.lengths), len(theta)
         )
-        diagonal += np.minimum(2.6 * rough, 2 * ranked)
+        diagonal += np.minimum(2.6 * luce, _MEAN_PER_SCORE**2 * times_seen)
 
-    def _rows(self, theta: Array, gradient: Array) -> Array:
-        means, values = _ROOT_2 * theta[: self.n_scores], np.zeros(len(self.orders))
-        if not np.ptp(means) < _WIDEST_RANGE:
-            return values - np.inf
-        starts, firsts = self._blocks
-        for coarseness, share in self.rule:
-            tables = tables_of(means, coarseness * self.spacing)
-            weights = self.orders.weights * (share * _ROOT_2)
-            windows = windows_of(self._reach, means, coarseness * self.spacing)
-            layout = firsts, starts, self.orders.entries, windows
-            logs = integrate(*layout, weights, tables, gradient)
-            values += share * np.maximum(logs, -1e6)
-        return values
+    @cached_property
+    def _layout(self) -> _Layout:
+        return _Layout.of(self.orders)
+
+    def _work(self, grid: Grid) -> Array:
+        """The work before each row, in passes over the grid."""
+        if self.orders.sizes is None:
+            return self.orders.offsets
+        return np.asarray(self.orders.offsets + self._layout.tied_before * (grid.bins // 16))

@@ -18,12 +18,11 @@ class LogisticPairs(PairTerm):
     """Win, loss and tie in the proportions e^(gap/2) : e^(−gap/2) : tie parameter."""
 
     @property
-    def seconds(self) -> float:
-        return 3e-6 + len(self.pairs) * (4e-9 + 2e-9 * len(self.effects))
+    def row_seconds(self) -> float:
+        return 5e-9 + 2e-9 * len(self.effects)
 
-    def fill(self, theta: Array, gradient: Array, values: Array) -> float:
-        tie = NO_TIE if self.tie is None else self.tie
-        return logistic_pairs(*self.pairs.columns, self.effects, tie, theta, gradient, values)
+    def fill(self, pairs: Pairs, tie: int, theta: Array, gradient: Array, values: Array) -> float:
+        return logistic_pairs(*pairs.columns, self.effects, tie, theta, gradient, values)
 
     def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
         root_odds = np.exp(np.clip(gaps, -_WIDEST_GAP, _WIDEST_GAP) / 2)

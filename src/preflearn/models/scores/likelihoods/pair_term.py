@@ -9,6 +9,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data.pairs import Pairs
+from preflearn.models.scores.likelihoods.pieces import PIECE_SECONDS, pieces
 from preflearn.models.scores.likelihoods.term import UNWANTED, Term
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 # What the kernels get for `tie` where there is no such parameter.
 NO_TIE = -1
 MOST_LOG_TIE = 300.0
+_CALL_SECONDS = 4e-6
+# Few enough for NumPy's temporary arrays to stay in the cache.
 _ROWS_AT_ONCE = 2**15
 
 
@@ -50,13 +53,25 @@ class PairTerm(Term):
     effects: Array
     tie: int | None
 
+    @property
     @abstractmethod
-    def fill(self, theta: Array, gradient: Array, values: Array) -> float:
-        """`evaluate`, and put the `row_values` in `values`. Either output may be `UNWANTED`."""
+    def row_seconds(self) -> float:
+        """A rough cost of one row."""
+
+    @abstractmethod
+    def fill(self, pairs: Pairs, tie: int, theta: Array, gradient: Array, values: Array) -> float:
+        """`evaluate` of some of the pairs, whose `row_values` are put in `values`.
+
+        Either output may be `UNWANTED`, and `tie` may be `NO_TIE`.
+        """
 
     @abstractmethod
     def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
         """`tie` is the tie parameter itself, and 0 for none."""
+
+    @property
+    def seconds(self) -> float:
+        return _CALL_SECONDS + len(self.pairs) * self.row_seconds
 
     @property
     def analytic(self) -> bool:
@@ -103,23 +118,25 @@ class PairTerm(Term):
         return sources, targets
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
-        return self.fill(theta, gradient, UNWANTED)
+        return self._fill_in_pieces(theta, gradient, UNWANTED)
 
     def value(self, theta: Array) -> float:
-        return self.fill(theta, UNWANTED, UNWANTED)
+        return self._fill_in_pieces(theta, UNWANTED, UNWANTED)
 
     def row_values(self, theta: Array) -> Array:
         values = np.zeros(len(self.pairs))
-        self.fill(theta, UNWANTED, values)
+        self._fill_in_pieces(theta, UNWANTED, values)
         return values
 
     def add_diagonal(self, theta: Array, diagonal: Array) -> None:
+        tie_tie = 0.0
         for pairs, derivatives in self._derivatives_in_pieces(theta):
             np.add.at(diagonal, pairs.a, derivatives.gap_gap)
             np.add.at(diagonal, pairs.b, derivatives.gap_gap)
             diagonal[self.effects] += derivatives.gap_gap @ pairs.design**2
-            if self.tie is not None:
-                diagonal[self.tie] += abs(derivatives.tie_tie.sum())
+            tie_tie += derivatives.tie_tie.sum()
+        if self.tie is not None:
+            diagonal[self.tie] += abs(tie_tie)
 
     def add_information(self, theta: Array, matrix: Array) -> None:
         size = len(theta)
@@ -149,8 +166,12 @@ class PairTerm(Term):
             columns = np.broadcast_to(positions, len(slopes))
             return coo_array((slopes, (groups, columns)), (n_groups, len(theta))).tocsr()
 
-        pieces = [(each.gap, each.tie) for _, each in self._derivatives_in_pieces(theta)]
-        in_gap, in_tie = np.concatenate(pieces, axis=1)
+        in_gap, in_tie = np.zeros((2, len(self.pairs)))
+        done = 0
+        for pairs, derivatives in self._derivatives_in_pieces(theta):
+            in_gap[done : done + len(pairs)] = derivatives.gap
+            in_tie[done : done + len(pairs)] = derivatives.tie
+            done += len(pairs)
         gradients = by_group(in_gap, self.pairs.a) - by_group(in_gap, self.pairs.b)
         for effect, covariate in zip(self.effects, self.pairs.design.T, strict=True):
             gradients += by_group(in_gap * covariate, effect)
@@ -158,10 +179,18 @@ class PairTerm(Term):
             gradients += by_group(in_tie, self.tie)
         return gradients
 
+    def _fill_in_pieces(self, theta: Array, gradient: Array, values: Array) -> float:
+        tie = NO_TIE if self.tie is None else self.tie
+        value = 0.0
+        for start, stop in pieces(range(len(self.pairs) + 1), self.row_seconds):
+            pairs = self.pairs.between(start, stop)
+            value += self.fill(pairs, tie, theta, gradient, values[start:stop])
+        return value
+
     def _derivatives_in_pieces(self, theta: Array) -> Iterator[tuple[Pairs, Derivatives]]:
         tie = 0.0 if self.tie is None else float(np.exp(min(theta[self.tie], MOST_LOG_TIE)))
-        for start in range(0, max(len(self.pairs), 1), _ROWS_AT_ONCE):
-            pairs = self.pairs.take(slice(start, start + _ROWS_AT_ONCE))
+        for start, stop in pieces(range(len(self.pairs) + 1), PIECE_SECONDS / _ROWS_AT_ONCE):
+            pairs = self.pairs.between(start, stop)
             gaps = theta[pairs.a] - theta[pairs.b]
             if len(self.effects):
                 gaps += pairs.design @ theta[self.effects]

@@ -24,12 +24,11 @@ class ProbitPairs(PairTerm):
     """The gap plus standard normal noise decides, and is a tie if within the tie parameter of 0."""
 
     @property
-    def seconds(self) -> float:
-        return 4e-6 + len(self.pairs) * 4e-8
+    def row_seconds(self) -> float:
+        return 6e-8
 
-    def fill(self, theta: Array, gradient: Array, values: Array) -> float:
-        tie = NO_TIE if self.tie is None else self.tie
-        return _probit_pairs(*self.pairs.columns, self.effects, tie, theta, gradient, values)
+    def fill(self, pairs: Pairs, tie: int, theta: Array, gradient: Array, values: Array) -> float:
+        return _probit_pairs(*pairs.columns, self.effects, tie, theta, gradient, values)
 
     def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
         unweighted = _derivatives(pairs.wins, pairs.losses, pairs.ties, gaps, tie)

@@ -9,6 +9,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data.ragged import offsets_of
 from preflearn.inference.objective import differenced
+from preflearn.models.scores.likelihoods.pieces import pieces
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -24,6 +25,9 @@ class Term(ABC):
     of ties. Each row has *entries*, one for each of its items, and an entry is the position of a
     score in `theta`. A predictor gives rows scores of their own by `reindexed`, so a likelihood
     need know nothing of covariates, periods or people.
+
+    A long evaluation is made in `pieces`. Once time is out it ends after the first of them, so its
+    result must not be kept. Making a term is never cut short.
     """
 
     @property
@@ -99,7 +103,10 @@ class Term(ABC):
 
     def values(self, thetas: Array) -> Array:
         """`value` at each row of `thetas`, which some terms find faster together."""
-        return np.array([self.value(theta) for theta in thetas])
+        values = np.full(len(thetas), -np.inf)
+        for start, stop in pieces(range(len(thetas) + 1), self.seconds):
+            values[start:stop] = [self.value(theta) for theta in thetas[start:stop]]
+        return values
 
     def gradient(self, theta: Array) -> Array:
         gradient = np.zeros(len(theta))
