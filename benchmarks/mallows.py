@@ -50,7 +50,7 @@ def bayes_mallows():
 def smallest_ess(alpha, ranks):
     """Over alpha and every rank whose sd is above 0.1."""
     _, sd, _, ess = diagnose(ranks)
-    return min(diagnose(alpha[..., None])[3, 0], ess[sd > 0.1].min(initial=np.inf))
+    return min(diagnose(alpha[..., None]).ess[0], ess[sd > 0.1].min(initial=np.inf))
 
 
 def our_rate(data, **settings):

@@ -25,6 +25,10 @@ INTERRUPTED = "Sampling was interrupted"
 _current: ContextVar["Deadline | None"] = ContextVar("deadline", default=None)
 
 
+class OutOfTime(Exception):
+    """Raised by work that has nothing to give if it ends early, to whoever set the deadline."""
+
+
 def working_time() -> float:
     """A clock that stands still while kernels are compiled or loaded."""
     return time.perf_counter() - compile_seconds()

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from itertools import islice
-from typing import Any
+from typing import Any, SupportsFloat, SupportsIndex
 
 
 class DataError(ValueError):
@@ -14,7 +14,9 @@ class RowError(DataError):
     """A fault in particular rows, numbered from 1. A reader renumbers them to match its file."""
 
     def __init__(self, rows: Iterable[int], cause: str, column: object = None) -> None:
-        self.rows, self.cause, self.column = [int(row) for row in rows], cause, column
+        self.rows = [int(row) for row in rows]
+        self.cause = cause
+        self.column = column
         *others, last = self.rows
         if not others:
             where = f"Row {last}"
@@ -73,7 +75,7 @@ def check_choice(option: str, value: object, choices: Collection[Any]) -> None:
 
 def check_whole(option: str, value: Any, least: int = 1, most: int | None = None) -> None:
     """Refuse anything but a whole number in range."""
-    whole = hasattr(value, "__index__") and not isinstance(value, bool)
+    whole = isinstance(value, SupportsIndex) and not isinstance(value, bool)
     if not whole or value < least or (most is not None and value > most):
         bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
         raise ValueError(f"{option} must be a whole number {bounds}, not {quoted(value)}.")
@@ -81,7 +83,7 @@ def check_whole(option: str, value: Any, least: int = 1, most: int | None = None
 
 def check_positive(option: str, value: Any, *, or_zero: bool = False) -> None:
     """Refuse anything but a finite number above zero."""
-    number = hasattr(value, "__float__") and not isinstance(value, bool)
+    number = isinstance(value, SupportsFloat) and not isinstance(value, bool)
     if not number or not (0 < value < float("inf") or (or_zero and value == 0)):
         kind = "zero or a positive number" if or_zero else "a positive number"
         raise ValueError(f"{option} must be {kind}, not {quoted(value)}.")

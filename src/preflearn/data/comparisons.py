@@ -76,7 +76,8 @@ class Comparisons(Preferences):
 
     @classmethod
     def described(cls, parts: Sequence[Self]) -> str:
-        (items, people), total = cls._extent(parts), sum(int(part.counts.sum()) for part in parts)
+        (items, people) = cls._extent(parts)
+        total = sum(int(part.counts.sum()) for part in parts)
         text = f"{counted(total, 'comparison')} of {items:,} items"
         unnamed = any(part.anonymous for part in parts)
         return text if unnamed else f"{text} by {counted(people, 'assessor')}"

@@ -81,7 +81,8 @@ class Dataset:
 
     def extended(self, more: "Data") -> "Dataset":
         """These data and a later batch, which must be of a kind that they already have."""
-        joined, kinds = Dataset([self, *_as_list(more)]), {type(part) for part in self.parts}
+        joined = Dataset([self, *_as_list(more)])
+        kinds = {type(part) for part in self.parts}
         if len(joined.parts) == len(self.parts):
             raise DataError("There are no new data: the list is empty.")
         for part in joined.parts:
@@ -110,7 +111,7 @@ class Dataset:
     def describe(self) -> str:
         """A phrase for each kind of data, however many batches it came in."""
         return "; ".join(
-            kind.described(parts) + f", in {len(parts):,} batches" * (len(parts) > 1)
+            kind.described(parts) + (f", in {len(parts):,} batches" if len(parts) > 1 else "")
             for kind, parts in self.by_kind().items()
         )
 
@@ -133,7 +134,8 @@ class Dataset:
             return self.parts[0].assessors, [np.arange(len(self.parts[0].assessors))]
         named = [part.assessors for part in self.parts if not part.anonymous]
         names = union(named) if named else pd.Index([])
-        codes, total = [], len(names)
+        codes = []
+        total = len(names)
         for part in self.parts:
             if part.anonymous:
                 codes.append(np.arange(total, total + len(part.assessors)))

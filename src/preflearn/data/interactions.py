@@ -16,6 +16,11 @@ from preflearn.data.rankings import Rankings, Unranked
 from preflearn.errors import DataError, counted
 
 
+def _is_sparse(table: object) -> bool:
+    """Whether it is a SciPy sparse matrix, without the wait for importing SciPy."""
+    return hasattr(table, "tocoo")
+
+
 class Interactions(Preferences):
     """What ratings and clicks share. `item_codes` has each row's item."""
 
@@ -24,9 +29,9 @@ class Interactions(Preferences):
     def _read(self, table: Any, items: Iterable[Any] | None, value: str) -> pd.Series | None:
         """Set the labels from a long table or a sparse matrix, and return the value column."""
         kind = type(self).__name__
-        if hasattr(table, "tocoo"):
+        if _is_sparse(table):
             return self._read_sparse(table.tocoo(), items).rename(value)
-        required = ["assessor", "item"] + [value] * (value == "rating")
+        required = ["assessor", "item", value] if value == "rating" else ["assessor", "item"]
         frame = tables.long_table(table, kind, required)
         (self.item_codes,), labels = encode([frame["item"]], items)
         self._set_items(labels)
@@ -95,7 +100,7 @@ class Ratings(Interactions):
 
     @classmethod
     def described(cls, parts: Sequence[Self]) -> str:
-        return f"{sum(map(len, parts)):,} r{super().described(parts)[1:]}"
+        return f"{sum(map(len, parts)):,} {super().described(parts).lower()}"
 
     def to_matrix(self) -> Any:
         """A SciPy CSR array of assessors by items."""
@@ -149,7 +154,7 @@ class Clicks(Interactions):
     def __init__(self, table: Any, items: Iterable[Any] | None = None) -> None:
         counts = self._read(table, items, "count")
         self.counts = np.broadcast_to(1.0, len(self)) if counts is None else tables.amounts(counts)
-        self.open_ended = items is None and not hasattr(table, "tocoo")
+        self.open_ended = items is None and not _is_sparse(table)
 
     def widened(self, items: pd.Index) -> Self:
         codes = positions(items, self.items).astype(np.int32)[self.item_codes]
@@ -157,7 +162,8 @@ class Clicks(Interactions):
 
     @classmethod
     def described(cls, parts: Sequence[Self]) -> str:
-        return f"{sum(part.counts.sum() for part in parts):,.0f} c{super().described(parts)[1:]}"
+        total = sum(part.counts.sum() for part in parts)
+        return f"{total:,.0f} {super().described(parts).lower()}"
 
     def to_matrix(self) -> Any:
         """A SciPy CSR array of assessors by items, with each cell's total count."""

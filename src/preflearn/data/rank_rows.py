@@ -13,7 +13,8 @@ from preflearn.data.tables import numbers
 from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, RowError, quoted
 
-_CELLS_AT_ONCE, _FEWEST_ROWS = 2**17, 128
+_RANKS_AT_ONCE = 2**17
+_FEWEST_ROWS = 128
 
 
 class RankRows(NamedTuple):
@@ -48,8 +49,9 @@ def _is_plain(dtype: Any) -> bool:
 
 def from_columns(columns: Sequence[Array], names: Sequence[Any]) -> RankRows:
     """Put each row's items in order, a slice of rows at a time. NaN is unranked."""
-    n_rows, n = len(columns[0]), len(columns)
-    step = max(_FEWEST_ROWS, _CELLS_AT_ONCE // n)
+    n_rows = len(columns[0])
+    n = len(columns)
+    step = max(_FEWEST_ROWS, _RANKS_AT_ONCE // n)
     starts = range(0, n_rows, step)
 
     def ordered(start: int) -> tuple[Array, Array, Array | None]:
@@ -57,8 +59,10 @@ def from_columns(columns: Sequence[Array], names: Sequence[Any]) -> RankRows:
         return _place_rows(ranks) or _sort_rows(ranks.T.astype(np.float64), start, names)
 
     # Of the room for every cell, only the part that is written takes up memory.
-    lengths, entries = np.empty(n_rows, dtype=np.int64), np.empty(n_rows * n, dtype=np.int32)
-    stated, size = {}, 0
+    lengths = np.empty(n_rows, dtype=np.int64)
+    entries = np.empty(n_rows * n, dtype=np.int32)
+    stated = {}
+    size = 0
     for start, (counts, order, values) in zip(starts, in_threads(ordered, starts), strict=True):
         lengths[start : start + step] = counts
         entries[size : size + len(order)] = order
@@ -84,19 +88,21 @@ def _place_rows(ranks: Array) -> tuple[Array, Array, None] | None:
         lengths -= np.isnan(ranks).sum(axis=0, dtype=np.int32)
         # Unranked items land in a spare place after the last.
         ranks = np.fmin(ranks, n + 1, dtype=np.float64)
-    cells = ranks.astype(np.intp)
-    if ranks.dtype.kind == "f" and (cells != ranks).any():
+    slots = ranks.astype(np.intp)
+    if ranks.dtype.kind == "f" and (slots != ranks).any():
         return None
-    width = n + bool(lengths.min() < n)
+    width = n + 1 if lengths.min() < n else n
     placed = np.full(n_rows * width, -1, dtype=np.int32)
-    cells += np.arange(-1, len(placed) - 1, width)
-    placed[cells] = np.arange(n, dtype=np.int32)[:, None]
+    # Rank r of a row goes to that row's slot r - 1. A tie or a skipped rank leaves a slot at -1.
+    slots += np.arange(-1, len(placed) - 1, width)
+    placed[slots] = np.arange(n, dtype=np.int32)[:, None]
     if width > n:
         placed = placed.take(spans(np.arange(0, len(placed), width), lengths), mode="clip")
     return (lengths, placed, None) if placed.min(initial=0) >= 0 else None
 
 
 def _sort_rows(ranks: Array, first_row: int, items: Sequence[Any]) -> tuple[Array, Array, Array]:
+    """Rows by items, with any ties. Returns each row's length, and its items and ranks in order."""
     n = ranks.shape[1]
     outside = (ranks < 1) | (ranks > n)
     if outside.any():
@@ -114,15 +120,18 @@ def _sort_rows(ranks: Array, first_row: int, items: Sequence[Any]) -> tuple[Arra
     keys.sort(axis=1)
     lengths = n - empty.sum(axis=1)
     keys = keys[np.arange(n) < lengths[:, None]] if empty.any() else keys.ravel()
-    order, twice = keys & (2**shift - 1), keys >> shift
+    order = keys & (2**shift - 1)
+    twice = keys >> shift
     if fraction.any() or (twice & 1).any():
         offsets = offsets_of(lengths)
         rows = rows_of(offsets)
         start, size = runs(rows, twice)
+        # Whether a block's rank is the average of the places that it fills.
         average = twice == 2 * (start - offsets[rows]) + size + 1
         wrong = fraction[rows, order] | ((twice & 1).astype(bool) & ~average)
         if wrong.any():
-            row, item = rows[np.argmax(wrong)], order[np.argmax(wrong)]
+            row = rows[np.argmax(wrong)]
+            item = order[np.argmax(wrong)]
             cause = f"the rank {ranks[row, item]:g} is not a whole number, nor a tie's average."
             raise RowError([first_row + row + 1], cause, items[item])
         twice = np.where(average, twice - size + 1, twice)
@@ -139,7 +148,8 @@ def from_orderings(
     for number, ordering in enumerate(orderings, 1):
         if isinstance(ordering, str | Set) or not isinstance(ordering, Iterable):
             raise RowError([number], f"{quoted(ordering)} is not a list of items, best first.")
-        before, rank = len(labels), 1
+        before = len(labels)
+        rank = 1
         for place in ordering:
             if isinstance(place, list):
                 raise RowError([number], f"write the tie {place} as a set, not as a list.")

@@ -1,6 +1,6 @@
 """Rankings: complete or partial, with ties and counts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -63,7 +63,9 @@ class Rankings(Preferences):
         frame = tables.as_frame(ranks) if tables.is_table(ranks) else _array_frame(ranks)
         if isinstance(counts, str):
             frame = tables.long_table(frame, "Rankings", [counts])
-            frame, counts = frame.drop(columns=counts), frame[counts]
+            name = counts
+            counts = frame[name]
+            frame = frame.drop(columns=name)
         if "assessor" in frame.columns:
             frame = frame.set_index("assessor")
         if not frame.size:
@@ -93,12 +95,20 @@ class Rankings(Preferences):
         list need mention.
         """
         if isinstance(lists, Mapping):
-            lists, assessors = list(lists.values()), list(lists)
+            assessors = list(lists)
+            lists = list(lists.values())
         elif tables.is_table(lists):
             lists = tables.as_frame(lists).itertuples(index=False)
         rows, index = rank_rows.from_orderings(lists, items)
-        beside = {"counts": counts, "assessors": assessors, "time": time, "covariates": covariates}
-        data = cls.from_rows(rows, index, unranked, **beside)
+        data = cls.from_rows(
+            rows,
+            index,
+            unranked,
+            counts=counts,
+            assessors=assessors,
+            time=time,
+            covariates=covariates,
+        )
         data.open_ended = items is None and unranked == "below"
         return data
 
@@ -115,7 +125,8 @@ class Rankings(Preferences):
         covariates: Any = None,
     ) -> Self:
         """Rankings from item codes that are already sorted within each row."""
-        data, n_rows = cls.assemble(), len(rows.offsets) - 1
+        data = cls.assemble()
+        n_rows = len(rows.offsets) - 1
         data._set_items(items)
         names = None if assessors is None else tables.beside(assessors, "assessor", n_rows)
         data._set_assessors(names, n_rows)
@@ -141,7 +152,8 @@ class Rankings(Preferences):
     def described(cls, parts: Sequence[Self]) -> str:
         shape = {None: "complete", "below": "top-k", "unseen": "subsets", "gaps": "with gaps"}
         kinds = [*dict.fromkeys(shape[part.unranked] for part in parts)]
-        kinds += ["ties"] * any(part.has_ties for part in parts)
+        if any(part.has_ties for part in parts):
+            kinds.append("ties")
         return f"{super().described(parts)} ({', '.join(kinds)})"
 
     def take(self, rows: Any) -> Self:
@@ -172,7 +184,8 @@ class Rankings(Preferences):
         """Top-k lists as complete rankings, in which the unranked items are tied last."""
         if self.unranked != "below":
             return self
-        n, given = self.n_items, self.lengths > 0
+        n = self.n_items
+        given = self.lengths > 0
         check_memory("Completing the top-k lists", 24 * len(self) * n)
         places = np.repeat(self.lengths.astype(np.int32), n).reshape(-1, n)
         places[rows_of(self.offsets), self.entries] = self.places
@@ -233,7 +246,8 @@ class Rankings(Preferences):
         if unranked is not None:
             check_choice("unranked", unranked, _MEANINGS)
         self.offsets, self.entries, given = rows
-        lengths, n = self.lengths, self.n_items
+        lengths = self.lengths
+        n = self.n_items
         if not lengths.any():
             raise DataError("There are no rankings: every cell is empty.")
         if not lengths.all():
@@ -244,7 +258,8 @@ class Rankings(Preferences):
         if given is None or (given - 1 == places).all():
             if unranked is None and partial.any():
                 self._only_meaning(partial, np.zeros_like(partial))
-            self.places, self.has_ties = places, False
+            self.places = places
+            self.has_ties = False
             self.unranked = unranked if partial.any() else None
             return
         row = rows_of(self.offsets)
@@ -312,7 +327,7 @@ def _array_frame(ranks: Any) -> pd.DataFrame:
     if isinstance(ranks, list | tuple):
         if ranks and all(isinstance(row, Mapping) for row in ranks):
             return pd.DataFrame(ranks)
-        widths = [len(row) if hasattr(row, "__len__") else -1 for row in ranks]
+        widths = [len(row) if isinstance(row, Sized) else -1 for row in ranks]
         if len(set(widths)) > 1:
             raise DataError(
                 f"Row {np.argmax(np.array(widths) != widths[0]) + 1} has another length than "

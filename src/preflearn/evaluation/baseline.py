@@ -1,9 +1,9 @@
 """Predictions from plain counts, which a model has to beat to be worth its while."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
@@ -25,8 +25,10 @@ class Baseline:
     """Treats everyone alike, and has the methods of a fit that the measures call."""
 
     def __init__(self, part: Preferences) -> None:
-        self.part, self.data = part, Dataset(part)
-        self.items, self.assessors = part.items, part.assessors
+        self.part = part
+        self.data = Dataset(part)
+        self.items = part.items
+        self.assessors = part.assessors
 
     @classmethod
     def fit(cls, part: Preferences) -> "Baseline":
@@ -49,7 +51,7 @@ class Baseline:
         probabilities: Array = 1 / (1 + np.exp(self.merits[b] - self.merits[a]))
         return probabilities
 
-    def predicted_ratings(self, _: Any, items: Any) -> Array:
+    def predicted_ratings(self, _: pd.Index, items: pd.Index) -> Array:
         if not isinstance(self.part, Ratings):
             raise NotImplementedError
         means: Array = popularity(self.part.to_matrix(), implicit=False)[locate(self.items, items)]

@@ -18,7 +18,8 @@ _SLOW_NOTE = (
     '(in Python, models=[Mallows("ulam"), Mallows()]).'
 )
 # Past these sizes a latent ranking for each assessor takes minutes in every fold.
-_MOST_MALLOWS_ITEMS, _MOST_LATENT_CELLS = 100, 100_000
+_MOST_MALLOWS_ITEMS = 100
+_MOST_LATENT_RANKS = 100_000
 # Each evaluation of the Mallows-Bradley-Terry likelihood sums over all subsets of the items.
 _MOST_EXACT_ITEMS = 12
 
@@ -42,11 +43,13 @@ def named_models(models: Any) -> dict[str, Any]:
 def suitable_models(part: Preferences, by: str) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The models that suit the data and the hold-out, and notes on any that are left out."""
     models: dict[str, Any] = {}
-    interactions, cells = isinstance(part, Clicks | Ratings), part.n_assessors * part.n_items
+    interactions = isinstance(part, Clicks | Ratings)
     complete = isinstance(part, Rankings) and part.unranked is None and not part.has_ties
     tabulated = complete and by != "next"
     most_items = _MOST_MALLOWS_ITEMS // 2 if interactions else _MOST_MALLOWS_ITEMS
-    small = part.n_items <= most_items and (tabulated or cells <= _MOST_LATENT_CELLS)
+    small = part.n_items <= most_items and (
+        tabulated or part.n_assessors * part.n_items <= _MOST_LATENT_RANKS
+    )
     if interactions or by == "next":
         models["Matrix factorization"] = preflearn.MatrixFactorization()
     if isinstance(part, Rankings):
@@ -62,6 +65,8 @@ def suitable_models(part: Preferences, by: str) -> tuple[dict[str, Any], tuple[s
         return models, (f"Mallows was left out: it is slow at this size. {advice}",)
     if isinstance(part, Comparisons) and not part.anonymous and by != "assessors":
         models["Hierarchical Bradley-Terry"] = preflearn.HierarchicalBradleyTerry()
-    distances = _DISTANCES[:1] if interactions else _DISTANCES + _SLOW_DISTANCES * tabulated
+    distances = _DISTANCES[:1] if interactions else _DISTANCES
+    if tabulated:
+        distances += _SLOW_DISTANCES
     models |= {f"Mallows ({name})": preflearn.Mallows(name) for name in distances}
     return models, () if interactions or tabulated else (_SLOW_NOTE,)

@@ -8,7 +8,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Data, Dataset
-from preflearn.deadline import Deadline
+from preflearn.deadline import Deadline, OutOfTime
 from preflearn.errors import NotConverged, check_whole
 from preflearn.evaluation.budget import Budget
 from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
@@ -168,7 +168,10 @@ class _Counts:
             unstarted = fit.n_clusters > 1 and all(chain.state is None for chain in run.chains)
             if unstarted or deadline.overrun:
                 return unscored
-            scored = Candidate(fit, fit.within_distance(), *_pointwise_scores(fit))
+            try:
+                scored = Candidate(fit, fit.within_distance(), *_pointwise_scores(fit))
+            except OutOfTime:
+                return unscored
             # After an overrun, the scoring may have been cut short.
             return unscored if deadline.overrun else scored
 

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 from preflearn.data import Clicks, Data, Preferences, Rankings
-from preflearn.deadline import Deadline
+from preflearn.deadline import Deadline, OutOfTime
 from preflearn.errors import NotConverged, check_choice
 from preflearn.evaluation.baseline import Baseline
 from preflearn.evaluation.budget import Budget
@@ -112,6 +112,8 @@ class _Test(NamedTuple):
             with deadline.applied():
                 fit, converged = _fit(model, split.train, given)
                 scores = score(fit, split.test, self.k, next_items=self.next_items)
+        except OutOfTime:
+            return OUT_OF_TIME
         except (ValueError, NotImplementedError) as error:
             return Trial(None, failure=str(error) or "It cannot use these data.")
         # After an overrun, predictions may have been cut short.

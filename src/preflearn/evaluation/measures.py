@@ -1,28 +1,44 @@
 """How well a fit predicts data that it has not seen."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from preflearn.arrays import Array
+from preflearn.arrays import Array, Sparse
 from preflearn.data import Clicks, Data, Preferences, Rankings, Ratings
 from preflearn.data.labels import locate, positions
-from preflearn.data.ragged import offsets_of
+from preflearn.data.ragged import counting
 from preflearn.errors import DataError, check_whole
+from preflearn.evaluation.abilities import (
+    Fitted,
+    HasConsensus,
+    PredictsPairs,
+    PredictsRankings,
+    PredictsRatings,
+    Recommends,
+)
 from preflearn.evaluation.baseline import Baseline
 from preflearn.evaluation.pairs import pairs_of, row_of_each
 from preflearn.evaluation.splits import single_part
+from preflearn.models.factorization.fit import Factorization
 from preflearn.models.factorization.tuning import hits_in, ndcg
+from preflearn.results import Fit
 from preflearn.results.individuals import placed_items
+from preflearn.results.people import has_individuals
 
 # In order of preference for ranking models. Higher is better, except for RMSE.
 MEASURES = (
-    *("log_likelihood", "rmse", "pair_log_likelihood", "pair_accuracy"),
-    *("ndcg", "hits", "precision", "recall"),
+    "log_likelihood",
+    "rmse",
+    "pair_log_likelihood",
+    "pair_accuracy",
+    "ndcg",
+    "hits",
+    "precision",
+    "recall",
 )
 BINS = 10
 # A probability from a finite number of draws can be 0, and one such miss would outweigh all else.
@@ -42,12 +58,14 @@ class Scores:
     rows: dict[str, Array] = field(default_factory=dict)
     bins: Array = field(default_factory=lambda: np.zeros((3, BINS)))
 
-    def add(self, name: str, rows: Array, values: Array, counts: Any = 1.0) -> None:
+    def add(self, name: str, rows: Array, values: Array, counts: Array | float = 1.0) -> None:
         counts = np.broadcast_to(counts, len(rows))
         sums = [np.bincount(rows, each, self.n_rows) for each in (values * counts, counts)]
         self.rows[name] = np.array(sums, dtype=np.float64)
 
-    def add_predictions(self, probabilities: Array, outcomes: Array, counts: Any = 1.0) -> None:
+    def add_predictions(
+        self, probabilities: Array, outcomes: Array, counts: Array | float = 1.0
+    ) -> None:
         which = np.minimum((probabilities * BINS).astype(np.int64), BINS - 1)
         for total, values in zip(
             self.bins, (np.ones(len(which)), probabilities, outcomes), strict=True
@@ -72,7 +90,7 @@ def list_length(n_items: int, k: int | None) -> int:
     return min(k, n_items)
 
 
-def evaluate(fit: Any, test: Data, k: int | None = None) -> pd.Series:
+def evaluate(fit: Fitted, test: Data, k: int | None = None) -> pd.Series:
     """Each measure that the fit and the kind of `test` allow, by name.
 
     Args:
@@ -94,127 +112,163 @@ def evaluate(fit: Any, test: Data, k: int | None = None) -> pd.Series:
     return pd.Series(values, name="value").rename_axis("measure")
 
 
-def score(fit: Any, test: Preferences, k: int, *, next_items: bool = False) -> Scores:
+class _Positions(NamedTuple):
+    """Where a test's items and assessors are among the fit's. A new person is at -1."""
+
+    items: Array
+    assessors: Array
+
+
+def score(fit: Fitted, test: Preferences, k: int, *, next_items: bool = False) -> Scores:
     """`next_items` says that the clicks are each assessor's best `k` of the rest."""
     scores = Scores(len(test))
-    items = (
-        locate(fit.items, test.items) if test.items is not fit.items else np.arange(test.n_items)
-    )
-    new = test.anonymous or isinstance(test, Rankings) or all(p.anonymous for p in fit.data.parts)
-    people = (
-        np.full(len(test.assessors), -1) if new else positions(fit.data.assessors, test.assessors)
-    )
-    steps: list[Callable[[], None]] = []
-    if isinstance(test, Clicks):
-        steps.append(lambda: _score_lists(scores, fit, test, items, people, k, next_items))
-    else:
-        steps.append(lambda: _score_pairs(scores, fit, test, items, people))
-    if isinstance(test, Rankings) and hasattr(fit, "log_predictive"):
-        steps.append(lambda: _score_rankings(scores, fit, test))
-    if isinstance(test, Ratings) and hasattr(fit, "predicted_ratings"):
-        steps.append(lambda: _score_ratings(scores, fit, test, people))
-    for step in steps:
-        with suppress(NotImplementedError):
-            step()
+    known = _positions(fit, test)
+    # A result may have an ability that fails for these rows, such as positions with gaps.
+    with suppress(NotImplementedError):
+        if isinstance(test, Clicks):
+            _score_lists(scores, fit, test, known, k, next_items)
+        else:
+            _score_pairs(scores, fit, test, known)
+    with suppress(NotImplementedError):
+        if isinstance(test, Rankings) and isinstance(fit, PredictsRankings):
+            _score_rankings(scores, fit, test)
+        if isinstance(test, Ratings) and isinstance(fit, PredictsRatings):
+            _score_ratings(scores, fit, test, known)
     return scores
 
 
-def _score_rankings(scores: Scores, fit: Any, test: Rankings) -> None:
+def _positions(fit: Fitted, test: Preferences) -> _Positions:
+    items = np.arange(test.n_items) if test.items is fit.items else locate(fit.items, test.items)
+    unnamed = test.anonymous or all(part.anonymous for part in fit.data.parts)
+    if unnamed or isinstance(test, Rankings):
+        return _Positions(items, np.full(len(test.assessors), -1))
+    return _Positions(items, positions(fit.data.assessors, test.assessors))
+
+
+def _score_rankings(scores: Scores, fit: PredictsRankings, test: Rankings) -> None:
     rows = np.flatnonzero(test.lengths * test.counts)
     if len(rows):
         scores.add("log_likelihood", rows, fit.log_predictive(test.take(rows)), test.counts[rows])
 
 
-def _score_pairs(scores: Scores, fit: Any, test: Preferences, items: Array, people: Array) -> None:
-    rows, winners, losers, counts = pairs_of(test)
-    a, b, who = items[winners], items[losers], people[test.assessor_codes[rows]]
-    if not hasattr(fit, "pair_probabilities"):
+def _score_pairs(scores: Scores, fit: Fitted, test: Preferences, known: _Positions) -> None:
+    pairs = pairs_of(test)
+    winners = known.items[pairs.winners]
+    losers = known.items[pairs.losers]
+    if not isinstance(fit, PredictsPairs):
         merits = _common_merits(fit)
-        scores.add("pair_accuracy", rows, (1 + np.sign(merits[a] - merits[b])) / 2, counts)
+        scores.add(
+            "pair_accuracy", pairs.rows, _credit(merits[winners] - merits[losers]), pairs.counts
+        )
         return
-    p = fit.pair_probabilities(a, b, who if (who >= 0).any() else None) if len(a) else np.empty(0)
-    right = (1 + np.sign(np.round(p - 0.5, 9))) / 2
-    scores.add("pair_accuracy", rows, right, counts)
-    scores.add("pair_log_likelihood", rows, np.log(np.maximum(p, _LEAST_PROBABILITY)), counts)
-    scores.add_predictions(np.maximum(p, 1 - p), right, counts)
+    who = known.assessors[test.assessor_codes[pairs.rows]]
+    chances = np.empty(0)
+    if len(winners):
+        chances = fit.pair_probabilities(winners, losers, who if (who >= 0).any() else None)
+    right = _credit(np.round(chances - 0.5, 9))
+    log_chances = np.log(np.maximum(chances, _LEAST_PROBABILITY))
+    scores.add("pair_accuracy", pairs.rows, right, pairs.counts)
+    scores.add("pair_log_likelihood", pairs.rows, log_chances, pairs.counts)
+    scores.add_predictions(np.maximum(chances, 1 - chances), right, pairs.counts)
 
 
-def _score_ratings(scores: Scores, fit: Any, test: Ratings, people: Array) -> None:
-    predicted, known = np.empty(len(test)), people[test.assessor_codes] >= 0
-    for rows, source in ((known, fit), (~known, None)):
-        if rows.any():
-            who = test.assessors[test.assessor_codes[rows]]
-            arguments = [who, test.items[test.item_codes[rows]]]
-            if getattr(getattr(fit, "model", None), "context", ()) and test.covariates is not None:
-                arguments.append(test.covariates[rows])
-            source = _for_strangers(fit, who.unique()) if source is None else source
-            predicted[rows] = source.predicted_ratings(*arguments)
+def _credit(winners_lead: Array) -> Array:
+    """1 where the winner was favoured, 0 where the loser was, and a half for neither."""
+    return np.asarray((1 + np.sign(winners_lead)) / 2)
+
+
+def _score_ratings(scores: Scores, fit: PredictsRatings, test: Ratings, known: _Positions) -> None:
+    predicted = np.empty(len(test))
+    strangers = known.assessors[test.assessor_codes] < 0
+    for rows, are_strangers in ((~strangers, False), (strangers, True)):
+        if not rows.any():
+            continue
+        who = test.assessors[test.assessor_codes[rows]]
+        items = test.items[test.item_codes[rows]]
+        if not isinstance(fit, Factorization):
+            predicted[rows] = fit.predicted_ratings(who, items)
+            continue
+        source = fit.predict(assessors=who.unique()) if are_strangers else fit
+        context = None
+        if fit.model.context and test.covariates is not None:
+            context = test.covariates[rows]
+        predicted[rows] = source.predicted_ratings(who, items, context)
     scores.add("rmse", np.arange(len(test)), (predicted - test.values) ** 2)
 
 
-def _for_strangers(fit: Any, labels: pd.Index) -> Any:
-    return fit if isinstance(fit, Baseline) else fit.predict(assessors=labels)
-
-
 def _score_lists(
-    scores: Scores, fit: Any, test: Clicks, items: Array, people: Array, k: int, next_items: bool
+    scores: Scores, fit: Fitted, test: Clicks, known: _Positions, k: int, next_items: bool
 ) -> None:
     from scipy.sparse import csr_array, vstack
 
-    placed = placed_items(fit.data)
-    placed = vstack([placed, csr_array((1, len(fit.items)), dtype=bool)], format="csr")[people]
-    clicked = test.replace(items=fit.items, item_codes=items[test.item_codes]).to_matrix() > 0
+    # The last row, which -1 picks, is empty: a new person has placed nothing.
+    nothing = csr_array((1, len(fit.items)), dtype=bool)
+    placed = vstack([placed_items(fit.data), nothing], format="csr")[known.assessors]
+    clicks = test.replace(items=fit.items, item_codes=known.items[test.item_codes])
     # No list holds what she had clicked before, so a second click cannot count against one.
-    wanted = clicked > placed
+    wanted = (clicks.to_matrix() > 0) > placed
     tested = np.flatnonzero(np.diff(wanted.indptr))
-    wanted, known = wanted[tested], (people[tested] >= 0) & _is_personal(fit)
-    lists, probabilities = np.full((len(tested), k), -1), np.full((len(tested), k), np.nan)
-    if known.any():
-        labels = fit.data.assessors[people[tested[known]]]
-        table = fit.recommend(k, labels)
-        row = np.flatnonzero(known)[labels.get_indexer(table["assessor"])]
-        place = pd.Series(row).groupby(row).cumcount().to_numpy()
-        lists[row, place] = fit.items.get_indexer(table["item"])
-        probabilities[row, place] = table.get("probability", np.nan)
-    if not known.all():
-        lists[~known] = _common_lists(_common_merits(fit), placed[tested[~known]], k)
-    hits, sizes, rows = hits_in(lists, wanted), np.diff(wanted.indptr), row_of_each(test)[tested]
+    wanted = wanted[tested]
+    lists, probabilities = _lists(fit, known.assessors[tested], placed[tested], k)
+    hits = hits_in(lists, wanted)
     found = hits.sum(axis=1)
-    values = {"ndcg": ndcg(hits, sizes), "precision": found / k, "recall": found / sizes}
-    for name, each in (({} if next_items else values) | {"hits": found}).items():
-        scores.add(name, rows, each)
+    rows = row_of_each(test)[tested]
+    scores.add("hits", rows, found)
     if next_items:
         stated = ~np.isnan(probabilities)
         scores.add_predictions(probabilities[stated], hits[stated])
+        return
+    sizes = np.diff(wanted.indptr)
+    scores.add("ndcg", rows, ndcg(hits, sizes))
+    scores.add("precision", rows, found / k)
+    scores.add("recall", rows, found / sizes)
 
 
-def _is_personal(fit: Any) -> bool:
-    """A posterior that gives everyone the same preferences refuses to speak of individuals."""
-    try:
-        getattr(fit, "individuals", None)
-    except ValueError:
-        return False
-    return hasattr(fit, "recommend")
+def _lists(fit: Fitted, people: Array, placed: Sparse, k: int) -> tuple[Array, Array]:
+    """Each person's `k` items, with -1 for none, and any probabilities that the fit states."""
+    lists = np.full((len(people), k), -1)
+    probabilities = np.full((len(people), k), np.nan)
+    personal = np.zeros(len(people), dtype=bool)
+    if (people >= 0).any() and isinstance(fit, Recommends) and _knows_individuals(fit):
+        personal = people >= 0
+        labels = fit.data.assessors[people[personal]]
+        table = fit.recommend(k, labels)
+        row = np.flatnonzero(personal)[labels.get_indexer(table["assessor"])]
+        place = pd.Series(row).groupby(row).cumcount().to_numpy()
+        lists[row, place] = fit.items.get_indexer(table["item"])
+        probabilities[row, place] = table.get("probability", np.nan)
+    if not personal.all():
+        lists[~personal] = _common_lists(_common_merits(fit), placed[~personal], k)
+    return lists, probabilities
 
 
-def _common_merits(fit: Any) -> Array:
+def _knows_individuals(fit: Recommends) -> bool:
+    return not isinstance(fit, Fit) or has_individuals(fit)
+
+
+def _common_merits(fit: Fitted) -> Array:
     """How good each item is for someone of whom nothing is known."""
     if isinstance(fit, Baseline):
         return fit.merits
-    if not hasattr(fit, "consensus"):
+    if isinstance(fit, Factorization):
         return np.asarray(fit.popularity)
-    return -np.asarray(fit.consensus()["rank"].reindex(fit.items), dtype=np.float64)
+    if isinstance(fit, HasConsensus):
+        return -np.asarray(fit.consensus()["rank"].reindex(fit.items), dtype=np.float64)
+    raise NotImplementedError
 
 
-def _common_lists(merits: Array, placed: Any, k: int) -> Array:
+def _common_lists(merits: Array, placed: Sparse, k: int) -> Array:
     """Each row's best `k` items by one order, without those that it has placed."""
     order = np.argsort(-merits, kind="stable")
+    # A row's list lies within the first k items of the order, plus as many as it has placed.
     lengths = np.minimum(np.diff(placed.indptr) + k, len(order))
     row = np.repeat(np.arange(len(lengths)), lengths)
-    item = order[np.arange(len(row)) - offsets_of(lengths)[row]]
+    item = order[counting(lengths)]
     free = ~np.asarray(placed[row, item], dtype=bool) if len(row) else np.empty(0, dtype=bool)
-    row, item = row[free], item[free]
+    row = row[free]
+    item = item[free]
     place = np.arange(len(row)) - np.searchsorted(row, row)
+    listed = place < k
     lists = np.full((len(lengths), k), -1)
-    lists[row[place < k], place[place < k]] = item[place < k]
+    lists[row[listed], place[listed]] = item[listed]
     return lists

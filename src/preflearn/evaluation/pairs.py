@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Preferences, Rankings
-from preflearn.data.interactions import Interactions
-from preflearn.data.ragged import offsets_of, rows_of, spans
+from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
+from preflearn.data.ragged import counting, offsets_of, rows_of, spans
 
-_MOST_PAIRS, _FEWEST_A_ROW = 200_000, 20
+_MOST_PAIRS = 200_000
+_FEWEST_A_ROW = 20
 
 
 class Pairs(NamedTuple):
@@ -26,8 +26,8 @@ def pairs_of(part: Preferences) -> Pairs:
     if isinstance(part, Comparisons):
         rows = np.flatnonzero(~part.ties & (part.counts > 0))
         return Pairs(rows, part.winners[rows], part.losers[rows], part.counts[rows])
-    if isinstance(part, Interactions):
-        people, winners, losers = _ranked_pairs(part.to_rankings())  # type: ignore[attr-defined]
+    if isinstance(part, Clicks | Ratings):
+        people, winners, losers = _ranked_pairs(part.to_rankings())
         return Pairs(row_of_each(part)[people], winners, losers, np.ones(len(people)))
     assert isinstance(part, Rankings)
     rows, winners, losers = _ranked_pairs(part)
@@ -42,25 +42,40 @@ def row_of_each(part: Preferences) -> Array:
 
 
 def _ranked_pairs(part: Rankings) -> tuple[Array, Array, Array]:
-    """Number the pairs without listing them, pick numbers, and work out the items of those."""
-    row, n = rows_of(part.offsets), np.int64(part.n_items)
-    after = np.add(*part.blocks())
-    later = part.offsets[row + 1] - after
-    firsts = offsets_of(later + (n - part.lengths[row]) * (part.unranked == "below"))
-    starts, sizes = firsts[part.offsets[:-1]], np.diff(firsts[part.offsets])
-    taken = np.minimum(sizes, max(_FEWEST_A_ROW, _MOST_PAIRS // len(part)))
-    rows = np.repeat(np.arange(len(part)), taken)
-    drawn = starts[rows] + np.random.default_rng(0).integers(sizes[rows])
-    numbers = np.where((taken == sizes)[rows], spans(starts, taken), drawn)
-    entry = np.searchsorted(firsts, numbers, side="right") - 1
-    step = numbers - firsts[entry]
-    losers = part.entries[np.minimum(after[entry] + step, len(row) - 1)].astype(np.int64)
+    """Rows, winners and losers. Pairs are numbered without being listed, and numbers are picked."""
+    row_of_entry = rows_of(part.offsets)
+    block_starts, block_sizes = part.blocks()
+    next_block = block_starts + block_sizes
+    # Each entry wins a pair against every ranked item below it, and then every unranked one.
+    ranked_below = part.offsets[row_of_entry + 1] - next_block
+    unranked = part.n_items - part.lengths[row_of_entry] if part.unranked == "below" else 0
+    first_number = offsets_of(ranked_below + unranked)
+    rows, numbers = _picked(first_number[part.offsets])
+    winning_entry = np.searchsorted(first_number, numbers, side="right") - 1
+    step = numbers - first_number[winning_entry]
+    losing_entry = np.minimum(next_block[winning_entry] + step, len(part.entries) - 1)
+    losers = part.entries[losing_entry].astype(np.int64)
     if part.unranked == "below":
-        # The t-th unranked item is t plus the number of ranked items before it.
-        unranked_before = np.sort(row * n + part.entries) - (
-            np.arange(len(row)) - part.offsets[row]
-        )
-        t = step - later[entry]
-        passed = np.searchsorted(unranked_before, rows * n + t, side="right") - part.offsets[rows]
-        losers = np.where(t < 0, losers, t + passed)
-    return rows, part.entries[entry], losers
+        among_unranked = step - ranked_below[winning_entry]
+        losers = np.where(among_unranked < 0, losers, _unranked_item(part, rows, among_unranked))
+    return rows, part.entries[winning_entry], losers
+
+
+def _picked(offsets: Array) -> tuple[Array, Array]:
+    """All the numbers of each row or, where they are too many, a sample. Returns rows too."""
+    starts = offsets[:-1]
+    sizes = np.diff(offsets)
+    taken = np.minimum(sizes, max(_FEWEST_A_ROW, _MOST_PAIRS // len(sizes)))
+    rows = np.repeat(np.arange(len(sizes)), taken)
+    drawn = starts[rows] + np.random.default_rng(0).integers(sizes[rows])
+    return rows, np.where((taken == sizes)[rows], spans(starts, taken), drawn)
+
+
+def _unranked_item(part: Rankings, rows: Array, nth: Array) -> Array:
+    """A row's `nth` unranked item, which is `nth` plus the number of ranked items before it."""
+    n = np.int64(part.n_items)
+    # With a row's number times n added to its items, one search serves all rows.
+    ranked = np.sort(rows_of(part.offsets) * n + part.entries)
+    unranked_before = ranked - counting(part.lengths)
+    passed = np.searchsorted(unranked_before, rows * n + nth, side="right") - part.offsets[rows]
+    return np.asarray(nth + passed)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -60,7 +59,8 @@ def holdout(
     check_whole("folds", folds, least=2, most=MAX_FOLDS)
     if k is not None and by != "next":
         raise ValueError('k is the number of hidden next items, and has meaning only for "next".')
-    check_memory("These folds", 48 * folds * len(getattr(part, "entries", part)), "Use fewer.")
+    size = len(part.entries) if isinstance(part, Rankings) else len(part)
+    check_memory("These folds", 48 * folds * size, "Use fewer.")
     random = generator(new_stream(seed_or_random(seed)))
     if by == "next":
         assert isinstance(part, Rankings)
@@ -84,13 +84,15 @@ def single_part(data: Data) -> Preferences:
 def holdout_for(part: Preferences, by: str | None) -> str:
     """The hold-out asked for, if it suits the data, or else the usual one."""
     if isinstance(part, Rankings):
-        suitable = ["assessors"] + ["next"] * (part.unranked in (None, "below"))
+        from_the_top = part.unranked in (None, "below")
+        suitable = ["assessors", "next"] if from_the_top else ["assessors"]
     elif isinstance(part, Comparisons):
         # The pairs of one ranking give each other away.
         suitable = ["assessors"] if part.derived else ["pairs", "assessors"]
     else:
         suitable = ["cells"]
-    suitable += ["latest"] * (part.time is not None)
+    if part.time is not None:
+        suitable.append("latest")
     if by is None:
         return suitable[0]
     check_choice("holdout", by, HOLDOUTS)
@@ -170,7 +172,8 @@ def _next_items(part: Rankings, folds: int, k: int, random: np.random.Generator)
     """Cut some lists short. A long one keeps half of the items, so that there is a choice left."""
     part = part.one_row_each().replace(anonymous=False)
     check_memory("These folds", 16 * folds * len(part.entries), "Use fewer.")
-    starts, lengths = part.offsets[:-1], part.lengths
+    starts = part.offsets[:-1]
+    lengths = part.lengths
     kept = np.minimum(lengths - k, part.n_items // 2)
     alone = np.bincount(part.assessor_codes)[part.assessor_codes] == 1
     rows = np.flatnonzero((kept > 0) & (kept + k < part.n_items) & alone)
@@ -183,8 +186,12 @@ def _next_items(part: Rankings, folds: int, k: int, random: np.random.Generator)
         left = lengths.copy()
         left[tested] = kept[tested]
         known = spans(starts, left)
-        changes: dict[str, Any] = {"entries": part.entries[known], "places": part.places[known]}
-        train = part.replace(offsets=offsets_of(left), unranked="below", **changes)
+        train = part.replace(
+            offsets=offsets_of(left),
+            entries=part.entries[known],
+            places=part.places[known],
+            unranked="below",
+        )
         test = Clicks.assemble(
             items=part.items,
             assessors=part.assessors,

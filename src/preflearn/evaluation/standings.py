@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences
 from preflearn.display.overview import Overview, Presentable, Table
 from preflearn.display.respondents import Respondents
@@ -15,6 +14,7 @@ from preflearn.evaluation.baseline import RULES
 from preflearn.evaluation.candidates import BASELINE
 from preflearn.evaluation.measures import BINS, MEASURES, Scores, calibration_error, mean_of
 from preflearn.evaluation.splits import Split
+from preflearn.evaluation.uncertainty import independent_units, paired_standing
 
 _HIDDEN = {
     "assessors": "whole assessors",
@@ -33,8 +33,6 @@ _WORDS = {
     "precision": "precision at {k}",
     "recall": "recall at {k}",
 }
-_FEWEST_PEOPLE = 5
-_DRAWS = 20_000
 
 
 class Trial(NamedTuple):
@@ -76,8 +74,12 @@ class Standings(Presentable):
         seed: int,
         notes: tuple[str, ...],
     ) -> None:
-        self.holdout, self.models, self.k, self.seed = by, models, k, seed
-        self.subject, self.folds = part.describe(), len(splits)
+        self.holdout = by
+        self.models = models
+        self.k = k
+        self.seed = seed
+        self.subject = part.describe()
+        self.folds = len(splits)
         self._respondents = Respondents(Dataset(part))
         records = {
             name: _pooled([trial.scores for trial in each if trial.scores is not None])
@@ -89,7 +91,7 @@ class Standings(Presentable):
         }
         self.measure = _chosen_measure(records, failures, measure)
         ranked = {n: r.rows[self.measure] for n, r in records.items() if self.measure in r.rows}
-        standing = _paired(self.measure, ranked, *_units(part, by, splits))
+        standing = paired_standing(self.measure, ranked, *independent_units(part, by, splits))
         others = {
             name: {
                 m: mean_of(m, record.rows[m])
@@ -115,7 +117,8 @@ class Standings(Presentable):
 
     def overview(self) -> Overview:
         main = ["rank", self.measure, "difference", "se", "probability_best"]
-        main += ["status"] * bool((self.table["status"] != "ok").any())
+        if (self.table["status"] != "ok").any():
+            main.append("status")
         rest = self.table.drop(columns=[*main, "status"], errors="ignore").dropna(how="all")
         tables = [
             Table("models", self.table, shown=False),
@@ -125,9 +128,16 @@ class Standings(Presentable):
         ]
         hidden = _HIDDEN[self.holdout].format(k=self.k)
         title = f"Models ranked by {self._words}, with {hidden} held out"
-        title += f" in {self.folds} folds" * (self.folds > 1)
-        names = ("best", "best_converged", "measure", "holdout", "folds", "seed")
-        facts = {name: getattr(self, name) for name in names}
+        if self.folds > 1:
+            title += f" in {self.folds} folds"
+        facts = {
+            "best": self.best,
+            "best_converged": self.best_converged,
+            "measure": self.measure,
+            "holdout": self.holdout,
+            "folds": self.folds,
+            "seed": self.seed,
+        }
         return Overview(title, self.subject, tuple(tables), self.verdict, self.notes, facts)
 
     @property
@@ -141,7 +151,8 @@ class Standings(Presentable):
         best = ranked.index[0]
         if len(ranked) < 2 or ranked["se"].isna().any():
             return f"{best} is first, but there is too little to say how surely."
-        chance, others = ranked["probability_best"].iloc[0], ranked.iloc[1:]
+        chance = ranked["probability_best"].iloc[0]
+        others = ranked.iloc[1:]
         close = others.index[others["difference"].abs() <= 2 * others["se"]]
         first = "The naive baseline" if self.best == BASELINE else best
         if BASELINE in close or (self.best == BASELINE and len(close)):
@@ -155,7 +166,8 @@ class Standings(Presentable):
                 f"{rivals} within two standard errors of it."
             )
         text = f"{first} predicts best, with probability {percent(chance)}."
-        gap, error = abs(others["difference"].iloc[0]), others["se"].iloc[0]
+        gap = abs(others["difference"].iloc[0])
+        error = others["se"].iloc[0]
         return f"{text} It leads {others.index[0]} by {gap:.3g} ± {error:.2g}."
 
     def _caution(self) -> str:
@@ -219,58 +231,6 @@ def _chosen_measure(records: dict[str, Scores], failures: dict[str, str], asked:
         offered = [name for name, count in having.items() if count]
         raise ValueError(f"No model has the measure {asked!r} here. They have {listed(offered)}.")
     return asked or max(MEASURES, key=having.__getitem__)
-
-
-def _units(part: Preferences, by: str, splits: list[Split]) -> tuple[Array, Array]:
-    """The independent unit that each tested row belongs to, and how many alike each stands for.
-
-    One person's answers go together. With hardly any people, the question is about those people,
-    and each answer is a unit.
-    """
-    people = np.concatenate([split.people for split in splits]).astype(np.int64)
-    counts = np.concatenate([split.test.counts for split in splits])
-    apart = np.zeros(len(people), dtype=bool)
-    if by == "pairs" and len(np.unique(people)) < _FEWEST_PEOPLE:
-        apart[:] = True
-    elif part.counts_people and by != "next":
-        apart = np.bincount(part.assessor_codes)[people] == 1
-    units = np.unique(np.where(apart, -1 - np.arange(len(people)), people), return_inverse=True)[1]
-    copies = np.ones(units.max() + 1)
-    copies[units[apart]] = counts[apart]
-    return units, copies
-
-
-def _paired(measure: str, rows: dict[str, Array], units: Array, copies: Array) -> pd.DataFrame:
-    """Rank the models, with errors from how each unit moves all of their means together."""
-    sign = -1 if measure == "rmse" else 1
-    means = pd.Series({name: mean_of(measure, each) for name, each in rows.items()})
-    means = means.iloc[np.argsort(-sign * means.to_numpy(), kind="stable")]
-    influence = np.empty((len(means), len(copies)))
-    for number, name in enumerate(means.index):
-        totals, sizes = (np.bincount(units, each) for each in rows[name])
-        influence[number] = (totals - sizes * (totals.sum() / sizes.sum())) / sizes.sum()
-        if measure == "rmse":
-            influence[number] /= 2 * means[name] or 1
-    n = copies[sizes > 0].sum()
-    table = pd.DataFrame({"rank": (-sign * means).rank(method="min"), measure: means})
-    table = table.assign(difference=means - means.iloc[0], se=np.nan, probability_best=np.nan)
-    if n > 1 and np.isfinite(influence).all():
-        gaps = (influence - influence[0]) * np.sqrt(n / (n - 1) / copies)
-        covariance = np.einsum("iu,ju->ij", gaps, gaps)
-        table["se"] = np.sqrt(np.diag(covariance))
-        table["probability_best"] = _chances(sign * table["difference"].to_numpy(), covariance, n)
-    return table
-
-
-def _chances(means: Array, covariance: Array, n: float) -> Array:
-    """How often each mean is the largest under a multivariate t. Equal ones share."""
-    random = np.random.default_rng(0)
-    values, axes = np.linalg.eigh(covariance)
-    noise = random.standard_normal((_DRAWS, len(means))) * np.sqrt(np.maximum(values, 0)) @ axes.T
-    draws = means + noise * np.sqrt((n - 1) / random.chisquare(n - 1, (_DRAWS, 1)))
-    top = draws >= draws.max(axis=1, keepdims=True) - 1e-6 * np.abs(noise).max()
-    chances: Array = (top / top.sum(axis=1, keepdims=True)).mean(axis=0)
-    return chances
 
 
 def _calibration(records: dict[str, Scores]) -> pd.DataFrame:

@@ -9,13 +9,14 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.errors import counted, listed
-from preflearn.inference.diagnostics import diagnose
+from preflearn.inference.diagnostics import Diagnostics, diagnose
 
 # Among thousands of well-mixed items some pass 1.01 by chance, so items get the wider limit.
 RHAT_LIMITS = {"global": 1.01, "item": 1.05, "rank": 1.05}
 # A rank that hardly varies has too few changes for an ESS. It passes once its mean is as precise
 # as that of a rank with this sd and the full ESS.
 NEARLY_CONSTANT_SD = 0.2
+_TINY = 1e-9
 
 
 class Quantity(NamedTuple):
@@ -46,17 +47,13 @@ class Convergence:
     @classmethod
     def of(cls, quantities: Sequence[Quantity], min_ess: float) -> "Convergence":
         chains, draws = quantities[0].draws.shape[:2]
-        parts, shares = [], []
-        for quantity in quantities:
-            mean, sd, rhat, ess = part = diagnose(quantity.draws.reshape(chains, draws, -1))
-            enough = ess / min_ess
-            if quantity.kind == "rank":
-                enough *= (NEARLY_CONSTANT_SD / np.clip(sd, 1e-9, NEARLY_CONSTANT_SD)) ** 2
-            agreed = (RHAT_LIMITS[quantity.kind] - 1) / np.maximum(rhat - 1, 1e-9)
-            parts.append(part)
-            shares.append(np.where(np.isfinite(mean + ess), np.minimum(enough, agreed), 0.0))
+        parts = [diagnose(quantity.draws.reshape(chains, draws, -1)) for quantity in quantities]
+        shares = [
+            _share_of_need(found, quantity.kind, min_ess)
+            for found, quantity in zip(parts, quantities, strict=True)
+        ]
         names = [(quantity.name, quantity.labels) for quantity in quantities]
-        statistics = np.concatenate(parts, axis=1)
+        statistics: Array = np.concatenate(parts, axis=1)
         return cls(names, statistics, np.concatenate(shares), chains, draws, min_ess)
 
     def saved_state(self) -> dict[str, Any]:
@@ -77,12 +74,12 @@ class Convergence:
 
     @property
     def largest_rhat(self) -> float:
-        return float(self.statistics[2].max())
+        return float(Diagnostics(*self.statistics).rhat.max())
 
     @property
     def smallest_ess(self) -> float:
         """The smallest ESS, leaving out ranks that passed as nearly constant."""
-        ess = self.statistics[3]
+        ess = Diagnostics(*self.statistics).ess
         excused = (ess < self.min_ess) & (self.shares >= 1)
         return float(ess[~excused].min(initial=self.chains * self.draws))
 
@@ -112,3 +109,13 @@ class Convergence:
         for name, labels in self.names:
             names += [name] if labels is None else [f"{name}[{label}]" for label in labels]
         return names
+
+
+def _share_of_need(found: Diagnostics, kind: str, min_ess: float) -> Array:
+    """About what share of the draws that it needs each quantity has, by ESS and by R-hat."""
+    by_ess = found.ess / min_ess
+    if kind == "rank":
+        by_ess *= (NEARLY_CONSTANT_SD / np.clip(found.sd, _TINY, NEARLY_CONSTANT_SD)) ** 2
+    # R-hat's excess over 1 falls in proportion to the number of draws.
+    by_rhat = (RHAT_LIMITS[kind] - 1) / np.maximum(found.rhat - 1, _TINY)
+    return np.where(np.isfinite(found.mean + found.ess), np.minimum(by_ess, by_rhat), 0.0)

@@ -6,6 +6,7 @@ needs to check it.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,27 +16,39 @@ from preflearn.compiled import helper, kernel
 _VALUES_AT_ONCE = 2**19
 
 
-def diagnose(draws: Array) -> Array:
-    """Rows of mean, sd, R-hat and ESS for draws of shape (chain, draw, quantity).
+class Diagnostics(NamedTuple):
+    """Each has an entry for every quantity."""
+
+    mean: Array
+    sd: Array
+    rhat: Array
+    ess: Array
+
+
+def diagnose(draws: Array) -> Diagnostics:
+    """For draws of shape (chain, draw, quantity).
 
     Where every draw is the same, R-hat is 1 and the ESS is the number of draws. Where chains are
     constant and differ, R-hat is infinite.
     """
     chains, length, width = draws.shape
+    # Each chain is split into halves, so an odd first draw is dropped.
     draws = draws[:, length % 2 :]
     size = chains * draws.shape[1]
-    out = np.empty((4, width))
+    found = Diagnostics(*np.empty((len(Diagnostics._fields), width)))
     step = max(1, _VALUES_AT_ONCE // size)
     for start in range(0, width, step):
         block = draws[:, :, start : start + step].transpose(2, 0, 1)
+        # A draw's *level* is its place among the distinct values. Small whole numbers, such as
+        # ranks, serve as their own levels and need no sorting.
         if draws.dtype.kind in "iub" and 0 <= block.min() <= block.max() <= size:
             levels = np.ascontiguousarray(block, dtype=np.int32).reshape(-1, size)
             values = np.arange(float(block.max()) + 1)[None, :]
         else:
             values = np.array(block, dtype=np.float64, order="C").reshape(-1, size)
             levels = _to_levels(values, np.argsort(values, axis=1))
-        _diagnose(levels, values, 2 * chains, _normal_scores(size), out, start)
-    return out
+        _diagnose(levels, values, 2 * chains, _normal_scores(size), found, start)
+    return found
 
 
 @lru_cache(maxsize=4)
@@ -66,58 +79,93 @@ def _to_levels(values: Array, order: Array) -> Array:
 
 @kernel
 def _diagnose(
-    levels: Array, values: Array, halves: int, scores: Array, out: Array, at: int
+    levels: Array, values: Array, halves: int, scores: Array, found: Diagnostics, first: int
 ) -> None:
+    """Fill `found` from position `first` on. All quantities may share one row of `values`."""
     size = levels.shape[1]
     counts = np.empty(values.shape[1], dtype=np.int64)
     score = np.empty(values.shape[1])
-    centred, means = np.empty((halves, size // halves)), np.empty(halves)
+    centred = np.empty((halves, size // halves))
+    means = np.empty(halves)
     for row in range(len(levels)):
-        level, value = levels[row], values[min(row, len(values) - 1)]
-        for k in range(len(counts)):
-            counts[k] = 0
-        for i in range(size):
-            counts[np.uint32(level[i])] += 1
-        below, mean, low, high, top = 0, 0.0, 0, 0, 0
-        for k in range(len(counts)):
-            if counts[k]:
-                score[k] = scores[2 * below + counts[k] + 1]
-                low = k if below < size // 2 else low
-                high = k if below <= size // 2 else high
-                below, mean, top = below + counts[k], mean + counts[k] * value[k] / size, k
-        spread = 0.0
-        for k in range(top + 1):
-            spread += counts[k] * (value[k] - mean) ** 2
-        rhat, ess = 1.0, float(size)
-        if counts[top] < size:
+        level = levels[row]
+        value = values[min(row, len(values) - 1)]
+        top, mean, median = _tally(level, value, scores, counts, score)
+        squares = 0.0
+        rhat = 1.0
+        ess = float(size)
+        if counts[top] == size:
+            mean = value[top]
+        else:
+            for k in range(top + 1):
+                squares += counts[k] * (value[k] - mean) ** 2
             within, between = _centre(level, score, centred, means)
             rhat = _rhat(within, between, size // halves)
             ess = _ess(centred, within, between)
-            if _fold(value, counts, top, (value[low] + value[high]) / 2, scores, score):
+            # Chains may agree on the centre and differ in spread, which folding brings out.
+            if _fold(value, counts, top, median, scores, score):
                 within, between = _centre(level, score, centred, means)
                 rhat = max(rhat, _rhat(within, between, size // halves))
-        else:
-            mean, spread = value[top], 0.0
-        out[0, at + row], out[1, at + row] = mean, (spread / (size - 1)) ** 0.5
-        out[2, at + row], out[3, at + row] = rhat, ess
+        found.mean[first + row] = mean
+        found.sd[first + row] = (squares / (size - 1)) ** 0.5
+        found.rhat[first + row] = rhat
+        found.ess[first + row] = ess
+
+
+@helper
+def _tally(
+    level: Array, value: Array, scores: Array, counts: Array, score: Array
+) -> tuple[int, float, float]:
+    """Fill in each level's count and normal score. Returns the top level, mean and median."""
+    size = len(level)
+    for k in range(len(counts)):
+        counts[k] = 0
+    for i in range(size):
+        counts[np.uint32(level[i])] += 1
+    draws_below = 0
+    mean = 0.0
+    lower_middle = upper_middle = top = 0
+    for k in range(len(counts)):
+        if counts[k]:
+            score[k] = scores[2 * draws_below + counts[k] + 1]
+            if draws_below < size // 2:
+                lower_middle = k
+            if draws_below <= size // 2:
+                upper_middle = k
+            draws_below += counts[k]
+            mean += counts[k] * value[k] / size
+            top = k
+    return top, mean, (value[lower_middle] + value[upper_middle]) / 2
 
 
 @helper
 def _fold(value: Array, counts: Array, top: int, median: float, scores: Array, out: Array) -> bool:
-    """Normal scores of the distances from the median. False if those are all equal."""
+    """Normal scores of the distances from the median. False if those are all equal.
+
+    The levels are taken from both ends inward, the furthest from the median first.
+    """
     size = len(scores) // 2
-    left, right, nearer, varied = 0, top, size, False
+    left = 0
+    right = top
+    draws_nearer = size
+    varied = False
     while left <= right:
-        under, over = median - value[left], value[right] - median
-        take_left, take_right = under >= over or left == right, over >= under and left < right
+        under = median - value[left]
+        over = value[right] - median
+        take_left = under >= over or left == right
+        take_right = over >= under and left < right
         count = counts[left] * take_left + counts[right] * take_right
-        nearer -= count
+        draws_nearer -= count
         varied |= 0 < count < size
+        score = scores[min(2 * draws_nearer + count + 1, 2 * size)]
         if take_left:
-            out[left] = scores[min(2 * nearer + count + 1, 2 * size)]
+            out[left] = score
+            left += 1
         if take_right:
-            out[right] = scores[min(2 * nearer + count + 1, 2 * size)]
-        left, right = left + take_left, right - (take_right or not take_left)
+            out[right] = score
+        # Where a value is not a number, neither side is taken, and the loop must still end.
+        if take_right or not take_left:
+            right -= 1
     return varied
 
 
@@ -127,7 +175,9 @@ def _centre(level: Array, score: Array, centred: Array, means: Array) -> tuple[f
     halves, length = centred.shape
     within = grand = between = 0.0
     for half in range(halves):
-        total, part, row = 0.0, level[half * length :], centred[half]
+        total = 0.0
+        part = level[half * length :]
+        row = centred[half]
         for i in range(length):
             row[i] = score[np.uint32(part[i])]
             total += row[i]
@@ -151,8 +201,12 @@ def _ess(centred: Array, within: float, between: float) -> float:
     """Geyer's initial monotone sequence, with lags computed only as far as it reaches."""
     length = centred.shape[1]
     variance = within * (length - 1) / length + between
-    even, odd = 1.0, 1 - (within - _autocovariance(centred, 1)) / variance
-    lag, total, pair = 1, 0.0, np.inf
+    # The autocorrelations at the latest even and odd lag.
+    even = 1.0
+    odd = 1 - (within - _autocovariance(centred, 1)) / variance
+    lag = 1
+    total = 0.0
+    pair = np.inf
     while lag < length - 3 and even + odd > 0:
         pair = min(pair, even + odd)
         total += pair
@@ -167,7 +221,8 @@ def _ess(centred: Array, within: float, between: float) -> float:
 def _autocovariance(centred: Array, lag: int) -> float:
     total = 0.0
     for half in range(len(centred)):
-        early, late = centred[half], centred[half, lag:]
+        early = centred[half]
+        late = centred[half, lag:]
         for i in range(len(late)):
             total += early[i] * late[i]
     return total / centred.size

@@ -19,10 +19,19 @@ from preflearn.io.migrations import FORMAT_VERSION, migrated
 from preflearn.limits import check_memory
 
 _HEADER = "fit.json"
+_ZIP_MEMBER_HEADER_BYTES = 30
 # What the zip, JSON and array readers raise on bad bytes, and what missing content leads to.
 _SIGNS_OF_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
 )
 
 
@@ -55,7 +64,7 @@ def is_archive(path: FilePath) -> bool:
     if not Path(path).is_file():
         return False
     with open(path, "rb") as stream:
-        start = stream.read(38)
+        start = stream.read(_ZIP_MEMBER_HEADER_BYTES + len(_HEADER))
     return start.startswith(b"PK") and start.endswith(_HEADER.encode())
 
 

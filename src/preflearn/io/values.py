@@ -47,7 +47,8 @@ def _frame(index: pd.Index, names: pd.Index, *columns: Any) -> pd.DataFrame:
 
 
 def _coded(dtype: str, codes: Array, distinct: list[Any]) -> Any:
-    values = pd.Series(distinct + [None] * bool((codes < 0).any()), dtype=object)
+    # The code -1 of a missing value picks the last.
+    values = pd.Series([*distinct, None] if (codes < 0).any() else distinct, dtype=object)
     if dtype == "str":
         # Before pandas 3 there is no such type, and text stays as objects.
         values = values.astype(pd.Series([""]).dtype)
@@ -159,7 +160,8 @@ def encode(value: Any, keep: Callable[[Array], str]) -> Any:
 
 
 def _encode_column(column: pd.Index | pd.Series, keep: Callable[[Array], str]) -> Any:
-    dtype, array = column.dtype, column.array
+    dtype = column.dtype
+    array = column.array
     if isinstance(dtype, pd.CategoricalDtype):
         return {"categories": encode([array.codes, dtype.categories, dtype.ordered], keep)}
     if isinstance(dtype, pd.DatetimeTZDtype):

@@ -31,8 +31,10 @@ class Model:
 
     def __repr__(self) -> str:
         """The call that makes this model, without the options that are at their defaults."""
-        options = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
-        given = [f"{k}={v!r}" for k, (v, default) in options.items() if repr(v) != repr(default)]
+        shown = {field: repr(getattr(self, field.name)) for field in fields(self)}
+        given = [
+            f"{field.name}={text}" for field, text in shown.items() if text != repr(field.default)
+        ]
         return f"{type(self).__name__}({', '.join(given)})"
 
     @staticmethod

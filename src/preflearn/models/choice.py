@@ -7,7 +7,7 @@ from preflearn.data import Comparisons, Data, Dataset, Rankings
 
 # Mallows gives each assessor with incomplete data a ranking of every item, in every chain.
 _MOST_LATENT_ITEMS = 500
-_MOST_LATENT_CELLS = 5_000_000
+_MOST_LATENT_RANKS = 5_000_000
 _MOST_COMPLETE_ITEMS = 2_000
 # Past this, what each assessor saw says too little about a ranking of all the items.
 _MOST_SUBSET_ITEMS = 30
@@ -36,14 +36,15 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
 
 
 def _choose(data: Dataset, individuals: bool) -> tuple[str, str]:
-    n_items, parts = len(data.items), data.parts
+    n_items = len(data.items)
+    parts = data.parts
     people = max(part.n_assessors for part in parts)
-    large = n_items > _MOST_LATENT_ITEMS or n_items * people > _MOST_LATENT_CELLS
+    large = n_items > _MOST_LATENT_ITEMS or n_items * people > _MOST_LATENT_RANKS
     too_large = "the data are too large to give each assessor a ranking of every item"
     rankings = [part for part in parts if isinstance(part, Rankings)]
     pairs = [part for part in parts if isinstance(part, Comparisons)]
     if len(pairs) == len(parts):
-        if all(part.anonymous and not part.derived for part in pairs):
+        if all(part.counts_people for part in pairs):
             return "BradleyTerry", "the comparisons name no assessors"
         if individuals and large:
             return "HierarchicalBradleyTerry", too_large

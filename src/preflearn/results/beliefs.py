@@ -21,7 +21,8 @@ def beliefs_of(source: Any, assessor: Any, newcomer: bool, cluster: int | None) 
     if (assessor is not None) + bool(newcomer) + (cluster is not None) > 1:
         raise ValueError("Give one of an assessor, a newcomer and a cluster, not several.")
     fit = getattr(source, "fit", source)
-    draws, n = dict(fit.draws), len(fit.items)
+    draws = dict(fit.draws)
+    n = len(fit.items)
     if assessor is not None or (newcomer and has_individuals(fit)):
         ranks = _own_sample(source, assessor).ranks[:, None]
         return Beliefs(
@@ -32,7 +33,8 @@ def beliefs_of(source: Any, assessor: Any, newcomer: bool, cluster: int | None) 
     ranks = draws["consensus"].reshape(-1, fit.n_clusters, n)
     weights = draws["weights"].reshape(len(ranks), -1) if fit.n_clusters > 1 else None
     if "scores" in draws:
-        scores, unit = draws["scores"].reshape(ranks.shape), fit.model.log_odds_per_unit
+        scores = draws["scores"].reshape(ranks.shape)
+        unit = fit.model.log_odds_per_unit
         return Beliefs(ranks, chances_by_score(scores, unit, weights))
     by_lead = fit.posterior.chances_by_lead(draws, own=False)
     return Beliefs(ranks, chances_by_lead(ranks, by_lead, weights))
@@ -41,7 +43,8 @@ def beliefs_of(source: Any, assessor: Any, newcomer: bool, cluster: int | None) 
 def thompson_sample(source: Any, m: int, assessor: Any, seed: int | None) -> pd.DataFrame:
     """The table of `explore`."""
     check_whole("m", m)
-    random, sample = np.random.default_rng(seed_or_random(seed)), _own_sample(source, assessor)
+    random = np.random.default_rng(seed_or_random(seed))
+    sample = _own_sample(source, assessor)
     rest: Array = np.arange(len(source.items))
     if assessor is not None:
         placed = placed_items(source.individuals.data)[locate(source.assessors, [assessor])]

@@ -37,7 +37,9 @@ class Estimate(Result):
         notes: tuple[str, ...] = (),
     ) -> None:
         super().__init__(model, data, title, data.notes + notes)
-        self.ranks, self.columns, self.values = ranks, dict(columns or {}), dict(values or {})
+        self.ranks = ranks
+        self.columns = dict(columns or {})
+        self.values = dict(values or {})
 
     @property
     def n_clusters(self) -> int:

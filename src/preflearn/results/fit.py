@@ -113,7 +113,8 @@ class Fit(Answers, Result):
         """
         check_choice("method", method, _METHODS)
         sample = self.rank_sample(assessor, cluster)
-        mean, (low, high) = sample.mean(sample.ranks), sample.interval()
+        mean = sample.mean(sample.ranks)
+        (low, high) = sample.interval()
         extra = {}
         if _METHODS[method] == "cumulative":
             order, extra["probability"] = sample.cumulative_order()
@@ -214,7 +215,8 @@ class Fit(Answers, Result):
             posterior.take_over(run, self.posterior, self.run.for_sampler(sampler))
 
     def _consensus_sample(self, cluster: int | None) -> RankSample:
-        ranks, n_items = self.draws["consensus"], len(self.items)
+        ranks = self.draws["consensus"]
+        n_items = len(self.items)
         if cluster is not None:
             check_whole("cluster", cluster, least=0, most=self.n_clusters - 1)
         if ranks.ndim == 3:
@@ -229,7 +231,9 @@ class Prediction(Answers):
     """Answers for new assessors. Their data do not change the fit's posterior."""
 
     def __init__(self, fit: Fit, individuals: Individuals) -> None:
-        self.fit, self.items, self._individuals = fit, fit.items, individuals
+        self.fit = fit
+        self.items = fit.items
+        self._individuals = individuals
 
     @property
     def individuals(self) -> Individuals:

@@ -1,18 +1,21 @@
 """Answers about each assessor, drawn on demand so that memory never grows with their number."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from preflearn.arrays import Array
+from preflearn.arrays import Array, Sparse
 from preflearn.compiled import kernel
 from preflearn.data import Clicks, Dataset, Rankings, Ratings
 from preflearn.data.labels import locate, several
 from preflearn.data.ragged import rows_of
+from preflearn.deadline import OutOfTime, out_of_time
 from preflearn.inference import thread_count
 from preflearn.inference.progress import ProgressBar
 
@@ -33,8 +36,11 @@ class Individuals(ABC):
     def __init__(
         self, data: Dataset, profiles: Array, batch_size: int, threads: int | None
     ) -> None:
-        self.data, self.assessors = data, data.assessors
-        self.profiles, self.batch_size, self.threads = profiles, batch_size, threads
+        self.data = data
+        self.assessors = data.assessors
+        self.profiles = profiles
+        self.batch_size = batch_size
+        self.threads = threads
         self._latest: tuple[int, Array] | None = None
 
     @abstractmethod
@@ -66,7 +72,8 @@ class Individuals(ABC):
             _best_of_rest(ranks, offsets, rows, placed.indptr, placed.indices, items, probabilities)
 
         self.each_batch(people, open_rows, fill)
-        rows, _ = found = np.nonzero(items >= 0)
+        found = items >= 0
+        rows = np.nonzero(found)[0]
         return pd.DataFrame(
             {
                 "assessor": self.assessors[people[rows]],
@@ -75,13 +82,13 @@ class Individuals(ABC):
             }
         )
 
-    def each_batch(self, people: Array, rows: Array, visit: Any) -> None:
+    def each_batch(
+        self, people: Array, rows: Array, visit: Callable[[Array, Array, Array], None]
+    ) -> None:
         """Call `visit(ranks, rows, offsets)` for each batch that has some of `people[rows]`.
 
         `ranks[offsets[i]]` are the draws of `people[rows[i]]`. Batches run on threads.
         """
-        from concurrent.futures import ThreadPoolExecutor
-
         rows = rows[np.argsort(self.profiles[people[rows]], kind="stable")]
         batches, offsets = np.divmod(self.profiles[people[rows]].astype(np.int64), self.batch_size)
         numbers, starts = np.unique(batches, return_index=True)
@@ -94,9 +101,13 @@ class Individuals(ABC):
         with (
             ThreadPoolExecutor(thread_count(self.threads)) as pool,
             ProgressBar("Assessors") as bar,
+            ExitStack() as cleanup,
         ):
+            cleanup.callback(pool.shutdown, cancel_futures=True)
             for done, _ in enumerate(pool.map(one, range(len(numbers))), 1):
                 bar.show(done / len(numbers))
+                if out_of_time():
+                    raise OutOfTime
 
     def _batch(self, batch: int) -> Array:
         latest = self._latest
@@ -105,15 +116,16 @@ class Individuals(ABC):
         return latest[1]
 
     @cached_property
-    def _placed(self) -> Any:
+    def _placed(self) -> Sparse:
         return placed_items(self.data)
 
 
-def placed_items(data: Dataset) -> Any:
+def placed_items(data: Dataset) -> Sparse:
     """A sparse matrix of what each assessor has placed at the top, rated or clicked."""
     from scipy.sparse import csr_array
 
-    people, items = [np.empty(0, dtype=np.int64)], [np.empty(0, dtype=np.int64)]
+    people = [np.empty(0, dtype=np.int64)]
+    items = [np.empty(0, dtype=np.int64)]
     for number, part in enumerate(data.parts):
         if isinstance(part, Clicks | Ratings):
             rows = np.flatnonzero(part.counts)
@@ -123,14 +135,16 @@ def placed_items(data: Dataset) -> Any:
             on_top = part.places <= np.arange(len(rows)) - part.offsets[rows]
             if part.unranked == "unseen":
                 on_top = part.lengths[rows] == part.n_items
-            rows, codes = rows[on_top], part.entries[on_top]
+            rows = rows[on_top]
+            codes = part.entries[on_top]
         else:
             continue
         people.append(data.assessor_codes(number)[part.assessor_codes[rows]])
         items.append(data.item_codes(part)[codes])
-    cells = np.concatenate(people), np.concatenate(items)
+    all_people = np.concatenate(people)
+    marks = np.ones(len(all_people), dtype=bool)
     shape = len(data.assessors), len(data.items)
-    return csr_array((np.ones(len(cells[0]), dtype=bool), cells), shape=shape)
+    return csr_array((marks, (all_people, np.concatenate(items))), shape=shape)
 
 
 @kernel
@@ -143,9 +157,15 @@ def _best_of_rest(
     items: Array,
     probabilities: Array,
 ) -> None:
+    """For each of `rows`, fill in the items most often among the best m that she has not placed.
+
+    Row i's draws are `ranks[offsets[i]]`, and `starts` and `placed` are a CSR matrix's arrays.
+    """
     _, n_draws, n_items = ranks.shape
     m = items.shape[1]
-    order, hits = np.empty(n_items, dtype=np.int64), np.empty(n_items)
+    order = np.empty(n_items, dtype=np.int64)
+    # In how many draws each item is among the best m, or -1 once it is out of the running.
+    hits = np.empty(n_items)
     for i, row in enumerate(rows):
         for item in range(n_items):
             hits[item] = 0.0
@@ -167,5 +187,6 @@ def _best_of_rest(
             for item in range(n_items):
                 best = item if hits[item] > hits[best] else best
             if hits[best] >= 0:
-                items[row, place], probabilities[row, place] = best, int(hits[best]) / n_draws
+                items[row, place] = best
+                probabilities[row, place] = int(hits[best]) / n_draws
                 hits[best] = -1.0

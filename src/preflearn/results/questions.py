@@ -4,7 +4,7 @@ An answer is one of two outcomes, so the expected fall in the posterior variance
 is exactly Cov(y, p)² / (p̄ (1 − p̄)), where p is the answer's probability in each draw.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,12 @@ _MOST_DRAWS = 1000
 # With more items, only some pairs are weighed: those of the least certain items with their peers.
 _MOST_ITEMS = 64
 _CANDIDATES = _MOST_ITEMS * (_MOST_ITEMS - 1) // 2
+# How many places away an uncertain item's opponents are.
+_NEIGHBOURS = np.array([1, -1, 2, -2, 3, -5, 8, -13])
+# Too small to matter, except between things that are otherwise equal.
+_TIE_BREAK = 1e-9
+# No answer is taken to be free of noise.
+_LEAST_NOISE = 1e-4
 
 
 class Beliefs(NamedTuple):
@@ -37,7 +43,8 @@ def chances_by_lead(
     ranks: Array, by_lead: Array, weights: Array | None = None
 ) -> Callable[[Array, Array, Array], Array]:
     """`by_lead[ranking, n + g]` is the chance of preferring an item that leads by g places."""
-    n, table = ranks.shape[-1], np.atleast_2d(by_lead).astype(np.float32)
+    n = ranks.shape[-1]
+    table = np.atleast_2d(by_lead).astype(np.float32)
 
     def chances(draws: Array, a: Array, b: Array) -> Array:
         total = np.zeros((len(a), len(draws)), dtype=np.float32)
@@ -67,7 +74,7 @@ def chances_by_score(
     return chances
 
 
-def with_slips(n_items: int, slip: Any) -> Array:
+def with_slips(n_items: int, slip: Array | float) -> Array:
     """The `by_lead` of someone who contradicts her ranking with this chance at gaps 1 to n - 1."""
     wrong = np.broadcast_to(slip, n_items - 1)
     return np.concatenate([[0], wrong[::-1], [0.5], 1 - wrong])
@@ -90,61 +97,91 @@ def best_questions(
     # Not at even steps: a person's draws may pass over those of the fit several times.
     draws = np.sort(np.random.default_rng(0).permutation(len(beliefs.ranks))[:count])
     ranks = beliefs.ranks[draws] if cluster is None else beliefs.ranks[draws, cluster, None]
-    # Items by rankings by draws, centred, and scaled so that products are covariances.
+    mean_ranks = ranks.mean(axis=0)
+    # What is to be learned, as items by rankings by draws.
     targets = np.ascontiguousarray((ranks if top is None else ranks <= top).T, dtype=np.float32)
-    targets -= targets.mean(axis=2, keepdims=True)
-    targets /= np.float32(np.sqrt(count))
-    doubts = np.einsum("ird,ird->i", targets, targets)
-    a, b = _candidates(ranks.mean(axis=0), doubts, top, _keys(items, exclude), m)
+    _centre(targets)
+    variances = np.einsum("ird,ird->i", targets, targets)
+    a, b = _candidates(mean_ranks, variances, top, _keys(items, exclude), m)
     chances = beliefs.chances(draws, a, b)
-    means = chances.mean(axis=1)
-    chances -= means[:, None]
-    chances /= np.float32(np.sqrt(count))
-    # Among thousands of pairs far from a nearly settled top, some would look useful by chance.
-    away = np.zeros(n)
-    if top is not None:
-        away = np.abs(ranks.mean(axis=0) - top - 0.5).min(axis=0) * (doubts < 1e-9)
+    mean_chances = _centre(chances)
+    nearness = _nearness_to_top(mean_ranks, variances, top, a, b)
+    chosen, gains = _greedy(targets, chances, mean_chances, nearness, a, b, min(m, len(a)))
+    b_is_favoured = mean_chances[chosen] < 0.5
+    return pd.DataFrame(
+        {
+            "a": items[np.where(b_is_favoured, b[chosen], a[chosen])],
+            "b": items[np.where(b_is_favoured, a[chosen], b[chosen])],
+            "probability": (0.5 + abs(mean_chances[chosen] - 0.5)).astype(np.float64),
+            "gain": gains / max(float(variances.sum()), np.finfo(float).tiny),
+        }
+    )
+
+
+def _centre(draws: Array) -> Array:
+    """Centre and scale the last axis in place, so that products are covariances. Returns means."""
+    means = draws.mean(axis=-1)
+    draws -= means[..., None]
+    draws /= np.float32(np.sqrt(draws.shape[-1]))
+    return np.asarray(means)
+
+
+def _nearness_to_top(
+    mean_ranks: Array, variances: Array, top: int | None, a: Array, b: Array
+) -> Array:
+    """A factor for each pair's worth, which falls as its sure items lie further from the cut.
+
+    Among thousands of pairs far from a nearly settled top, some would look useful by chance.
+    """
+    if top is None:
+        return np.ones(len(a))
+    from_cut = np.abs(mean_ranks - top - 0.5).min(axis=0)
+    away = np.where(variances < _TIE_BREAK, from_cut, 0)
     # An item in doubt may be best measured against a sure one, so the nearer one counts most.
-    nearness = (1 + np.minimum(away[a], away[b])) ** -2 / (1 + (away[a] + away[b]) / n)
-    chosen, gains = _greedy(targets, chances, means, nearness, a, b, min(m, len(a)))
-    turn = means[chosen] < 0.5
-    a, b = np.where(turn, b[chosen], a[chosen]), np.where(turn, a[chosen], b[chosen])
-    columns = {"a": items[a], "b": items[b], "probability": 0.5 + abs(means[chosen] - 0.5)}
-    table = pd.DataFrame(columns | {"gain": gains / max(float(doubts.sum()), 1e-300)})
-    return table.astype({"probability": np.float64})
+    nearer = np.minimum(away[a], away[b])
+    return np.asarray((1 + nearer) ** -2 / (1 + (away[a] + away[b]) / len(away)))
 
 
 def _keys(items: pd.Index, pairs: Iterable[Any]) -> Array:
+    """One number for each pair of labels, whichever comes first."""
     pairs = (
         pairs.iloc[:, :2].to_numpy().tolist() if isinstance(pairs, pd.DataFrame) else list(pairs)
     )
     for pair in pairs:
-        if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+        if isinstance(pair, str) or not isinstance(pair, Sized) or len(pair) != 2:
             raise DataError(f"exclude must list pairs of items, and has {quoted(pair)}.")
     codes = np.sort(locate(items, [item for pair in pairs for item in pair]).reshape(-1, 2))
     return np.asarray(codes[:, 0] * len(items) + codes[:, 1])
 
 
 def _candidates(
-    mean_ranks: Array, doubts: Array, top: int | None, excluded: Array, m: int
+    mean_ranks: Array, variances: Array, top: int | None, excluded: Array, m: int
 ) -> tuple[Array, Array]:
-    n, wanted = len(doubts), max(_CANDIDATES, 4 * m) + len(excluded)
+    """The two items of each pair that is worth weighing."""
+    n = len(variances)
+    wanted = max(_CANDIDATES, 4 * m) + len(excluded)
     if n * (n - 1) // 2 <= wanted:
         a, b = np.triu_indices(n, 1)
     else:
-        ends = []
-        for own in mean_ranks:
-            order = np.argsort(own, kind="stable")
-            nearness = 0 if top is None else -1e-9 * np.abs(np.arange(n) - top)
-            places = np.argsort(-(doubts[order] + nearness), kind="stable")
-            keen = order[places[: int(np.sqrt(wanted / len(mean_ranks)))]]
-            ends.append(keen[np.array(np.triu_indices(len(keen), 1))])
-            steps = np.array([1, -1, 2, -2, 3, -5, 8, -13])
-            places = places[: wanted // (len(steps) * len(mean_ranks)) + 1, None]
-            both = np.broadcast_arrays(places, np.clip(places + steps, 0, n - 1))
-            ends.append(order[np.reshape(both, (2, -1))])
-        a, b = np.sort(np.hstack(ends), axis=0)
+        each = [
+            _doubtful_pairs(own, variances, top, wanted / len(mean_ranks)) for own in mean_ranks
+        ]
+        a, b = np.sort(np.hstack(each), axis=0)
     return np.divmod(np.setdiff1d((a * n + b)[a != b], excluded), n)
+
+
+def _doubtful_pairs(mean_ranks: Array, variances: Array, top: int | None, wanted: float) -> Array:
+    """Two rows of items: the least certain with each other, and with their neighbours."""
+    n = len(variances)
+    order = np.argsort(mean_ranks, kind="stable")
+    from_cut = 0 if top is None else np.abs(np.arange(n) - top)
+    doubtful_first = np.argsort(_TIE_BREAK * from_cut - variances[order], kind="stable")
+    most_doubtful = order[doubtful_first[: int(np.sqrt(wanted))]]
+    with_each_other = most_doubtful[np.array(np.triu_indices(len(most_doubtful), 1))]
+    places = doubtful_first[: int(wanted // len(_NEIGHBOURS)) + 1, None]
+    both_places = np.broadcast_arrays(places, np.clip(places + _NEIGHBOURS, 0, n - 1))
+    with_neighbours = order[np.reshape(both_places, (2, -1))]
+    return np.hstack([with_each_other, with_neighbours])
 
 
 def _greedy(
@@ -154,9 +191,11 @@ def _greedy(
 
     The shrinking is that of an ensemble Kalman filter. Both arrays are changed.
     """
-    chosen, gains = np.empty(m, dtype=np.int64), np.empty(m)
+    chosen = np.empty(m, dtype=np.int64)
+    gains = np.empty(m)
+    # An answer's variance is that of its chance between draws, plus the noise within a draw.
     spreads = np.einsum("pd,pd->p", chances, chances)
-    noise = np.maximum(means * (1 - means) - spreads, 1e-4)
+    noise = np.maximum(means * (1 - means) - spreads, _LEAST_NOISE)
     involved = np.union1d(a, b)
     flat = targets[involved].reshape(-1, targets.shape[2])
     for turn in range(m):
@@ -166,12 +205,13 @@ def _greedy(
         worth = np.maximum(np.einsum("tp,tp->p", covariances, covariances) - sampling, 0)
         worth /= spreads + noise
         # Where the draws leave no doubt, the closest call is asked.
-        ordering = (worth + 1e-9 * (spreads + noise)) * nearness
+        ordering = (worth + _TIE_BREAK * (spreads + noise)) * nearness
         ordering[chosen[:turn]] = -1
         chosen[turn] = best = int(np.argmax(ordering))
         gains[turn] = worth[best]
         if turn + 1 < m:
-            total, asked = spreads[best] + noise[best], chances[best].copy()
+            total = spreads[best] + noise[best]
+            asked = chances[best].copy()
             shrink = asked / (total + np.sqrt(total * noise[best]))
             flat -= np.outer(covariances[:, best], shrink)
             chances -= np.outer(chances @ asked, shrink)

@@ -8,7 +8,7 @@ from preflearn.arrays import Array
 from preflearn.data.ragged import distinct_rows
 from preflearn.limits import check_memory
 
-_CELLS_AT_ONCE = 2**22
+_RANKS_AT_ONCE = 2**22
 
 
 def rank_dtype(n_items: int) -> type[np.signedinteger]:
@@ -44,7 +44,7 @@ class RankSample(NamedTuple):
     def interval(self, probability: float = 0.95) -> Array:
         """Each item's lowest and highest rank in the central interval, as two rows."""
         tails = [(1 - probability) / 2, (1 + probability) / 2]
-        step = max(1, _CELLS_AT_ONCE // len(self.ranks))
+        step = max(1, _RANKS_AT_ONCE // len(self.ranks))
         blocks = [
             np.quantile(
                 np.ascontiguousarray(self.ranks[:, start : start + step].T),
@@ -77,9 +77,9 @@ class RankSample(NamedTuple):
         n_draws, n_items = self.ranks.shape
         advice = "consensus() and top_k() need no such table."
         check_memory("A table of every item's every rank", 16 * n_items**2, advice)
-        cells = (self.ranks + (np.arange(n_items) * n_items - 1)).ravel()
+        flat_places = (np.arange(n_items) * n_items + (self.ranks - 1)).ravel()
         weights = None if self.weights is None else np.repeat(self.weights, n_items)
-        table = np.bincount(cells, weights, n_items**2).reshape(n_items, n_items)
+        table = np.bincount(flat_places, weights, n_items**2).reshape(n_items, n_items)
         return table / (n_draws if weights is None else 1)
 
     def commonest(self, patterns: Array) -> tuple[int, float]:

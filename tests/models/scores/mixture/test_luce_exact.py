@@ -77,7 +77,7 @@ def exact(clusters, psi, shape):
 
 
 def assert_mean(draws, expected):
-    mean, sd, _, ess = diagnose(np.asarray(draws, dtype=float)[..., None])[:, 0]
+    mean, sd, _, ess = np.ravel(diagnose(np.asarray(draws, dtype=float)[..., None]))
     assert abs(mean - expected) < 4 * sd / np.sqrt(ess)
 
 
