@@ -1,7 +1,7 @@
 """Any kind of data as rows of items, best first, in blocks."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,13 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
-from preflearn.data.gaps import free_slots, has_inner_gap, is_best_and_worst
-from preflearn.data.ragged import offsets_of, rows_of, spans
+from preflearn.data.gaps import completed, completed_lengths, free_slots, lost_positions
+from preflearn.data.once import once
+from preflearn.data.ragged import offsets_of, spans
 from preflearn.errors import DataError
-from preflearn.limits import check_memory
+
+# Merging is not worth a copy if more than this share of the rows would be left.
+_MOST_DISTINCT = 0.9
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Orders:
         tails: How many of a row's last entries are only known to be below the others.
         sizes: The size of each entry's tied block (1 in a tail), or None if there are no ties.
         rows: The row of the data that each came from.
-        lost_gaps: How many rows gave positions of which only the order could be used.
+        lost_gaps: How many people gave positions of which only the order could be used.
         wide_gaps: Whether some block is not a tie, but the unranked items that fill a gap.
     """
 
@@ -57,7 +60,7 @@ class Orders:
     def reweighted(self, weights: Array) -> Self:
         return replace(self, weights=np.ascontiguousarray(weights, dtype=np.float64))
 
-    def take(self, rows: Any) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         starts = self.offsets[:-1][rows]
         lengths = self.offsets[1:][rows] - starts
         flat = spans(starts, lengths)
@@ -66,14 +69,16 @@ class Orders:
             offsets=offsets_of(lengths),
             entries=self.entries[flat],
             sizes=None if self.sizes is None else self.sizes[flat],
-            **{name: getattr(self, name)[rows] for name in ("tails", "weights", "rows")},
+            tails=self.tails[rows],
+            weights=self.weights[rows],
+            rows=self.rows[rows],
         )
 
     def merged(self) -> Self:
         """With equal rows as one."""
         keys = fingerprints(self.offsets, self.entries, self.tails, self.block_sizes)
         which, distinct = pd.factorize(keys)
-        if len(distinct) > 0.9 * len(self):
+        if len(distinct) > _MOST_DISTINCT * len(self):
             return self
         kept = np.empty(len(distinct), dtype=np.int64)
         kept[which] = np.arange(len(self))
@@ -83,7 +88,8 @@ class Orders:
         """For ties that mean an unknown order: a tie for last place becomes the tail."""
         if self.sizes is None:
             return self
-        ends, sizes = self.offsets[1:], self.sizes.copy()
+        ends = self.offsets[1:]
+        sizes = self.sizes.copy()
         tails = np.where(self.tails > 0, self.tails, sizes[ends - 1])
         sizes[spans(ends - tails, tails)] = 1
         return replace(self, tails=tails, sizes=sizes if (sizes > 1).any() else None)
@@ -99,129 +105,78 @@ class Orders:
             inside = np.ones(len(self.entries), dtype=bool)
             inside[self.offsets[:-1]] = False
             return self.entries[:-1][inside[1:]], self.entries[1:][inside[1:]]
+        # Each block has a relay, which its items lead to, and which leads to the next block's.
         starts, sizes = self.blocks()
-        relay = n_items + np.repeat(np.arange(len(starts)), sizes)
-        follows = np.repeat(~np.isin(starts, self.offsets), sizes)
+        is_first = np.zeros(len(starts) + 1, dtype=bool)
+        is_first[np.searchsorted(starts, self.offsets)] = True
+        relays = n_items + np.repeat(np.arange(len(starts)), sizes)
         tied = (self.block_sizes > 1) & ties_link
-        leads = np.append(follows[starts[1:]], False)[relay - n_items] | tied
-        sources = self.entries[leads], relay[follows] - 1, relay[tied]
-        targets = relay[leads], self.entries[follows], self.entries[tied]
+        leads = np.repeat(~is_first[1:], sizes) | tied
+        follows = np.repeat(~is_first[:-1], sizes)
+        sources = self.entries[leads], relays[follows] - 1, relays[tied]
+        targets = relays[leads], self.entries[follows], self.entries[tied]
         return np.concatenate(sources), np.concatenate(targets)
 
 
 def as_rankings(part: Preferences) -> Rankings:
     if isinstance(part, Ratings | Clicks):
-        return part.to_rankings()
+        return _ranked(part)
     if not isinstance(part, Rankings):
         raise DataError(f"Expected rankings, ratings or clicks, not {type(part).__name__}.")
     return part
 
 
+@once
+def _ranked(part: Ratings | Clicks) -> Rankings:
+    return part.to_rankings()
+
+
+@once
 def orders_of(data: Dataset, part: Preferences) -> Orders:
     """A part's rows that say anything, over the items of `data`."""
     given = as_rankings(part)
-    lengths, n, lost, wide = given.lengths, given.n_items, 0, False
-    offsets, entries, tails = given.offsets, given.entries, np.zeros(len(given), dtype=np.int32)
-    sizes = given.blocks()[1].astype(np.int32) if given.has_ties else None
+    orders = Orders(
+        offsets=given.offsets,
+        entries=given.entries,
+        tails=np.zeros(len(given), dtype=np.int32),
+        sizes=given.blocks()[1].astype(np.int32) if given.has_ties else None,
+        weights=given.row_weights,
+        rows=np.arange(len(given)),
+        lost_gaps=lost_positions(given),
+    )
     if given.unranked in ("below", "gaps"):
-        slots = lengths if given.unranked == "below" else free_slots(given)
-        lost, offsets = int(given.counts[slots < 0].sum()), _widened(given, slots)
-        added = np.diff(offsets) - lengths
-        tails = np.where(slots == lengths, added, 0).astype(np.int32)
-        blocks = np.maximum(added - tails, 1)
-        known = np.ones(len(entries), dtype=np.int32) if sizes is None else sizes
-        entries, filled = _complete(given.offsets, entries, known, slots, blocks, offsets, n)
-        wide = bool((blocks > 1).any())
-        sizes = filled if wide or sizes is not None else None
+        orders = _with_unranked(orders, given)
     if given.items is not data.items:
-        entries = data.item_codes(given)[entries]
-    weights = given.row_weights
-    orders = Orders(offsets, entries, tails, sizes, weights, np.arange(len(given)), lost, wide)
-    useful = (orders.lengths > 1) & (weights > 0)
+        orders = replace(orders, entries=data.item_codes(given)[orders.entries])
+    useful = (orders.lengths > 1) & (orders.weights > 0)
     if not useful.all():
         orders = orders.take(useful)
-    untied = orders.sizes is not None and not (orders.sizes > 1).any()
-    return replace(orders, sizes=None) if untied else orders
+    if orders.sizes is not None and orders.sizes.max(initial=1) == 1:
+        return replace(orders, sizes=None)
+    return orders
 
 
-def with_gaps_filled(given: Rankings) -> Rankings:
-    """Rankings that give positions, with the unranked items as a tie wherever `free_slots` says."""
-    if given.unranked != "gaps":
-        return given
-    return _filled(given, free_slots(given))
-
-
-def breakable_pieces(given: Rankings) -> list[Rankings]:
-    """The rows in pieces whose pairs estimate Plackett-Luce scores without bias.
-
-    An item may be paired with those below it only if its own place is known (Azari Soufiani,
-    Parkes and Xia, 2014; Khetan and Oh, 2016). So the places above a wide gap are a top-k list,
-    those below it are an order of their own, and the items in the gap beat nothing.
-    """
-    if is_best_and_worst(given):
-        wide = given.lengths[rows_of(given.offsets)] > 3
-        return [given.replace(places=np.where(wide, np.minimum(given.places, 1), given.places))]
-    if given.unranked != "gaps":
-        return [given]
-    slots, rows = free_slots(given), rows_of(given.offsets)
-    cut = has_inner_gap(given, slots)
-    top = cut[rows] & (np.arange(len(rows)) - given.offsets[rows] < slots[rows])
-
-    def only(kept: Array) -> Rankings:
-        offsets = offsets_of(np.bincount(rows[kept], minlength=len(given)))
-        places = given.places[kept]
-        return given.replace(offsets=offsets, entries=given.entries[kept], places=places)
-
-    return [_filled(only(~top), np.where(cut, -1, slots)), only(top).replace(unranked="below")]
-
-
-def _filled(given: Rankings, slots: Array) -> Rankings:
-    offsets = _widened(given, slots)
-    places = given.places.astype(np.int32, copy=False)
-    entries, places = _complete(
-        given.offsets, given.entries, places, slots, slots, offsets, given.n_items
+def _with_unranked(orders: Orders, given: Rankings) -> Orders:
+    """The unranked items become a row's tail if they come last, and otherwise a block."""
+    slots = given.lengths if given.unranked == "below" else free_slots(given)
+    added = completed_lengths(given, slots) - given.lengths
+    tails = np.where(slots == given.lengths, added, 0).astype(np.int32)
+    gap_sizes = np.maximum(added - tails, 1)
+    offsets, entries, sizes = completed(given, slots, orders.block_sizes, gap_sizes)
+    wide_gaps = bool((gap_sizes > 1).any())
+    return replace(
+        orders,
+        offsets=offsets,
+        entries=entries,
+        tails=tails,
+        sizes=sizes if wide_gaps or given.has_ties else None,
+        wide_gaps=wide_gaps,
     )
-    filled = {"offsets": offsets, "entries": entries, "places": places}
-    return given.replace(**filled, unranked="unseen", has_ties=True)
-
-
-def _widened(given: Rankings, slots: Array) -> Array:
-    """The offsets of the rows, once those that have a slot hold every item."""
-    offsets = offsets_of(np.where((given.lengths > 0) & (slots >= 0), given.n_items, given.lengths))
-    check_memory("Completing the rankings", 16 * int(offsets[-1]))
-    return offsets
-
-
-@kernel
-def _complete(
-    offsets: Array,
-    entries: Array,
-    values: Array,
-    slots: Array,
-    fillers: Array,
-    wider: Array,
-    n: int,
-) -> tuple[Array, Array]:
-    """The entries with the unranked items put in, and their `values` with a row's filler."""
-    filled, beside = np.empty(wider[-1], dtype=np.int32), np.empty(wider[-1], dtype=np.int32)
-    listed_in = np.zeros(n, dtype=np.int64)
-    for row in range(len(slots)):
-        length = offsets[row + 1] - offsets[row]
-        added = wider[row + 1] - wider[row] - length
-        for k in range(length):
-            to = wider[row] + k + (added if k >= slots[row] else 0)
-            filled[to], beside[to] = entries[offsets[row] + k], values[offsets[row] + k]
-            listed_in[filled[to]] = row + 1
-        to = wider[row] + slots[row]
-        for item in range(n if added else 0):
-            if listed_in[item] != row + 1:
-                filled[to], beside[to] = item, fillers[row]
-                to += 1
-    return filled, beside
 
 
 @kernel
 def fingerprints(offsets: Array, entries: Array, tails: Array, sizes: Array) -> Array:
+    """A 64-bit hash of each row, mixed as in SplitMix64."""
     keys = np.empty(len(tails), dtype=np.uint64)
     for row in range(len(tails)):
         key = np.uint64(tails[row] + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -236,7 +191,8 @@ def fingerprints(offsets: Array, entries: Array, tails: Array, sizes: Array) -> 
 
 @kernel
 def _block_starts(offsets: Array, tails: Array, sizes: Array) -> Array:
-    starts, count = np.empty(len(sizes), dtype=np.int64), 0
+    starts = np.empty(len(sizes), dtype=np.int64)
+    count = 0
     for row in range(len(tails)):
         at, stop = offsets[row], offsets[row + 1]
         while at < stop:

@@ -1,22 +1,30 @@
 """Any kind of data as counts of wins, losses and ties between two items."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.compiled import kernel
-from preflearn.data import Comparisons, Dataset, Preferences, Rankings, tables
-from preflearn.data.orders import as_rankings, breakable_pieces, with_gaps_filled
-from preflearn.errors import DataError, RowError, listed, quoted, suggestion
+from preflearn.compiled import helper, kernel
+from preflearn.data import Comparisons, Dataset, Preferences, Rankings
+from preflearn.data.gaps import breakable_pieces, with_gaps_filled
+from preflearn.data.once import once
+from preflearn.data.orders import as_rankings
 from preflearn.limits import check_memory
 
 # Sorting more rows than this, to merge the few that repeat, would cost more than it saves.
 _MOST_SORTED = 3_000_000
+# Up to this many items, the pairs of rankings are counted in a table and never listed.
 _MOST_TABULATED = 1000
+_SMALL_TABLE = 2**16
+_MOST_KEY = 2**62
+# A count below this is what rounding left of a difference.
+_ROUNDING = 1e-9
+# The last axis of a table of outcomes, as seen from the item with the lower code.
+_OUTCOMES = 3
+_WIN, _LOSS, _TIE = range(_OUTCOMES)
 
 
 @dataclass(frozen=True)
@@ -69,10 +77,13 @@ class Pairs:
         a = np.minimum(self.a, self.b)
         b = np.maximum(self.a, self.b)
         design = np.where(swap[:, None], -self.design, self.design)
-        which, distinct = pd.factorize(a * (np.int64(b.max()) + 1) + b, sort=True)
+        keys = a * (np.int64(b.max()) + 1) + b
         for column in design.T:
             level, levels = pd.factorize(column)
-            which, distinct = pd.factorize(which * len(levels) + level, sort=True)
+            if keys.max() >= _MOST_KEY // len(levels):
+                _, keys = np.unique(keys, return_inverse=True)
+            keys = keys * len(levels) + level
+        distinct, which = np.unique(keys, return_inverse=True)
         kept = np.empty(len(distinct), dtype=np.int64)
         kept[which] = np.arange(len(self))
         wins = np.bincount(which, self.weights * np.where(swap, self.losses, self.wins))
@@ -83,7 +94,9 @@ class Pairs:
     def halved(self) -> Self:
         """With each tie as half a win for either side."""
         half = self.ties / 2
-        return replace(self, wins=self.wins + half, losses=self.losses + half, ties=0 * half)
+        return replace(
+            self, wins=self.wins + half, losses=self.losses + half, ties=np.zeros(len(self))
+        )
 
 
 def is_split(part: Preferences) -> bool:
@@ -110,182 +123,217 @@ def pairs_of(
         covariates: Further columns of the design, in favour of each row's winner.
         every: Take all the pairs that positions imply, even those that would bias scores.
     """
-    codes, n = data.item_codes(part), part.n_items
-    if isinstance(part, Comparisons):
-        rows, a, b, tied = None, part.winners, part.losers, part.ties
-        weights, first = part.row_weights, part.first
-        source = part.assessor_codes if part.row_numbers is None else part.row_numbers
-    else:
-        rankings = as_rankings(part)
-        pieces = [with_gaps_filled(rankings)] if every else breakable_pieces(rankings)
-        if merge and n <= _MOST_TABULATED:
-            return _tabulated(pieces, codes, discount, order)
-        rows, a, b, source = _listed_pairs(pieces)
-        tied, first = np.zeros(len(a), dtype=bool), np.zeros(len(a), dtype=np.int8)
-        weights = rankings.row_weights[rows]
-    shares = np.ones(len(a))
-    if discount and is_split(part):
-        grouped = np.argsort(source, kind="stable")
-        _discount(grouped, source.astype(np.int64), a, b, shares, part.n_items)
-    sides = 3 if order else 1
-    if merge and covariates is None and 3 * sides * n * n <= max(2 * len(a), 2**16):
-        table = np.zeros((n, n, sides, 3))
-        _count(a, b, tied, first, weights * shares, table)
-        return _from_table(table, codes)
-    columns = [first[:, None]] * order + ([] if covariates is None else [covariates])
-    design = np.hstack([np.empty((len(a), 0)), *columns])
+    if merge and covariates is None and _fits_table(part, order):
+        return _tabulated(data, part, discount, order, every)
+    listed = _listed(part, discount, every)
+    design = np.empty((len(listed.rows), 0))
+    if order:
+        design = np.column_stack([design, listed.first])
+    if covariates is not None:
+        design = np.column_stack([design, covariates])
+    winners, losers = listed.winners, listed.losers
     if part.items is not data.items:
-        a, b = codes[a], codes[b]
-    rows = np.arange(len(a), dtype=np.int32) if rows is None else rows
-    pairs = Pairs(a, b, shares * ~tied, np.zeros(len(a)), shares * tied, design, weights, rows)
-    pairs = pairs if weights.all() else pairs.take(weights > 0)
-    if merge and covariates is None and 0 < len(pairs) <= _MOST_SORTED:
+        codes = data.item_codes(part)
+        winners, losers = codes[winners], codes[losers]
+    pairs = Pairs(
+        a=winners,
+        b=losers,
+        wins=np.where(listed.tied, 0.0, listed.shares),
+        losses=np.zeros(len(winners)),
+        ties=np.where(listed.tied, listed.shares, 0.0),
+        design=design,
+        weights=listed.weights,
+        rows=listed.rows,
+    )
+    if not pairs.weights.all():
+        pairs = pairs.take(pairs.weights > 0)
+    if merge and covariates is None and len(pairs) <= _MOST_SORTED:
         return pairs.merged()
     return pairs
 
 
-def covariate_columns(part: Preferences, names: Sequence[str]) -> Array:
-    """For each comparison and each name, the winner's value less the loser's."""
+class _Listed(NamedTuple):
+    """Every pair that a part states or implies, over the part's own items.
+
+    Attributes:
+        first: As in `Comparisons`.
+        shares: How much of a comparison each counts as, or one number for all.
+    """
+
+    rows: Array
+    winners: Array
+    losers: Array
+    tied: Array
+    first: Array
+    weights: Array
+    shares: Array | float
+
+
+def _listed(part: Preferences, discount: bool, every: bool) -> _Listed:
     if not isinstance(part, Comparisons):
-        raise DataError(f"covariates describe comparisons, and these are {type(part).__name__}.")
-    table = pd.DataFrame() if part.covariates is None else part.covariates
-
-    def column(name: str) -> Array:
-        try:
-            return tables.numbers(table[name], "a covariate")
-        except RowError as error:
-            raise part.error(np.array(error.rows) - 1, error.cause, name) from None
-
-    columns = []
-    for name in names:
-        if f"winner_{name}" in table and f"loser_{name}" in table:
-            values = column(f"winner_{name}") - column(f"loser_{name}")
-        elif f"first_{name}" in table and f"second_{name}" in table:
-            if not part.first.all():
-                cause = f"first_{name} needs the column 'first' to say which item was first."
-                raise part.error([np.argmin(part.first != 0)], cause)
-            values = (column(f"first_{name}") - column(f"second_{name}")) * part.first
-        elif name in table:
-            values = column(name)
-            if values.any() and not values.min() < 0 < values.max():
-                raise DataError(
-                    f"The covariate {quoted(name)} never changes sign, so it cannot be the "
-                    f"winner's value less the loser's. Give both, as the columns winner_{name} "
-                    f"and loser_{name}."
-                )
-        else:
-            raise DataError(
-                f"There is no covariate {quoted(name)}, nor winner_{name} and loser_{name}. The "
-                f"further columns are: {listed(table.columns) or 'none'}."
-                + suggestion(name, table.columns)
-            )
-        if not values.any():
-            raise DataError(f"The covariate {quoted(name)} never differs between the two sides.")
-        columns.append(values)
-    return np.column_stack(columns)
+        return _implied(as_rankings(part), discount, every)
+    shares: Array | float = 1.0
+    if discount and part.derived:
+        sources = part.assessor_codes if part.row_numbers is None else part.row_numbers
+        shares = _shares(sources, part.winners, part.losers, part.n_items)
+    rows = np.arange(len(part), dtype=np.int32)
+    return _Listed(rows, part.winners, part.losers, part.ties, part.first, part.row_weights, shares)
 
 
-def _listed_pairs(pieces: list[Rankings]) -> tuple[Array, Array, Array, Array]:
-    """Each pair's row, winner and loser, and a number for the piece of a row that it is from."""
+def _implied(rankings: Rankings, discount: bool, every: bool) -> _Listed:
+    pieces = _pieces(rankings, every)
     size = 0.0
     for piece in pieces:
         field = piece.n_items if piece.unranked == "below" else piece.lengths
         size += float(piece.lengths @ (field - (piece.lengths + 1) / 2))
     check_memory("The pairs that the rankings imply", 160 * size, "PlackettLuce needs none.")
     found = [piece.pairs() for piece in pieces]
-    rows, a, b = (np.concatenate(each) for each in zip(*found, strict=True))
-    sources = [each[0] + number * len(pieces[0]) for number, each in enumerate(found)]
-    return rows, a, b, np.concatenate(sources)
+    rows, winners, losers = (np.concatenate(column) for column in zip(*found, strict=True))
+    shares: Array | float = 1.0
+    if discount:
+        shares = np.concatenate([_shares(*pairs, rankings.n_items) for pairs in found])
+    tied = np.zeros(len(rows), dtype=bool)
+    first = np.zeros(len(rows), dtype=np.int8)
+    return _Listed(rows, winners, losers, tied, first, rankings.row_weights[rows], shares)
 
 
-def _tabulated(pieces: list[Rankings], codes: Array, discount: bool, order: bool) -> Pairs:
-    """The merged pairs of rankings, without ever listing them."""
-    wins = np.zeros((len(codes), len(codes)))
-    for piece in pieces:
-        rows = piece.offsets, piece.entries, piece.places.astype(np.int32, copy=False)
-        _count_orders(*rows, piece.row_weights, piece.unranked == "below", discount, wins)
-    wins[wins < 1e-9] = 0
-    table = np.zeros((*wins.shape, 1, 3))
-    table[..., 0, 0], table[..., 0, 1] = np.triu(wins, 1), np.triu(wins.T, 1)
-    pairs = _from_table(table, codes)
-    return replace(pairs, design=np.zeros((len(pairs), int(order))))
+def _pieces(rankings: Rankings, every: bool) -> list[Rankings]:
+    return [with_gaps_filled(rankings)] if every else breakable_pieces(rankings)
 
 
-def _from_table(table: Array, codes: Array) -> Pairs:
-    a, b, side = np.nonzero(table[..., 0] + table[..., 1] + table[..., 2])
-    wins, losses, ties = np.ascontiguousarray(table[a, b, side].T)
-    design = (side - 1.0)[:, None] if table.shape[2] == 3 else np.empty((len(a), 0))
+def _shares(sources: Array, winners: Array, losers: Array, n_items: int) -> Array:
+    """Each pair's `_discount`, where pairs with the same source come from one ranking."""
+    by_source = np.argsort(sources, kind="stable")
+    return _discounts(by_source, sources.astype(np.int64), winners, losers, n_items)
+
+
+def _fits_table(part: Preferences, order: bool) -> bool:
+    """Whether counting in a table of items × items is quicker than sorting the pairs."""
+    if not isinstance(part, Comparisons):
+        return part.n_items <= _MOST_TABULATED
+    size = part.n_items**2 * _sides(order) * _OUTCOMES
+    return size <= max(2 * len(part), _SMALL_TABLE)
+
+
+def _sides(order: bool) -> int:
+    """An item is second, neither or first, if the order matters."""
+    return 3 if order else 1
+
+
+@once
+def _tabulated(data: Dataset, part: Preferences, discount: bool, order: bool, every: bool) -> Pairs:
+    n = part.n_items
+    if isinstance(part, Comparisons):
+        listed = _listed(part, discount, every)
+        weights = listed.weights * listed.shares if part.derived else listed.weights
+        table = np.zeros((n, n, _sides(order), _OUTCOMES))
+        _count_outcomes(listed.winners, listed.losers, listed.tied, listed.first, weights, table)
+        a, b, side = np.nonzero(table[..., _WIN] + table[..., _LOSS] + table[..., _TIE])
+        wins, losses, ties = np.ascontiguousarray(table[a, b, side].T)
+        first = side - 1.0
+    else:
+        beats = np.zeros((n, n))
+        for piece in _pieces(as_rankings(part), every):
+            rows = piece.offsets, piece.entries, piece.places.astype(np.int32, copy=False)
+            _count_wins(*rows, piece.row_weights, piece.unranked == "below", discount, beats)
+        beats[beats < _ROUNDING] = 0
+        a, b = np.nonzero(np.triu(beats + beats.T, 1))
+        wins, losses = beats[a, b], beats[b, a]
+        ties = first = np.zeros(len(a))
+    design = first[:, None] if order else np.empty((len(a), 0))
+    codes = data.item_codes(part)
     return Pairs.totals(codes[a], codes[b], wins, losses, ties, design)
 
 
-@kernel
-def _count(a: Array, b: Array, tied: Array, first: Array, weights: Array, table: Array) -> None:
-    ordered = table.shape[2] // 2
-    for row in range(len(a)):
-        swap = np.int64(a[row] > b[row])
-        side = ordered * (1 + first[row] * (1 - 2 * swap))
-        outcome = max(swap, 2 * np.int64(tied[row]))
-        table[min(a[row], b[row]), max(a[row], b[row]), side, outcome] += weights[row]
+@helper
+def _discount(n_pairs: float, squared_margins: float) -> float:
+    """The share of a comparison that each pair of one ranking counts as.
+
+    It makes the pairs' information equal the variance of their gradient, at equal scores. An item's
+    margin is its wins less its losses. A full ranking of m items gets 3 / (m + 1).
+    """
+    return min(1.0, 2 * n_pairs / squared_margins)
 
 
 @kernel
-def _count_orders(
+def _discounts(by_source: Array, sources: Array, winners: Array, losers: Array, n: int) -> Array:
+    shares = np.empty(len(sources))
+    margins = np.zeros(n)
+    start = 0
+    while start < len(by_source):
+        stop = start
+        while stop < len(by_source) and sources[by_source[stop]] == sources[by_source[start]]:
+            margins[winners[by_source[stop]]] += 1
+            margins[losers[by_source[stop]]] -= 1
+            stop += 1
+        squared_margins = 0.0
+        for k in range(start, stop):
+            for item in (winners[by_source[k]], losers[by_source[k]]):
+                squared_margins += margins[item] ** 2
+                margins[item] = 0.0
+        for k in range(start, stop):
+            shares[by_source[k]] = _discount(stop - start, squared_margins)
+        start = stop
+    return shares
+
+
+@kernel
+def _count_outcomes(
+    winners: Array, losers: Array, tied: Array, first: Array, weights: Array, table: Array
+) -> None:
+    """`table` is lower item × higher item × the lower one's side × its outcome."""
+    neither = table.shape[2] // 2
+    for row in range(len(winners)):
+        # Outcomes are random, so arithmetic is far quicker here than branches would be.
+        lost = np.int64(winners[row] > losers[row])
+        side = neither * (1 + first[row] * (1 - 2 * lost))
+        outcome = max(_LOSS * lost, _TIE * np.int64(tied[row]))
+        low, high = min(winners[row], losers[row]), max(winners[row], losers[row])
+        table[low, high, side, outcome] += weights[row]
+
+
+@kernel
+def _count_wins(
     offsets: Array,
     entries: Array,
     places: Array,
-    counts: Array,
-    below: bool,
+    weights: Array,
+    unranked_below: bool,
     discount: bool,
-    wins: Array,
+    beats: Array,
 ) -> None:
-    """The weights are those of `_discount`. A top-k item beats all, less those not below it."""
-    n, ends = len(wins), np.empty(len(wins), dtype=np.int64)
-    over_all = np.zeros(n)
-    for row in range(len(counts)):
-        items, at = entries[offsets[row] : offsets[row + 1]], offsets[row]
+    """Add how often each item is above each other. A top-k item beats all, less those not below."""
+    n = len(beats)
+    block_ends = np.empty(n, dtype=np.int64)
+    beats_all = np.zeros(n)
+    for row in range(len(weights)):
+        items = entries[offsets[row] : offsets[row + 1]]
+        place = places[offsets[row] :]
         m = len(items)
-        field = n if below else m
+        field = n if unranked_below else m
         for k in range(m - 1, -1, -1):
-            ends[k] = ends[k + 1] if k + 1 < m and places[at + k] == places[at + k + 1] else k + 1
-        start, n_pairs, spread = 0, 0.0, (field - m) * float(m) ** 2
+            tied_with_next = k + 1 < m and place[k] == place[k + 1]
+            block_ends[k] = block_ends[k + 1] if tied_with_next else k + 1
+        block_start = 0
+        n_pairs = 0.0
+        squared_margins = (field - m) * float(m) ** 2
         for k in range(m):
-            start = k if k and ends[k - 1] == k else start
-            n_pairs += field - ends[k]
-            spread += float(field - ends[k] - start) ** 2
+            if k and block_ends[k - 1] == k:
+                block_start = k
+            n_pairs += field - block_ends[k]
+            squared_margins += float(field - block_ends[k] - block_start) ** 2
         if n_pairs == 0:
             continue
-        weight = counts[row] * (min(1.0, 2 * n_pairs / spread) if discount else 1.0)
+        weight = weights[row] * (_discount(n_pairs, squared_margins) if discount else 1.0)
         for k in range(m):
-            line = wins[items[k]]
-            if below:
-                over_all[items[k]] += weight
-                for other in items[: ends[k]]:
+            line = beats[items[k]]
+            if unranked_below:
+                beats_all[items[k]] += weight
+                for other in items[: block_ends[k]]:
                     line[np.uint32(other)] -= weight
             else:
-                for other in items[ends[k] :]:
+                for other in items[block_ends[k] :]:
                     line[np.uint32(other)] += weight
     for item in range(n):
         for other in range(n):
-            wins[item, other] += over_all[item]
-
-
-@kernel
-def _discount(order: Array, source: Array, a: Array, b: Array, weights: Array, n: int) -> None:
-    """Scale each ranking's pairs so that their information equals the variance of their gradient.
-
-    That is taken at equal scores, where it is 3 / (m + 1) for a full ranking of m items.
-    """
-    net, start = np.zeros(n), 0
-    while start < len(order):
-        stop, spread = start, 0.0
-        while stop < len(order) and source[order[stop]] == source[order[start]]:
-            net[a[order[stop]]] += 1
-            net[b[order[stop]]] -= 1
-            stop += 1
-        for k in range(start, stop):
-            for item in (a[order[k]], b[order[k]]):
-                spread += net[item] ** 2
-                net[item] = 0.0
-        for k in range(start, stop):
-            weights[order[k]] *= min(1.0, 2 * (stop - start) / spread)
-        start = stop
+            beats[item, other] += beats_all[item]

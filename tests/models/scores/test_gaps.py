@@ -1,6 +1,8 @@
 """Rankings that give positions, where which places are known can tell much."""
 
+import gc
 import itertools
+import weakref
 
 import numpy as np
 import pytest
@@ -107,3 +109,27 @@ def test_what_would_be_biased_is_refused():
         pf.MallowsBradleyTerry().fit(pf.simulate.gaps(full, 3, seed=1))
     with pytest.raises(pf.DataError, match="not tied"):
         pf.PlackettLuce(ties="davidson").fit(only((1, 7), full))
+
+
+@pytest.mark.parametrize("model", [pf.BradleyTerry(), pf.PlackettLuce()], ids=repr)
+def test_the_slots_are_worked_out_once(model, monkeypatch):
+    data = only((1, 4), pf.simulate.plackett_luce(TRUTH, 40, seed=1))
+    calls = []
+    blocks = pf.Rankings.blocks
+    monkeypatch.setattr(pf.Rankings, "blocks", lambda self: calls.append(self) or blocks(self))
+    model.mle(data)
+    assert calls.count(data) == 1
+
+
+def test_ratings_are_ranked_once_and_not_kept_alive(monkeypatch):
+    data = pf.simulate.ratings(20, 6, seed=1)
+    calls = []
+    convert = pf.Ratings.to_rankings
+    monkeypatch.setattr(pf.Ratings, "to_rankings", lambda self: calls.append(1) or convert(self))
+    pf.BradleyTerry().mle(data)
+    pf.PlackettLuce().mle(data)
+    assert len(calls) == 1
+    alive = weakref.ref(data)
+    del data
+    gc.collect()
+    assert alive() is None

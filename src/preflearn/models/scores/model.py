@@ -12,7 +12,8 @@ from preflearn.arrays import Array
 from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings, tables
 from preflearn.data.gaps import free_slots, has_inner_gap, is_best_and_worst
 from preflearn.data.orders import Orders, orders_of
-from preflearn.data.pairs import covariate_columns, is_split, pairs_of
+from preflearn.data.pair_covariates import covariate_columns
+from preflearn.data.pairs import is_split, pairs_of
 from preflearn.errors import DataError, check_choice, check_positive, counted, quoted
 from preflearn.inference.optimize import one_blas_thread
 from preflearn.models.base import BayesianModel
