@@ -71,6 +71,6 @@ def test_ties_are_broken_at_random():
 @pytest.mark.filterwarnings("error")
 def test_a_diverging_trajectory_is_rejected_without_a_warning():
     games = pf.simulate.bradley_terry(5, 60, tie=1, order_effect=1, seed=1)
-    target = pf.Thurstone().fit(games, seed=1, min_ess=20).posterior.target
+    target = pf.Thurstone().fit(games, seed=1, min_ess=20).posterior.sampler.target
     for log_tie in range(15, 300, 15):
         assert not target.evaluate(np.append(np.zeros(target.size - 1), log_tie))[0] > -1e9

@@ -14,8 +14,8 @@ from preflearn.evaluation.budget import Budget
 from preflearn.evaluation.cluster_choice import Candidate, ClusterChoice
 from preflearn.inference import Run, Settings, run_chains, seed_or_random, thread_count
 from preflearn.inference.executors import Workers, wake
+from preflearn.inference.matrices import one_blas_thread
 from preflearn.inference.mixtures import TooFewAssessors
-from preflearn.inference.optimize import one_blas_thread
 from preflearn.inference.progress import ProgressBar
 from preflearn.models.mallows import Mallows
 from preflearn.models.scores import PlackettLuce

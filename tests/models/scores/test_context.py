@@ -38,7 +38,7 @@ def test_the_likelihood_against_plain_numpy():
         ranks.where(ranks <= 2), "below", np.arange(1, 13), covariates=data.covariates
     )
     posterior = pf.PlackettLuce(assessor_covariates=["heat", "side"]).posterior(Dataset(top))
-    columns, target = posterior.context.rows(top), posterior.target
+    columns, target = posterior.predictor.context.rows(top), posterior.sampler.target
     point = np.random.default_rng(1).normal(size=16)
     own = point[:4] + columns @ point[4:].reshape(3, 4)
     ordered = np.take_along_axis(own, ranks.to_numpy().argsort(axis=1), axis=1)

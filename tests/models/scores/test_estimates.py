@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.models.scores import estimation
+from preflearn.models.scores.mle import maximize
 
 BT, PL = pf.BradleyTerry, pf.PlackettLuce
 WITH_MLE = [BT, PL, pf.Thurstone, pf.MallowsBradleyTerry]
@@ -216,7 +216,7 @@ def test_item_covariates_score_an_item_that_was_never_compared(model):
 )
 def test_the_search_without_a_matrix_agrees(model, data, monkeypatch):
     exact = model.mle(data)
-    monkeypatch.setattr(estimation, "MOST_FOR_COVARIANCE", 10)
+    monkeypatch.setattr(maximize, "MOST_FOR_COVARIANCE", 10)
     large = model.mle(data)
     assert "covariance" not in large.values
     assert large.scores.tolist() == pytest.approx(exact.scores, abs=1e-4)

@@ -15,8 +15,9 @@ from preflearn.data import Dataset
 from preflearn.models.scores.likelihoods import pieces, tournament_normalizers
 from preflearn.models.scores.likelihoods.tournament_draws import draw_places
 from preflearn.models.scores.likelihoods.tournament_normalizers import ExactNormalizers, Sets
-from preflearn.models.scores.predictors.covariates import ItemDesign
-from preflearn.models.scores.priors import GammaPrior, LogPosterior, NormalPrior
+from preflearn.models.scores.priors.gamma import GammaPrior
+from preflearn.models.scores.priors.joint import LogPosterior
+from preflearn.models.scores.priors.normal import NormalPrior
 
 ITEMS = list("ABCDE")
 SCORES = np.array([0.9, -0.4, 0.1, 1.3, -1.9])
@@ -155,8 +156,8 @@ CASES = [
 @pytest.mark.parametrize("prior", [NormalPrior(2.0), GammaPrior(0.7)])
 def test_derivatives(model, data, prior):
     data = Dataset(data)
-    design = ItemDesign.of(model.item_covariates, data.items)
-    target = LogPosterior(model.likelihood(data), [prior], design)
+    posterior = model.posterior(data)
+    target = LogPosterior(posterior.likelihood, posterior.prior.with_priors([prior]))
     point = np.random.default_rng(2).normal(0, 0.8, target.size)
     value, gradient = target.evaluate(point)
     assert value == pytest.approx(target.value(point))

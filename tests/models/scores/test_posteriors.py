@@ -9,9 +9,9 @@ from scipy.special import expit, log_expit, logsumexp, softmax
 
 import preflearn as pf
 from preflearn.data import Dataset
-from preflearn.inference import hmc
+from preflearn.inference import proposals
 from preflearn.inference.diagnostics import diagnose
-from preflearn.models.scores import posterior
+from preflearn.models.scores import mode
 from preflearn.models.scores.likelihoods import tournament_orders
 
 ROWS, COUNTS = ["ABC", "BAC", "ACB"], [3, 1, 1]
@@ -33,9 +33,9 @@ def plane(reach, count):
 @pytest.fixture(params=["independent", "dense", "diagonal"])
 def method(request, monkeypatch):
     limit = np.inf if request.param == "independent" else 0
-    monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", limit)
+    monkeypatch.setattr(proposals, "MOST_WEIGHT_SD", limit)
     if request.param == "diagonal":
-        monkeypatch.setattr(posterior, "_MOST_FOR_MATRIX", 0)
+        monkeypatch.setattr(mode, "_MOST_FOR_MATRIX", 0)
 
 
 @pytest.mark.usefixtures("method")
@@ -105,17 +105,17 @@ def test_results_without_upsets_keep_finite_scores():
 
 
 def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
-    monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", 0)
+    monkeypatch.setattr(proposals, "MOST_WEIGHT_SD", 0)
     monkeypatch.setattr(tournament_orders, "_MOST_QUICK", 2)
     test_three_items_under_a_normal_prior(pf.MallowsBradleyTerry)
-    sampler = pf.MallowsBradleyTerry().posterior(Dataset(THREE)).moves
+    sampler = pf.MallowsBradleyTerry().posterior(Dataset(THREE)).sampler.hamiltonian
     assert sampler.guide is not sampler.target
 
 
 def test_coarse_grids_guide_thurstone_and_leave_it_exact(monkeypatch):
-    monkeypatch.setattr(hmc, "_MOST_WEIGHT_SD", 0)
+    monkeypatch.setattr(proposals, "MOST_WEIGHT_SD", 0)
     test_three_items_under_a_normal_prior(pf.Thurstone)
-    sampler = pf.Thurstone().posterior(Dataset(THREE)).moves
+    sampler = pf.Thurstone().posterior(Dataset(THREE)).sampler.hamiltonian
     assert sampler.guide.seconds < sampler.target.seconds
 
 
@@ -165,7 +165,7 @@ def test_many_items_need_no_matrix():
     fit = pf.PlackettLuce().fit(
         pf.simulate.plackett_luce(truth, 1200, subset=6, seed=1), seed=1, min_ess=100
     )
-    assert fit.posterior.moves.root.shape == (1, 1200)
+    assert fit.posterior.sampler.metric.root.shape == (1, 1200)
     assert np.corrcoef(fit.scores, truth)[0, 1] > 0.8
 
 
@@ -264,8 +264,8 @@ def test_the_hierarchy_needs_assessors():
 
 def test_proposals_are_centred_on_the_mode_under_the_learned_prior():
     data = Dataset(pf.simulate.plackett_luce(40, 200, seed=1))
-    sampler = pf.PlackettLuce().posterior(data).moves
-    assert np.linalg.norm(sampler.root @ sampler.target.evaluate(sampler.mode)[1]) < 0.05
+    sampler = pf.PlackettLuce().posterior(data).sampler
+    assert np.linalg.norm(sampler.metric.root @ sampler.target.evaluate(sampler.mode)[1]) < 0.05
 
 
 def test_the_hierarchy_needs_few_steps_when_many_assessors_say_little():

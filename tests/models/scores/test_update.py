@@ -19,8 +19,9 @@ def batch(rows, names):
 def assert_alike(one, other):
     other = other.draws["scores"][..., other.items.get_indexer(one.items)]
     for power in 1, 2:
-        (a, sd, _, m), (b, _, _, n) = diagnose(one.draws["scores"] ** power), diagnose(other**power)
-        assert (abs(a - b) < 4.5 * sd * np.sqrt(1 / m + 1 / n)).all()
+        a, sd_a, _, ess_a = diagnose(one.draws["scores"] ** power)
+        b, sd_b, _, ess_b = diagnose(other**power)
+        assert (abs(a - b) < 4.5 * np.sqrt(sd_a**2 / ess_a + sd_b**2 / ess_b)).all()
 
 
 @pytest.mark.parametrize("more", [["CAB", "BC"], ["DA", "CDB"]], ids=["same items", "new item"])

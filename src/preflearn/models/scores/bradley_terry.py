@@ -1,18 +1,22 @@
 """The Bradley-Terry model."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
+
+import pandas as pd
 
 from preflearn.data import Dataset
 from preflearn.errors import check_choice
-from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
-from preflearn.models.scores.model import PairModel
+from preflearn.models.scores.model import ScoreModel
+from preflearn.models.scores.options import DEFAULT_STRENGTH
+from preflearn.models.scores.terms import PairReading, add_pairs, has_tied_pairs, uses_order
 
 
 @dataclass(frozen=True, repr=False)
-class BradleyTerry(PairModel):
+class BradleyTerry(ScoreModel):
     """Item a beats item b with odds exp(score of a − score of b). Scores have mean zero.
 
     Rankings, ratings and clicks are split into pairs, which are not counted as independent.
@@ -47,10 +51,10 @@ class BradleyTerry(PairModel):
     ties: Literal["davidson", "half"] = "davidson"
     order_effect: bool | None = None
     covariates: tuple[str, ...] = ()
-    item_covariates: Any = None
+    item_covariates: pd.DataFrame | None = None
     score_sd: float | None = None
     assessor_covariates: tuple[str, ...] = ()
-    prior_scores: Any = None
+    prior_scores: Mapping[Hashable, float] | None = None
     prior_strength: float = DEFAULT_STRENGTH
 
     def __post_init__(self) -> None:
@@ -58,8 +62,14 @@ class BradleyTerry(PairModel):
         super().__post_init__()
 
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
-        ties = "Davidson ties" if self.ties == "davidson" else None
-        likelihood, add_pairs = self._begin(data, LogisticPairs, ties, merge, discount)
+        likelihood = Likelihood(len(data.items))
+        davidson = self.ties == "davidson"
+        tied = has_tied_pairs(data)
+        if tied:
+            likelihood.add_detail("Davidson ties" if davidson else "ties as half a win")
+        tie = "tie" if tied and davidson else None
+        order_effect = uses_order(data, self.order_effect)
+        reading = PairReading(LogisticPairs, tie, order_effect, self.covariates)
         for part in data.parts:
-            add_pairs(part)
+            add_pairs(likelihood, reading, data, part, merge=merge, discount=discount)
         return likelihood

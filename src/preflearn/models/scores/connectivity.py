@@ -42,7 +42,7 @@ def separate_groups(likelihood: Likelihood, items: pd.Index) -> list[str]:
 def _graph(likelihood: Likelihood) -> Any:
     from scipy.sparse import coo_array
 
-    n = nodes = likelihood.n_items
+    n = nodes = likelihood.n_scores
     arrows = []
     for term in likelihood.terms:
         ends = np.stack(term.edges(n)).astype(np.int32, copy=False)

@@ -1,9 +1,11 @@
 """The Plackett-Luce model."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
 from preflearn.data.gaps import is_best_and_worst
@@ -12,7 +14,6 @@ from preflearn.errors import DataError, check_choice, check_positive, check_whol
 from preflearn.inference import seed_or_random
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
-from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.likelihoods.luce import LuceOrders, luce_term
@@ -22,15 +23,18 @@ from preflearn.models.scores.mixture.fit import LuceFit, LuceMixtureFit
 from preflearn.models.scores.mixture.maximum import maximize
 from preflearn.models.scores.mixture.nonparametric import NonparametricPosterior
 from preflearn.models.scores.mixture.posterior import FinitePosterior
-from preflearn.models.scores.model import (
-    ScoreModel,
+from preflearn.models.scores.model import ScoreModel
+from preflearn.models.scores.options import DEFAULT_STRENGTH
+from preflearn.models.scores.priors.base import Prior
+from preflearn.models.scores.priors.gamma import GammaPrior
+from preflearn.models.scores.terms import (
+    TIE_PRIOR_SD,
+    PairReading,
     add_pairs,
     exact_orders,
     has_tied_pairs,
-    normal_prior,
     noted_orders,
 )
-from preflearn.models.scores.priors import GammaPrior, Prior
 from preflearn.results import Estimate, Posterior
 
 _LARGEST_AUTOMATIC_TIE = 6
@@ -71,9 +75,9 @@ class PlackettLuce(ScoreModel):
     weight_prior: float = 1
     score_prior: float | tuple[float, float] | None = None
     ties: Literal["auto", "davidson", "unordered"] = "auto"
-    item_covariates: Any = None
+    item_covariates: pd.DataFrame | None = None
     assessor_covariates: tuple[str, ...] = ()
-    prior_scores: Any = None
+    prior_scores: Mapping[Hashable, float] | None = None
     prior_strength: float = DEFAULT_STRENGTH
 
     def __post_init__(self) -> None:
@@ -90,7 +94,7 @@ class PlackettLuce(ScoreModel):
     def prior(self) -> Prior:
         shape = self.score_prior[0] if isinstance(self.score_prior, tuple) else self.score_prior
         if shape is None and self.clusters == 1:
-            return normal_prior(None)
+            return super().prior()
         return GammaPrior(float(shape or 1))
 
     @property
@@ -142,34 +146,33 @@ class PlackettLuce(ScoreModel):
         return found
 
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
-        n, likelihood = len(data.items), self._without_data(data)
-        each = [
-            None if isinstance(part, Comparisons) else noted_orders(likelihood, data, part)
-            for part in data.parts
-        ]
-        outcomes = [
-            orders is not None and self._ties_are_outcomes(part, orders)
-            for part, orders in zip(data.parts, each, strict=True)
-        ]
+        likelihood = Likelihood(len(data.items))
         tied_pairs = has_tied_pairs(data) and self.ties != "unordered"
-        likelihood.details += ["Davidson ties"] * (tied_pairs or any(outcomes))
-        for part, orders, davidson in zip(data.parts, each, outcomes, strict=True):
-            if orders is None:
-                if not tied_pairs and isinstance(part, Comparisons) and part.has_ties:
-                    part = part.replace(counts=part.counts * ~part.ties)
-                tie = "tie_2" if tied_pairs else None
-                add_pairs(
-                    likelihood, LogisticPairs, data, part, merge=merge, discount=discount, tie=tie
-                )
-            elif davidson:
-                likelihood.add(_davidson_term(likelihood, orders.merged() if merge else orders))
-            elif (orders := orders.unordered()).sizes is None:
-                likelihood.add(luce_term(orders, n, merge=merge))
-            else:
-                likelihood.add(UnorderedTies(orders.merged() if merge else orders, n))
-                detail = "ties as unknown orders"
-                likelihood.details += [detail] * (detail not in likelihood.details)
+        if tied_pairs:
+            likelihood.add_detail("Davidson ties")
+        reading = PairReading(LogisticPairs, "tie_2" if tied_pairs else None)
+        for part in data.parts:
+            if not isinstance(part, Comparisons):
+                likelihood.add(self._order_term(likelihood, data, part, merge))
+                continue
+            if part.has_ties and not tied_pairs:
+                # Two items in an unknown order say nothing.
+                part = part.replace(counts=np.where(part.ties, 0, part.counts))
+            add_pairs(likelihood, reading, data, part, merge=merge, discount=discount)
         return likelihood
+
+    def _order_term(
+        self, likelihood: Likelihood, data: Dataset, part: Preferences, merge: bool
+    ) -> OrderTerm:
+        orders = noted_orders(likelihood, data, part)
+        if self._ties_are_outcomes(part, orders):
+            likelihood.add_detail("Davidson ties")
+            return _davidson_term(likelihood, orders.merged() if merge else orders)
+        orders = orders.unordered()
+        if orders.sizes is None:
+            return luce_term(orders, likelihood.n_scores, merge=merge)
+        likelihood.add_detail("ties as unknown orders")
+        return UnorderedTies(orders.merged() if merge else orders, likelihood.n_scores)
 
     def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
         orders = exact_orders(data, part)
@@ -209,6 +212,9 @@ class PlackettLuce(ScoreModel):
 def _davidson_term(likelihood: Likelihood, orders: Orders) -> DavidsonTies:
     sizes = np.flatnonzero(np.bincount(orders.block_sizes)[2:]) + 2
     check_limit("items in one tie", sizes[-1], _LARGEST_DAVIDSON_TIE, "Use ties='unordered'.")
-    ties = [Parameter(f"tie_{size}", True, prior_sd=3.0 * (size - 1)) for size in sizes]
+    ties = [
+        Parameter(f"tie_{size}", positive=True, prior_sd=TIE_PRIOR_SD * (size - 1))
+        for size in sizes
+    ]
     at = np.array([likelihood.position(tie) for tie in ties])
-    return DavidsonTies(orders, likelihood.n_items, sizes, at)
+    return DavidsonTies(orders, likelihood.n_scores, sizes, at)

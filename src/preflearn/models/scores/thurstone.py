@@ -1,22 +1,30 @@
 """Thurstone's model."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences
 from preflearn.data.orders import Orders
 from preflearn.errors import DataError
 from preflearn.limits import check_limit, check_memory
-from preflearn.models.scores.known_scores import DEFAULT_STRENGTH
 from preflearn.models.scores.likelihoods.gaussian_orders import GaussianOrders
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
 from preflearn.models.scores.likelihoods.probit_pairs import ProbitPairs
-from preflearn.models.scores.model import PairModel, exact_orders, noted_orders
+from preflearn.models.scores.model import ScoreModel
+from preflearn.models.scores.options import DEFAULT_STRENGTH
+from preflearn.models.scores.terms import (
+    PairReading,
+    add_pairs,
+    exact_orders,
+    has_tied_pairs,
+    noted_orders,
+    uses_order,
+)
 
 MOST_RANKED = 300
 _MOST_SECONDS = 5.0
@@ -24,7 +32,7 @@ _ADVICE = "PlackettLuce takes such data."
 
 
 @dataclass(frozen=True, repr=False)
-class Thurstone(PairModel):
+class Thurstone(ScoreModel):
     """Each answer orders the items by score plus fresh normal noise (Thurstone, 1927, case V).
 
     The noise in a difference has variance 1, so a beats b with probability Φ(score of a − score
@@ -47,19 +55,23 @@ class Thurstone(PairModel):
 
     order_effect: bool | None = None
     covariates: tuple[str, ...] = ()
-    item_covariates: Any = None
+    item_covariates: pd.DataFrame | None = None
     score_sd: float | None = None
     assessor_covariates: tuple[str, ...] = ()
-    prior_scores: Any = None
+    prior_scores: Mapping[Hashable, float] | None = None
     prior_strength: float = DEFAULT_STRENGTH
 
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
-        likelihood, add_pairs = self._begin(
-            data, ProbitPairs, "ties within a threshold", merge, discount
-        )
+        likelihood = Likelihood(len(data.items))
+        tie = None
+        if has_tied_pairs(data):
+            tie = "tie"
+            likelihood.add_detail("ties within a threshold")
+        order_effect = uses_order(data, self.order_effect)
+        reading = PairReading(ProbitPairs, tie, order_effect, self.covariates)
         for part in data.parts:
             if isinstance(part, Comparisons) or self.covariates:
-                add_pairs(part)
+                add_pairs(likelihood, reading, data, part, merge=merge, discount=discount)
             else:
                 orders = noted_orders(likelihood, data, part).unordered()
                 likelihood.add(_checked(orders.merged() if merge else orders, len(data.items)))

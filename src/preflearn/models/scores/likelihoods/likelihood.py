@@ -1,8 +1,8 @@
 """The log-likelihood of a data set: a sum of terms, over the scores and other parameters."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,23 +19,25 @@ class Parameter(NamedTuple):
     scale: float = 1.0
     prior_sd: float = 2.5
 
-    def value(self, held: Any) -> Any:
-        return np.exp(held) if self.positive else held / self.scale
+    def value(self, held: Array) -> Array:
+        return np.asarray(np.exp(held) if self.positive else held / self.scale)
 
-    def held(self, value: Any) -> Any:
-        return np.log(value) if self.positive else value * self.scale
+    def held(self, value: Array) -> Array:
+        return np.asarray(np.log(value) if self.positive else value * self.scale)
 
 
 @dataclass
 class Likelihood(Objective):
-    """A term for any prior scores, then one for each part of a data set.
+    """One term for each part of a data set, over `n_scores` scores and then the `parameters`.
+
+    There is a score for each item, until a predictor puts its coefficients in their place.
 
     Attributes:
         details, notes: Choices for the result's title, and what a user should know.
         split: The numbers of the terms whose rows are pairs taken from rankings.
     """
 
-    n_items: int
+    n_scores: int
     terms: list[Term] = field(default_factory=list)
     parameters: list[Parameter] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
@@ -43,12 +45,35 @@ class Likelihood(Objective):
     split: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.size, self.seconds, self.analytic = self.n_items, 5e-6, True
+        self.size = self.n_scores + len(self.parameters)
+        self.seconds = 5e-6 + sum(term.seconds for term in self.terms)
+        self.analytic = all(term.analytic for term in self.terms)
 
     def add(self, term: Term) -> None:
         self.terms.append(term)
         self.seconds += term.seconds
         self.analytic &= term.analytic
+
+    def add_detail(self, detail: str) -> None:
+        if detail not in self.details:
+            self.details.append(detail)
+
+    def add_note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def position(self, parameter: Parameter) -> int:
+        """Where a parameter is in the vector. It is added if its name is new."""
+        names = [known.name for known in self.parameters]
+        if parameter.name in names:
+            return self.n_scores + names.index(parameter.name)
+        self.parameters.append(parameter)
+        self.size += 1
+        return self.size - 1
+
+    def with_terms(self, terms: Iterable[Term], n_scores: int | None = None) -> "Likelihood":
+        """Other terms with the same parameters, and by default over the same scores."""
+        return replace(self, terms=list(terms), n_scores=n_scores or self.n_scores)
 
     def rough(self, theta: Array) -> "Likelihood":
         """See `Term.rough`."""
@@ -57,26 +82,9 @@ class Likelihood(Objective):
             return self
         return self.with_terms(terms)
 
-    def with_terms(self, terms: Iterable[Term]) -> "Likelihood":
-        """Other terms over the same vector."""
-        other = Likelihood(self.n_items, details=self.details, notes=self.notes)
-        for parameter in self.parameters:
-            other.position(parameter)
-        for term in terms:
-            other.add(term)
-        return other
-
-    def position(self, parameter: Parameter) -> int:
-        """Where a parameter is in the vector. It is added if its name is new."""
-        names = [known.name for known in self.parameters]
-        if parameter.name in names:
-            return self.n_items + names.index(parameter.name)
-        self.parameters.append(parameter)
-        self.size += 1
-        return self.size - 1
-
     def evaluate(self, point: Array) -> tuple[float, Array]:
-        value, gradient = 0.0, np.zeros(len(point))
+        value = 0.0
+        gradient = np.zeros(len(point))
         for term in self.terms:
             value += term.evaluate(point, gradient)
         return value, gradient

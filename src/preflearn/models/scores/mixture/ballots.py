@@ -13,7 +13,7 @@ from preflearn.data.orders import Orders, as_rankings, fingerprints
 from preflearn.data.ragged import offsets_of, rows_of, spans
 from preflearn.errors import DataError, counted
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
-from preflearn.models.scores.model import noted_orders
+from preflearn.models.scores.terms import noted_orders
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -12,10 +12,10 @@ from preflearn.data import Rankings
 from preflearn.data.labels import locate
 from preflearn.data.ragged import rows_of
 from preflearn.errors import check_positive, check_whole
+from preflearn.models.scores.fit import ScoreFit
 from preflearn.models.scores.mixture.ballots import Electorate, gather
 from preflearn.models.scores.mixture.individuals import completed, evaluated, some_draws
 from preflearn.models.scores.mixture.nonparametric import count_groups
-from preflearn.models.scores.results import ScoreFit
 from preflearn.results import Fit
 from preflearn.results.ranks import ranks_of_scores
 

@@ -9,7 +9,7 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp, log, log_add
 from preflearn.compiled.random import below, log_gamma, normal, uniform
-from preflearn.inference.hmc import leapfrog
+from preflearn.inference.metrics import matrix_leap
 from preflearn.models.scores.mixture import rebirth
 from preflearn.models.scores.mixture.arrivals import draw_waits
 from preflearn.models.scores.mixture.density import (
@@ -73,13 +73,13 @@ def advance(
             for leap in range(leaps + 1):
                 value, prior = log_density(target, work, moved, 1.0, gradient, curvature)
                 if leap == 0:
-                    energy = leapfrog(moved, momentum, gradient, root, 0.0, 0.0) - value - prior
+                    energy = matrix_leap(root, moved, momentum, gradient, 0.0, 0.0) - value - prior
                 kick, drift = step if 0 < leap < leaps else step / 2, step * (leap < leaps)
                 change = energy + value + prior
                 if not change > -1000:
                     change = -1000.0
                     break
-                change -= leapfrog(moved, momentum, gradient, root, kick, drift)
+                change -= matrix_leap(root, moved, momentum, gradient, kick, drift)
             acceptance = exp(min(change, 0.0)) if change > -100 else 0.0
             tuning[LOG_STEP] = min(tuning[LOG_STEP] + learning * (acceptance - _ACCEPTANCE), 0.0)
             if uniform(stream) < acceptance:

@@ -12,7 +12,7 @@ from preflearn.models.scores.mixture.density import normalized, split
 from preflearn.models.scores.mixture.landscape import LuceLandscape
 from preflearn.models.scores.mixture.moves import STEPS_TUNED, SWEEP_CHANCE
 from preflearn.models.scores.mixture.posterior import MixturePosterior
-from preflearn.models.scores.posterior import score_draws
+from preflearn.models.scores.predictors.base import score_draws
 
 ATOMS = 24
 _BURN_IN = 500

@@ -36,7 +36,7 @@ from preflearn.models.scores.mixture.moves import (
     STEPS_TUNED,
     SWEEP_CHANCE,
 )
-from preflearn.models.scores.posterior import score_draws
+from preflearn.models.scores.predictors.base import score_draws
 from preflearn.results import Fit, Individuals
 from preflearn.results.posterior import SelfSampling
 

@@ -14,8 +14,8 @@ from preflearn.data.periods import check_period
 from preflearn.errors import check_positive
 from preflearn.models.base import BayesianModel
 from preflearn.models.scores.bradley_terry import BradleyTerry
+from preflearn.models.scores.fit import ScoreFit
 from preflearn.models.scores.over_time.walks import WalkPosterior
-from preflearn.models.scores.results import ScoreFit
 from preflearn.results import Estimate
 from preflearn.results.over_time import DynamicFit, OverTime
 from preflearn.results.ranks import ranks_of_scores

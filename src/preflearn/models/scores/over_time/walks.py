@@ -12,11 +12,11 @@ from preflearn.compiled.random import generator
 from preflearn.data import Dataset
 from preflearn.data.periods import Periods
 from preflearn.inference import Draws, Quantity, State
-from preflearn.inference.optimize import one_blas_thread
+from preflearn.inference.matrices import one_blas_thread
 from preflearn.models.scores.connectivity import separate_groups
 from preflearn.models.scores.over_time import walk_kernels as kernels
 from preflearn.models.scores.over_time.laplace import Walks
-from preflearn.models.scores.posterior import score_draws
+from preflearn.models.scores.predictors.base import score_draws
 from preflearn.models.scores.predictors.knots import over_knots
 from preflearn.results.over_time import DynamicPosterior
 

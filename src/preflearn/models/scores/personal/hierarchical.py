@@ -16,13 +16,16 @@ from preflearn.inference import Draws, State
 from preflearn.limits import check_memory
 from preflearn.models.base import BayesianModel
 from preflearn.models.scores.bradley_terry import BradleyTerry
-from preflearn.models.scores.known_scores import DEFAULT_STRENGTH, KnownScores, check_prior_scores
+from preflearn.models.scores.fit import ScoreFit
+from preflearn.models.scores.options import DEFAULT_STRENGTH, check_options
 from preflearn.models.scores.personal.leaps import trajectory
 from preflearn.models.scores.personal.moves import LEAST_SHAPE, Cells, personal_draws, sweep
-from preflearn.models.scores.posterior import ScorePosterior, SmoothPosterior, score_draws
-from preflearn.models.scores.priors import GammaPrior
-from preflearn.models.scores.results import ScoreFit
+from preflearn.models.scores.posterior import ScorePosterior, SmoothPosterior
+from preflearn.models.scores.predictors.base import score_draws
+from preflearn.models.scores.priors.gamma import GammaPrior
+from preflearn.models.scores.priors.known_scores import KnownScores
 from preflearn.results import Fit, Individuals, Posterior
+from preflearn.results.posterior import SelfSampling
 from preflearn.results.ranks import ranks_of_scores
 
 _WARM_UP_STEPS = 80
@@ -85,7 +88,7 @@ class HierarchicalBradleyTerry(BayesianModel[HierarchicalFit]):
     prior_strength: float = DEFAULT_STRENGTH
 
     def __post_init__(self) -> None:
-        check_prior_scores(self)
+        check_options(self)
         for option in ("shape", "score_prior"):
             if (value := getattr(self, option)) is not None:
                 check_positive(option, value)
@@ -115,7 +118,7 @@ class HierarchicalBradleyTerry(BayesianModel[HierarchicalFit]):
         raise NotImplementedError(f"{self.name} gives no probability to a whole ranking.")
 
 
-class HierarchicalPosterior(ScorePosterior):
+class HierarchicalPosterior(ScorePosterior, SelfSampling):
     def __init__(self, model: HierarchicalBradleyTerry, data: Dataset) -> None:
         if any(isinstance(p, Comparisons) and p.anonymous and not p.derived for p in data.parts):
             raise DataError(
@@ -124,13 +127,13 @@ class HierarchicalPosterior(ScorePosterior):
             )
         self.cells = cells_of(data, everyone=True)
         pooled = SmoothPosterior(BradleyTerry(ties="half", order_effect=False), data)
-        self.pooled, n = pooled.moves.mode, len(data.items)
+        self.pooled, n = pooled.sampler.mode, len(data.items)
         shape = float(model.score_prior or GammaPrior(1.0).widened(-self.pooled).shape)
         title, notes = f"{model.name}, inverse gamma prior with shape {shape:.3g}", pooled.notes
         self.prior = np.array([np.full(n, shape), np.ones(n)])
         if model.prior_scores is not None:
             # The conjugate counterpart of a normal error, around the usual prior's mode.
-            known = KnownScores.of(model, data.items)
+            known = KnownScores.of(model.prior_scores, model.prior_strength, data.items)
             worths = np.exp(known.scores - known.scores.mean()) / shape
             self.prior[:, known.items] += known.precision * np.array([np.ones(len(worths)), worths])
             title += f", prior scores of strength {model.prior_strength:g}"

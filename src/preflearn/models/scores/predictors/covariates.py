@@ -27,8 +27,6 @@ class ItemDesign(NamedTuple):
     @classmethod
     def of(cls, table: Any, items: pd.Index) -> Self:
         """From a table indexed by item, or with a column `item`. Text is a category."""
-        if table is None:
-            return cls(np.empty((len(items), 0)), [])
         frame = table.set_index("item") if "item" in table.columns else table
         if frame.index.has_duplicates:
             twice = frame.index[frame.index.duplicated()][0]

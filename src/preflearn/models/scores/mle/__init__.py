@@ -1,0 +1,1 @@
+"""Maximum likelihood for the score models, with standard errors."""

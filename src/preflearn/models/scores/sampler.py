@@ -1,0 +1,27 @@
+"""The sampler of likelihood × predictor × prior, whatever the three are."""
+
+from preflearn.arrays import Array
+from preflearn.deadline import out_of_time
+from preflearn.inference import Draws
+from preflearn.inference.smooth import HamiltonianSampler
+from preflearn.models.scores.mode import approximate
+from preflearn.models.scores.predictors.base import Predictor
+from preflearn.models.scores.priors.joint import LogPosterior
+
+
+class ScoreSampler(HamiltonianSampler):
+    """Its draws are the predictor's, and each single parameter's under its own name.
+
+    Args:
+        start: Where the search for the mode begins.
+    """
+
+    def __init__(self, target: LogPosterior, predictor: Predictor, start: Array) -> None:
+        self.target, mode, wide = approximate(target, start)
+        self.predictor = predictor
+        guide = self.target if out_of_time() else self.target.rough(mode.point)
+        super().__init__(self.target, guide, mode, wide=wide)
+
+    def name_draws(self, points: Array, stream: Array) -> Draws:
+        coefficients = points[:, : self.predictor.size]
+        return self.predictor.draws(coefficients) | self.target.prior.named_parameters(points)
