@@ -1,7 +1,7 @@
 """Columns of a user's table, checked and turned into arrays."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,23 @@ from preflearn.arrays import Array
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.limits import MAX_COUNT
 
+if TYPE_CHECKING:
+    from narwhals.typing import IntoDataFrame
+
+# A pandas, Polars or Arrow table, a dict of columns or a list of records.
+TableLike: TypeAlias = "pd.DataFrame | IntoDataFrame | Mapping[str, object] | list[object]"
+
 _LARGEST_EXACT_FLOAT = 2**53
 _TRUTH = {"true": True, "yes": True, "1": True, "1.0": True}
 _TRUTH |= {"false": False, "no": False, "0": False, "0.0": False, "": False}
 
 
-def is_table(value: Any) -> bool:
-    """Whether `value` has named columns."""
+def is_table(value: object) -> bool:
+    """Whether `value` has named columns. The tables of the various libraries share no class."""
     return isinstance(value, Mapping) or hasattr(value, "columns")
 
 
-def as_frame(table: Any) -> pd.DataFrame:
+def as_frame(table: TableLike) -> pd.DataFrame:
     """A pandas, Polars or Arrow table, a dict of columns or a list of records, as pandas."""
     if isinstance(table, pd.DataFrame):
         return table
@@ -49,7 +55,7 @@ def as_frame(table: Any) -> pd.DataFrame:
     return converted
 
 
-def _from_python(table: Mapping[Hashable, object] | list[object]) -> pd.DataFrame:
+def _from_python(table: Mapping[str, object] | list[object]) -> pd.DataFrame:
     frame = pd.DataFrame(table)
     if rounded := _rounded_columns(frame):
         given = pd.DataFrame(table, dtype=object)
@@ -60,13 +66,13 @@ def _from_python(table: Mapping[Hashable, object] | list[object]) -> pd.DataFram
     return frame
 
 
-def _rounded_columns(frame: pd.DataFrame) -> list[Hashable]:
+def _rounded_columns(frame: pd.DataFrame) -> list[str]:
     """Columns that may have been 64-bit ids, since beside an empty cell integers become floats."""
     floats = frame.select_dtypes(np.float64)
     return list(floats.columns[(floats.abs() >= _LARGEST_EXACT_FLOAT).any()])
 
 
-def long_table(table: Any, kind: str, required: Sequence[str]) -> pd.DataFrame:
+def long_table(table: TableLike, kind: str, required: Sequence[str]) -> pd.DataFrame:
     """A table with at least one row, and each of the required columns."""
     frame = as_frame(table)
     if frame.columns.has_duplicates:
@@ -98,6 +104,7 @@ def numbers(column: pd.Series, what: str, *, required: bool = True) -> Array:
         codes, distinct = pd.factorize(column)
         text = pd.Series(distinct.astype(object), dtype=object).map(str).str.strip()
         parsed = pd.to_numeric(text, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+        # The code of an empty cell is -1, and so picks what is appended.
         unreadable = np.append(np.isnan(parsed) & (text != "").to_numpy(), False)
         refuse(unreadable[codes], column, f"{{}} is text, and {what} must be a number.")
         values = np.append(parsed, np.nan)[codes]
@@ -129,14 +136,15 @@ def truths(column: pd.Series) -> Array:
     if column.dtype == bool:
         return np.array(column)
     codes, distinct = pd.factorize(column)
-    meanings = [_TRUTH.get(str(value).strip().lower()) for value in distinct] + [False]
+    meanings = [_TRUTH.get(str(value).strip().lower()) for value in distinct]
+    meanings.append(False)  # The code of an empty cell is -1.
     unknown = np.array([meaning is None for meaning in meanings])
     refuse(unknown[codes], column, "{} is neither true nor false.")
     flags: Array = np.array(meanings, dtype=bool)[codes]
     return flags
 
 
-def beside(values: Any, name: str, n_rows: int) -> pd.Series:
+def beside(values: object, name: str, n_rows: int) -> pd.Series:
     """Values given beside a table, one for each of its rows."""
     column = pd.Series(values, name=name).reset_index(drop=True)
     if len(column) != n_rows:

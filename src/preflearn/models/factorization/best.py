@@ -1,6 +1,7 @@
 """Each assessor's best unseen items, without a table of assessors by items."""
 
-from typing import Any
+import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +19,20 @@ from preflearn.compiled.lanes import (
 from preflearn.limits import check_memory
 from preflearn.models.factorization.workers import Workers, even_bounds
 
-# A tile of scores is 4 assessors by a panel of items: eight registers.
-_GROUP, _PANEL = 4, 2 * LANES
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# A tile of scores is a group of assessors by a panel of items: eight registers.
+_GROUP = 4
+_PANEL = 2 * LANES
 _PANELS_IN_CACHE = 32
+# The bound on a score is widened by this, to cover rounding.
+_ROUNDING_MARGIN = np.float32(1.001)
+_MANY_PEOPLE = 8192
+_PEOPLE_IN_PIECE = 128
+_PEOPLE_IN_PIECE_IF_MANY = 512
+# A few tenths of a second, so that Ctrl-C is heard.
+_MOST_PRODUCTS_IN_PIECE = 2**33
 
 
 class Catalogue:
@@ -28,6 +40,11 @@ class Catalogue:
 
     A score is at most the product of two lengths, so the search for an assessor ends at the first
     item too short to enter her list. With a long tail of items, that is early.
+
+    Attributes:
+        codes: The items, in that order.
+        lengths: The length of each panel's first and longest vector.
+        panels: For each panel and each column, a row with that column of the panel's vectors.
     """
 
     def __init__(self, vectors: Array, candidates: Array | None = None) -> None:
@@ -42,30 +59,42 @@ class Catalogue:
         self.panels.reshape(-1, width, _PANEL)[:] = rows.reshape(-1, _PANEL, width).swapaxes(1, 2)
 
     def best(
-        self, vectors: Array, people: Array, seen: Any, m: int, workers: Workers
+        self, vectors: Array, people: Array, seen: "csr_array", m: int, workers: Workers
     ) -> tuple[Array, Array]:
         """Codes and scores of the best `m` items for `vectors[people]`; -1 where they run out.
 
-        `seen` is a CSR matrix, with sorted indices, whose cells are left out.
+        The cells of `seen`, which has sorted indices, are left out.
         """
         m = min(m, len(self.codes))
         check_memory("These recommendations", 48 * len(people) * m, "Ask for fewer at a time.")
         items = np.full((len(people), m), -1, dtype=np.int32)
         scores = np.full((len(people), m), -np.inf, dtype=np.float32)
-        people, columns = people.astype(np.int64), seen.indices.astype(np.int32, copy=False)
+        if not m:
+            return items, scores
+        people = people.astype(np.int64)
+        seen_items = seen.indices.astype(np.int32, copy=False)
 
         def search(first: int, last: int) -> None:
             some = people[first:last]
-            starts, ends = (seen.indptr[some + end].astype(np.int64) for end in (0, 1))
-            queries = vectors[np.resize(some, -(-len(some) // _GROUP) * _GROUP)]
-            # The margin covers rounding in the scores.
-            reach = _lengths(queries) * np.float32(1.001)
-            found = items[first:last], scores[first:last], padded(_GROUP, _PANEL)
-            catalogue = self.panels, self.lengths, self.codes
-            _search(queries, reach, starts, ends, columns, *catalogue, *found)
+            whole_groups = _GROUP * math.ceil(len(some) / _GROUP)
+            queries = vectors[np.resize(some, whole_groups)]
+            _search(
+                queries,
+                _lengths(queries) * _ROUNDING_MARGIN,
+                seen.indptr[some].astype(np.int64),
+                seen.indptr[some + 1].astype(np.int64),
+                seen_items,
+                self.panels,
+                self.lengths,
+                self.codes,
+                items[first:last],
+                scores[first:last],
+                padded(_GROUP, _PANEL),
+            )
 
-        if m:
-            workers.each(search, even_bounds(len(people), 128 if len(people) < 8192 else 512))
+        size = _PEOPLE_IN_PIECE if len(people) < _MANY_PEOPLE else _PEOPLE_IN_PIECE_IF_MANY
+        size = min(size, max(_MOST_PRODUCTS_IN_PIECE // self.panels.size, _GROUP))
+        workers.each(search, even_bounds(len(people), size))
         return items, scores
 
 
@@ -88,7 +117,12 @@ def _search(
     scores: Array,
     tile: Array,
 ) -> None:
-    """Fill `items` and `scores`. Until the end, each of their rows is a heap, worst first."""
+    """Fill `items` and `scores`. Until the end, each of their rows is a heap, worst first.
+
+    Args:
+        queries, reach: The assessors' vectors, and their lengths.
+        starts, ends: Where in `seen` each assessor's items are.
+    """
     n_people, m = items.shape
     for block in range(0, len(lengths), _PANELS_IN_CACHE):
         for group in range(0, n_people, _GROUP):
@@ -101,7 +135,8 @@ def _search(
                     break
                 _score_tile(queries, group, panels, panel, tile)
                 for person in people:
-                    row, worst = person - group, repeat(scores[person, 0])
+                    row = person - group
+                    worst = repeat(scores[person, 0])
                     low, high = load(tile, row, 0), load(tile, row, LANES)
                     if not (any_above(low, worst) or any_above(high, worst)):
                         continue
@@ -110,6 +145,7 @@ def _search(
                             item = codes[panel * _PANEL + lane]
                             if not _holds(seen, starts[person], ends[person], item):
                                 _replace_worst(items, scores, person, m, item, tile[row, lane])
+    # Heapsort: the worst that is left moves to the end.
     for person in range(n_people):
         for size in range(m - 1, 0, -1):
             item, score = items[person, size], scores[person, size]
@@ -119,6 +155,7 @@ def _search(
 
 @helper
 def _score_tile(queries: Array, group: int, panels: Array, panel: int, tile: Array) -> None:
+    """The scores of the assessors a to d for a panel's low (0) and high (1) lanes."""
     a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = repeat(np.float32(0))
     width = queries.shape[1]
     a, b, c, d = queries[group], queries[group + 1], queries[group + 2], queries[group + 3]
@@ -135,6 +172,7 @@ def _score_tile(queries: Array, group: int, panels: Array, panel: int, tile: Arr
 
 @helper
 def _holds(ordered: Array, first: int, last: int, value: int) -> bool:
+    """Whether `ordered[first:last]` has the value, by a binary search without branches."""
     size = last - first
     while size > 1:
         half = size >> 1
@@ -147,6 +185,7 @@ def _holds(ordered: Array, first: int, last: int, value: int) -> bool:
 def _replace_worst(
     items: Array, scores: Array, row: int, size: int, item: int, score: np.float32
 ) -> None:
+    """Put an item in place of the root of the heap in the first `size` cells of a row."""
     at = 0
     while 2 * at + 1 < size:
         child = 2 * at + 1

@@ -1,7 +1,7 @@
 """How the situation of a rating or click, such as the device or the season, favours each item."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,18 @@ from preflearn.limits import check_limit, check_memory
 from preflearn.models.factorization.features import Coding, cleaned, tags_of
 
 MAX_CONTEXT_COLUMNS = 200
+# A direction in which the context varies less than this is a repeat of the others.
+_LEAST_VARIANCE = 1e-7
+
+# One value for each context column, or a table with a row for each item.
+Situations: TypeAlias = "Mapping[str, object] | tables.TableLike"
+
+
+def is_one_situation(context: Situations) -> TypeGuard[Mapping[str, object]]:
+    """Whether it is a dict of single values, and not of columns."""
+    return isinstance(context, Mapping) and not any(
+        np.asarray(value).ndim for value in context.values()
+    )
 
 
 def context_table(
@@ -44,14 +56,17 @@ class Context:
     """
 
     def __init__(self, table: pd.DataFrame, weights: Array) -> None:
-        self.coding, self.weights = Coding(table), weights / weights.mean()
+        self.coding = Coding(table)
+        self.weights = weights / weights.mean()
         matrix = self.coding.matrix(table).astype(np.float64)
         check_limit("context numbers and tags", matrix.shape[1] - 1, MAX_CONTEXT_COLUMNS)
         weighted = matrix.multiply(self.weights[:, None] / len(table)).T
         self.centre = weighted.sum(axis=1)
-        values, axes = np.linalg.eigh((weighted @ matrix).toarray() - np.outer(*[self.centre] * 2))
+        covariance = (weighted @ matrix).toarray() - np.outer(self.centre, self.centre)
+        variances, axes = np.linalg.eigh(covariance)
+        varying = variances > _LEAST_VARIANCE
         # In these directions the context has unit variance and no correlation.
-        self.basis = axes[:, values > 1e-7] / np.sqrt(values[values > 1e-7])
+        self.basis = axes[:, varying] / np.sqrt(variances[varying])
         self.effects = np.empty((0, 0))
 
     def learn(self, items: Array, n_items: int, residuals: Array | None) -> Array:
@@ -66,11 +81,14 @@ class Context:
         check_memory("The context", 8 * width * (3 * len(items) + 2 * n_items * width))
         x = self._coded(self.coding.table)
         by_item = csr_array((self.weights, (items, np.arange(len(items)))), (n_items, len(items)))
-        shared, target = np.zeros(width), np.ones(len(items))
-        if residuals is not None:
+        if residuals is None:
+            shared = np.zeros(width)
+            target = np.ones(len(items))
+        else:
             shared = x.T @ residuals / len(x)
             target = residuals - x @ shared
-        moments, sizes = x * target[:, None], by_item.sum(axis=1)
+        moments = x * target[:, None]
+        sizes = by_item.sum(axis=1)
         sums = by_item @ moments
         # Products of two rows of one item have the variance between items as their mean.
         across = (sums**2).sum() - ((moments * self.weights[:, None]) ** 2).sum()
@@ -90,10 +108,10 @@ class Context:
         """The effect of each row of a cleaned table on that row's item."""
         return _row_products(self._coded(table), self.effects[items])
 
-    def on(self, context: Any, items: Array) -> Array:
+    def on(self, context: Situations, items: Array) -> Array:
         """The effect on each item of a user's context: one dict, or a table row for each."""
         known = self.coding.table
-        if isinstance(context, Mapping) and not any(np.ndim(v) for v in context.values()):
+        if is_one_situation(context):
             if extra := [name for name in context if name not in known.columns]:
                 raise DataError(
                     f"The fit has no context {listed(extra)}, only {listed(known.columns)}."
@@ -109,12 +127,13 @@ class Context:
 
     def _check_tags(self, table: pd.DataFrame) -> None:
         for name, common in self.coding.tags.items():
-            for tag in tags_of(table[name])[1]:
-                if tag not in common and tag not in set(tags_of(self.coding.table[name])[1]):
+            for tag in tags_of(table[name]).tags:
+                if tag not in common and tag not in set(tags_of(self.coding.table[name]).tags):
                     message = f"The data have no {quoted(name)} of {quoted(tag)}."
                     raise DataError(message + suggestion(tag, common))
 
     def _coded(self, table: pd.DataFrame) -> Array:
+        """Each row's context, centred and in the uncorrelated directions."""
         coded: Array = self.coding.matrix(table) @ self.basis - self.centre @ self.basis
         return coded
 

@@ -1,21 +1,34 @@
 """Tables that describe items, assessors or situations, and their coding as numbers."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from preflearn.arrays import Array
 from preflearn.data import tables
 from preflearn.data.labels import positions
 from preflearn.errors import DataError, listed, quoted
 from preflearn.limits import check_limit
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 MAX_COLUMNS = 5000
 _SEPARATOR = "|"
 
 
-def read_features(table: Any, key: str, like: pd.DataFrame | None = None) -> pd.DataFrame:
+class Tagged(NamedTuple):
+    """Which distinct text each row has, and those texts' tags, indexed by the text's number."""
+
+    codes: Array
+    tags: pd.Series
+
+
+def read_features(
+    table: tables.TableLike, key: str, like: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """A user's table of `key` ("item" or "assessor") features, cleaned and indexed by label."""
     table = table.to_frame() if isinstance(table, pd.Series) else table
     frame = tables.long_table(table, f"{key.title()} features", [])
@@ -38,7 +51,7 @@ def cleaned(frame: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.DataFra
     for name in names:
         column = frame[name]
         if column.dtype == object:
-            column = column.map(_joined)
+            column = column.map(_as_tags)
         elif column.dtype.kind == "M":
             column = (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds()
         numeric = _looks_numeric(column) if like is None else like[name].dtype.kind == "f"
@@ -52,7 +65,8 @@ def cleaned(frame: pd.DataFrame, like: pd.DataFrame | None = None) -> pd.DataFra
     return pd.DataFrame(columns)
 
 
-def _joined(cell: Any) -> Any:
+def _as_tags(cell: object) -> object:
+    """A list or a set of tags as one text. Any other cell stays as it is."""
     if isinstance(cell, Iterable) and not isinstance(cell, str):
         return _SEPARATOR.join(sorted(map(str, cell))) or _SEPARATOR
     return cell
@@ -92,7 +106,7 @@ class Coding:
         self.scales: dict[str, tuple[float, float]] = {}
         for name, column in table.items():
             if column.dtype.kind == "f":
-                self.scales[name] = column.mean(), column.std(ddof=0) or 1.0
+                self.scales[name] = (column.mean(), column.std(ddof=0) or 1.0)
             else:
                 codes, tags = tags_of(column)
                 counts = pd.Series(np.bincount(codes)[tags.index]).groupby(tags.to_numpy()).sum()
@@ -100,7 +114,8 @@ class Coding:
         width = len(self.scales) + sum(map(len, self.tags.values()))
         check_limit("numeric features and tags", width, MAX_COLUMNS, "Merge the rare tags.")
 
-    def matrix(self, table: pd.DataFrame) -> Any:
+    def matrix(self, table: pd.DataFrame) -> "csr_array":
+        """A row for each of the table's. A tag that the coding lacks is passed over."""
         from scipy import sparse
 
         numbers = [(table[name].to_numpy() - mean) / sd for name, (mean, sd) in self.scales.items()]
@@ -108,15 +123,17 @@ class Coding:
         for name, known in self.tags.items():
             codes, tags = tags_of(table[name])
             columns = known.get_indexer(tags)
-            cells = tags.index.to_numpy()[columns >= 0], columns[columns >= 0]
-            shape = codes.max() + 1, len(known)
-            blocks.append(sparse.csr_array((np.ones(len(cells[0])), cells), shape=shape)[codes])
+            is_known = columns >= 0
+            cells = (tags.index.to_numpy()[is_known], columns[is_known])
+            shape = (codes.max() + 1, len(known))
+            by_text = sparse.csr_array((np.ones(is_known.sum()), cells), shape=shape)
+            blocks.append(by_text[codes])
         return sparse.hstack(blocks, format="csr", dtype=np.float32)
 
 
-def tags_of(column: pd.Series) -> tuple[Any, pd.Series]:
-    """Which distinct text each row has, and those texts' tags, indexed by the text's number."""
+def tags_of(column: pd.Series) -> Tagged:
+    """The tags in a column of text such as "Drama|War"."""
     codes, distinct = pd.factorize(column)
     split = [dict.fromkeys(map(str.strip, text.split(_SEPARATOR))) for text in distinct]
     tags = pd.Series([[tag for tag in each if tag] for each in split], dtype=object)
-    return codes, tags.explode().dropna()
+    return Tagged(codes, tags.explode().dropna())

@@ -12,16 +12,17 @@ from preflearn.arrays import Array
 from preflearn.compiled.lanes import padded, padded_copy
 from preflearn.data import Data, Dataset, Preferences
 from preflearn.data.labels import locate, positions
+from preflearn.data.tables import TableLike
 from preflearn.display.overview import Overview, Table
 from preflearn.errors import DataError, check_whole, counted
 from preflearn.models.factorization.context import Context
 from preflearn.models.factorization.features import read_features
-from preflearn.models.factorization.learning import Learned, given_settings, learn, pose
+from preflearn.models.factorization.learning import Learned, learn, open_settings, pose
 from preflearn.models.factorization.newcomers import recommender_for
 from preflearn.models.factorization.observations import Observations, interactions
-from preflearn.models.factorization.problem import Settings
+from preflearn.models.factorization.problem import ASSESSORS, ITEMS, Settings, n_columns
 from preflearn.models.factorization.recommender import ItemSide, Recommender, codes_of
-from preflearn.models.factorization.training import ASSESSORS, ITEMS, Solution
+from preflearn.models.factorization.training import Solution
 from preflearn.models.factorization.tuning import LIST_LENGTH, Validation
 from preflearn.models.factorization.workers import Workers
 from preflearn.results.result import Result
@@ -30,6 +31,12 @@ if TYPE_CHECKING:
     from preflearn.models.factorization.model import MatrixFactorization
 
 _SIDES = ("assessor", "item")
+# For similarity, this share of the mean squared length is added to each vector's.
+_SIMILARITY_SHRINKAGE = 0.1
+# An update chooses the settings afresh once the data have grown by this factor.
+_MOST_GROWTH = 2
+# The share of the ratings' scale that their error is never taken to be under.
+_LEAST_ERROR = 1e-6
 
 
 class Factorization(Result, Recommender):
@@ -50,11 +57,16 @@ class Factorization(Result, Recommender):
         learned: Learned,
         threads: int | None,
     ) -> None:
-        self._observed, self._learned, solution = observed, learned, learned.solution
-        self.settings, self.seed, self.mean = learned.settings, learned.seed, learned.centre
-        self.losses, self.iterations = np.array(solution.losses), solution.iterations
-        data, implicit = observed.data, observed.implicit
-        limits = None if implicit else (observed.rows.values.min(), observed.rows.values.max())
+        solution = learned.solution
+        data = observed.data
+        implicit = observed.implicit
+        self._learned = learned
+        self.settings = learned.settings
+        self.seed = learned.seed
+        self.mean = learned.centre
+        self.losses = np.array(solution.losses)
+        self.iterations = solution.iterations
+        limits = None if implicit else (observed.ratings.min(), observed.ratings.max())
         side = ItemSide(
             labels=data.items,
             vectors=solution.vectors[ITEMS],
@@ -80,7 +92,7 @@ class Factorization(Result, Recommender):
     @property
     def item_offsets(self) -> pd.Series:
         """How far above the mean each item is rated; zeros in a model without offsets."""
-        return self._side.offset_column(self._side.vectors, self.items, 1)
+        return self._side.offset_series(self._side.vectors, self.items, ITEMS)
 
     @property
     def popularity(self) -> pd.Series:
@@ -99,13 +111,13 @@ class Factorization(Result, Recommender):
             "popular",
             self.popularity.nlargest(LIST_LENGTH).to_frame(name),
             "The popular items, which someone with no history is offered:",
-            shares=[name] * implicit,
+            shares=[name] if implicit else [],
         )
         facts = {"model": repr(self.model), "seed": self.seed} | asdict(self.settings)
         return Overview(self.title, self.data.describe(), (table,), notes=self.notes, facts=facts)
 
     def similar_items(
-        self, item: Any, m: int = 10, *, candidates: Iterable[Any] | None = None
+        self, item: Hashable, m: int = 10, *, candidates: Iterable[Hashable] | None = None
     ) -> pd.DataFrame:
         """The `m` other items whose vectors are nearest in direction, with their `similarity`.
 
@@ -118,7 +130,8 @@ class Factorization(Result, Recommender):
         others = np.setdiff1d(codes_of(self.items, candidates), [code])
         others = others[squares[others] * squares[code] > 0]
         products = np.einsum("ij,j->i", factors, factors[code], dtype=np.float64)[others]
-        cosines = products / np.sqrt((squares[others] + 0.1 * squares.mean()) * squares[code])
+        padded_squares = squares[others] + _SIMILARITY_SHRINKAGE * squares.mean()
+        cosines = products / np.sqrt(padded_squares * squares[code])
         best = np.argsort(-cosines, kind="stable")[:m]
         return pd.DataFrame({"similarity": cosines[best]}, self.items[others[best]])
 
@@ -126,8 +139,8 @@ class Factorization(Result, Recommender):
         self,
         new_data: Data | None = None,
         *,
-        assessors: Iterable[Any] = (),
-        assessor_features: Any = None,
+        assessors: Iterable[Hashable] = (),
+        assessor_features: "TableLike | None" = None,
     ) -> Recommender:
         """The same answers for assessors who were not in the fit, without refitting.
 
@@ -145,8 +158,8 @@ class Factorization(Result, Recommender):
         more_data: Data,
         *,
         threads: int | None = None,
-        assessor_features: Any = None,
-        item_features: Any = None,
+        assessor_features: "TableLike | None" = None,
+        item_features: "TableLike | None" = None,
     ) -> Self:
         """A new fit of the old and the new data together, which starts from these vectors.
 
@@ -161,14 +174,15 @@ class Factorization(Result, Recommender):
         data = interactions(Dataset([self.data, more]), features)
         observed = Observations(data, features, self.model.context)
         observed.build_on(self._observed)
-        threads, old = self.threads if threads is None else threads, self._learned
+        if threads is None:
+            threads = self.threads
         start = None
-        if observed.n_cells <= 2 * old.cells_at_start:
+        if observed.n_cells <= _MOST_GROWTH * self._learned.cells_at_start:
             vectors = padded(len(data.assessors), self._vectors.shape[1])
             for number in range(len(self.data.parts)):
                 known = self._vectors[self.data.assessor_codes(number)]
                 vectors[data.assessor_codes(number)[: len(known)]] = known
-            start = replace(old, solution=Solution([vectors, self._side.vectors]))
+            start = replace(self._learned, solution=Solution([vectors, self._side.vectors]))
         learned = learn(self.model, observed, self.seed, threads, start)
         return type(self)(self.model, observed, learned, threads)
 
@@ -180,7 +194,7 @@ class Factorization(Result, Recommender):
         if self._learned.validated is not None:
             return self._learned.validated
         with Workers(self.threads) as workers:
-            problem = pose(self.model, self._observed, self._learned.scale)[0]
+            problem = pose(self.model, self._observed, self._learned.scale).problem
             validation = Validation(problem, self.seed, workers)
             return validation.measure(self.settings) if validation.folds else problem.scale
 
@@ -194,28 +208,30 @@ class Factorization(Result, Recommender):
         """
         from scipy.special import expit, log_ndtr
 
-        spread = 2**0.5 * max(self.rating_error, 1e-6 * self._learned.scale)
+        scale = self._learned.scale
+        spread = 2**0.5 * max(self.rating_error, _LEAST_ERROR * scale)
         people = np.asarray(-1 if assessor_codes is None else assessor_codes)
         # Indexing checks the codes, which the kernel trusts.
-        items, everyone = np.arange(len(self.items)), np.arange(-1, len(self.assessors))
+        items = np.arange(len(self.items))
+        everyone = np.arange(-1, len(self.assessors))
         a, b, people = np.broadcast_arrays(items[a_codes], items[b_codes], everyone[people + 1])
-        first, second = (
-            self._side.scores(self._vectors, np.maximum(people, 0), codes) for codes in (a, b)
-        )
-        average = self._learned.scale * (self._side.vectors * self._vectors.mean(axis=0)).sum(
-            axis=1
-        )
-        gaps = np.where(people < 0, average[a] - average[b], first - second)
+        rows = np.maximum(people, 0)
+        of_a = self._side.scores(self._vectors, rows, a)
+        of_b = self._side.scores(self._vectors, rows, b)
+        average = scale * (self._side.vectors * self._vectors.mean(axis=0)).sum(axis=1)
+        gaps = np.where(people < 0, average[a] - average[b], of_a - of_b)
         # On a scale of stars, two ratings within half a step of each other are a tie.
-        levels = np.unique(self._observed.rows.values)
+        levels = np.unique(self._observed.ratings)
         tied = np.diff(levels).min() / 2 if len(levels) > 1 else 0.0
-        above, below = log_ndtr((gaps - tied) / spread), log_ndtr((-gaps - tied) / spread)
+        above = log_ndtr((gaps - tied) / spread)
+        below = log_ndtr((-gaps - tied) / spread)
         probabilities: Array = expit(above - below)
         return probabilities
 
     def saved_state(self) -> dict[str, Any]:
         """Arrays, tables, numbers and text from which `from_saved_state` rebuilds the fit."""
-        learned, solution = self._learned, self._learned.solution
+        learned = self._learned
+        solution = learned.solution
         state = asdict(self.settings) | {
             "seed": str(self.seed),
             "centre": learned.centre,
@@ -240,32 +256,41 @@ class Factorization(Result, Recommender):
     ) -> Self:
         """The fit that gave `state`."""
         settings = Settings(**{field.name: state[field.name] for field in fields(Settings)})
-        labels = data.assessors, data.items
-        features = state.get("assessor_features"), state.get("item_features")
+        features = (state.get("assessor_features"), state.get("item_features"))
         observed = Observations(data, features, model.context)
         solution = Solution(
-            [padded_copy(state[f"{side}_vectors"]) for side in _SIDES],
-            [state.get(f"{side}_coefficients") for side in _SIDES],
-            state["equations"],
-            list(state["losses"]),
-            int(state["iterations"]),
-            bool(state["settled"]),
+            vectors=[padded_copy(state[f"{side}_vectors"]) for side in _SIDES],
+            coefficients=[state.get(f"{side}_coefficients") for side in _SIDES],
+            equations=state["equations"],
+            losses=list(state["losses"]),
+            iterations=int(state["iterations"]),
+            settled=bool(state["settled"]),
         )
-        width = padded(0, settings.factors + 2 * (model.offsets and not observed.implicit)).shape[1]
-        if [side.shape for side in solution.vectors] != [(len(index), width) for index in labels]:
+        offsets = model.offsets and not observed.implicit
+        width = padded(0, n_columns(settings.factors, offsets)).shape[1]
+        shapes = [(len(data.assessors), width), (len(data.items), width)]
+        if [side.shape for side in solution.vectors] != shapes:
             raise DataError("The saved fit is damaged: its factors do not match its data.")
         context = None
         if observed.situations is not None:
             context = Context(observed.situations, observed.rows.counts)
             context.effects = state["context_effects"]
-        numbers = int(state["seed"]), float(state["centre"]), float(state["scale"])
-        validation = state.get("validated"), int(state["cells_at_start"])
-        return cls(
-            model, observed, Learned(settings, solution, *numbers, context, *validation), None
+        learned = Learned(
+            settings=settings,
+            solution=solution,
+            seed=int(state["seed"]),
+            centre=float(state["centre"]),
+            scale=float(state["scale"]),
+            context=context,
+            validated=state.get("validated"),
+            cells_at_start=int(state["cells_at_start"]),
         )
+        return cls(model, observed, learned, None)
 
-    def _more_features(self, number: int, table: Any) -> pd.DataFrame | None:
-        known, key = self._observed.features[number], _SIDES[number]
+    def _more_features(self, side: int, table: "TableLike | None") -> pd.DataFrame | None:
+        """A side's features, with the rows of `table` added or put in place of the old."""
+        known = self._observed.features[side]
+        key = _SIDES[side]
         if table is None:
             return known
         if known is None:
@@ -274,12 +299,10 @@ class Factorization(Result, Recommender):
         return pd.concat([known[positions(new.index, known.index) < 0], new])
 
     def _notes_on_settings(self, model: "MatrixFactorization") -> tuple[str, ...]:
-        learned, implicit = self._learned, self._observed.implicit
-        chosen = ", ".join(
-            f"{name}={getattr(self.settings, name):g}"
-            for name, value in given_settings(model, implicit).items()
-            if value is None
-        )
+        learned = self._learned
+        implicit = self._observed.implicit
+        values = asdict(self.settings)
+        chosen = ", ".join(f"{name}={values[name]:g}" for name in open_settings(model, implicit))
         notes = []
         if chosen and learned.validated is None:
             notes.append(f"There are too few data for validation, so the fit used {chosen}.")

@@ -1,11 +1,12 @@
 """From observations to vectors: scale the data, choose the settings, and run a solver."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.data import Ratings
 from preflearn.inference.progress import ProgressBar
 from preflearn.models.factorization.context import Context
 from preflearn.models.factorization.observations import Observations
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 # ALS ends when solving for the items lowers the loss by less than this share.
 _TOLERANCE = 2e-4
 _WARM_SGD_PASSES = 9
+_CONTEXT_ROUNDS = 3
+# A rough offset is a mean in which this many average ratings are added.
+_OFFSET_SHRINKAGE = 2
+# For the progress bar: the share that choosing the settings takes, and its usual trials.
+_SEARCH_SHARE = 0.8
+_USUAL_TRIALS = 20
+_ITERATIONS_STILL_EXPECTED = 5
 
 
 @dataclass(frozen=True)
@@ -41,17 +49,32 @@ class Learned:
     cells_at_start: int
 
 
-def given_settings(model: "MatrixFactorization", implicit: bool) -> dict[str, Any]:
-    """The fields of `Settings`, with None for each that is to be chosen."""
+class Posed(NamedTuple):
+    """The matrix to factorize, what was taken off every rating, and the context's effects."""
+
+    problem: Problem
+    centre: float
+    context: Context | None
+
+
+def given_settings(model: "MatrixFactorization", implicit: bool) -> dict[str, float]:
+    """The fields of `Settings` that the user gave, or that the data leave no choice in."""
     offset_penalty = model.offset_regularization
     if offset_penalty is None:
         offset_penalty = model.regularization if model.offsets and not implicit else 0.0
-    return {
+    settings = {
         "factors": model.factors,
         "regularization": model.regularization,
         "confidence": model.confidence if implicit else 0.0,
         "offset_regularization": offset_penalty,
     }
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def open_settings(model: "MatrixFactorization", implicit: bool) -> list[str]:
+    """The fields of `Settings` that validation chooses."""
+    given = given_settings(model, implicit)
+    return [field.name for field in fields(Settings) if field.name not in given]
 
 
 def learn(
@@ -64,67 +87,83 @@ def learn(
     """Train from random vectors, or go on from `start` with its settings."""
     with Workers(threads) as workers, ProgressBar("Factorizing") as bar:
         problem, centre, context = pose(model, observed, None if start is None else start.scale)
-        given, validated = given_settings(model, observed.implicit), None
         if start is not None:
-            settings = start.settings
-        elif None in given.values():
-            search = Search(problem, given)
-            settings = search.run(
-                Validation(problem, seed, workers),
-                lambda tried: bar.show(min(tried / 20, 0.8), "choosing settings"),
-            )
-            validated = search.measured.get(settings)
-        else:
-            settings = Settings(**given)
-        training = Training(problem, settings, seed, workers, start.solution if start else None)
-
-        def show(done: int) -> None:
-            bar.show(0.8 + 0.2 * done / (model.iterations or done + 5), f"iteration {done}")
-
-        if model.solver == "sgd":
-            training.descend(_WARM_SGD_PASSES if start else model.iterations or SGD_PASSES, show)
-        else:
-            tolerance = _TOLERANCE if start or model.iterations is None else 0.0
-            training.alternate(model.iterations or MOST_ITERATIONS, tolerance, show)
-        solution = training.finish()
-    if start is not None:
-        return replace(start, solution=solution, centre=centre, context=context)
-    cells = problem.matrix.nnz
-    return Learned(settings, solution, seed, centre, problem.scale, context, validated, cells)
+            training = Training(problem, start.settings, seed, workers, start.solution)
+            solution = _train(model, training, bar)
+            return replace(start, solution=solution, centre=centre, context=context)
+        settings, validated = _choose_settings(model, problem, seed, workers, bar)
+        solution = _train(model, Training(problem, settings, seed, workers), bar)
+    n_cells = problem.matrix.nnz
+    return Learned(settings, solution, seed, centre, problem.scale, context, validated, n_cells)
 
 
-def pose(
-    model: "MatrixFactorization", observed: Observations, scale: float | None
-) -> tuple[Problem, float, Context | None]:
-    """The matrix to factorize, what was taken off every rating, and the context's effects."""
-    context = None
+def _choose_settings(
+    model: "MatrixFactorization", problem: Problem, seed: int, workers: Workers, bar: ProgressBar
+) -> tuple[Settings, float | None]:
+    """The settings and, if they were validated, their NDCG or RMSE."""
+
+    def show(n_tried: int) -> None:
+        bar.show(min(n_tried / _USUAL_TRIALS, _SEARCH_SHARE), "choosing settings")
+
+    given = given_settings(model, problem.implicit)
+    if not open_settings(model, problem.implicit):
+        return Settings(int(given.pop("factors")), **given), None
+    search = Search(problem, given)
+    settings = search.run(Validation(problem, seed, workers), show)
+    return settings, search.measured.get(settings)
+
+
+def _train(model: "MatrixFactorization", training: Training, bar: ProgressBar) -> Solution:
+    def show(done: int) -> None:
+        expected = model.iterations or done + _ITERATIONS_STILL_EXPECTED
+        bar.show(_SEARCH_SHARE + (1 - _SEARCH_SHARE) * done / expected, f"iteration {done}")
+
+    if model.solver == "sgd":
+        passes = _WARM_SGD_PASSES if training.warm else model.iterations or SGD_PASSES
+        training.descend(passes, show)
+    else:
+        tolerance = _TOLERANCE if training.warm or model.iterations is None else 0.0
+        training.alternate(model.iterations or MOST_ITERATIONS, tolerance, show)
+    return training.finish()
+
+
+def pose(model: "MatrixFactorization", observed: Observations, scale: float | None) -> Posed:
+    """The observations as the solvers take them. Without a `scale`, ratings get that of theirs."""
+    rows = observed.rows
     of_assessors, of_items = (
         None if coding is None else coding.matrix(coding.table) for coding in observed.codings
     )
-    if observed.situations is not None:
-        context = Context(observed.situations, observed.rows.counts)
-    if observed.implicit:
+    features = (of_assessors, of_items)
+    context = None if observed.situations is None else Context(observed.situations, rows.counts)
+    if not isinstance(rows, Ratings):
         if context is not None:
-            context.learn(observed.rows.item_codes, observed.rows.n_items, None)
-        return Problem(observed.matrix, True, features=(of_assessors, of_items)), 0.0, context
-    rows = observed.rows
+            context.learn(rows.item_codes, rows.n_items, None)
+        return Posed(Problem(observed.matrix, implicit=True, features=features), 0.0, context)
     centre = float(rows.values.mean()) if model.offsets else 0.0
     values = rows.values - centre
     if context is not None:
         effects = np.zeros(len(values))
-        for _ in range(3):
+        for _ in range(_CONTEXT_ROUNDS):
             residuals = _less_offsets(rows, values - effects) + effects
             effects = context.learn(rows.item_codes, rows.n_items, residuals)
         values -= effects
     if scale is None:
-        largest = np.abs(values).max()
-        scale = float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 1.0
+        scale = _root_mean_square(values) or 1.0
     matrix = observed.matrix_of(values / scale)
-    return Problem(matrix, False, model.offsets, scale, (of_assessors, of_items)), centre, context
+    problem = Problem(matrix, implicit=False, offsets=model.offsets, scale=scale, features=features)
+    return Posed(problem, centre, context)
 
 
-def _less_offsets(rows: Any, values: Array) -> Array:
+def _root_mean_square(values: Array) -> float:
+    """Dividing by the largest first keeps the squares from overflowing."""
+    largest = np.abs(values).max()
+    return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 0.0
+
+
+def _less_offsets(ratings: Ratings, values: Array) -> Array:
     """What is left of centred ratings after rough offsets, which the context must not take."""
-    for codes in (rows.item_codes, rows.assessor_codes) * 2:
-        values = values - (np.bincount(codes, values) / (np.bincount(codes) + 2))[codes]
+    for _ in range(2):
+        for codes in (ratings.item_codes, ratings.assessor_codes):
+            offsets = np.bincount(codes, values) / (np.bincount(codes) + _OFFSET_SHRINKAGE)
+            values = values - offsets[codes]
     return values

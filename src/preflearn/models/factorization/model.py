@@ -1,9 +1,10 @@
 """The options of a matrix factorization."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from preflearn.data import Data, Dataset
+from preflearn.data.tables import TableLike
 from preflearn.errors import check_choice, check_positive, check_whole, quoted
 from preflearn.inference import seed_or_random
 from preflearn.models.base import Model
@@ -55,15 +56,19 @@ class MatrixFactorization(Model):
             check_whole("factors", self.factors, most=MAX_FACTORS)
         if self.iterations is not None:
             check_whole("iterations", self.iterations)
-        for name in ("regularization", "confidence", "offset_regularization"):
-            if getattr(self, name) is not None:
-                check_positive(name, getattr(self, name), or_zero=True)
+        amounts = {
+            "regularization": self.regularization,
+            "confidence": self.confidence,
+            "offset_regularization": self.offset_regularization,
+        }
+        for name, amount in amounts.items():
+            if amount is not None:
+                check_positive(name, amount, or_zero=True)
         if (self.confidence or 0) > MAX_CONFIDENCE:
             raise ValueError(f"confidence must be at most {MAX_CONFIDENCE:,.0f}.")
         check_choice("solver", self.solver, ("als", "sgd"))
         check_choice("offsets", self.offsets, (True, False))
-        names: Any = self.context
-        names = tuple(names) if isinstance(names, list | tuple) else (names,)
+        names = self.context if isinstance(self.context, list | tuple) else [self.context]
         if not all(isinstance(name, str) for name in names):
             raise ValueError(f"context must name columns of the data, not {quoted(self.context)}.")
         object.__setattr__(self, "context", tuple(dict.fromkeys(names)))
@@ -80,8 +85,8 @@ class MatrixFactorization(Model):
         seed: int | None = None,
         threads: int | None = None,
         *,
-        assessor_features: Any = None,
-        item_features: Any = None,
+        assessor_features: "TableLike | None" = None,
+        item_features: "TableLike | None" = None,
     ) -> Factorization:
         """Choose the open settings and find the vectors.
 
@@ -100,9 +105,8 @@ class MatrixFactorization(Model):
         dataset = self._dataset(interactions(Dataset(data), features))
         observed = Observations(dataset, features, self.context)
         self._refuse_meaningless(observed.implicit)
-        return Factorization(
-            self, observed, learn(self, observed, seed_or_random(seed), threads), threads
-        )
+        learned = learn(self, observed, seed_or_random(seed), threads)
+        return Factorization(self, observed, learned, threads)
 
     def _refuse_meaningless(self, implicit: bool) -> None:
         if not implicit and self.confidence is not None:

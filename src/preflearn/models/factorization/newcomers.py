@@ -1,20 +1,20 @@
 """Vectors for assessors who were not in a fit, with the items' vectors held as they are."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import pandas as pd
 
 from preflearn.compiled.lanes import padded
 from preflearn.data import Data, Dataset
 from preflearn.data.labels import several
+from preflearn.data.tables import TableLike
 from preflearn.errors import DataError, listed
 from preflearn.models.factorization.features import read_features
 from preflearn.models.factorization.learning import Learned
+from preflearn.models.factorization.least_squares import EXACT, solve
 from preflearn.models.factorization.observations import Observations, interactions
-from preflearn.models.factorization.problem import Problem, Side
+from preflearn.models.factorization.problem import ASSESSORS, ITEMS, Problem, Side, offset_column
 from preflearn.models.factorization.recommender import ItemSide, Recommender
-from preflearn.models.factorization.training import ASSESSORS, EXACT, solve
 from preflearn.models.factorization.workers import Workers
 
 
@@ -22,45 +22,56 @@ def recommender_for(
     side: ItemSide,
     learned: Learned,
     new_data: Data | None,
-    assessors: Iterable[Any],
-    features: Any,
+    assessors: Iterable[Hashable],
+    features: "TableLike | None",
     threads: int | None,
 ) -> Recommender:
     """The work of `Factorization.predict`."""
     observed = _observations(side, new_data, assessors, features)
-    solution, rows = learned.solution, observed.rows
-    vectors, pull = padded(rows.n_assessors, side.vectors.shape[1]), None
-    coding, coefficients = side.observed.codings[ASSESSORS], solution.coefficients[ASSESSORS]
-    if observed.implicit:
-        problem = Problem(observed.matrix, True)
-    else:
-        values = rows.values - side.centre
-        if side.context is not None and observed.situations is not None:
-            values -= side.context.on_rows(observed.situations, rows.item_codes)
-        problem = Problem(observed.matrix_of(values / side.scale), False, side.offsets, side.scale)
-    if coding is not None:
+    problem = _problem(side, observed)
+    solution = learned.solution
+    width = side.vectors.shape[1]
+    vectors = padded(observed.rows.n_assessors, width)
+    pull = None
+    if (coding := side.observed.codings[ASSESSORS]) is not None:
         table = observed.features[ASSESSORS]
         # Without features of her own, a newcomer is drawn towards the average assessor.
         described = coding.matrix(coding.table).mean(0) if table is None else coding.matrix(table)
-        vectors[:] = described @ coefficients
-        pull = vectors * problem.penalties(learned.settings, vectors.shape[1])[ASSESSORS]
+        vectors[:] = described @ solution.coefficients[ASSESSORS]
+        pull = vectors * problem.penalties(learned.settings, width)[ASSESSORS]
     if side.offsets:
-        vectors[:, side.factors + 1] = 1
-    fixed = solution.equations, side.vectors
+        vectors[:, offset_column(side.factors, ITEMS)] = 1
+    cells = Side(problem.matrix)
+    terms = problem.terms(learned.settings)
     with Workers(threads) as workers:
-        terms = problem.terms(learned.settings)
-        solve(Side(problem.matrix), terms, *fixed, vectors, pull, EXACT, workers)
+        solve(cells, terms, solution.equations, side.vectors, vectors, pull, EXACT, workers)
     return Recommender(side, observed, vectors, threads)
 
 
+def _problem(side: ItemSide, observed: Observations) -> Problem:
+    """The newcomers' cells, on the scale of the fit."""
+    if observed.implicit:
+        return Problem(observed.matrix, implicit=True)
+    values = observed.ratings - side.centre
+    if side.context is not None and observed.situations is not None:
+        values -= side.context.on_rows(observed.situations, observed.rows.item_codes)
+    matrix = observed.matrix_of(values / side.scale)
+    return Problem(matrix, implicit=False, offsets=side.offsets, scale=side.scale)
+
+
 def _observations(
-    side: ItemSide, new_data: Data | None, assessors: Iterable[Any], features: Any
+    side: ItemSide,
+    new_data: Data | None,
+    assessors: Iterable[Hashable],
+    given_features: "TableLike | None",
 ) -> Observations:
+    """The newcomers' data over the items of the fit, with an empty row for any who have none."""
     known = side.observed
-    if features is not None:
+    features = None
+    if given_features is not None:
         if known.features[ASSESSORS] is None:
             raise ValueError("This fit has no assessor features, so it cannot use a newcomer's.")
-        features = read_features(features, "assessor", known.features[ASSESSORS])
+        features = read_features(given_features, "assessor", known.features[ASSESSORS])
     others = pd.Index(several(assessors), name="assessor", tupleize_cols=False).unique()
     if new_data is None and features is None and others.empty:
         raise ValueError("Give the newcomers' data, their features, or their labels as assessors=.")
@@ -78,4 +89,5 @@ def _observations(
             "To learn about new items, use update."
         )
     like = known.situations if new_data is not None and not known.implicit else None
-    return Observations(data, (features, None), () if like is None else tuple(like.columns), like)
+    context = () if like is None else tuple(like.columns)
+    return Observations(data, (features, None), context, like)

@@ -1,7 +1,7 @@
 """The user's data as one matrix, with what describes its rows, columns and cells."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,18 @@ from preflearn.data.interactions import Interactions
 from preflearn.data.labels import union
 from preflearn.data.ragged import rows_of
 from preflearn.errors import DataError
+from preflearn.inference.interruptible import interruptibly
 from preflearn.models.factorization.context import context_table
 from preflearn.models.factorization.features import Coding, rows_for
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# The assessors' table and the items'.
 Features = tuple[pd.DataFrame | None, pd.DataFrame | None]
+
+# An item's mean rating is shrunk by adding so many average ones.
+_AVERAGE_RATINGS_ADDED = 10
 
 
 def interactions(data: Dataset, features: Features = (None, None)) -> Dataset:
@@ -61,7 +69,12 @@ def _converted(part: Preferences) -> Interactions:
 class Observations:
     """Ratings or clicks, joined into `rows` over all the assessors and items of `data`.
 
+    Args:
+        context: The names of the columns that describe each row's situation.
+        like: A cleaned context, whose kinds of column these have to match.
+
     Attributes:
+        implicit: Whether the data are clicks.
         features: The assessors' and the items' tables, in the data's order, or None.
         situations: The context of each row, or None.
     """
@@ -73,38 +86,48 @@ class Observations:
         context: tuple[str, ...] = (),
         like: pd.DataFrame | None = None,
     ) -> None:
-        self.data, self.implicit = data, isinstance(data.parts[0], Clicks)
+        self.data = data
+        self.implicit = isinstance(data.parts[0], Clicks)
         of_assessors, of_items = features
         self.features: Features = (
             None if of_assessors is None else rows_for(of_assessors, data.assessors),
             None if of_items is None else rows_for(of_items, data.items),
         )
-        self._context, self._like = context, like
+        self._context = context
+        self._like = like
         self.situations = self.rows.covariates if context else None
 
     @cached_property
-    def rows(self) -> Any:
+    def rows(self) -> Ratings | Clicks:
         return _joined(self.data, self._context, self._like)
 
     @property
+    def ratings(self) -> Array:
+        """The value in each of the `rows`, which must not be clicks."""
+        assert isinstance(self.rows, Ratings)
+        return self.rows.values
+
+    @property
     def notes(self) -> tuple[str, ...]:
-        return self.data.notes + (() if self.implicit else tuple(self.rows.notes))
+        return self.data.notes if self.implicit else self.data.notes + self.rows.notes
 
     def build_on(self, earlier: "Observations") -> None:
         """Clicks add up, so the matrix of the first parts need not be made again."""
         from scipy.sparse import csr_array
 
-        n_parts, old = len(earlier.data.parts), earlier.data.assessors
+        old = earlier.data.assessors
         if self.implicit and self.data.assessors[: len(old)].equals(old):
-            more = _counts(_joined(self.data, (), None, n_parts))
+            more = _counts(_joined(self.data, first_part=len(earlier.data.parts)))
             known = earlier.matrix
             starts = np.pad(known.indptr, (0, more.shape[0] - known.shape[0]), "edge")
             self.matrix = csr_array((known.data, known.indices, starts), more.shape) + more
 
     @cached_property
-    def matrix(self) -> Any:
-        """Assessors by items, as CSR with sorted indices."""
-        return _counts(self.rows) if self.implicit else self.rows.to_matrix()
+    def matrix(self) -> "csr_array":
+        """Assessors by items, with sorted indices."""
+        if isinstance(self.rows, Ratings):
+            return interruptibly(self.rows.to_matrix)
+        return _counts(self.rows)
 
     @property
     def n_cells(self) -> int:
@@ -119,59 +142,67 @@ class Observations:
         """The share of assessors who clicked each item, or its mean rating."""
         return popularity(self.matrix, self.implicit)
 
-    def matrix_of(self, values: Array) -> Any:
+    def matrix_of(self, values: Array) -> "csr_array":
         """The ratings' matrix, with these float32 values in place of theirs."""
-        return self.rows.replace(values=values.astype(np.float32)).to_matrix()
+        return interruptibly(self.rows.replace(values=values.astype(np.float32)).to_matrix)
 
 
-def popularity(matrix: Any, implicit: bool) -> Array:
-    """The share of rows that click each item, or its mean rating with ten average ones added."""
+def popularity(matrix: "csr_array", implicit: bool) -> Array:
+    """The share of rows that click each item, or its mean rating, shrunk if it is rare."""
     sizes = np.bincount(matrix.indices, minlength=matrix.shape[1])
     if implicit:
         shares: Array = sizes / matrix.shape[0]
         return shares
     sums = np.bincount(matrix.indices, matrix.data, minlength=matrix.shape[1])
-    means: Array = (sums + 10 * matrix.data.mean()) / (sizes + 10)
+    added = _AVERAGE_RATINGS_ADDED
+    means: Array = (sums + added * matrix.data.mean()) / (sizes + added)
     return means
 
 
-def _counts(clicks: Clicks) -> Any:
-    return clicks.replace(counts=clicks.counts.astype(np.float32)).to_matrix()
+def _counts(clicks: Ratings | Clicks) -> "csr_array":
+    return interruptibly(clicks.replace(counts=clicks.counts.astype(np.float32)).to_matrix)
 
 
 def _joined(
-    data: Dataset, context: tuple[str, ...], like: pd.DataFrame | None, first_part: int = 0
-) -> Any:
-    parts: Any = data.parts[first_part:]
-
-    def column(each: list[Array]) -> Array:
-        return each[0] if len(each) == 1 else np.concatenate(each)
-
-    def recoded(codes: Array, positions: Array) -> Array:
-        same = np.array_equal(positions, np.arange(len(positions)))
-        return codes if same else positions.astype(np.int32)[codes]
-
+    data: Dataset,
+    context: tuple[str, ...] = (),
+    like: pd.DataFrame | None = None,
+    first_part: int = 0,
+) -> Ratings | Clicks:
+    """The parts from `first_part` on as one table, over all the assessors and items of `data`."""
+    parts = [part for part in data.parts[first_part:] if isinstance(part, Ratings | Clicks)]
+    assessor_codes = [
+        _recoded(part.assessor_codes, data.assessor_codes(number))
+        for number, part in enumerate(parts, first_part)
+    ]
+    item_codes = [_recoded(part.item_codes, data.item_codes(part)) for part in parts]
     rows = type(parts[0]).assemble(
         items=data.items,
         assessors=data.assessors,
         anonymous=False,
-        assessor_codes=column(
-            [
-                recoded(part.assessor_codes, data.assessor_codes(n))
-                for n, part in enumerate(parts, first_part)
-            ]
-        ),
-        item_codes=column([recoded(part.item_codes, data.item_codes(part)) for part in parts]),
-        counts=column([part.counts for part in parts]),
+        assessor_codes=_end_to_end(assessor_codes),
+        item_codes=_end_to_end(item_codes),
+        counts=_end_to_end([part.counts for part in parts]),
     )
     if context:
         first = context_table(parts[0], context, like)
         rest = [context_table(part, context, first) for part in parts[1:]]
         rows.covariates = pd.concat([first, *rest], ignore_index=True)
     if isinstance(rows, Ratings):
-        rows.values = column([part.values for part in parts])
+        rows.values = _end_to_end([part.values for part in parts if isinstance(part, Ratings)])
         if len(parts) > 1:
             if all(part.time is not None for part in parts):
                 rows.time = pd.concat([part.time for part in parts], ignore_index=True)
             rows.merge_repeats()
     return rows
+
+
+def _end_to_end(arrays: list[Array]) -> Array:
+    """A single array is not copied."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _recoded(codes: Array, positions: Array) -> Array:
+    """`positions[codes]`, without a copy if that changes nothing."""
+    same = np.array_equal(positions, np.arange(len(positions)))
+    return codes if same else positions.astype(np.int32)[codes]

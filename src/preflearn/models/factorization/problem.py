@@ -1,16 +1,28 @@
 """What the solvers are given: the cells, the features and the settings."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.models.factorization.workers import balanced_bounds
+from preflearn.inference.interruptible import interruptibly
 
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array, csr_array
+
+# The two sides of the matrix, as positions in a pair.
+ASSESSORS = 0
+ITEMS = 1
+# With offsets, two columns follow the factors: one for the assessors', and one for the items'.
+OFFSET_COLUMNS = 2
 # The penalty on a feature's coefficients, beside that on one assessor's or item's own vector.
 FEATURE_PENALTY = 1.0
+# These keep the equations regular, and within the range of float32.
+_PENALTY_RANGE = (1e-6, 1e30)
+
+FeatureMatrices: TypeAlias = "tuple[csr_array | None, csr_array | None]"
 
 
 @dataclass(frozen=True)
@@ -23,15 +35,38 @@ class Settings:
     offset_regularization: float = 0.0
 
 
-class Side:
-    """The cells by assessor, or by item, with those rows' features."""
+def other_side(side: int) -> int:
+    return ITEMS if side == ASSESSORS else ASSESSORS
 
-    def __init__(self, matrix: Any, features: Any = None) -> None:
+
+def offset_column(factors: int, side: int) -> int:
+    """Where a side's vectors hold its offsets. The other side's vectors have 1 there."""
+    return factors + side
+
+
+def n_columns(factors: int, offsets: bool) -> int:
+    """The length of a vector, before padding."""
+    return factors + OFFSET_COLUMNS if offsets else factors
+
+
+class Side:
+    """The cells by assessor, or by item, with those rows' features.
+
+    Attributes:
+        starts, columns, values: The cells, in compressed sparse rows.
+        sizes: Each row's number of cells.
+        empty: The rows that have none.
+    """
+
+    def __init__(
+        self, matrix: "csr_array | csc_array", features: "csr_array | None" = None
+    ) -> None:
         self.starts = matrix.indptr.astype(np.int64)
         self.columns = matrix.indices.astype(np.int32, copy=False)
         self.values = matrix.data.astype(np.float32, copy=False)
-        self.sizes, self.bounds = np.diff(self.starts), balanced_bounds(self.starts)
-        self.empty, self.features = np.flatnonzero(self.sizes == 0), features
+        self.sizes = np.diff(self.starts)
+        self.empty = np.flatnonzero(self.sizes == 0)
+        self.features = features
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -43,45 +78,63 @@ class Side:
         return coefficients
 
     @cached_property
-    def _regression(self) -> tuple[Any, Array]:
+    def _regression(self) -> tuple["csr_array", Array]:
+        assert self.features is not None
         transposed = self.features.multiply((self.sizes > 0)[:, None]).T.tocsr()
         gram = (transposed.astype(np.float64) @ transposed.T).toarray()
-        return transposed, np.linalg.inv(gram + FEATURE_PENALTY * np.eye(len(gram)))
+        ridge = gram + FEATURE_PENALTY * np.eye(len(gram))
+        return transposed, interruptibly(partial(np.linalg.inv, ridge))
 
 
 class Problem:
     """A matrix to factorize.
 
     Args:
-        matrix: Assessors by items, as float32 CSR: counts, or ratings divided by `scale`.
+        matrix: Assessors by items, in float32: counts, or ratings divided by `scale`.
+        implicit: Whether the cells are clicks, so that an empty one counts too.
         offsets: Whether two columns after the factors hold the offsets. An assessor's are her
             offset and 1; an item's are 1 and its offset.
-        features: Those of the assessors and of the items, each CSR or None.
+        features: Those of the assessors and of the items.
     """
 
     def __init__(
         self,
-        matrix: Any,
+        matrix: "csr_array",
         implicit: bool,
         offsets: bool = False,
         scale: float = 1.0,
-        features: tuple[Any, Any] = (None, None),
+        features: FeatureMatrices = (None, None),
     ) -> None:
-        self.matrix, self.implicit, self.offsets = matrix, implicit, offsets
-        self.scale, self.features = scale, features
+        self.matrix = matrix
+        self.implicit = implicit
+        self.offsets = offsets
+        self.scale = scale
+        self.features = features
 
     @cached_property
     def sides(self) -> tuple[Side, Side]:
-        return Side(self.matrix, self.features[0]), Side(self.matrix.tocsc(), self.features[1])
+        by_item = interruptibly(self.matrix.tocsc)
+        return Side(self.matrix, self.features[ASSESSORS]), Side(by_item, self.features[ITEMS])
 
-    def with_cells(self, matrix: Any) -> "Problem":
-        return Problem(matrix, self.implicit, self.offsets, self.scale, self.features)
+    @property
+    def has_features(self) -> bool:
+        return any(features is not None for features in self.features)
+
+    def with_cells(self, matrix: "csr_array") -> Self:
+        return type(self)(matrix, self.implicit, self.offsets, self.scale, self.features)
 
     def terms(self, settings: Settings) -> Array:
-        """A cell's weight and target as `solve_rows` takes them."""
-        confidence = settings.confidence
-        terms = [0, confidence, 1, confidence] if self.implicit else [1, 0, 0, 1]
-        return np.array(terms, dtype=np.float32)
+        """The intercept and slope, in a cell's value, of its weight and then of its target.
+
+        For clicks the weight is only the part beyond the 1 that every cell has, even an empty one.
+        """
+        if self.implicit:
+            weight = [0, settings.confidence]
+            target = [1, settings.confidence]
+        else:
+            weight = [1, 0]
+            target = [0, 1]
+        return np.array([*weight, *target], dtype=np.float32)
 
     def loss_at_zero(self, settings: Settings) -> float:
         values = self.matrix.data
@@ -91,9 +144,11 @@ class Problem:
 
     def penalties(self, settings: Settings, width: int) -> Array:
         """For assessors and for items, each column's penalty; 0 marks one that never moves."""
-        penalties, k = np.zeros((2, width), dtype=np.float32), settings.factors
-        # The limits keep the equations regular, and within the range of float32.
-        penalties[:, :k] = np.clip(settings.regularization / self.scale, 1e-6, 1e30)
+        penalties = np.zeros((2, width), dtype=np.float32)
+        on_factors = np.clip(settings.regularization / self.scale, *_PENALTY_RANGE)
+        penalties[:, : settings.factors] = on_factors
         if self.offsets:
-            penalties[[0, 1], [k, k + 1]] = np.clip(settings.offset_regularization, 1e-6, 1e30)
+            on_offsets = np.clip(settings.offset_regularization, *_PENALTY_RANGE)
+            for side in (ASSESSORS, ITEMS):
+                penalties[side, offset_column(settings.factors, side)] = on_offsets
         return penalties

@@ -1,9 +1,9 @@
 """The questions that a factorization answers, for its own assessors or for newcomers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,14 @@ from preflearn.compiled.lanes import padded_copy
 from preflearn.data.labels import locate, positions, several
 from preflearn.errors import DataError, check_whole, counted
 from preflearn.models.factorization.best import Catalogue
-from preflearn.models.factorization.context import Context
+from preflearn.models.factorization.context import Context, Situations, is_one_situation
 from preflearn.models.factorization.observations import Observations
-from preflearn.models.factorization.training import ASSESSORS, cell_scores
+from preflearn.models.factorization.problem import ASSESSORS, ITEMS, offset_column
+from preflearn.models.factorization.training import cell_scores
 from preflearn.models.factorization.workers import Workers
+
+# One label, or several.
+Labels: TypeAlias = Hashable | Iterable[Hashable]
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,8 @@ class ItemSide:
     def scores(self, vectors: Array, people: Array, items: Array) -> Array:
         return self.centre + self.scale * cell_scores(vectors, self.vectors, people, items)
 
-    def effects(self, context: Any, items: Array) -> Array:
+    def effects(self, context: Situations, items: Array) -> Array:
+        """How the context favours each of these items."""
         if self.context is None:
             raise ValueError(
                 "This fit knows no context. Name its columns with MatrixFactorization(context=...)."
@@ -55,8 +60,9 @@ class ItemSide:
         factors = vectors[:, : self.factors].astype(np.float64) * self.scale**0.5
         return pd.DataFrame(factors, labels, pd.RangeIndex(self.factors, name="factor"))
 
-    def offset_column(self, vectors: Array, labels: pd.Index, column: int) -> pd.Series:
-        offsets = vectors[:, self.factors + column] if self.offsets else np.zeros(len(labels))
+    def offset_series(self, vectors: Array, labels: pd.Index, side: int) -> pd.Series:
+        column = offset_column(self.factors, side)
+        offsets = vectors[:, column] if self.offsets else np.zeros(len(labels))
         return pd.Series(offsets.astype(np.float64) * self.scale, labels, name="offset")
 
 
@@ -66,8 +72,12 @@ class Recommender:
     def __init__(
         self, side: ItemSide, observed: Observations, vectors: Array, threads: int | None
     ) -> None:
-        self.items, self.assessors, self.threads = side.labels, observed.data.assessors, threads
-        self._side, self._observed, self._vectors = side, observed, vectors
+        self.items = side.labels
+        self.assessors = observed.data.assessors
+        self.threads = threads
+        self._side = side
+        self._observed = observed
+        self._vectors = vectors
 
     def __repr__(self) -> str:
         return f"<Prediction for {counted(len(self.assessors), 'new assessor')}>"
@@ -80,15 +90,15 @@ class Recommender:
     @property
     def assessor_offsets(self) -> pd.Series:
         """How far above the mean each assessor rates; zeros in a model without offsets."""
-        return self._side.offset_column(self._vectors, self.assessors, 0)
+        return self._side.offset_series(self._vectors, self.assessors, ASSESSORS)
 
     def recommend(
         self,
         m: int,
-        assessors: Iterable[Any] | None = None,
+        assessors: Iterable[Hashable] | None = None,
         *,
-        candidates: Iterable[Any] | None = None,
-        context: Mapping[str, Any] | None = None,
+        candidates: Iterable[Hashable] | None = None,
+        context: Mapping[str, object] | None = None,
     ) -> pd.DataFrame:
         """Each assessor's best `m` items, best first, of those she has not rated or clicked.
 
@@ -108,7 +118,7 @@ class Recommender:
         if context is None:
             effects = np.zeros(len(self.items))
             catalogue = side.catalogue if allowed is None else Catalogue(side.vectors, allowed)
-        elif not isinstance(context, Mapping) or any(np.ndim(value) for value in context.values()):
+        elif not is_one_situation(context):
             raise ValueError("context must be a dict with one value for each context column.")
         else:
             effects = side.effects(context, np.arange(len(self.items)))
@@ -123,10 +133,12 @@ class Recommender:
             codes = np.sort(catalogue.codes)
             popular = self._shifted(side.observed.popularity, effects)
             best = codes[np.argsort(-popular[codes], kind="stable")[:m]]
-            items[blank], scores[blank] = best, popular[best]
+            items[blank] = best
+            scores[blank] = popular[best]
         if side.limits is not None:
             scores = np.clip(scores, *side.limits)
-        rows, _ = found = np.nonzero(items >= 0)
+        found = items >= 0
+        rows, _ = np.nonzero(found)
         return pd.DataFrame(
             {
                 "assessor": self.assessors.take(people[rows]),
@@ -137,22 +149,27 @@ class Recommender:
             copy=False,
         )
 
-    def scores(self, assessors: Any, items: Any, context: Any = None) -> Array:
+    def scores(
+        self, assessors: Labels, items: Labels, context: "Situations | None" = None
+    ) -> Array:
         """The score of each assessor for the item beside her. One label stands for every row.
 
         `context` is one dict, or a table with a row for each pair.
         """
-        people, codes = codes_of(self.assessors, assessors), codes_of(self.items, items)
+        people = codes_of(self.assessors, assessors)
+        codes = codes_of(self.items, items)
         if len(people) != len(codes) and 1 not in (len(people), len(codes)):
             raise ValueError(f"There are {len(people):,} assessors for {len(codes):,} items.")
         people, codes = np.broadcast_arrays(people, codes)
         side = self._side
         scores = side.scores(self._vectors, people, codes)
-        if side.limits is None:
+        if side.observed.implicit:
             scores = np.where(self._blank[people], side.observed.popularity[codes], scores)
         return scores if context is None else self._shifted(scores, side.effects(context, codes))
 
-    def predicted_ratings(self, assessors: Any, items: Any, context: Any = None) -> Array:
+    def predicted_ratings(
+        self, assessors: Labels, items: Labels, context: "Situations | None" = None
+    ) -> Array:
         """`scores`, kept within the range of the ratings in the data."""
         if self._side.limits is None:
             raise DataError("This fit is of clicks, so it has scores but predicts no ratings.")
@@ -162,24 +179,28 @@ class Recommender:
     @cached_property
     def _blank(self) -> Array:
         """Who has neither history nor features."""
-        without: Array = np.diff(self._observed.matrix.indptr) == 0
-        return without & (self._observed.features[ASSESSORS] is None)
+        if self._observed.features[ASSESSORS] is not None:
+            return np.zeros(len(self.assessors), dtype=bool)
+        without_history: Array = np.diff(self._observed.matrix.indptr) == 0
+        return without_history
 
     def _shifted(self, scores: Array, effects: Array) -> Array:
-        implicit = self._side.limits is None
+        """Scores in a context, which scales those of clicks and adds to ratings."""
+        implicit = self._side.observed.implicit
         shifted: Array = scores * np.maximum(1 + effects, 0) if implicit else scores + effects
         return shifted
 
     def _shifted_vectors(self, effects: Array) -> Array:
+        """Item vectors whose scores are those in a context."""
         side = self._side
-        if side.limits is None:
+        if side.observed.implicit:
             return padded_copy(self._shifted(side.vectors, effects[:, None]))
         vectors = padded_copy(side.vectors)
-        vectors[:, side.factors + 1] += effects / side.scale
+        vectors[:, offset_column(side.factors, ITEMS)] += effects / side.scale
         return vectors
 
 
-def codes_of(index: pd.Index, labels: Any) -> Array:
+def codes_of(index: pd.Index, labels: Labels) -> Array:
     """The positions of some labels, of one, or (for None) of all."""
     if labels is None:
         return np.arange(len(index))

@@ -13,12 +13,17 @@ from preflearn.compiled.lanes import (
     store,
     total,
 )
-from preflearn.compiled.random import shuffle
+from preflearn.compiled.random import below
 
-# The rows of the scratch matrix. The caller fills the first three.
+# The rows of the scratch matrix. The caller fills the first EQUATION_ROWS.
 DIAGONAL, SPREAD, MOVABLE, _DIRECTION, _PRODUCT, _RESIDUAL, _INVERSE = range(7)
+EQUATION_ROWS = 3
 SCRATCH_ROWS = 7
-_ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-20)
+# The rows of the penalties of `descend`.
+_ASSESSOR_PENALTY, _ITEM_PENALTY, _ASSESSOR_MOVES, _ITEM_MOVES = range(4)
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
+_TINY = np.float32(1e-20)
 
 
 @kernel
@@ -30,7 +35,7 @@ def solve_rows(
     fixed: Array,
     free: Array,
     pull: Array,
-    steps: int,
+    most_steps: int,
     tolerance: float,
     scratch: Array,
 ) -> float:
@@ -45,15 +50,17 @@ def solve_rows(
         scratch: Its rows DIAGONAL (D), SPREAD (the typical y² of each column, for the
             preconditioner) and MOVABLE (1, or 0 for a column that stays as it is).
     """
-    width, objective, zero = free.shape[1], 0.0, repeat(_ZERO)
+    width = free.shape[1]
+    zero = repeat(_ZERO)
+    objective = 0.0
     for row in range(len(free)):
         first, last = starts[row], starts[row + 1]
         if first == last:
             continue
         for j in range(0, width, LANES):
             store(scratch, _DIRECTION, j, load(free, row, j))
-        weight, value = _apply(columns, values, first, last, terms, _ONE, fixed, scratch)
-        norms, pulled = zero, zero
+        weight, value = _apply(columns, values, first, last, terms, True, fixed, scratch)
+        norms = pulled = zero
         for j in range(0, width, LANES):
             towards = load(pull, row, j) if len(pull) else zero
             pulled = multiply_add(towards, load(free, row, j), pulled)
@@ -69,15 +76,15 @@ def solve_rows(
             store(scratch, _DIRECTION, j, direction)
         objective += value - 2 * total(pulled)
         norm = total(norms)
-        for _ in range(steps):
+        for _ in range(most_steps):
             if not norm > _TINY:
                 break
-            curve = _apply(columns, values, first, last, terms, _ZERO, fixed, scratch)[1]
-            if not curve > 0:
+            _, curvature_along = _apply(columns, values, first, last, terms, False, fixed, scratch)
+            if not curvature_along > 0:
                 break
-            length = np.float32(norm / curve)
+            length = np.float32(norm / curvature_along)
             objective -= length * norm
-            norms, sizes = zero, zero
+            norms = sizes = zero
             for j in range(0, width, LANES):
                 x = multiply_add(repeat(length), load(scratch, _DIRECTION, j), load(free, row, j))
                 residual = multiply_add(
@@ -89,7 +96,8 @@ def solve_rows(
                 store(free, row, j, x)
                 store(scratch, _RESIDUAL, j, residual)
                 store(scratch, _PRODUCT, j, scaled)
-            ratio, norm = repeat(total(norms) / norm), total(norms)
+            ratio = repeat(total(norms) / norm)
+            norm = total(norms)
             if norm < tolerance * total(sizes):
                 break
             for j in range(0, width, LANES):
@@ -105,30 +113,33 @@ def _apply(
     first: int,
     last: int,
     terms: Array,
-    targeted: np.float32,
+    targeted: bool,
     fixed: Array,
     scratch: Array,
 ) -> tuple[np.float32, float]:
     """With p the direction, set the product to Dp + Σ (w s − t) y.
 
-    t counts only if `targeted` is 1. Returns Σ w and p'Dp + Σ (w s² − 2 t s).
+    t counts only if `targeted`. Returns Σ w and p'Dp + Σ (w s² − 2 t s).
     """
-    width, zero = fixed.shape[1], repeat(_ZERO)
-    w0, w1, t0, t1 = terms[0], terms[1], terms[2] * targeted, terms[3] * targeted
+    width = fixed.shape[1]
+    zero = repeat(_ZERO)
+    w0, w1 = terms[0], terms[1]
+    t0, t1 = (terms[2], terms[3]) if targeted else (_ZERO, _ZERO)
     sums = zero
     for j in range(0, width, LANES):
         p = load(scratch, _DIRECTION, j)
         product = multiply_add(p, load(scratch, DIAGONAL, j), zero)
         sums = multiply_add(p, product, sums)
         store(scratch, _PRODUCT, j, product)
-    weight, value = _ZERO, np.float64(total(sums))
+    weight = _ZERO
+    value = np.float64(total(sums))
     # Four cells at a time keep the arithmetic units busy. Unsigned indexes need no wrap-around.
     whole = first + (last - first) // 4 * 4
     for cell in range(first, whole, 4):
         i0, i1 = np.uint64(cell), np.uint64(cell + 1)
         i2, i3 = np.uint64(cell + 2), np.uint64(cell + 3)
         a, b, c, d = columns[i0], columns[i1], columns[i2], columns[i3]
-        sums_a, sums_b, sums_c, sums_d = zero, zero, zero, zero
+        sums_a = sums_b = sums_c = sums_d = zero
         for j in range(0, width, LANES):
             p = load(scratch, _DIRECTION, j)
             sums_a = multiply_add(p, load(fixed, a, j), sums_a)
@@ -147,11 +158,13 @@ def _apply(
             product = multiply_add(repeat(slope_c), load(fixed, c, j), product)
             store(scratch, _PRODUCT, j, multiply_add(repeat(slope_d), load(fixed, d, j), product))
     for cell in range(whole, last):
-        a, sums = columns[np.uint64(cell)], zero
+        a = columns[np.uint64(cell)]
+        sums = zero
         for j in range(0, width, LANES):
             sums = multiply_add(load(scratch, _DIRECTION, j), load(fixed, a, j), sums)
         w_a, slope_a, value_a = _cell(values[np.uint64(cell)], total(sums), w0, w1, t0, t1)
-        weight, value = weight + w_a, value + value_a
+        weight += w_a
+        value += value_a
         for j in range(0, width, LANES):
             product = multiply_add(repeat(slope_a), load(fixed, a, j), load(scratch, _PRODUCT, j))
             store(scratch, _PRODUCT, j, product)
@@ -162,15 +175,24 @@ def _apply(
 def _cell(
     value: np.float32, s: np.float32, w0: np.float32, w1: np.float32, t0: np.float32, t1: np.float32
 ) -> tuple[np.float32, np.float32, np.float32]:
-    w, t = w0 + w1 * value, t0 + t1 * value
+    """A cell's weight w, its w s − t, and its share w s² − 2 t s of the objective."""
+    w = w0 + w1 * value
+    t = t0 + t1 * value
     slope = w * s - t
     return w, slope, s * (slope - t)
 
 
 @kernel
+def shuffle_tail(stream: Array, values: Array, count: int) -> None:
+    """Make `count` steps of a Fisher-Yates shuffle. That settles so many places, from the last."""
+    for i in range(len(values) - 1, max(len(values) - 1 - count, 0), -1):
+        j = below(stream, i + 1)
+        values[i], values[j] = values[j], values[i]
+
+
+@kernel
 def descend(
     order: Array,
-    stream: Array,
     rows: Array,
     columns: Array,
     values: Array,
@@ -183,7 +205,7 @@ def descend(
     penalties: Array,
     rate: float,
 ) -> None:
-    """One pass of stochastic gradient descent over the ratings, in a new random order.
+    """A step of stochastic gradient descent for each of the ratings in `order`.
 
     Args:
         assessor_means, item_means: What the penalty draws each vector towards.
@@ -192,29 +214,37 @@ def descend(
         penalties: Those of the assessors' and the items' columns, then for each a row with 1 for
             a column that moves.
     """
-    shuffle(stream, order)
-    width, zero, one = items.shape[1], repeat(_ZERO), repeat(_ONE)
+    width = items.shape[1]
+    zero = repeat(_ZERO)
+    one = repeat(_ONE)
     for cell in order:
-        a, i = rows[cell], columns[cell]
-        sums, sizes = zero, zero
+        assessor = rows[cell]
+        item = columns[cell]
+        sums = sizes = zero
         for j in range(0, width, LANES):
-            u, v = load(assessors, a, j), load(items, i, j)
+            u = load(assessors, assessor, j)
+            v = load(items, item, j)
             sums = multiply_add(u, v, sums)
             sizes = multiply_add(u, u, multiply_add(v, v, sizes))
         # Neither the step nor the shrinking can overshoot, whatever the scale of the data.
         step = np.float32(rate / (1 + rate * total(sizes)))
         error = repeat(step * (values[cell] - total(sums)))
-        share_a, share_i = repeat(step * assessor_shares[a]), repeat(step * item_shares[i])
+        assessor_share = repeat(step * assessor_shares[assessor])
+        item_share = repeat(step * item_shares[item])
         for j in range(0, width, LANES):
-            u, v = load(assessors, a, j), load(items, i, j)
-            shrink = multiply_add(share_a, load(penalties, 0, j), zero)
-            moved = multiply_add(multiply_add(error, v, zero), load(penalties, 2, j), u)
-            moved = multiply_add(shrink, load(assessor_means, a, j), moved)
-            store(assessors, a, j, divide(moved, shrink, one))
-            shrink = multiply_add(share_i, load(penalties, 1, j), zero)
-            moved = multiply_add(multiply_add(error, u, zero), load(penalties, 3, j), v)
-            moved = multiply_add(shrink, load(item_means, i, j), moved)
-            store(items, i, j, divide(moved, shrink, one))
+            u = load(assessors, assessor, j)
+            v = load(items, item, j)
+            # u becomes (u + error v + shrink mean) / (1 + shrink), and v likewise.
+            shrink = multiply_add(assessor_share, load(penalties, _ASSESSOR_PENALTY, j), zero)
+            gradient = multiply_add(error, v, zero)
+            moved = multiply_add(gradient, load(penalties, _ASSESSOR_MOVES, j), u)
+            moved = multiply_add(shrink, load(assessor_means, assessor, j), moved)
+            store(assessors, assessor, j, divide(moved, shrink, one))
+            shrink = multiply_add(item_share, load(penalties, _ITEM_PENALTY, j), zero)
+            gradient = multiply_add(error, u, zero)
+            moved = multiply_add(gradient, load(penalties, _ITEM_MOVES, j), v)
+            moved = multiply_add(shrink, load(item_means, item, j), moved)
+            store(items, item, j, divide(moved, shrink, one))
 
 
 @kernel

@@ -2,26 +2,56 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled.lanes import padded, padded_copy
+from preflearn.compiled.lanes import LANES, padded, padded_copy
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data.ragged import rows_of
+from preflearn.deadline import out_of_time
+from preflearn.inference.interruptible import interruptibly
 from preflearn.limits import check_memory
 from preflearn.models.factorization import steps
-from preflearn.models.factorization.problem import Problem, Settings, Side
+from preflearn.models.factorization.least_squares import EXACT, ROUGH, Effort, solve
+from preflearn.models.factorization.problem import (
+    ASSESSORS,
+    ITEMS,
+    Problem,
+    Settings,
+    n_columns,
+    offset_column,
+    other_side,
+)
 from preflearn.models.factorization.workers import Workers, even_bounds
 
-ASSESSORS, ITEMS = 0, 1
 MOST_ITERATIONS = 200
 SGD_PASSES = 40
-# Steps and tolerance of conjugate gradients: a few from the last answer, or to the end.
-ROUGH, EXACT = (2, 1e-4), (1000, 1e-9)
+
 # With this few cells times columns, exact steps cost no time that anyone would notice.
-_SMALL = 100_000
+_SMALL_PROBLEM = 100_000
+# From a random start the loss is at first on a plateau.
+_FEWEST_ITERATIONS_FROM_RANDOM = 3
+# A loss under this share of the loss at zero is as good as none.
+_NEGLIGIBLE_LOSS = 1e-4
+_FIRST_RATE = 0.1
+_FIRST_RATE_WHEN_WARM = 0.05
+# The random start of an item that joins trained ones is this much shorter.
+_NEW_ITEM_SCALE = 0.1
+# A factor that the penalty has shrunk to this would go on into slow subnormal numbers.
+_DEAD_FACTOR = 1e-14
+
+# Sizes of the pieces between which Ctrl-C is heard.
+_SHUFFLED_AT_ONCE = 2**22
+_SGD_ENTRIES_AT_ONCE = 2**24
+_LEAST_PRODUCTS_IN_PIECE = 2**23
+_MOST_PRODUCTS_IN_PIECE = 2**33
+_FEWEST_ROWS_IN_PIECE = 256
+_MOST_ROWS_TRANSFORMED = 4096
+_GRAM_PIECES = 64
+_GRAM_ENTRIES_HELD = 2**26
+_MOST_FACTORS_FOR_QUICK_EIGH = 512
 
 
 @dataclass
@@ -33,6 +63,7 @@ class Solution:
         coefficients: For each side, the vector of each feature, or None.
         equations: The first rows of the scratch matrix of `solve_rows`, for an assessor.
         losses: The loss after each step.
+        settled: Whether the last iteration hardly lowered the loss.
     """
 
     vectors: list[Array]
@@ -53,31 +84,11 @@ def cell_scores(assessors: Array, items: Array, rows: Array, columns: Array) -> 
     return out
 
 
-def solve(
-    side: Side,
-    terms: Array,
-    equations: Array,
-    fixed: Array,
-    free: Array,
-    pull: Array | None,
-    effort: tuple[int, float],
-    workers: Workers,
-) -> float:
-    """Run `solve_rows` on every row of a side."""
-    pulls = free[:0] if pull is None else np.ascontiguousarray(pull, dtype=np.float32)
-
-    def piece(first: int, last: int) -> float:
-        scratch = padded(steps.SCRATCH_ROWS, free.shape[1])
-        scratch[: len(equations)] = equations
-        cells = side.starts[first : last + 1], side.columns, side.values
-        rows = free[first:last], pulls[first:last]
-        return steps.solve_rows(*cells, terms, fixed, *rows, *effort, scratch)
-
-    return sum(workers.each(piece, side.bounds))
-
-
 class Training:
-    """One run of a solver, from random vectors or from an earlier solution with fewer rows."""
+    """One run of a solver, from random vectors or from an earlier solution with fewer rows.
+
+    It ends early, and unsettled, if the deadline of an enclosing call passes.
+    """
 
     def __init__(
         self,
@@ -87,14 +98,17 @@ class Training:
         workers: Workers,
         start: Solution | None = None,
     ) -> None:
-        self.problem, self.settings, self.workers = problem, settings, workers
-        self.stream, self.warm = new_stream(seed), start is not None
+        self.problem = problem
+        self.settings = settings
+        self.workers = workers
+        self.stream = new_stream(seed)
+        self.warm = start is not None
         self.solution = Solution(self._first_vectors(start))
         self.width = self.solution.vectors[ITEMS].shape[1]
         self.penalties = problem.penalties(settings, self.width)
-        self.constant = problem.loss_at_zero(settings)
+        self.loss_at_zero = problem.loss_at_zero(settings)
         # The sum of squares of each factor of the side that was last held fixed.
-        self.sizes: Array | None = None
+        self._last_squares: Array | None = None
 
     def alternate(
         self,
@@ -104,61 +118,96 @@ class Training:
     ) -> None:
         """Solve for each side in turn, until a step lowers the loss by less than `tolerance`."""
         solution = self.solution
-        effort = EXACT if self.problem.matrix.nnz * self.width <= _SMALL else ROUGH
-        # From a random start the loss is at first on a plateau.
-        fewest = 1 if self.warm else 3
-        for solution.iterations in range(1, iterations + 1):
-            before, after = self.step(ASSESSORS, effort), self.step(ITEMS, effort)
-            show(solution.iterations)
-            solution.settled = before - after <= tolerance * max(after, 1e-4 * self.constant)
-            if tolerance and solution.settled and solution.iterations >= fewest:
+        effort = EXACT if self.problem.matrix.nnz * self.width <= _SMALL_PROBLEM else ROUGH
+        fewest = 1 if self.warm else _FEWEST_ITERATIONS_FROM_RANDOM
+        for iteration in range(1, iterations + 1):
+            if out_of_time():
+                solution.settled = False
+                break
+            before = self.step(ASSESSORS, effort)
+            after = self.step(ITEMS, effort)
+            solution.iterations = iteration
+            show(iteration)
+            floor = _NEGLIGIBLE_LOSS * self.loss_at_zero
+            solution.settled = before - after <= tolerance * max(after, floor)
+            if tolerance and solution.settled and iteration >= fewest:
                 break
 
     def descend(self, passes: int, show: Callable[[int], None] = lambda _: None) -> None:
         """Stochastic gradient descent, with a step that shrinks to nothing."""
-        sides, vectors = self.problem.sides, self.solution.vectors
-        cells = rows_of(sides[ASSESSORS].starts), sides[ASSESSORS].columns, sides[ASSESSORS].values
-        order = np.arange(len(cells[0]))
-        shares = [(1 / np.maximum(side.sizes, 1)).astype(np.float32) for side in sides]
+        vectors = self.solution.vectors
+        cells = self.problem.sides[ASSESSORS]
+        rows = rows_of(cells.starts)
+        order = np.arange(len(rows))
+        shares = [(1 / np.maximum(side.sizes, 1)).astype(np.float32) for side in self.problem.sides]
         penalties = padded_copy(np.vstack([self.penalties, self.penalties > 0]))
-        zeros = [np.zeros_like(side) for side in vectors]
+        means = [np.zeros_like(side) for side in vectors]
+        first_rate = _FIRST_RATE_WHEN_WARM if self.warm else _FIRST_RATE
+        cells_at_once = _SGD_ENTRIES_AT_ONCE // self.width
         for done in range(passes):
-            means = [zeros[n] if (m := self._means(n)) is None else m for n in (ASSESSORS, ITEMS)]
-            rate = (0.05 if self.warm else 0.1) * (1 - done / passes)
-            arguments: list[Any] = [*cells, *vectors, *means, *shares, penalties, rate]
-            steps.descend(order, self.stream, *arguments)
+            for side in (ASSESSORS, ITEMS):
+                if (predicted := self._means(side)) is not None:
+                    means[side] = predicted
+            for stop in range(len(order), 0, -_SHUFFLED_AT_ONCE):
+                steps.shuffle_tail(self.stream, order[:stop], _SHUFFLED_AT_ONCE)
+            for start in range(0, len(order), cells_at_once):
+                if out_of_time():
+                    self.solution.settled = False
+                    return
+                steps.descend(
+                    order[start : start + cells_at_once],
+                    rows,
+                    cells.columns,
+                    cells.values,
+                    vectors[ASSESSORS],
+                    vectors[ITEMS],
+                    means[ASSESSORS],
+                    means[ITEMS],
+                    shares[ASSESSORS],
+                    shares[ITEMS],
+                    penalties,
+                    first_rate * (1 - done / passes),
+                )
             self.solution.iterations = done + 1
             show(done + 1)
 
-    def finish(self, effort: tuple[int, float] = EXACT) -> Solution:
+    def finish(self, effort: Effort = EXACT) -> Solution:
         """End on the assessors, so that each has the vector that a newcomer like her would get."""
-        self.step(ASSESSORS, effort)
+        self.step(ASSESSORS, ROUGH if out_of_time() else effort)
         solution = self.solution
         for number, side in enumerate(self.problem.sides):
             coefficients = solution.coefficients[number]
-            if coefficients is not None:
+            if side.features is not None and coefficients is not None:
                 solution.vectors[number][side.empty] += side.features[side.empty] @ coefficients
         return solution
 
-    def step(self, number: int, effort: tuple[int, float]) -> float:
+    def step(self, side: int, effort: Effort) -> float:
         """Improve one side's vectors with the other's held fixed, and return the loss."""
-        problem, solution, other = self.problem, self.solution, 1 - number
-        free, fixed = solution.vectors[number], solution.vectors[other]
-        sizes, penalties = self._rotate(free, fixed), self.penalties[number]
-        equations = np.zeros((3, self.width), dtype=np.float32)
-        equations[steps.DIAGONAL] = penalties + (sizes if problem.implicit else 0)
-        equations[steps.SPREAD] = sizes / (len(fixed) - len(problem.sides[other].empty))
+        problem = self.problem
+        other = other_side(side)
+        free = self.solution.vectors[side]
+        fixed = self.solution.vectors[other]
+        squares = self._rotate(free, fixed)
+        penalties = self.penalties[side]
+
+        equations = np.zeros((steps.EQUATION_ROWS, self.width), dtype=np.float32)
+        equations[steps.DIAGONAL] = penalties + squares if problem.implicit else penalties
+        equations[steps.SPREAD] = squares / (len(fixed) - len(problem.sides[other].empty))
         equations[steps.MOVABLE] = penalties > 0
-        loss = self.constant + self.penalties[other] @ sizes
-        if (means := self._means(other)) is not None:
-            loss -= self.penalties[other] @ self._overlap(other, means)
-        if (means := self._means(number)) is not None:
-            loss += penalties @ self._overlap(number, means)
-            means *= penalties
-        side, terms = problem.sides[number], problem.terms(self.settings)
-        loss += solve(side, terms, equations, fixed, free, means, effort, self.workers)
-        solution.equations = equations
-        solution.losses.append(max(float(loss), 0.0) * problem.scale**2)
+
+        loss = self.loss_at_zero + self.penalties[other] @ squares
+        if (fixed_means := self._means(other)) is not None:
+            loss -= self.penalties[other] @ self._overlap(other, fixed_means)
+        pull = None
+        if (free_means := self._means(side)) is not None:
+            loss += penalties @ self._overlap(side, free_means)
+            pull = free_means * penalties
+        terms = problem.terms(self.settings)
+        loss += solve(
+            problem.sides[side], terms, equations, fixed, free, pull, effort, self.workers
+        )
+        self.solution.equations = equations
+        self.solution.losses.append(max(float(loss), 0.0) * problem.scale**2)
         return float(loss)
 
     def _rotate(self, free: Array, fixed: Array) -> Array:
@@ -169,67 +218,95 @@ class Training:
         Moving length from the longer side to the shorter lowers the penalty, which plain
         alternation does only slowly.
         """
-        k, rows = self.settings.factors, max(256, 2**23 // self.width**2)
-        grams = self.workers.each(
-            lambda first, last: fixed[first:last].T @ fixed[first:last],
-            even_bounds(len(fixed), max(rows, len(fixed) // 64)),
+        k = self.settings.factors
+        gram = self._gram(fixed)
+        decompose = partial(np.linalg.eigh, gram[:k, :k])
+        values, axes = (
+            decompose() if k <= _MOST_FACTORS_FOR_QUICK_EIGH else interruptibly(decompose)
         )
-        gram = np.array(grams, dtype=np.float64).sum(axis=0)
-        sizes = np.diag(gram).copy()
-        values, axes = np.linalg.eigh(gram[:k, :k])
-        values, axes = np.maximum(values[::-1], 0), axes[:, ::-1]
+        values = np.maximum(values[::-1], 0)
+        axes = axes[:, ::-1]
         stretch = np.ones(k)
-        if self.sizes is not None and all(table is None for table in self.problem.features):
+        if self._last_squares is not None and not self.problem.has_features:
+            # This equalizes each factor's sum of squares on the two sides.
             floor = 1e-6 * values[0] + 1e-30
-            stretch = ((self.sizes @ axes**2 + floor) / (values + floor)) ** 0.25
-        # A factor that the penalty has killed would shrink on into slow subnormal numbers.
-        alive = values > 1e-14
-        self.sizes = sizes[:k] = values * stretch**2 * alive
-        self._transform(fixed, axes * (alive * stretch), rows)
-        self._transform(free, axes * (alive / stretch), rows)
-        return sizes
+            stretch = ((self._last_squares @ axes**2 + floor) / (values + floor)) ** 0.25
+        alive = values > _DEAD_FACTOR
+        self._transform(fixed, axes * np.where(alive, stretch, 0))
+        self._transform(free, axes * np.where(alive, 1 / stretch, 0))
+        self._last_squares = np.where(alive, values * stretch**2, 0)
+        return np.concatenate([self._last_squares, np.diag(gram)[k:]])
 
-    def _transform(self, vectors: Array, change: Array, rows: int) -> None:
+    @property
+    def _rows_in_piece(self) -> int:
+        """Enough rows for a product with a square matrix to be worth a thread's while."""
+        return max(_FEWEST_ROWS_IN_PIECE, _LEAST_PRODUCTS_IN_PIECE // self.width**2)
+
+    def _gram(self, vectors: Array) -> Array:
+        """V'V, with the pieces added up in double precision."""
+
+        def piece(first: int, last: int) -> Array:
+            return vectors[first:last].T @ vectors[first:last]
+
+        entries = self.width**2
+        rows = min(len(vectors) // _GRAM_PIECES, _MOST_PRODUCTS_IN_PIECE // entries)
+        bounds = even_bounds(len(vectors), max(rows, self._rows_in_piece))
+        n_held = max(1, _GRAM_ENTRIES_HELD // entries)
+        gram = np.zeros((self.width, self.width))
+        for start in range(0, len(bounds) - 1, n_held):
+            for part in self.workers.each(piece, bounds[start : start + n_held + 1]):
+                gram += part
+        return gram
+
+    def _transform(self, vectors: Array, change: Array) -> None:
+        """Multiply the factors by `change`, in place."""
         matrix = np.eye(self.width, dtype=np.float32)
         matrix[: len(change), : len(change)] = change
 
         def piece(first: int, last: int) -> None:
             vectors[first:last] = vectors[first:last] @ matrix
 
-        self.workers.each(piece, even_bounds(len(vectors), min(rows, 4096)))
+        rows = min(self._rows_in_piece, _MOST_ROWS_TRANSFORMED)
+        self.workers.each(piece, even_bounds(len(vectors), rows))
 
-    def _means(self, number: int) -> Array | None:
+    def _means(self, side: int) -> Array | None:
         """What the features predict of a side's vectors, with their coefficients refitted."""
-        side = self.problem.sides[number]
-        if side.features is None:
+        rows = self.problem.sides[side]
+        if rows.features is None:
             return None
-        moving = self.penalties[number] > 0
-        coefficients = side.coefficients(self.solution.vectors[number]) * moving
-        self.solution.coefficients[number] = coefficients
-        means: Array = side.features @ coefficients
+        coefficients = rows.coefficients(self.solution.vectors[side])
+        coefficients[:, self.penalties[side] == 0] = 0
+        self.solution.coefficients[side] = coefficients
+        means: Array = rows.features @ coefficients
         return means
 
-    def _overlap(self, number: int, means: Array) -> Array:
+    def _overlap(self, side: int, means: Array) -> Array:
         """By column, how much the features lower the sum of squares in the penalty."""
-        overlap: Array = np.einsum("ij,ij->j", self.solution.vectors[number], means, dtype=float)
+        overlap: Array = np.einsum("ij,ij->j", self.solution.vectors[side], means, dtype=float)
         return overlap
 
     def _first_vectors(self, start: Solution | None) -> list[Array]:
-        problem, k, random = self.problem, self.settings.factors, generator(self.stream)
-        width = k + 2 * problem.offsets
-        needed = 8 * (width + 16) * sum(problem.matrix.shape) + 16 * problem.matrix.nnz
+        """Zeros for new assessors, who are solved for first, and noise for new items."""
+        problem = self.problem
+        k = self.settings.factors
+        width = n_columns(k, problem.offsets)
+        # Two float32 copies of the padded vectors, and the cells by item too.
+        needed = 8 * (width + LANES) * sum(problem.matrix.shape) + 16 * problem.matrix.nnz
         check_memory("This factorization", needed, "Fewer factors need less.")
+        random = generator(self.stream)
         both = []
-        for number, side in enumerate(problem.sides):
-            vectors, known = padded(len(side), width), 0
+        for side, rows in enumerate(problem.sides):
+            vectors = padded(len(rows), width)
+            n_known = 0
             if start is not None:
-                known = len(start.vectors[number])
-                vectors[:known] = start.vectors[number]
-            if number == ITEMS:
-                noise = random.random((len(side) - known, k), dtype=np.float32)
-                vectors[known:, :k] = (noise - 0.5) * np.float32((0.1 if known else 1) / k**0.5)
-            vectors[side.empty] = 0
+                n_known = len(start.vectors[side])
+                vectors[:n_known] = start.vectors[side]
+            if side == ITEMS:
+                noise = random.random((len(rows) - n_known, k), dtype=np.float32) - 0.5
+                scale = _NEW_ITEM_SCALE if n_known else 1
+                vectors[n_known:, :k] = noise * np.float32(scale / k**0.5)
+            vectors[rows.empty] = 0
             if problem.offsets:
-                vectors[:, k + 1 - number] = 1
+                vectors[:, offset_column(k, other_side(side))] = 1
             both.append(vectors)
         return both

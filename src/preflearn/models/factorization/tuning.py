@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,16 +10,37 @@ from preflearn.arrays import Array
 from preflearn.compiled.lanes import LANES
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data.ragged import offsets_of, rows_of
+from preflearn.deadline import out_of_time
 from preflearn.models.factorization.best import Catalogue
-from preflearn.models.factorization.problem import Problem, Settings
-from preflearn.models.factorization.training import ROUGH, Solution, Training
+from preflearn.models.factorization.least_squares import ROUGH
+from preflearn.models.factorization.problem import OFFSET_COLUMNS, Problem, Settings
+from preflearn.models.factorization.training import Solution, Training
 from preflearn.models.factorization.workers import Workers
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 LIST_LENGTH = 10
 _FOLDS = 5
-_ENOUGH_CASES, _FEWEST_CELLS = 2000, 20
+_ENOUGH_CASES = 2000
+_FEWEST_CELLS = 20
 _MOST_ASSESSORS = 5000
+
+_TRIAL_ITERATIONS = 30
+_TRIAL_TOLERANCE = 2e-3
+# Where ratings are many, their error is level long before the loss is.
+_MANY_RATINGS = 50_000
+_TRIAL_TOLERANCE_IF_MANY = 1e-2
+
 _MOST_FACTORS = 128
+_FIRST_FACTORS_FOR_CLICKS = 32
+_FIRST_FACTORS_FOR_RATINGS = 16
+_FIRST_OFFSET_PENALTY = 4.0
+_MOST_DOUBLINGS = 12
+# The share by which a move must improve the RMSE; twice that for the noisier NDCG. More factors
+# cost time and memory, so they have to earn their place.
+_LEAST_GAIN = 5e-4
+_LEAST_GAIN_OF_MORE_FACTORS = 3e-3
 # Each setting in the order it is searched, with its step in doublings.
 _MOVES = (
     ("regularization", -1),
@@ -29,11 +50,17 @@ _MOVES = (
     ("regularization", -0.5),
 )
 
+# Each open setting's doublings from its start.
 Point = dict[str, float]
 
 
-def hits_in(lists: Array, wanted: Any) -> Array:
-    """Whether each entry of each row of `lists` is a cell of that row of the CSR `wanted`."""
+class _Fold(NamedTuple):
+    known: Problem
+    hidden: "csr_array"
+
+
+def hits_in(lists: Array, wanted: "csr_array") -> Array:
+    """Whether each entry of each row of `lists` is a cell of that row of `wanted`."""
     width = np.int64(wanted.shape[1])
     cells = rows_of(wanted.indptr) * width + wanted.indices
     hits: Array = np.isin(np.arange(len(lists))[:, None] * width + lists, cells) & (lists >= 0)
@@ -54,36 +81,44 @@ class Validation:
     """
 
     def __init__(self, problem: Problem, seed: int, workers: Workers) -> None:
-        self.problem, self.seed, self.workers = problem, seed, workers
-        matrix, random = problem.matrix, generator(new_stream(seed, 1))
+        self.problem = problem
+        self.seed = seed
+        self.workers = workers
+        matrix = problem.matrix
+        random = generator(new_stream(seed, 1))
         sizes = np.diff(matrix.indptr)
         people = random.permutation(np.flatnonzero(sizes > 1))[:_MOST_ASSESSORS]
-        cells = np.flatnonzero(np.repeat(np.bincount(people, minlength=len(sizes)) > 0, sizes))
+        is_sampled = np.bincount(people, minlength=len(sizes)) > 0
+        cells = np.flatnonzero(np.repeat(is_sampled, sizes))
         rows = np.searchsorted(matrix.indptr, cells, side="right") - 1
         # Dealing each assessor's cells out in turn leaves her some in every fold.
         cells = cells[np.argsort(rows + random.random(len(rows)))]
         # A list says about as much as one rating, however many hidden clicks it is judged on.
         cases = len(people) if problem.implicit else len(cells) / _FOLDS
         n_folds = min(_FOLDS, math.ceil(_ENOUGH_CASES / max(cases, 1)))
-        self.folds = []
-        for fold in range(n_folds if len(cells) >= _FEWEST_CELLS else 0):
+        self.folds: list[_Fold] = []
+        if len(cells) < _FEWEST_CELLS:
+            return
+        for fold in range(n_folds):
             hidden = np.zeros(matrix.nnz, dtype=bool)
             hidden[cells[fold::_FOLDS]] = True
-            self.folds.append((problem.with_cells(_only(matrix, ~hidden)), _only(matrix, hidden)))
+            known = problem.with_cells(_only(matrix, ~hidden))
+            self.folds.append(_Fold(known, _only(matrix, hidden)))
 
     def measure(self, settings: Settings) -> float:
         """The NDCG of the lists for clicks, or the RMSE for ratings."""
         values = []
         for known, hidden in self.folds:
             training = Training(known, settings, self.seed, self.workers)
-            # Where ratings are many, their error is level long before the loss is.
-            plenty = not known.implicit and known.matrix.nnz > 50_000
-            training.alternate(30, 1e-2 if plenty else 2e-3)
+            many = not known.implicit and known.matrix.nnz > _MANY_RATINGS
+            tolerance = _TRIAL_TOLERANCE_IF_MANY if many else _TRIAL_TOLERANCE
+            training.alternate(_TRIAL_ITERATIONS, tolerance)
             values.append(self._judge(training.finish(ROUGH), known, hidden))
         mean = float(np.concatenate(values).mean())
         return mean if self.problem.implicit else math.sqrt(mean) * self.problem.scale
 
-    def _judge(self, solution: Solution, known: Problem, hidden: Any) -> Array:
+    def _judge(self, solution: Solution, known: Problem, hidden: "csr_array") -> Array:
+        """The squared error of each hidden rating, or the NDCG of each assessor's list."""
         if not known.implicit:
             errors: Array = solution.scores(rows_of(hidden.indptr), hidden.indices) - hidden.data
             return errors**2
@@ -94,59 +129,69 @@ class Validation:
         return ndcg(hits_in(lists, hidden[people]), sizes[people])
 
 
-def _only(matrix: Any, kept: Array) -> Any:
+def _only(matrix: "csr_array", kept: Array) -> "csr_array":
+    """The matrix with only the `kept` of its stored cells."""
     starts = offsets_of(kept)[matrix.indptr].astype(matrix.indptr.dtype)
     return type(matrix)((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)
 
 
 class Search:
-    """Climbs one setting at a time. A point holds each open setting's doublings from its start.
+    """Climbs one setting at a time.
 
     Args:
-        given: Each field of `Settings`, or None where it is to be chosen.
+        given: The fields of `Settings` that are not to be chosen.
     """
 
-    def __init__(self, problem: Problem, given: dict[str, Any]) -> None:
-        self.problem, self.given = problem, given
-        self.point = {name: 0.0 for name, value in given.items() if value is None}
+    def __init__(self, problem: Problem, given: dict[str, float]) -> None:
+        self.problem = problem
+        self.given = given
+        self.point: Point = {name: 0.0 for name, _ in _MOVES if name not in given}
         self.measured: dict[Settings, float] = {}
         matrix = problem.matrix
-        shape = [
-            np.count_nonzero(np.diff(matrix.indptr)),
-            np.count_nonzero(np.bincount(matrix.indices)),
-        ]
         self.most_factors = min(_MOST_FACTORS, *matrix.shape)
-        self.first_factors = min(32 if problem.implicit else 16, self.most_factors)
+        usual = _FIRST_FACTORS_FOR_CLICKS if problem.implicit else _FIRST_FACTORS_FOR_RATINGS
+        self.first_factors = min(usual, self.most_factors)
         # About the largest singular value of noise in these cells. A factor survives if its own
         # exceeds the penalty, so the best penalty is of this size.
-        self.noise = sum(math.sqrt(matrix.nnz / size) for size in shape)
+        n_assessors = np.count_nonzero(np.diff(matrix.indptr))
+        n_items = np.count_nonzero(np.bincount(matrix.indices))
+        self.noise = math.sqrt(matrix.nnz / n_assessors) + math.sqrt(matrix.nnz / n_items)
         self.typical_count = float(matrix.data.mean(dtype=np.float64))
 
     def settings(self, point: Point) -> Settings:
         def value(name: str, start: float) -> float:
             return _rounded(start * 2 ** point[name]) if name in point else float(self.given[name])
 
-        factors = self.given["factors"]
-        if factors is None:
-            factors = round(self.first_factors * 2 ** point["factors"])
-            # The offsets take two more columns, which are cheapest in whole vectors.
-            factors -= 2 * (self.problem.offsets and factors >= LANES)
-        implicit = self.problem.implicit
-        confidence = value("confidence", 2 / self.typical_count) if implicit else 0.0
-        size = 0.5 * (1 + confidence * self.typical_count) if implicit else 0.6 * self.problem.scale
-        penalty = value("regularization", size * self.noise)
-        return Settings(int(factors), penalty, confidence, value("offset_regularization", 4.0))
+        if self.problem.implicit:
+            confidence = value("confidence", 2 / self.typical_count)
+            noise_scale = 0.5 * (1 + confidence * self.typical_count)
+        else:
+            confidence = 0.0
+            noise_scale = 0.6 * self.problem.scale
+        return Settings(
+            factors=self._factors(point),
+            regularization=value("regularization", noise_scale * self.noise),
+            confidence=confidence,
+            offset_regularization=value("offset_regularization", _FIRST_OFFSET_PENALTY),
+        )
+
+    def _factors(self, point: Point) -> int:
+        if "factors" not in point:
+            return int(self.given["factors"])
+        factors: int = round(self.first_factors * 2 ** point["factors"])
+        # Columns are cheapest in whole vectors, so the offsets take the place of two factors.
+        return factors - OFFSET_COLUMNS if self.problem.offsets and factors >= LANES else factors
 
     def run(self, validation: Validation, show: Callable[[int], None]) -> Settings:
         """The best settings found, or plain ones if there is too little to validate on."""
-        sign = -1 if self.problem.implicit else 1
 
         def cost(point: Point) -> float:
             settings = self.settings(point)
             if settings not in self.measured:
                 self.measured[settings] = validation.measure(settings)
                 show(len(self.measured))
-            return sign * self.measured[settings]
+            # A higher NDCG is better, and a lower RMSE.
+            return -self.measured[settings] if self.problem.implicit else self.measured[settings]
 
         if validation.folds:
             for name, step in _MOVES:
@@ -163,10 +208,11 @@ class Search:
         """Move one setting, by the first stride that helps, for as long as it clearly does."""
         point = start
         for stride in strides:
-            # More factors cost time and memory, so they have to earn their place.
-            margin = 3e-3 if name == "factors" and stride > 0 else 5e-4
-            margin *= 2 if self.problem.implicit else 1
-            while self._allows(trial := point | {name: point[name] + stride}):
+            more_factors = name == "factors" and stride > 0
+            margin = _LEAST_GAIN_OF_MORE_FACTORS if more_factors else _LEAST_GAIN
+            if self.problem.implicit:
+                margin *= 2
+            while self._allows(trial := point | {name: point[name] + stride}) and not out_of_time():
                 enough = cost(point) - margin * abs(cost(point))
                 if name == "factors" and "regularization" in point and cost(trial) >= enough:
                     # More factors may help only with a larger penalty, and fewer with a smaller.
@@ -180,9 +226,10 @@ class Search:
         return point
 
     def _allows(self, point: Point) -> bool:
-        in_range = "factors" not in point or 1 <= self.settings(point).factors <= self.most_factors
-        return in_range and max(map(abs, point.values())) <= 12
+        in_range = "factors" not in point or 1 <= self._factors(point) <= self.most_factors
+        return in_range and max(map(abs, point.values())) <= _MOST_DOUBLINGS
 
 
 def _rounded(value: float) -> float:
+    """To two digits, so that a user can type the chosen settings."""
     return float(f"{value:.2g}")

@@ -1,22 +1,33 @@
 """Threads for the factorization, arranged so that their number never changes a result."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache
 from itertools import pairwise
-from typing import Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.inference import thread_count
 
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
 T = TypeVar("T")
+
+# Costs are counted in cells. A row costs this many besides its own.
+_ROW_COST = 8
+_LEAST_PIECE_COST = 12_000
+_LARGE_PIECE_COST = 1_000_000
+_USUAL_PIECES = 64
 
 
 @cache
-def _blas() -> Any:
+def _blas() -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -29,31 +40,33 @@ class Workers:
     """
 
     _lock: ClassVar = threading.Lock()
-    _open: ClassVar[int] = 0
-    _limit: ClassVar[Any] = None
+    _n_open: ClassVar[int] = 0
+    _blas_limit: ClassVar = ExitStack()
 
     def __init__(self, threads: int | None) -> None:
-        self._others = thread_count(threads) - 1
-        self._pool = ThreadPoolExecutor(max(self._others, 1))
+        # The calling thread works too.
+        self._n_others = thread_count(threads) - 1
+        self._pool = ThreadPoolExecutor(max(self._n_others, 1))
 
     def __enter__(self) -> Self:
         with Workers._lock:
-            if not Workers._open:
-                Workers._limit = _blas().limit(limits=1)
-            Workers._open += 1
+            if not Workers._n_open:
+                Workers._blas_limit.enter_context(_blas().limit(limits=1))
+            Workers._n_open += 1
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown()
         with Workers._lock:
-            Workers._open -= 1
-            if not Workers._open:
-                Workers._limit.restore_original_limits()
+            Workers._n_open -= 1
+            if not Workers._n_open:
+                Workers._blas_limit.close()
 
     def each(self, work: Callable[[int, int], T], bounds: list[int]) -> list[T]:
         """`work(first, last)` for each piece between `bounds`, with the results in order."""
         pieces = list(pairwise(bounds))
-        waiting, lock = list(range(len(pieces)))[::-1], threading.Lock()
+        waiting = deque(range(len(pieces)))
+        lock = threading.Lock()
         results: dict[int, T] = {}
 
         def drain() -> None:
@@ -62,13 +75,13 @@ class Workers:
                     with lock:
                         if not waiting:
                             return
-                        number = waiting.pop()
+                        number = waiting.popleft()
                     results[number] = work(*pieces[number])
             finally:  # After an error or Ctrl-C, the other threads stop too.
                 with lock:
                     waiting.clear()
 
-        others = [self._pool.submit(drain) for _ in range(min(self._others, len(pieces) - 1))]
+        others = [self._pool.submit(drain) for _ in range(min(self._n_others, len(pieces) - 1))]
         drain()
         for future in others:
             if not future.cancel():
@@ -81,9 +94,14 @@ def even_bounds(n_rows: int, size: int) -> list[int]:
     return [*range(0, n_rows, max(size, 1)), n_rows]
 
 
-def balanced_bounds(starts: Array) -> list[int]:
-    """Bounds of pieces of a sparse matrix's rows that take about equally long to solve."""
-    cost = starts + 8 * np.arange(len(starts))
-    n_pieces = int(np.clip(cost[-1] // 12_000, 1, max(64, cost[-1] // 1_000_000)))
-    inner = np.searchsorted(cost, np.arange(1, n_pieces) * (cost[-1] / n_pieces))
+def balanced_bounds(starts: Array, most_cells: int) -> list[int]:
+    """Bounds of pieces of a sparse matrix's rows that take about equally long to solve.
+
+    A piece has more than `most_cells` only by its last row.
+    """
+    cost = starts + _ROW_COST * np.arange(len(starts))
+    total = int(cost[-1])
+    n_pieces = min(total // _LEAST_PIECE_COST, max(_USUAL_PIECES, total // _LARGE_PIECE_COST))
+    n_pieces = max(n_pieces, total // most_cells + 1)
+    inner = np.searchsorted(cost, np.arange(1, n_pieces) * (total / n_pieces))
     return sorted({0, *inner.tolist(), len(starts) - 1})
