@@ -215,6 +215,17 @@ def _fits_table(part: Preferences, order: bool) -> bool:
     return size <= max(2 * len(part), _SMALL_TABLE)
 
 
+def add_wins(wins: Array, rankings: Rankings, rows: slice, *, discount: bool) -> None:
+    """Add to `wins[a, b]` the weight of those of the `rows` that put item a above item b."""
+    offsets = rankings.offsets[rows.start : rows.stop + 1]
+    span = slice(offsets[0], offsets[-1])
+    entries = rankings.entries[span]
+    places = rankings.places[span].astype(np.int32, copy=False)
+    weights = rankings.row_weights[rows]
+    below = rankings.unranked == "below"
+    _count_wins(offsets - offsets[0], entries, places, weights, below, discount, wins)
+
+
 def _sides(order: bool) -> int:
     """An item is second, neither or first, if the order matters."""
     return 3 if order else 1
@@ -234,8 +245,7 @@ def _tabulated(data: Dataset, part: Preferences, discount: bool, order: bool, ev
     else:
         beats = np.zeros((n, n))
         for piece in _pieces(as_rankings(part), every):
-            rows = piece.offsets, piece.entries, piece.places.astype(np.int32, copy=False)
-            _count_wins(*rows, piece.row_weights, piece.unranked == "below", discount, beats)
+            add_wins(beats, piece, slice(0, len(piece)), discount=discount)
         beats[beats < _ROUNDING] = 0
         a, b = np.nonzero(np.triu(beats + beats.T, 1))
         wins, losses = beats[a, b], beats[b, a]

@@ -1,5 +1,6 @@
 """Rows of different lengths, kept in one flat array with the offset at which each starts."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,14 @@ def spans(starts: Array, lengths: Array) -> Array:
     offsets = offsets_of(lengths)
     flat: Array = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
     return flat
+
+
+def slices_by_size(lengths: Array, size: int) -> list[slice]:
+    """Consecutive slices of whole rows, each of which has about `size` elements."""
+    offsets = offsets_of(lengths)
+    starts = np.searchsorted(offsets, np.arange(0, offsets[-1], size))
+    bounds = np.unique(np.append(starts, len(lengths))).tolist()
+    return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
 def take_rows(offsets: Array, rows: Any, *flat: Array) -> tuple[Array, ...]:

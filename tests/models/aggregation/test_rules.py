@@ -1,11 +1,15 @@
 import itertools
+import threading
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.models.aggregation import borda
+from preflearn.data import Dataset
+from preflearn.deadline import Deadline
+from preflearn.models.aggregation import borda, linear_ordering, majorities
 
 CYCLE = pf.Rankings.from_orderings(map(list, ["ABC", "BCA", "CAB"]))
 
@@ -75,7 +79,7 @@ def best_by_subsets(wins):
 @pytest.mark.parametrize("search", [True, False])
 def test_kemeny_against_enumeration(n, most, search, monkeypatch):
     if not search:
-        monkeypatch.setattr("preflearn.models.aggregation.linear_ordering._search", lambda *_: None)
+        monkeypatch.setattr("preflearn.models.aggregation.linear_ordering.search", lambda *_: None)
     for seed in range(8):
         wins, data = tournament(n, seed, most)
         least, ways = best_by_subsets(wins)
@@ -116,3 +120,75 @@ def test_borda_adds_up_over_pieces(monkeypatch, unranked):
     monkeypatch.setattr(borda, "_ENTRIES_AT_ONCE", 7)
     found = pf.Borda().fit(pf.Rankings(ranks, unranked, counts))
     assert found.points.tolist() == pytest.approx(expected.tolist())
+
+
+def mixed_data():
+    ranks = np.random.default_rng(0).integers(1, 5, (30, 4)).astype(float)
+    ranks[::3, 1] = ranks[::4, 2] = np.nan
+    games = {"winner": list("EABE"), "loser": list("AEEC"), "tie": [0, 0, 1, 0], "count": 3}
+    return [
+        pf.Rankings(pd.DataFrame(ranks, columns=list("ABCD")), "below"),
+        pf.Rankings(pd.DataFrame(ranks, columns=list("DEBA")), "unseen"),
+        pf.Comparisons(games),
+    ]
+
+
+def test_wins_add_up_over_slices_and_parts(monkeypatch):
+    monkeypatch.setattr(majorities, "_PAIRS_AT_ONCE", 100)
+    monkeypatch.setattr(majorities, "_COMPARISONS_AT_ONCE", 3)
+    top, subsets, games = parts = mixed_data()
+    data = Dataset(parts)
+    expected = pd.DataFrame(0.0, data.items, data.items)
+    for part in (top.to_comparisons(), subsets.to_comparisons(), games):
+        for row in np.flatnonzero(~part.ties):
+            pair = part.items[part.winners[row]], part.items[part.losers[row]]
+            expected.loc[pair] += part.counts[row]
+    assert (majorities.count_wins(data, Deadline(np.inf)) == expected.to_numpy()).all()
+
+
+@pytest.fixture
+def no_time(monkeypatch):
+    monkeypatch.setattr("preflearn.deadline.GRACE_SECONDS", 0)
+
+
+def test_kemeny_stops_counting_when_the_time_is_up(monkeypatch, no_time):
+    slices = []
+    monkeypatch.setattr(majorities, "_PAIRS_AT_ONCE", 100)
+    monkeypatch.setattr(majorities, "add_wins", lambda *given, **_: slices.append(given))
+    data = pf.simulate.mallows(100, 6, seed=1)
+    found = pf.Kemeny().fit(data, max_seconds=0)
+    assert len(slices) == 1
+    assert (found.distance, found.optimal) == (None, False)
+    assert found.consensus().index.equals(pf.Borda().fit(data).consensus().index)
+    assert "order of the Borda count" in found.notes[-1]
+
+
+def test_kemeny_starts_no_search_when_the_time_is_up(monkeypatch, no_time):
+    searches = []
+    monkeypatch.setattr(linear_ordering, "search", lambda *given: searches.append(given))
+    assert not pf.Kemeny().fit(CYCLE, max_seconds=0).optimal
+    assert not searches
+
+
+def test_kemeny_does_not_wait_for_a_solver_that_overruns(monkeypatch):
+    released = threading.Event()
+
+    def stuck(*_, **__):
+        limit.stop()
+        released.wait()
+
+    monkeypatch.setattr("scipy.optimize.milp", stuck)
+    with Deadline(np.inf).applied() as limit:
+        found = pf.Kemeny().fit(CYCLE)
+    released.set()
+    assert (found.distance, found.optimal) == (4, False)
+
+
+def test_kemeny_lists_no_pairs():
+    data = pf.simulate.plackett_luce(1100, 10, seed=1)
+    pf.Kemeny().fit(CYCLE)
+    tracemalloc.start()
+    pf.Kemeny().fit(data, max_seconds=0)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 32 * data.n_items**2

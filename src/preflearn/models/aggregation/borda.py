@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,13 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Data, Preferences, Rankings
 from preflearn.data.orders import as_rankings
-from preflearn.data.ragged import rows_of, runs
+from preflearn.data.ragged import rows_of, runs, slices_by_size
 from preflearn.data.threads import in_threads
 from preflearn.models.base import Model
 from preflearn.results import Estimate
 
 _ENTRIES_AT_ONCE = 2**17
+_SIGNIFICANT_DIGITS = 12
 _RULES = {
     "below": "Unranked items shared the points of the places that were left.",
     "gaps": "Unranked items shared the points of the places that were left.",
@@ -43,16 +44,20 @@ class Borda(Model):
     def fit(self, data: Data) -> Estimate:
         """The items by their `points`. Equal points share a rank."""
         dataset = self._dataset(data)
-        n, notes = len(dataset.items), []
+        n = len(dataset.items)
+        notes = []
         points = np.zeros(n)
         for part in dataset.parts:
-            shares, voters, unranked = _shares(part)
-            points += voters * (n - 1) / 2
-            points[dataset.item_codes(part)] += (n + 1) * shares
-            meanings = [unranked, "unseen" if part.n_items < n else None]
-            notes += [_RULES[meaning] for meaning in meanings if meaning]
+            tally = _tally(part)
+            points += tally.voters * (n - 1) / 2
+            points[dataset.item_codes(part)] += (n + 1) * tally.leads
+            if tally.unranked is not None:
+                notes.append(_RULES[tally.unranked])
+            if part.n_items < n:
+                notes.append(_RULES["unseen"])
         # Sums of fractions that are equal must stay equal, whatever order they were added in.
-        points = points.round(11 - int(np.log10(max(points.max(), 1))))
+        whole_digits = int(np.log10(max(points.max(), 1))) + 1
+        points = points.round(_SIGNIFICANT_DIGITS - whole_digits)
         table = pd.Series(points, dataset.items, name="points")
         ranks = table.rank(method="min", ascending=False).to_numpy(dtype=np.int64)
         return Estimate(
@@ -66,38 +71,58 @@ class Borda(Model):
         )
 
 
-def _shares(part: Preferences) -> tuple[Array, float, str | None]:
-    """Each item's places above the middle, as shares of a field; the voters; what gaps mean."""
+class _Tally(NamedTuple):
+    """What one part of the data adds to the count.
+
+    Attributes:
+        leads: Each item's places above the middle of its field of m items, divided by m + 1 and
+            summed over the rows. Spread evenly among n items, that is n + 1 times as many places.
+        unranked: What it means that a row leaves an item out.
+    """
+
+    leads: Array
+    voters: float
+    unranked: str | None
+
+
+def _tally(part: Preferences) -> _Tally:
     n = part.n_items
     if isinstance(part, Comparisons):
-        decided = part.counts * ~part.ties
-        net = np.bincount(part.winners, decided, n) - np.bincount(part.losers, decided, n)
+        decided = np.where(part.ties, 0, part.counts)
+        net_wins = np.bincount(part.winners, decided, n) - np.bincount(part.losers, decided, n)
+        # Each net win is half a place: in a field of all items, or else in a field of two.
         if part.derived:
-            return net / (2 * (n + 1)), part.n_assessors, None
-        return net / 6, float(part.counts.sum()), "unseen" if n > 2 else None
-    given = as_rankings(part)
-    # Whole rows, a piece at a time, so that no array has a float for every entry.
-    cuts = np.arange(0, len(given.entries), max(_ENTRIES_AT_ONCE, n))
-    starts = np.unique(np.searchsorted(given.offsets, cuts))
-    pieces = list(starmap(slice, pairwise([*starts, len(given)])))
-    shares = sum(in_threads(partial(_ranked_shares, given), pieces), np.zeros(n))
-    return shares, float(given.counts @ (given.lengths > 0)), given.unranked
+            return _Tally(net_wins / (2 * (n + 1)), part.n_assessors, None)
+        return _Tally(net_wins / (2 * 3), float(part.counts.sum()), "unseen" if n > 2 else None)
+    rankings = as_rankings(part)
+    lengths = rankings.lengths
+    # A slice of rows at a time, so that no array has a float for every entry.
+    slices = slices_by_size(lengths, max(_ENTRIES_AT_ONCE, n))
+    leads = sum(in_threads(partial(_leads, rankings), slices), np.zeros(n))
+    return _Tally(leads, float(rankings.counts @ (lengths > 0)), rankings.unranked)
 
 
-def _ranked_shares(given: Rankings, some: slice) -> Array:
-    offsets, counts = given.offsets[some.start : some.stop + 1], given.counts[some]
-    flat, lengths, n = slice(offsets[0], offsets[-1]), np.diff(offsets), given.n_items
-    places = given.places[flat]
-    if given.has_ties:
-        places = places + (runs(rows_of(offsets), places)[1] - 1) / 2
-    fields = lengths if given.unranked == "unseen" else n
-    middle = np.broadcast_to((fields - 1) / 2, len(lengths))
-    weights, rest = counts / (fields + 1), np.zeros(len(lengths))
-    if given.unranked in ("below", "gaps"):
-        # Every item gets an unranked one's share, and the ranked ones the difference.
-        taken = np.bincount(rows_of(offsets), places, len(lengths))
-        rest = (taken - lengths * middle) / np.maximum(n - lengths, 1)
-    each = np.repeat(middle - rest, lengths)
-    each -= places
-    each *= np.repeat(weights, lengths)
-    return np.asarray(np.bincount(given.entries[flat], each, n) + (rest * weights).sum())
+def _leads(rankings: Rankings, rows: slice) -> Array:
+    """The `leads` of a `_Tally`, from some of the rows."""
+    n = rankings.n_items
+    offsets = rankings.offsets[rows.start : rows.stop + 1]
+    entries = slice(offsets[0], offsets[-1])
+    lengths = np.diff(offsets)
+    places = rankings.places[entries]
+    if rankings.has_ties:
+        _, tie_sizes = runs(rows_of(offsets), places)
+        places = places + (tie_sizes - 1) / 2
+    field_sizes = lengths if rankings.unranked == "unseen" else n
+    middles = np.broadcast_to((field_sizes - 1) / 2, len(lengths))
+    weights = rankings.counts[rows] / (field_sizes + 1)
+    unranked_leads = np.zeros(len(lengths))
+    if rankings.unranked in ("below", "gaps"):
+        # A row's leads add up to zero.
+        place_sums = np.bincount(rows_of(offsets), places, len(lengths))
+        unranked_leads = (place_sums - lengths * middles) / np.maximum(n - lengths, 1)
+    # Every item gets an unranked one's lead, and the ranked ones the difference.
+    differences = np.repeat(middles - unranked_leads, lengths)
+    differences -= places
+    differences *= np.repeat(weights, lengths)
+    ranked = np.bincount(rankings.entries[entries], differences, n)
+    return np.asarray(ranked + (unranked_leads * weights).sum())

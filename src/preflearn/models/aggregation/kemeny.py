@@ -1,25 +1,26 @@
 """Kemeny's rule."""
 
 import math
-import time
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import compile_seconds
 from preflearn.compiled.random import new_stream
 from preflearn.data import Data, Dataset
-from preflearn.data.pairs import pairs_of
+from preflearn.deadline import Deadline
 from preflearn.errors import check_positive, check_whole
-from preflearn.limits import check_limit
+from preflearn.limits import check_limit, check_memory
+from preflearn.models.aggregation.borda import Borda
 from preflearn.models.aggregation.linear_ordering import LinearOrdering
+from preflearn.models.aggregation.majorities import count_wins, cycle_groups
 from preflearn.models.base import Model
 from preflearn.results import Estimate
 from preflearn.results.ranks import ranks_of_order
 
 MAX_ITEMS = 3000
+_BYTES_PER_PAIR = 24
+_TITLE = "Kemeny's rule"
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,64 +50,60 @@ class Kemeny(Model):
         if max_seconds != math.inf:
             check_positive("max_seconds", max_seconds, or_zero=True)
         check_whole("seed", 0 if seed is None else seed, least=0)
+        deadline = Deadline(max_seconds)
         dataset = self._dataset(data)
-        check_limit("items for Kemeny", len(dataset.items), MAX_ITEMS, "Borda has no such limit.")
-        deadline = time.perf_counter() - compile_seconds() + max_seconds
+        n = len(dataset.items)
+        check_limit("items for Kemeny", n, MAX_ITEMS, "Borda has no such limit.")
+        check_memory(_TITLE, _BYTES_PER_PAIR * n**2, "Borda needs less.")
+        wins = count_wins(dataset, deadline)
+        if wins is None:
+            return self._without_counts(dataset)
+        # Every order contradicts the smaller side of each pair.
+        unavoidable = int(np.minimum(wins, wins.T).sum() / 2)
+        margins = wins - wins.T
+        del wins
 
-        def time_left() -> float:
-            return deadline - time.perf_counter() + compile_seconds()
+        stream = new_stream(seed or 0)
+        groups = cycle_groups(margins)
+        problems = [LinearOrdering(margins[np.ix_(g, g)], stream, deadline) for g in groups]
+        smallest_first = sorted(problems, key=len)
+        for problem in smallest_first:
+            problem.improve()
+        for problem in smallest_first:
+            problem.prove()
 
-        wins = _wins(dataset)
-        margins, stream = wins - wins.T, new_stream(seed or 0)
-        groups = _components(margins)
-        problems = [LinearOrdering(margins[np.ix_(g, g)], stream, time_left) for g in groups]
-        for problem in sorted(problems, key=len):
-            problem.solve()
-        order = np.concatenate([g[p.order] for g, p in zip(groups, problems, strict=True)])
-        distance = int(np.tril(wins[np.ix_(order, order)]).sum())
-        bound = distance - sum(problem.cost - problem.bound for problem in problems)
-        unique = _is_unique(margins, order, problems) if bound == distance else None
-        values = {"distance": distance, "lower_bound": bound, "optimal": bound == distance}
+        order = np.concatenate([g[each.order] for g, each in zip(groups, problems, strict=True)])
+        distance = unavoidable + sum(problem.cost for problem in problems)
+        bound = unavoidable + sum(problem.bound for problem in problems)
+        optimal = bound == distance
+        unique = _is_unique(margins, order, smallest_first) if optimal else None
+        values = {"distance": distance, "lower_bound": bound, "optimal": optimal, "unique": unique}
         notes = (_verdict(distance, bound, unique),)
-        ranks = ranks_of_order(order)
-        return Estimate(
-            self, dataset, "Kemeny's rule", ranks, values=values | {"unique": unique}, notes=notes
+        return Estimate(self, dataset, _TITLE, ranks_of_order(order), values=values, notes=notes)
+
+    def _without_counts(self, dataset: Dataset) -> Estimate:
+        """Borda's order, which needs no pairs, and is where the search would have started."""
+        order = np.argsort(Borda().fit(dataset).ranks, kind="stable")
+        values = {"distance": None, "lower_bound": 0, "optimal": False, "unique": None}
+        note = (
+            "Not proven optimal: the time ran out while the pairs were being counted, so this is "
+            "the order of the Borda count. Allow more with max_seconds."
         )
-
-
-def _wins(data: Dataset) -> Array:
-    """How often each item (rows) was preferred to each other."""
-    wins = np.zeros((len(data.items), len(data.items)))
-    for part in data.parts:
-        pairs = pairs_of(data, part, discount=False, every=True)
-        np.add.at(wins, (pairs.a, pairs.b), pairs.wins)
-        np.add.at(wins, (pairs.b, pairs.a), pairs.losses)
-    return wins
-
-
-def _components(margins: Array) -> list[Array]:
-    """Groups joined by cycles of majorities, in an order that no majority opposes."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    count, labels = connected_components(csr_array(margins > 0), connection="strong")
-    above = np.zeros((count, count), dtype=bool)
-    better, worse = np.nonzero(margins > 0)
-    above[labels[worse], labels[better]] = True
-    np.fill_diagonal(above, False)
-    graph = {group: np.flatnonzero(above[group]).tolist() for group in range(count)}
-    return [np.flatnonzero(labels == group) for group in TopologicalSorter(graph).static_order()]
+        return Estimate(self, dataset, _TITLE, ranks_of_order(order), values=values, notes=(note,))
 
 
 def _is_unique(margins: Array, order: Array, problems: list[LinearOrdering]) -> bool | None:
-    if not margins[order[:-1], order[1:]].all():
+    """Whether an optimal order is the only one. None if the time runs out."""
+    neighbours_tie = not margins[order[:-1], order[1:]].all()
+    if neighbours_tie:
         return False
     unique: bool | None = True
-    for problem in sorted(problems, key=len):
+    for problem in problems:
         found = problem.is_unique()
         if found is False:
             return False
-        unique = unique and found
+        if found is None:
+            unique = None
     return unique
 
 
