@@ -207,13 +207,15 @@ def test_a_fit_outlives_its_executor():
 
 @pytest.mark.usefixtures("short_tasks")
 def test_large_data_travel_once_a_chain_and_again_to_a_worker_that_lacks_them():
-    data, options = pf.simulate.mallows(20_000, 8, 1, seed=1), QUICK | {"min_ess": 3000}
-    here = pf.Mallows().fit(data, **options)
+    data, options = pf.simulate.mallows(20_000, 8, 1, seed=1), QUICK
+    # The Cayley distance has no table, so its sampler holds the rankings themselves.
+    model = pf.Mallows("cayley")
+    here = model.fit(data, **options)
     for forget, least, most in ((None, 2, 2), (3, 3, 4)):
         executor = Watched(
             Inline(), lambda n, forget=forget: n == forget and executors._held.clear()
         )
-        assert_same_draws(pf.Mallows().fit(data, executor=executor, **options), here)
+        assert_same_draws(model.fit(data, executor=executor, **options), here)
         large = sum(size > data.entries.nbytes for size in executor.sizes)
         assert least <= large <= most
         assert large < len(executor.sizes)

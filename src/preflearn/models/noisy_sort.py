@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,18 +10,23 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import generator, log_gamma, uniform
 from preflearn.data import Comparisons, Dataset
+from preflearn.deadline import out_of_time
 from preflearn.errors import DataError, check_positive
-from preflearn.inference import Draws, State
+from preflearn.inference import Draws, Sampler
 from preflearn.limits import check_limit
 from preflearn.models.base import BayesianModel
 from preflearn.results import Fit, Posterior
-from preflearn.results.posterior import SelfSampling
 from preflearn.results.questions import with_slips
 
 MAX_ITEMS = 500
 # The Beta prior on the chance of a slip, which is cut to below a half.
-_SLIPS, _SOUND = 1.0, 29.0
+_PRIOR_WRONG = 1.0
+_PRIOR_RIGHT = 29.0
 _LEAST_SLIP = 1e-9
+# The warm-up lowers the chance of a slip in stages.
+_HOT_SLIP = 0.4
+_COLD_SLIP = 0.03
+_COOLING_STAGES = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,86 +59,83 @@ class NoisySort(BayesianModel[Fit]):
         return SortPosterior(self, data)
 
 
-class SortPosterior(SelfSampling):
-    def __init__(self, model: NoisySort, data: Dataset) -> None:
-        super().__init__(model, data, "One ranking, allowing for slips")
-        n = len(data.items)
+class SortPosterior(Posterior):
+    """Its draws are "consensus" and "slip"."""
+
+    model: NoisySort
+
+    @cached_property
+    def title(self) -> str:
+        return "One ranking, allowing for slips"
+
+    def new_sampler(self) -> "SortSampler":
+        n = len(self.data.items)
         check_limit("items to sort", n, MAX_ITEMS, "BradleyTerry suits longer lists.")
-        wins = np.zeros((n, n))
-        for part in data.parts:
+        wins = np.zeros(n * n)
+        for part in self.data.parts:
             if not isinstance(part, Comparisons):
                 raise DataError(f"NoisySort takes Comparisons, not {type(part).__name__}.")
-            codes = data.item_codes(part)
-            np.add.at(wins, (codes[part.winners], codes[part.losers]), part.counts * ~part.ties)
-        self.wins, self.margins = wins, wins - wins.T
-        self.step_seconds, self.draw_bytes = 1e-6 + 6e-9 * n * n, 2 * n + 8
-
-    def start(self, stream: Array) -> State:
-        order = generator(stream).permutation(len(self.wins)).astype(np.int32)
-        return {"stream": stream, "order": order, "slip": np.array([0.4])}
-
-    def warm_up(self, state: State) -> bool:
-        """Cool from a random order, since one that is wrong in many places is slow to mend."""
-        for slip in np.geomspace(0.4, self.model.slip or 0.03, 8):
-            state["slip"][:] = slip
-            self._advance(state, 1, 6 + len(self.wins) // 8, learn=False)
-        return True
-
-    def advance(self, state: State, draws: int, thin: int) -> Draws:
-        return self._advance(state, draws, thin, learn=self.model.slip is None)
+            items = self.data.item_codes(part)
+            pairs = items[part.winners] * n + items[part.losers]
+            wins += np.bincount(pairs, np.where(part.ties, 0, part.row_weights), n * n)
+        return SortSampler(wins.reshape(n, n), self.model.slip)
 
     def chances_by_lead(self, draws: Draws, *, own: bool) -> Array:
-        return with_slips(len(self.wins), draws["slip"].mean())
+        return with_slips(len(self.data.items), draws["slip"].mean())
 
-    def _advance(self, state: State, draws: int, thin: int, *, learn: bool) -> Draws:
-        ranks, slips = np.empty((draws, len(self.wins)), dtype=np.int16), np.empty(draws)
-        chain = state["stream"], state["order"], state["slip"]
+
+@dataclass
+class SortState:
+    stream: Array
+    order: Array
+    slip: float
+
+
+class SortSampler(Sampler[SortState]):
+    """A Gibbs sampler. `wins[i, k]` counts the answers that prefer i to k."""
+
+    state_type = SortState
+    state_version = "noisy sort 1"
+
+    def __init__(self, wins: Array, fixed_slip: float | None) -> None:
+        n = len(wins)
+        self.wins = wins
+        self.margins = wins - wins.T
+        self.fixed_slip = fixed_slip
+        self.step_seconds = 1e-6 + 6e-9 * n * n
+        self.draw_bytes = 2 * n + 8
+
+    def start(self, stream: Array) -> SortState:
+        order = generator(stream).permutation(len(self.wins)).astype(np.int32)
+        return SortState(stream, order, self.fixed_slip or _HOT_SLIP)
+
+    def warm_up(self, state: SortState) -> bool:
+        """Cool from a random order, since one that is wrong in many places is slow to mend."""
+        steps = 6 + len(self.wins) // 8
+        for slip in np.geomspace(_HOT_SLIP, self.fixed_slip or _COLD_SLIP, _COOLING_STAGES):
+            if out_of_time():
+                break
+            state.slip = float(slip)
+            self._advance(state, 1, steps, learn=False)
+        return True
+
+    def advance(self, state: SortState, draws: int, thin: int) -> Draws:
+        return self._advance(state, draws, thin, learn=self.fixed_slip is None)
+
+    def _advance(self, state: SortState, draws: int, thin: int, *, learn: bool) -> Draws:
+        ranks = np.empty((draws, len(self.wins)), dtype=np.int16)
+        slips = np.empty(draws)
+        chain = state.stream, state.order, state.slip
         _sweeps(*chain, self.wins, self.margins, learn, thin, ranks, slips)
+        state.slip = float(slips[-1])
         return {"consensus": ranks, "slip": slips}
-
-
-@helper
-def _reinsert(
-    stream: Array, order: Array, item: int, margins: Array, log_odds: float, weights: Array
-) -> None:
-    """Take an item out, and put it back at a place drawn given the order of the others."""
-    n, passed, level, best = len(order), 0, 0.0, 0.0
-    weights[0] = 0.0
-    for p in range(n - 1):
-        passed |= order[p] == item
-        order[p] = order[p + passed]
-        level -= margins[order[p]]
-        weights[p + 1], best = level, max(best, level)
-    total, level, weight = 0.0, math.inf, 0.0
-    for p in range(n):
-        if weights[p] != level:
-            level = weights[p]
-            weight = math.exp((level - best) * log_odds)
-        total += weight
-        weights[p] = total
-    target, p = total * uniform(stream), n - 1
-    while p > 0 and weights[p - 1] > target:
-        order[p], p = order[p - 1], p - 1
-    order[p] = item
-
-
-@helper
-def _draw_slip(stream: Array, order: Array, wins: Array, slip: float) -> float:
-    """From its Beta distribution. A draw above a half is refused, which cuts it there."""
-    wrong, right = _SLIPS, _SOUND
-    for p in range(len(order)):
-        row = wins[order[p]]
-        for q in range(len(order)):
-            wrong, right = wrong + row[order[q]] * (q < p), right + row[order[q]] * (q > p)
-    drawn = 1 / (1 + math.exp(log_gamma(stream, right) - log_gamma(stream, wrong)))
-    return max(drawn, _LEAST_SLIP) if drawn < 0.5 else slip
 
 
 @kernel
 def _sweeps(
     stream: Array,
     order: Array,
-    slip: Array,
+    slip: float,
     wins: Array,
     margins: Array,
     learn: bool,
@@ -140,14 +143,64 @@ def _sweeps(
     ranks: Array,
     slips: Array,
 ) -> None:
-    n, weights = len(order), np.empty(len(order))
+    """Fill `ranks` and `slips` with draws."""
+    n = len(order)
+    weights = np.empty(n)
     for draw in range(len(ranks)):
         for _ in range(thin):
-            log_odds = math.log((1 - slip[0]) / slip[0])
+            log_odds = math.log((1 - slip) / slip)
             for item in range(n):
                 _reinsert(stream, order, item, margins[item], log_odds, weights)
             if learn:
-                slip[0] = _draw_slip(stream, order, wins, slip[0])
-        slips[draw] = slip[0]
+                slip = _draw_slip(stream, order, wins, slip)
+        slips[draw] = slip
         for p in range(n):
             ranks[draw, order[p]] = p + 1
+
+
+@helper
+def _reinsert(
+    stream: Array, order: Array, item: int, margins: Array, log_odds: float, weights: Array
+) -> None:
+    """Take an item out, and put it back at a place drawn given the order of the others."""
+    n = len(order)
+    # Close the gap, and count how many more answers hold with the item at each place than on top.
+    passed = 0
+    holding = most_holding = 0.0
+    weights[0] = 0.0
+    for p in range(n - 1):
+        passed |= order[p] == item
+        order[p] = order[p + passed]
+        holding -= margins[order[p]]
+        weights[p + 1] = holding
+        most_holding = max(most_holding, holding)
+    # Sum the weights up. Few pairs have an answer, so most places weigh as much as the one before.
+    total = weight = 0.0
+    holding = math.inf
+    for p in range(n):
+        if weights[p] != holding:
+            holding = weights[p]
+            weight = math.exp((holding - most_holding) * log_odds)
+        total += weight
+        weights[p] = total
+    target = total * uniform(stream)
+    p = n - 1
+    while p > 0 and weights[p - 1] > target:
+        order[p] = order[p - 1]
+        p -= 1
+    order[p] = item
+
+
+@helper
+def _draw_slip(stream: Array, order: Array, wins: Array, slip: float) -> float:
+    """From its Beta distribution. A draw above a half is refused, which cuts it there."""
+    wrong = _PRIOR_WRONG
+    right = _PRIOR_RIGHT
+    for p in range(len(order)):
+        own_wins = wins[order[p]]
+        for above in order[:p]:
+            wrong += own_wins[above]
+        for below in order[p + 1 :]:
+            right += own_wins[below]
+    drawn = 1 / (1 + math.exp(log_gamma(stream, right) - log_gamma(stream, wrong)))
+    return max(drawn, _LEAST_SLIP) if drawn < 0.5 else slip

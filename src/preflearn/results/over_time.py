@@ -20,7 +20,7 @@ from preflearn.inference import Draws
 from preflearn.limits import check_memory
 from preflearn.results import Fit
 from preflearn.results.plots import Plots
-from preflearn.results.posterior import SelfSampling
+from preflearn.results.posterior import Posterior
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
 
@@ -29,7 +29,7 @@ _ITEMS_PLOTTED, _MOST_PLOTTED = 5, 20
 MOST_AHEAD = 1000
 
 
-class DynamicPosterior(SelfSampling):
+class DynamicPosterior(Posterior):
     """Its draws under the usual names, such as "consensus", are those of the latest period.
 
     Attributes:

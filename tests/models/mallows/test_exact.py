@@ -121,18 +121,18 @@ def test_a_crowd_with_a_tie_is_summed_out(distance):
     likelihoods = [answers(4, [pair]) for pair in pairs]
     exact = Exact(4, distance, likelihoods, alpha_grid(4, distance, size=1000), counts=counts)
     fit = pf.Mallows(distance).fit(data, seed=1, min_ess=3000)
-    assert fit.posterior.profiles.linked.people == len(pairs)
+    assert fit.posterior.sampler.marginal.lattice.n_orders == len(pairs)
     assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 4))
     assert_mean(fit.draws["alpha"], exact.alpha)
 
 
 @pytest.mark.parametrize("distance", ["cayley", "ulam"])
 def test_tempered_chains(monkeypatch, distance):
-    monkeypatch.setattr(latent, "_STUCK_ESS", np.inf)
-    monkeypatch.setattr(latent, "_STUCK_STEPS", 0)
+    monkeypatch.setattr(latent, "STUCK_ESS", np.inf)
+    monkeypatch.setattr(latent, "STUCK_STEPS", 0)
     exact = Exact(4, distance, [answers(4, own) for own in PAIRS * 6], alpha_grid(4, distance))
     fit = pf.Mallows(distance).fit(comparisons(PAIRS * 6), seed=1, chains=2, min_ess=3000)
-    assert len(fit.run.chains[0].state.walker["ladder"]) > 1
+    assert len(fit.run.chains[0].state.walker.ladder.log_rates) > 1
     assert_matches(fit, exact)
 
 

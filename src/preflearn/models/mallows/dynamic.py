@@ -6,7 +6,7 @@ from preflearn.data import Dataset
 from preflearn.data.periods import check_period
 from preflearn.errors import check_choice, check_positive
 from preflearn.models.base import BayesianModel
-from preflearn.models.mallows.samplers.over_time.sampler import PathPosterior
+from preflearn.models.mallows.dynamic_posterior import DynamicMallowsPosterior
 from preflearn.permutations.distances import distance_code
 from preflearn.results.over_time import DynamicFit
 
@@ -46,11 +46,12 @@ class DynamicMallows(BayesianModel[DynamicFit]):
         check_period(self.period)
         distance_code(self.distance)
         check_choice("constant_alpha", self.constant_alpha, (False, True))
-        for name in ("alpha", "beta"):
-            if getattr(self, name) is not None:
-                check_positive(name, getattr(self, name))
+        if self.alpha is not None:
+            check_positive("alpha", self.alpha)
+        if self.beta is not None:
+            check_positive("beta", self.beta)
         if self.constant_alpha and self.alpha is not None:
             raise ValueError("constant_alpha has no meaning when alpha is fixed.")
 
-    def posterior(self, data: Dataset) -> PathPosterior:
-        return PathPosterior(self, data)
+    def posterior(self, data: Dataset) -> DynamicMallowsPosterior:
+        return DynamicMallowsPosterior(self, data)

@@ -2,156 +2,160 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import kernel
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
-from preflearn.inference import State
-from preflearn.inference.mixtures import mix
-from preflearn.models.mallows.likelihood.marginal import summed_out
-from preflearn.models.mallows.profiles import Evidence
-from preflearn.models.mallows.samplers import proposals as moves
-from preflearn.models.mallows.samplers.latent import kernels
-from preflearn.models.mallows.samplers.latent.kernels import Effort, Parameters, Problem
-from preflearn.models.mallows.samplers.latent.layout import Buffers, carry
-from preflearn.models.mallows.samplers.latent.stepper import Engine
-from preflearn.models.mallows.samplers.search import Point
+from preflearn.models.mallows.choose_sampler import choose_moves
+from preflearn.models.mallows.parameters import Options, some_parameters
+from preflearn.models.mallows.profile_likelihood import ROUGH, ProfileLikelihood
+from preflearn.models.mallows.profiles import Profiles
+from preflearn.models.mallows.samplers.guess import nearest_centres
+from preflearn.models.mallows.samplers.latent.kernels import HOLD
+from preflearn.models.mallows.samplers.latent.layout import sweep_seconds
+from preflearn.models.mallows.samplers.latent.stepper import Stepper, sweeps_a_step
+from preflearn.models.mallows.samplers.latent.walker import Walker
+from preflearn.models.mallows.stopping import PROMPT_SECONDS, affordable, unhurried
 from preflearn.results import Fit, Individuals
 
-if TYPE_CHECKING:
-    from preflearn.models.mallows.posterior import MallowsPosterior
-
 # Few assessors get many rankings each, and very many get as many as the fit has effective draws.
-_RANKS_IN_ALL = 3e7
+_RANKS_IN_ALL = 30_000_000
+_MOST_COPIES = 8
 _RANKS_IN_A_BATCH = 2**24
+_SETTLING_STEPS = 16
 _MOST_STEPS = 128
+# Rankings have forgotten where they were once twice the steps move them less than this much more.
+_FORGOTTEN = 1.15
+# Where time is short, there are fewer draws rather than fewer steps than this between two.
+_STEPS_IN_A_HURRY = 2
+_FEWEST_DRAWS = 8
+_SECONDS_TO_STORE_A_RANK = 8e-9
+# Memberships from the exact likelihood use this many draws, or more if the data are small.
+_MEMBERSHIP_DRAWS = 100
+_RANKS_FOR_MEMBERSHIPS = 20_000_000
 _STREAM = 2**20
 
 
-class MallowsIndividuals(Individuals):
-    """For each draw of the fit, latent rankings follow the consensus and mix afresh."""
+def seconds_to_answer(fit: Fit) -> float:
+    """Precision is wasted on draws that have not converged, so their answers come promptly."""
+    return math.inf if fit.converged else PROMPT_SECONDS
 
-    def __init__(
-        self, posterior: "MallowsPosterior", fit: Fit, data: Dataset, evidence: Evidence
-    ) -> None:
-        self.posterior, self.evidence, self.seed = posterior, evidence, fit.settings.seed
-        count, n = evidence.cells.shape
+
+class MallowsIndividuals(Individuals):
+    """From one draw of the fit to the next, own rankings follow the consensus and mix afresh.
+
+    Attributes:
+        draws: The parameters that the rankings are drawn under.
+        copies: The rankings of each profile under each draw.
+        most_steps: Between two draws.
+    """
+
+    def __init__(self, fit: Fit, options: Options, data: Dataset, answers: Profiles) -> None:
+        self.options = options
+        self.answers = answers
+        self.seed = fit.settings.seed
+        self.seconds = seconds_to_answer(fit)
+
+        moves = choose_moves(answers, options)
+        self.step_seconds = sweeps_a_step(options) * sweep_seconds(answers, options, moves)
         available = math.prod(fit.draws["alpha"].shape[:2])
-        wanted = np.clip(_RANKS_IN_ALL / (count * n), fit.settings.min_ess, 8 * available)
-        self.points = posterior.points(fit.run.draws, int(wanted))
-        self.copies = round(wanted / len(self.points.orders))
-        each = self.copies * len(self.points.orders) * n
-        batches = math.ceil(count / max(1, _RANKS_IN_A_BATCH // each))
-        super().__init__(data, evidence.profiles, math.ceil(count / batches), fit.settings.threads)
+        by_size = _RANKS_IN_ALL / answers.blocks.size
+        wanted = int(min(max(by_size, fit.settings.min_ess), _MOST_COPIES * available))
+        storing = _SECONDS_TO_STORE_A_RANK * answers.blocks.size
+        draw_seconds = _STEPS_IN_A_HURRY * self.step_seconds + storing
+        wanted = affordable(wanted, draw_seconds, self.seconds, _FEWEST_DRAWS)
+        self.most_steps = affordable(_MOST_STEPS, wanted * self.step_seconds, self.seconds)
+        self.draws = some_parameters(fit.run.draws, wanted)
+        self.copies = round(wanted / len(self.draws.orders))
+
+        ranks_each = self.copies * len(self.draws.orders) * answers.n_items
+        self.n_batches = math.ceil(len(answers) / max(1, _RANKS_IN_A_BATCH // ranks_each))
+        batch_size = math.ceil(len(answers) / self.n_batches)
+        super().__init__(data, answers.of_assessor, batch_size, fit.settings.threads)
 
     def draw(self, batch: int) -> Array:
-        return self._follow(batch)[0]
+        with unhurried():
+            ranks, _ = self._ranks_and_labels(batch)
+        return ranks
 
     def memberships(self) -> Array:
         return np.asarray(self._memberships[self.profiles])
 
     @cached_property
     def _memberships(self) -> Array:
-        count, clusters = len(self.evidence.counts), self.points.orders.shape[1]
-        if clusters == 1:
-            return np.ones((count, 1))
-        if (profiles := summed_out(self.evidence, self.posterior.distance)) is None:
-            batches = range(math.ceil(count / self.batch_size))
-            labels = (self._follow(batch)[1][..., None] for batch in batches)
-            return np.concatenate([(some == np.arange(clusters)).mean(axis=1) for some in labels])
-        draws = len(self.points.orders)
-        used = range(
-            0, draws, math.ceil(draws / np.clip(2e7 / self.evidence.cells.size, 100, draws))
-        )
-        total = np.zeros((clusters, count))
-        for point in map(self.points.at, used):
-            fits = self.posterior.fits(new_stream(self.seed), self.evidence, profiles, point)
-            total += mix(fits, point.log_weights)[1]
+        """Profiles by clusters."""
+        if self.options.clusters == 1:
+            return np.ones((len(self.answers), 1))
+        with unhurried():
+            likelihood = ProfileLikelihood(self.answers, self.options)
+            if likelihood.marginal is not None:
+                return self._exact_memberships(likelihood)
+            clusters = np.arange(self.options.clusters)
+            shares = []
+            for batch in range(math.ceil(len(self.answers) / self.batch_size)):
+                _, labels = self._ranks_and_labels(batch)
+                shares.append((labels[..., None] == clusters).mean(axis=1))
+            return np.concatenate(shares)
+
+    def _exact_memberships(self, likelihood: ProfileLikelihood) -> Array:
+        wanted = max(_RANKS_FOR_MEMBERSHIPS // self.answers.blocks.size, _MEMBERSHIP_DRAWS)
+        wanted = affordable(wanted, likelihood.seconds(ROUGH), self.seconds)
+        used = self.draws.each()[:: math.ceil(len(self.draws.orders) / wanted)]
+        stream = new_stream(self.seed)
+        total = np.zeros((self.options.clusters, len(self.answers)))
+        for at in used:
+            total += likelihood.mixed(stream, at, ROUGH).memberships
         return total.T / len(used)
 
-    def _follow(self, batch: int) -> tuple[Array, Array]:
-        """Ranks (profile, draw, item) and cluster labels (profile, draw)."""
-        start, (count, n) = batch * self.batch_size, self.evidence.cells.shape
-        rows = np.arange(start, min(start + self.batch_size, count))
-        if self.evidence.settled[rows].all() and self.points.orders.shape[1] == 1:
-            return self.evidence.ranks[rows, None] + np.int16(1), np.zeros((len(rows), 1))
+    def _ranks_and_labels(self, batch: int) -> tuple[Array, Array]:
+        """Ranks from 1 (profile, draw, item), and clusters (profile, draw)."""
+        start = batch * self.batch_size
+        rows = np.arange(start, min(start + self.batch_size, len(self.answers)))
+        if self.options.clusters == 1 and self.answers.complete[rows].all():
+            return self.answers.ranks[rows, None] + np.int16(1), np.zeros((len(rows), 1))
         stream = new_stream(self.seed, _STREAM, batch)
-        some = self.evidence.take(np.repeat(rows, self.copies), np.ones(len(rows) * self.copies))
-        engine = Engine(self.posterior, some)
-        state = self._settled(stream, engine, some, self.points.at(0))
-        effort = engine.effort(state, 0.0)
-        steps = _relaxation_steps(stream, engine, state, effort)
-        shape = len(some.counts), len(self.points.orders)
-        ranks, labels = np.empty((*shape, n), dtype=np.int16), np.empty(shape, dtype=np.int16)
-        problem, now = engine.at(state), Parameters(*(state[name] for name in Parameters._fields))
-        spare = Parameters(*(array[None].copy() for array in now))
-        buffers = engine.buffers()
-        _follow(
-            stream, problem, Parameters(*self.points), now, spare, state["labels"], effort, steps,
-            buffers, ranks, labels,
-        )  # fmt: skip
-        return ranks.reshape(len(rows), -1, n), labels.reshape(len(rows), -1)
+        copies = np.repeat(rows, self.copies)
+        columns = self.answers.take(copies, np.ones(len(copies)))
+        stepper = Stepper(columns, self.options, choose_moves(columns, self.options))
+        walker = self._settled(stream, stepper, columns)
+        steps = self._steps_to_forget(stream, stepper, walker)
+        ranks, labels = stepper.follow(stream, walker, self.draws, steps)
+        return ranks.reshape(len(rows), -1, columns.n_items), labels.reshape(len(rows), -1)
 
-    def _settled(self, stream: Array, engine: Engine, some: Evidence, point: Point) -> State:
-        state = engine.new_state(point)
-        if len(point.orders) > 1:
-            profiles = summed_out(some, self.posterior.distance)
-            fits = self.posterior.fits(stream, some, profiles, point, 0)
-            noise = generator(stream).gumbel(size=fits.shape)
-            state["labels"][:] = np.argmax(fits + point.log_weights[:, None] + noise, axis=0)
-        engine.run(stream, state, engine.effort(state, 0.0), 16)
-        engine.tune(state)
-        return state
+    def _settled(self, stream: Array, stepper: Stepper, columns: Profiles) -> Walker:
+        """A walker at the first draw, with rankings and labels that suit it."""
+        first = self.draws.at(0)
+        walker = stepper.new_walker(first)
+        if self.options.clusters > 1:
+            walker.labels[:] = self._first_labels(stream, columns)
+        stepper.follow_from_item_order(walker)
+        steps = affordable(_SETTLING_STEPS, 4 * self.copies * self.step_seconds, self.seconds)
+        stepper.run(stream, walker, stepper.effort(walker, HOLD), steps)
+        stepper.tune(walker)
+        return walker
 
+    def _first_labels(self, stream: Array, columns: Profiles) -> Array:
+        first = self.draws.at(0)
+        likelihood = ProfileLikelihood(columns, self.options)
+        if self.n_batches * likelihood.seconds(ROUGH) > self.seconds / 4:
+            return nearest_centres(columns.rough_ranks(), np.argsort(first.orders))
+        log_odds = likelihood.by_cluster(stream, first, ROUGH) + first.log_weights[:, None]
+        noise = generator(stream).gumbel(size=log_odds.shape)
+        return np.asarray(np.argmax(log_odds + noise, axis=0))
 
-def _relaxation_steps(stream: Array, engine: Engine, state: State, effort: Effort) -> int:
-    """Steps after which rankings have forgotten where they were: twice as many add little."""
-    steps, before = 1, -1.0
-    while steps < _MOST_STEPS:
-        start = state["ranks"].astype(np.float32)
-        engine.run(stream, state, effort, steps)
-        moved = float(((state["ranks"] - start) ** 2).sum())
-        if moved <= 1.15 * before and steps > 2:
-            break
-        steps, before = 2 * steps, moved
-    return steps // 2
-
-
-@kernel
-def _follow(
-    stream: Array,
-    problem: Problem,
-    draws: Parameters,
-    now: Parameters,
-    spare: Parameters,
-    labels: Array,
-    effort: Effort,
-    steps: int,
-    buffers: Buffers,
-    out: Array,
-    out_labels: Array,
-) -> None:
-    ranks, alike, totals = problem.whole.ranks, problem.people.alike, np.empty(1)
-    for draw in range(len(draws.orders)):
-        for j, c in enumerate(labels):
-            carried = out[j, draw]
-            carry(
-                ranks, j, alike[:, j], now.orders[c], draws.orders[draw, c], carried, buffers.slots
-            )
-            moves.copy(carried, ranks[:, j])
-        for c in range(len(now.orders)):
-            moves.copy(draws.orders[draw, c], now.orders[c])
-        moves.copy(draws.log_rates[draw], now.log_rates)
-        moves.copy(draws.log_weights[draw], now.log_weights)
-        moves.copy(draws.mistakes[draw], now.mistakes)
-        kernels.advance(
-            stream, problem, now, labels, effort, now.orders[:0], buffers, steps, spare, totals
-        )
-        for j, c in enumerate(labels):
-            out_labels[j, draw] = c
-            for item in range(len(ranks)):
-                out[j, draw, item] = ranks[item, j] + 1
+    def _steps_to_forget(self, stream: Array, stepper: Stepper, walker: Walker) -> int:
+        """Double the steps until that takes the rankings hardly any further."""
+        effort = stepper.effort(walker, HOLD)
+        steps = 1
+        moved_before = 0.0
+        while steps < self.most_steps:
+            start = walker.ranks.astype(np.float32)
+            stepper.run(stream, walker, effort, steps)
+            moved = float(((walker.ranks - start) ** 2).sum())
+            if steps > 2 and moved <= _FORGOTTEN * moved_before:
+                break
+            steps *= 2
+            moved_before = moved
+        return max(steps // 2, 1)

@@ -1,219 +1,247 @@
-"""What the three Mallows samplers share."""
+"""The Mallows model together with its data: what the draws mean, and which sampler makes them."""
 
-import math
-from abc import abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Dataset
+from preflearn.data import Dataset, Rankings
+from preflearn.data.labels import locate
+from preflearn.deadline import Deadline, out_of_time
 from preflearn.errors import DataError
-from preflearn.inference import Draws, Quantity, State
+from preflearn.inference import Draws, Quantity, Sampler
 from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
-from preflearn.inference.mixtures import mix
-from preflearn.inference.searching import SearchingSampler, SearchState
-from preflearn.models.mallows.individuals import MallowsIndividuals
-from preflearn.models.mallows.likelihood.dispersion import Dispersion
-from preflearn.models.mallows.likelihood.marginal import (
-    Profiles,
-    log_likelihoods,
-    summed_out,
+from preflearn.inference.mixtures import check_cluster_count
+from preflearn.models.mallows.choose_sampler import (
+    MarginalPlan,
+    TablePlan,
+    choose_sampler,
+    has_table,
 )
+from preflearn.models.mallows.conversion import (
+    Contradiction,
+    has_stated_comparisons,
+    profiles_of,
+    tie_notes,
+)
+from preflearn.models.mallows.individuals import MallowsIndividuals
 from preflearn.models.mallows.likelihood.mistakes import (
     KINDS,
-    NONE,
-    Mistakes,
-    from_named,
+    MistakeModel,
     mistake_probabilities,
 )
 from preflearn.models.mallows.new_assessor import around_consensus
-from preflearn.models.mallows.profiles import Contradiction, Evidence, gather
-from preflearn.models.mallows.samplers.latent.annealed_likelihood import annealed_log_likelihoods
-from preflearn.models.mallows.samplers.search import MallowsLandscape, Point
-from preflearn.permutations.distances import SPEARMAN, distance_code
-from preflearn.permutations.partition import agreement, partition_table
-from preflearn.results import Fit, Individuals
-from preflearn.results.posterior import SelfSampling
+from preflearn.models.mallows.parameters import Options, some_parameters
+from preflearn.models.mallows.profiles import Profiles
+from preflearn.models.mallows.samplers.guess import GuessSampler
+from preflearn.models.mallows.samplers.latent.sampler import LatentSampler
+from preflearn.models.mallows.samplers.marginal.sampler import MarginalSampler
+from preflearn.models.mallows.samplers.table.sampler import TableSampler
+from preflearn.models.mallows.stopping import PROMPT_SECONDS, unhurried
+from preflearn.permutations.distances import distance_code
+from preflearn.permutations.partition import agreement
+from preflearn.results import Fit, Individuals, Posterior
 from preflearn.results.questions import with_slips
+from preflearn.results.ranks import ranks_of_order
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.model import Mallows
 
+_DRAWS_FOR_MISTAKES = 200
 
-class MallowsPosterior(SelfSampling):
-    """The evidence, the priors, and the meaning of the draws.
 
-    Args:
-        mistakes: The mistake model in use, which is never "auto".
-    """
+def distance_in_words(distance: str) -> str:
+    """All but the footrule are named after people."""
+    return f"the {distance if distance == 'footrule' else distance.capitalize()} distance"
+
+
+class MallowsPosterior(Posterior):
+    """Its draws are "consensus" and "alpha", then those of mistakes and of mixtures, if any."""
 
     model: "Mallows"
-
-    def __init__(
-        self,
-        model: "Mallows",
-        data: Dataset,
-        evidence: Evidence,
-        mistakes: str,
-        notes: tuple[str, ...],
-    ) -> None:
-        title = f"Mallows model with the {model.distance} distance"
-        title += f", {model.clusters} clusters" * (model.clusters > 1)
-        title += f", {mistakes} mistakes" * (mistakes != "none")
-        for name in ("spearman", "kendall", "cayley", "hamming", "ulam", "bernoulli"):
-            title = title.replace(name, name.capitalize())
-        super().__init__(model, data, title, notes)
-        n = evidence.n_items
-        prior = model.beta_rates if mistakes == "logistic" else model.theta_prior
-        self.evidence, self.mistakes = evidence, Mistakes(KINDS[mistakes], *map(float, prior))
-        self.mistake_model = mistakes
-        self.distance = distance_code(model.distance)
-        self.dispersion = Dispersion(
-            partition_table(n, self.distance),
-            model.alpha is not None,
-            float(model.alpha_shape),
-            float(n * (model.alpha_rate or 0)),
-        )
-        self.draw_bytes = model.clusters * (2 * n + 16)
-
-    def first_log_rate(self) -> float:
-        """The fixed log rate, or one at which rankings are nearly random."""
-        n = self.evidence.n_items
-        return math.log((self.model.alpha or (2 / n if self.distance == SPEARMAN else 1)) / n)
-
-    def alpha_of(self, log_rates: Array) -> Array:
-        if self.model.alpha is not None:
-            return np.full(log_rates.shape, float(self.model.alpha))
-        return np.asarray(self.evidence.n_items * np.exp(log_rates))
-
-    def parameters(self, draws: Draws) -> dict[str, Array]:
-        alpha = draws["alpha"]
-        both = {"alpha": alpha, "agreement": agreement(self.evidence.n_items, alpha, self.distance)}
-        if alpha.ndim == 3:
-            clusters = range(alpha.shape[2])
-            both = {f"{name}[{c}]": both[name][..., c] for name in both for c in clusters}
-        return both | {name: draws[name] for name in ("theta", "beta0", "beta1") if name in draws}
-
-    def points(self, draws: Draws, most: int) -> Point:
-        """Up to `most` draws, evenly spaced, in the form that the kernels use."""
-        chains, length = draws["alpha"].shape[:2]
-        count, clusters = min(most, chains * length), self.model.clusters
-        index = np.divmod(np.arange(count) * (chains * length) // count, length)
-        some = {name: values[index] for name, values in draws.items()}
-        ranks = some["consensus"].reshape(count, clusters, -1)
-        return Point(
-            np.argsort(ranks).astype(np.int32),
-            np.log(some["alpha"].reshape(count, clusters) / ranks.shape[2]),
-            np.log(np.maximum(some.get("weights", np.ones((count, 1))), 1e-300), order="C"),
-            from_named(some, count),
-        )
-
-    def evidence_of(self, data: Dataset) -> Evidence:
-        """The profile of every assessor in `data`, under this posterior's mistake model."""
-        try:
-            return gather(data, mistakes=self.mistakes.kind != NONE).merged()
-        except Contradiction as error:
-            advice = ' To allow for that, fit with mistakes="bernoulli".' * (
-                self.mistakes.kind == NONE
-            )
-            raise DataError(f"{error}{advice}") from None
-
-    def chances_by_lead(self, draws: Draws, *, own: bool) -> Array:
-        n, points = self.evidence.n_items, self.points(draws, 200)
-        personal = with_slips(n, mistake_probabilities(self.mistakes.kind, points.mistakes, n))
-        return personal if own else around_consensus(personal, draws["alpha"], self.distance)
-
-    def individuals(self, fit: Fit, data: Dataset) -> Individuals:
-        return MallowsIndividuals(self, fit, data, self.evidence_of(data))
+    # Of the data and the prior ranking, once they have all been converted.
+    _converted: Profiles | None = None
 
     @cached_property
-    def profiles(self) -> Profiles | None:
-        """The evidence with the rankings summed out, where that can be done exactly."""
-        return summed_out(self.evidence, self.distance)
+    def title(self) -> str:
+        title = f"Mallows model with {distance_in_words(self.model.distance)}"
+        if self.model.clusters > 1:
+            title += f", {self.model.clusters} clusters"
+        if self.mistake_model == "bernoulli":
+            title += ", Bernoulli mistakes"
+        elif self.mistake_model == "logistic":
+            title += ", logistic mistakes"
+        return title
 
-    def log_likelihood(self, stream: Array, point: Point, care: float = 1) -> float:
-        """At one point: exact where possible, and otherwise estimated as in `fits`."""
-        fits = self.fits(stream, self.evidence, self.profiles, point, care)
-        return float(mix(fits, point.log_weights)[0] @ self.evidence.counts)
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        notes = tie_notes(self.data)
+        if self.model.mistakes == "auto" and self._contradiction is not None:
+            notes += (f"{self._contradiction} So comparisons are taken to have random mistakes.",)
+        return notes
 
-    def fits(
-        self,
-        stream: Array,
-        evidence: Evidence,
-        profiles: Profiles | None,
-        point: Point,
-        care: float = 1,
-    ) -> Array:
-        """Each profile's log-likelihood (columns) in each cluster (rows).
+    @cached_property
+    def mistake_model(self) -> str:
+        """The model's `mistakes`, with "auto" settled by the data."""
+        asked = self.model.mistakes
+        if asked not in ("auto", "none"):
+            if not has_stated_comparisons(self.data):
+                raise DataError(f'mistakes="{asked}" is about comparisons, and the data have none.')
+            return asked
+        if self._contradiction is None:
+            self.model.refuse_idle("theta_prior", 'on these data without mistakes="bernoulli"')
+            return "none"
+        if asked == "none":
+            advice = 'To allow for mistakes, use mistakes="bernoulli" or "logistic".'
+            raise DataError(f"{self._contradiction} {advice}")
+        return "bernoulli"
 
-        Without `profiles` it is estimated, with an effort of `care`; 0 gives a rough guide.
-        """
-        if profiles is not None:
-            return log_likelihoods(profiles, point.orders, point.log_rates)[
-                :, : len(evidence.counts)
-            ]
-        effort = (
-            (int(np.clip(2000 * care / len(evidence.counts), 4, 64 * care)), 200)
-            if care
-            else (2, 24)
+    @cached_property
+    def options(self) -> Options:
+        model = self.model
+        first, second = model.beta_rates if model.mistakes == "logistic" else model.theta_prior
+        return Options(
+            n_items=len(self.data.items),
+            distance=distance_code(model.distance),
+            clusters=model.clusters,
+            mistakes=MistakeModel(KINDS[self.mistake_model], (float(first), float(second))),
+            alpha=model.alpha,
+            alpha_shape=model.alpha_shape,
+            alpha_rate=model.alpha_rate,
+            weight_prior=float(model.weight_prior),
         )
-        data = evidence, self.distance, self.mistakes.kind
-        return np.array(
-            [
-                annealed_log_likelihoods(stream, *data, (order, log_rate, point.mistakes), *effort)
-                for order, log_rate in zip(
-                    point.orders.astype(np.int32), point.log_rates, strict=True
-                )
-            ]
-        )
 
+    @cached_property
+    def profiles(self) -> Profiles:
+        """Those that the posterior rests on, one for each assessor who says anything."""
+        with unhurried():
+            profiles = self._profiles_in_time().informative()
+        check_cluster_count(self.model.clusters, profiles.n_people)
+        return profiles
 
-@dataclass
-class MallowsState(SearchState[State]):
-    walker: dict  # type: ignore[type-arg]
-
-
-def own_part(state: SearchState[State]) -> State:
-    """The walker, with the chain's stream and the points of its modes."""
-    state.walker.update(stream=state.stream, modes=state.search.modes.points)
-    return state.walker
-
-
-class SearchedPosterior(SearchingSampler[State], MallowsPosterior):
-    """The samplers that search for modes first."""
-
-    state_type = MallowsState
-    state_version = "searching arrays"
-    landscape: MallowsLandscape
-
-    @abstractmethod
-    def chain_state(self, stream: Array, point: Point) -> State:
-        """The sampler's own part of the state, at a point."""
-
-    def walker_at(self, stream: Array, point: Array, best: Array) -> State:
-        # Jumps between modes need the clusters in one order, which is that of the best mode.
-        return self.chain_state(stream, self.landscape.aligned(np.array([best, point])).at(1))
-
-    def named(self, ranks: Array, log_rates: Array, log_weights: Array, extra: Draws) -> Draws:
-        """Draws by name, from arrays with a cluster axis. `extra` is kept for mixtures only."""
-        if self.model.clusters == 1:
-            return {"consensus": ranks[:, 0], "alpha": self.alpha_of(log_rates[:, 0])}
-        weights = np.exp(log_weights - np.logaddexp.reduce(log_weights, axis=1, keepdims=True))
-        return {"consensus": ranks, "alpha": self.alpha_of(log_rates), "weights": weights} | extra
+    def new_sampler(self) -> Sampler[Any]:
+        options = self.options
+        found = self._profiles_in_time()
+        if out_of_time():
+            return GuessSampler(found, options)
+        profiles = self.profiles
+        plan = choose_sampler(profiles, options)
+        sampler: Sampler[Any]
+        if out_of_time():
+            return GuessSampler(profiles, options)
+        if isinstance(plan, TablePlan):
+            sampler = TableSampler(profiles, options)
+        elif isinstance(plan, MarginalPlan):
+            sampler = MarginalSampler(profiles.merged(), options, plan.marginal)
+        else:
+            sampler = LatentSampler(profiles.merged(), options, plan.moves)
+        return GuessSampler(profiles, options) if out_of_time() else sampler
 
     def align(self, draws: Draws) -> Draws:
         if self.model.clusters == 1:
             return draws
         return relabel(draws, ("consensus", "alpha", "weights"))
 
-    def remarks(self, draws: Draws) -> tuple[str, ...]:
-        return () if self.model.clusters == 1 else surplus_notes(draws)
-
     def quantities(self, draws: Draws) -> list[Quantity]:
         if self.model.clusters == 1:
             return super().quantities(draws)
         alpha = Quantity("alpha", draws["alpha"], "global", range(self.model.clusters))
         return mixture_quantities(draws, self.data.items, [alpha])
+
+    def remarks(self, draws: Draws) -> tuple[str, ...]:
+        return () if self.model.clusters == 1 else surplus_notes(draws)
+
+    def parameters(self, draws: Draws) -> dict[str, Array]:
+        alpha = draws["alpha"]
+        agreements = agreement(len(self.data.items), alpha, distance_code(self.model.distance))
+        found = {"alpha": alpha, "agreement": agreements}
+        if self.model.clusters > 1:
+            found = {
+                f"{name}[{cluster}]": values[..., cluster]
+                for name, values in found.items()
+                for cluster in range(self.model.clusters)
+            }
+        return found | {name: draws[name] for name in ("theta", "beta0", "beta1") if name in draws}
+
+    def most_probable(self, fit: Fit, cluster: int | None) -> Array | None:
+        """For one group, the consensus nearest to the data is the best at every α.
+
+        That holds where the table does, and for complete rankings under any distance.
+        """
+        with unhurried(), Deadline(np.inf if fit.converged else PROMPT_SECONDS / 3).applied():
+            order = self._nearest_order(fit)
+            return None if order is None or out_of_time() else ranks_of_order(order)
+
+    def chances_by_lead(self, draws: Draws, *, own: bool) -> Array:
+        n = len(self.data.items)
+        values = some_parameters(draws, _DRAWS_FOR_MISTAKES).mistakes
+        personal = with_slips(n, mistake_probabilities(self.options.mistakes.kind, values, n))
+        if own:
+            return personal
+        return around_consensus(personal, draws["alpha"], self.options.distance)
+
+    def individuals(self, fit: Fit, data: Dataset) -> Individuals:
+        return MallowsIndividuals(fit, self.options, data, self.profiles_in(data))
+
+    def profiles_in(self, data: Dataset) -> Profiles:
+        """That of every assessor in `data`, under this posterior's mistake model."""
+        mistakes = self.mistake_model != "none"
+        with unhurried():
+            if data is self.data and self.model.prior_ranking is None:
+                return self._profiles_in_time().merged()
+            try:
+                return profiles_of(data, mistakes=mistakes).merged()
+            except Contradiction as error:
+                if mistakes:
+                    raise
+                advice = 'To allow for that, fit with mistakes="bernoulli".'
+                raise DataError(f"{error} {advice}") from None
+
+    def _nearest_order(self, fit: Fit) -> Array | None:
+        if self.model.clusters > 1:
+            return None
+        profiles = self._profiles_in_time()
+        if not (has_table(profiles, self.options.distance) or profiles.complete.all()):
+            return None
+        sampler = self.sampler
+        if isinstance(sampler, TableSampler):
+            return sampler.best_order(np.argsort(fit.draws["consensus"][:, -1]))
+        if isinstance(sampler, MarginalSampler):
+            return sampler.best_order(fit.settings.seed, fit.settings.threads)
+        return None
+
+    @cached_property
+    def _contradiction(self) -> str | None:
+        """How someone's answers fit no one ranking, if mistakes in comparisons could be why."""
+        if has_stated_comparisons(self.data):
+            try:
+                with unhurried():
+                    self._converted = profiles_of(self._data_and_prior, mistakes=False)
+            except Contradiction as error:
+                return str(error)
+        return None
+
+    def _profiles_in_time(self) -> Profiles:
+        """Of all the assessors or, when the time is out, of the first."""
+        mistakes = self.mistake_model != "none"
+        if self._converted is not None:
+            return self._converted
+        profiles = profiles_of(self._data_and_prior, mistakes=mistakes)
+        if not out_of_time():
+            self._converted = profiles
+        return profiles
+
+    @cached_property
+    def _data_and_prior(self) -> Dataset:
+        """The conjugate prior is further assessors. They have not seen the items that it omits."""
+        prior = self.model.prior_ranking
+        if prior is None:
+            return self.data
+        items = self.data.items[locate(self.data.items, prior)]
+        ranks = pd.DataFrame([list(prior.values())], columns=items)
+        try:
+            return Dataset([self.data, Rankings(ranks, "unseen", [self.model.prior_strength])])
+        except DataError as error:
+            raise DataError(f"prior_ranking cannot be used. {error}") from None

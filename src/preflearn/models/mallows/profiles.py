@@ -1,9 +1,9 @@
 """What the data say about each assessor's own full ranking.
 
-All kinds of data come down to two things. *Cells* are sets of items that fill a known set of
-positions in an unknown order: a ranked item is a cell of one, and a tie, the clicked items and
-the unranked items of a top-k list are larger ones. *Edges* put one item above another, either
-for certain or, with mistakes, probably.
+All kinds of data come down to two things. A *block* is a set of items that fill a known set of
+positions in an unknown order: a ranked item is a block of one, and a tie, the clicked items and
+the unranked items of a top-k list are larger ones. An *edge* puts one item above another, either
+for certain or, with mistakes, probably. One assessor's blocks and edges are her *profile*.
 """
 
 from dataclasses import dataclass, replace
@@ -13,226 +13,189 @@ from typing import NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import kernel
-from preflearn.data import Clicks, Comparisons, Dataset, Rankings, Ratings
 from preflearn.data.ragged import distinct_rows, offsets_of, spans
-from preflearn.errors import DataError, counted, quoted
-from preflearn.limits import check_limit, check_memory
-from preflearn.models.mallows.first_rankings import find_cycle, find_rankings, implied
-from preflearn.permutations.partition import MAX_ITEMS
+from preflearn.errors import DataError
+from preflearn.models.mallows.stopping import batches
 
-_TOO_LARGE = "PlackettLuce, BradleyTerry and MatrixFactorization suit data of this size."
+NOTHING_TO_FIT = "No assessor prefers any item to another, so there is nothing to fit."
 
 
 class Edges(NamedTuple):
-    """Preferences sorted by profile. A count of 0 marks one that cannot be a mistake."""
+    """Preferences, sorted by the profile that has them.
+
+    Attributes:
+        repeats: How often the person gave a comparison that may be a mistake; 0 if it is certain.
+    """
 
     profiles: Array
     winners: Array
     losers: Array
-    counts: Array
+    repeats: Array
 
-    def where(self, keep: Array) -> "Edges":
-        return Edges(*(column[keep] for column in self))
+    @property
+    def size(self) -> int:
+        return len(self.profiles)
+
+    def take(self, which: Array | slice) -> "Edges":
+        return Edges(*(column[which] for column in self))
 
 
-class Contradiction(DataError):
-    """No ranking agrees with all that one assessor said."""
+NO_EDGES = Edges(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """One row for each *profile*: a set of answers, which `counts` people gave.
+class Profiles:
+    """A row for each profile. Ranks and positions count from 0.
 
     Attributes:
-        cells: For each profile and item, the first position of the item's cell.
-        ranks: For each profile, one ranking that agrees with it, as positions from 0.
-        profiles: Each assessor's profile.
+        blocks: For each profile and item, the item's block, named by its first position. Where
+            all the rankings are complete, it may be the same array as `ranks`.
+        ranks: For each profile, one ranking that agrees with it.
+        people: How many people gave each profile.
+        of_assessor: Each assessor's profile.
     """
 
-    cells: Array
+    blocks: Array
     ranks: Array
     edges: Edges
-    counts: Array
-    profiles: Array
+    people: Array
+    of_assessor: Array
+
+    @classmethod
+    def blank(cls, n_items: int) -> "Profiles":
+        """The profile of one person who has said nothing."""
+        blocks = np.zeros((1, n_items), dtype=np.int16)
+        ranks = np.arange(n_items, dtype=np.int16)[None]
+        return cls(blocks, ranks, NO_EDGES, np.ones(1, np.int64), np.zeros(1, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.people)
 
     @property
     def n_items(self) -> int:
-        return int(self.cells.shape[1])
+        return int(self.blocks.shape[1])
 
     @cached_property
     def n_people(self) -> int:
-        return int(self.counts.sum())
+        return int(self.people.sum())
 
     @cached_property
-    def settled(self) -> Array:
-        """Which profiles have only one possible ranking."""
-        if self.cells is self.ranks:
-            return np.ones(len(self.counts), dtype=bool)
-        return np.asarray((self.cells == self.ranks).all(axis=1))
-
-    @property
-    def has_mistakes(self) -> bool:
-        return bool(self.edges.counts.any())
+    def complete(self) -> Array:
+        """Which profiles have only blocks of one item, and so one possible ranking."""
+        if self.blocks is self.ranks:
+            return np.ones(len(self), dtype=bool)
+        return np.asarray((self.blocks == self.ranks).all(axis=1))
 
     @cached_property
     def contiguous(self) -> bool:
-        """Whether every cell is a run of neighbouring positions, as it is without gaps."""
-        if self.cells is self.ranks:
+        """Whether every block is a run of neighbouring positions, as it is without gaps."""
+        if self.blocks is self.ranks:
             return True
-        by_position = np.empty_like(self.cells)
-        np.put_along_axis(by_position, self.ranks, self.cells, axis=1)
+        by_position = self.blocks_by_position()
         return bool((by_position[:, 1:] >= by_position[:, :-1]).all())
 
-    def take(self, rows: Array, counts: Array | None = None) -> "Evidence":
-        """These profiles, which may repeat, as evidence with one assessor each."""
-        starts = offsets_of(np.bincount(self.edges.profiles, minlength=len(self.counts)))
-        lengths = np.diff(starts)[rows]
-        edges = self.edges.where(spans(starts[rows], lengths))
-        edges = edges._replace(profiles=np.repeat(np.arange(len(rows)), lengths))
-        cells = self.cells[rows]
-        ranks = cells if self.cells is self.ranks else self.ranks[rows]
-        counts = self.counts[rows] if counts is None else counts
-        return Evidence(cells, ranks, edges, counts, np.arange(len(rows)))
+    @cached_property
+    def edge_starts(self) -> Array:
+        """Where each profile's edges start, and where the last one's end."""
+        rows = np.arange(len(self) + 1, dtype=self.edges.profiles.dtype)
+        return np.searchsorted(self.edges.profiles, rows)
 
-    def merged(self) -> "Evidence":
-        """The same evidence with equal profiles as one. Profiles with edges are kept apart."""
-        if len(self.edges.profiles):
+    @cached_property
+    def says_something(self) -> Array:
+        """Which profiles prefer some item to another, and were given by anyone."""
+        prefers = self.blocks.any(axis=1) | (np.diff(self.edge_starts) > 0)
+        return np.asarray(prefers & (self.people > 0))
+
+    @property
+    def sizes(self) -> Array:
+        """How many numbers each profile takes, which is what `batches` go by."""
+        return np.asarray(self.n_items + np.diff(self.edge_starts))
+
+    def blocks_by_position(self) -> Array:
+        """For each profile and position, the block that fills it."""
+        by_position = np.empty_like(self.blocks)
+        np.put_along_axis(by_position, self.ranks, self.blocks, axis=1)
+        return by_position
+
+    def block_totals(self, values: Array | None = None) -> Array:
+        """For each profile and block, its size, or else the sum of its items' `values`."""
+        keys = self.blocks + self.n_items * np.arange(len(self))[:, None]
+        weights = None if values is None else values.ravel()
+        return np.bincount(keys.ravel(), weights, keys.size).reshape(keys.shape)
+
+    def rough_ranks(self) -> Array:
+        """For each profile, each item's mean rank in its block, moved by its edges, and centred."""
+        rough = np.zeros(self.blocks.shape, dtype=np.float32)
+        n = self.n_items
+        for rows in batches(self.sizes):
+            some = self.take(np.arange(rows.start, rows.stop))
+            block_means = some.block_totals(some.ranks) / np.maximum(some.block_totals(), 1)
+            rough[rows] = np.take_along_axis(block_means, some.blocks, axis=1) - (n - 1) / 2
+            if some.edges.size:
+                wins = some._times_named(some.edges.winners)
+                losses = some._times_named(some.edges.losers)
+                rough[rows] += n / 2 * (losses - wins) / (losses + wins + 1)
+        return rough
+
+    def take(self, rows: Array, people: Array | None = None) -> "Profiles":
+        """These rows, which may repeat, as profiles with one assessor each."""
+        edges = self.edges
+        if edges.size:
+            starts = self.edge_starts[rows]
+            lengths = self.edge_starts[rows + 1] - starts
+            owners = np.repeat(np.arange(len(rows), dtype=np.int32), lengths)
+            edges = edges.take(spans(starts, lengths))._replace(profiles=owners)
+        blocks = self.blocks[rows]
+        ranks = blocks if self.blocks is self.ranks else self.ranks[rows]
+        people = self.people[rows] if people is None else people
+        return Profiles(blocks, ranks, edges, people, np.arange(len(rows)))
+
+    def merged(self) -> "Profiles":
+        """The same, with equal profiles as one. If any has edges, all are kept apart."""
+        if self.edges.size:
             return self
-        first, which = distinct_rows(
-            self.cells
-            if self.contiguous
-            else np.hstack([self.cells, np.sort(self._keys(), axis=1)])
-        )
-        counts = np.bincount(which, self.counts).astype(np.int64)
-        return replace(self.take(first, counts), profiles=which[self.profiles])
+        keys = self.blocks
+        if not self.contiguous:
+            keys = np.hstack([keys, self.blocks_by_position()])
+        first, which = distinct_rows(keys)
+        people = np.bincount(which, self.people).astype(np.int64)
+        return replace(self.take(first, people), of_assessor=which[self.of_assessor])
 
-    def informative(self) -> "Evidence":
+    def one_each(self, *, even_complete: bool) -> "Profiles":
+        """A row for each person. People with the same complete ranking may go on sharing one."""
+        shared = np.zeros(len(self), dtype=bool) if even_complete else self.complete
+        copies = np.where(shared, 1, self.people)
+        if (copies == 1).all():
+            return self
+        rows = np.repeat(np.arange(len(self)), copies)
+        return self.take(rows, np.where(shared, self.people, 1)[rows])
+
+    def informative(self) -> "Profiles":
         """Without the profiles that say nothing, or that nobody gave."""
-        says = np.asarray(self.cells.any(axis=1))
-        says[self.edges.profiles] = True
-        keep = says & (self.counts > 0)
+        keep = self.says_something
         if not keep.any():
-            raise DataError("No assessor prefers any item to another, so there is nothing to fit.")
+            raise DataError(NOTHING_TO_FIT)
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
-    def _keys(self) -> Array:
-        keys: Array = self.ranks.astype(np.int32) * self.n_items + self.cells
-        return keys
+    def _times_named(self, items: Array) -> Array:
+        """For each profile and item, how many of its edges have that item in `items`."""
+        keys = self.edges.profiles.astype(np.int64) * self.n_items + items
+        return np.bincount(keys, minlength=self.blocks.size).reshape(self.blocks.shape)
 
 
-def gather(data: Dataset, *, mistakes: bool) -> Evidence:
-    """The evidence in `data`, with one profile for each assessor.
-
-    With `mistakes`, comparisons may contradict the assessor's ranking. Other kinds never do.
-    """
-    n, people = len(data.items), len(data.assessors)
-    check_limit("items for the Mallows model", n, MAX_ITEMS, _TOO_LARGE)
-    check_memory("A ranking for each assessor", 10 * people * n, _TOO_LARGE)
-    low, high = np.zeros((people, n), np.int16), np.full((people, n), n - 1, np.int16)
-    counts = np.ones(people, dtype=np.int64)
-    pieces = []
-    for number, part in enumerate(data.parts):
-        rows = part.to_rankings() if isinstance(part, Clicks | Ratings) else part
-        who, codes = data.assessor_codes(number)[rows.assessor_codes], data.item_codes(part)
-        if isinstance(rows, Comparisons):
-            times = rows.counts
-            if rows.anonymous and not rows.derived:
-                counts[who], times = rows.counts, np.ones(len(rows))
-            soft = times * (mistakes and not rows.derived)
-            edges = Edges(who, codes[rows.winners], codes[rows.losers], soft)
-            pieces.append(edges.where(~rows.ties & (rows.counts > 0)))
-            continue
-        assert isinstance(rows, Rankings)
-        counts[who] = _people_per_row(data, who, counts[who], rows.counts)
-        if rows.n_items == n and rows.unranked != "unseen":
-            below = rows.unranked == "below"
-            _narrow(rows.offsets, rows.entries, rows.places, below, codes, who, low, high)
-        elif rows.unranked == "gaps":
-            raise DataError(
-                f"Ranks with gaps are positions among {rows.n_items} items, and have no meaning "
-                f"among the {n} items of all the data."
-            )
-        else:
-            row, winners, losers = rows.pairs(neighbours=True)
-            pieces.append(Edges(who[row], codes[winners], codes[losers], np.zeros(len(row))))
-    edges = _joined(pieces, n)
-    everyone = np.arange(people)
-    if not pieces and np.array_equal(low, high) and len(who) == people and len(data.parts) == 1:
-        return Evidence(low, low, edges, counts, everyone)
-    hard = edges.where(edges.counts == 0)
-    starts = offsets_of(np.bincount(hard.profiles, minlength=people))
-    stuck = find_rankings(low, high, starts, hard.winners, hard.losers)
-    if stuck >= 0:
-        raise _contradiction(data, stuck, hard.where(hard.profiles == stuck))
-    if len(hard.profiles):
-        needless = edges.counts == 0
-        needless[needless] = implied(high, starts, hard.winners, hard.losers)
-        edges = edges.where(~needless)
-    return Evidence(low, high, edges, counts, everyone)
-
-
-def tie_notes(data: Dataset) -> tuple[str, ...]:
-    """Say what became of tied comparisons."""
-    ties = sum(int(p.counts[p.ties].sum()) for p in data.parts if isinstance(p, Comparisons))
-    note = f"{counted(ties, 'tied comparison')} left the order of the two items open."
-    return (note,) if ties else ()
-
-
-def _people_per_row(data: Dataset, who: Array, so_far: Array, given: Array) -> Array:
-    if len(data.parts) > 1 and (clash := (so_far != 1) & (given != so_far)).any():
-        label = quoted(data.assessors[who[np.argmax(clash)]])
-        raise DataError(f"Assessor {label} has different counts in different parts of the data.")
-    return given
-
-
-def _joined(pieces: list[Edges], n_items: int) -> Edges:
-    """All edges by profile, with repeats as one."""
-    if not pieces:
-        nothing = np.empty(0, dtype=np.int32)
-        return Edges(nothing, nothing, nothing, np.empty(0))
-    profiles, winners, losers, counts = map(np.concatenate, zip(*pieces, strict=True))
-    keys = ((profiles.astype(np.int64) * n_items + winners) * n_items + losers) * 2 + (counts > 0)
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    codes = (column[first].astype(np.int32) for column in (profiles, winners, losers))
-    return Edges._make([*codes, np.bincount(which, counts).astype(np.float64)])
-
-
-def _contradiction(data: Dataset, person: int, edges: Edges) -> Contradiction:
-    cycle = find_cycle(edges.winners, edges.losers)
-    shown = " > ".join(quoted(label) for label in data.items[cycle])
-    what = f"prefers {shown}" if cycle else "gave answers that no one ranking agrees with"
-    return Contradiction(f"Assessor {quoted(data.assessors[person])} {what}.")
-
-
-@kernel
-def _narrow(
-    offsets: Array,
-    entries: Array,
-    places: Array,
-    below: bool,
-    codes: Array,
-    who: Array,
-    low: Array,
-    high: Array,
-) -> None:
-    """Narrow each item's lowest and highest possible position by one part's rankings."""
-    n = low.shape[1]
-    ranked_in = np.full(n, -1)
-    for row in range(len(who)):
-        start, end, person = offsets[row], offsets[row + 1], who[row]
-        first = start
-        while first < end:
-            after = first + 1
-            while after < end and places[after] == places[first]:
-                after += 1
-            for k in range(first, after):
-                item = codes[entries[k]]
-                ranked_in[item] = row
-                low[person, item] = max(low[person, item], places[k])
-                high[person, item] = min(high[person, item], places[k] + after - first - 1)
-            first = after
-        if below:
-            for item in range(n):
-                if ranked_in[item] != row:
-                    low[person, item] = max(low[person, item], end - start)
+def joined(pieces: list[Profiles]) -> Profiles:
+    """Profiles end to end, with one assessor each."""
+    if len(pieces) == 1:
+        return pieces[0]
+    firsts = offsets_of(np.array([len(piece) for piece in pieces])).tolist()
+    renumbered = [
+        piece.edges._replace(profiles=piece.edges.profiles + first)
+        for piece, first in zip(pieces, firsts[:-1], strict=True)
+    ]
+    edges = Edges(*map(np.concatenate, zip(*renumbered, strict=True)))
+    blocks = np.concatenate([piece.blocks for piece in pieces])
+    ranks = blocks
+    if any(piece.ranks is not piece.blocks for piece in pieces):
+        ranks = np.concatenate([piece.ranks for piece in pieces])
+    people = np.concatenate([piece.people for piece in pieces])
+    return Profiles(blocks, ranks, edges, people, np.arange(len(people)))

@@ -1,4 +1,4 @@
-"""The prior on alpha, and its update. Kernels work with the log of the rate, alpha / n."""
+"""The prior on α, and its update. Kernels work with the log of the rate, α / n."""
 
 import math
 from typing import NamedTuple
@@ -6,15 +6,18 @@ from typing import NamedTuple
 from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.random import exponential, uniform
+from preflearn.permutations.distances import SPEARMAN
 from preflearn.permutations.partition import log_variance, log_z
 
 # At this rate one step from the consensus has probability e^-33: the assessors are unanimous.
 MOST_LOG_RATE = 3.5
 LEAST_LOG_RATE = -30.0
+NARROWEST_SLICE = 1e-12
+_MOST_STEPS_OUT = 40
 
 
 class Dispersion(NamedTuple):
-    """The partition table, and a gamma prior on the rate.
+    """The partition table, and a gamma prior on the rate unless that is `fixed`.
 
     A `decay` of 0 stands for the default prior, which is uniform on agreement.
     """
@@ -23,6 +26,13 @@ class Dispersion(NamedTuple):
     fixed: bool
     shape: float
     decay: float
+
+
+def first_log_rate(n_items: int, distance: int, alpha: float | None) -> float:
+    """That of a fixed `alpha`, or else one at which rankings are nearly random."""
+    if alpha is None:
+        alpha = 2 / n_items if distance == SPEARMAN else 1
+    return math.log(alpha / n_items)
 
 
 @helper
@@ -46,48 +56,39 @@ def draw_log_rate(
     dispersion: Dispersion,
     log_rate: float,
     width: float,
-    distance: float,
+    total: float,
     people: float,
     ties: Array,
 ) -> float:
-    """One slice-sampling update, given the total `distance` of `people` from the consensus.
+    """One slice-sampling update (Neal, 2003), given the `total` distance of `people`.
 
     Under the Kendall distance, `ties[j]` counts the tied blocks of more than j items, whose
     inner order is summed out. It is empty otherwise.
     """
     if dispersion.fixed:
         return log_rate
-    level = _log_density(dispersion, log_rate, distance, people, ties) - exponential(stream)
+    level = _log_density(dispersion, log_rate, total, people, ties) - exponential(stream)
     low = log_rate - width * uniform(stream)
     high = low + width
-    # Strides are shared out at random between the two ends, which keeps the update reversible.
-    down = int(40 * uniform(stream))
-    for _ in range(down):
-        if _log_density(dispersion, low, distance, people, ties) < level:
+    # The steps out are shared at random between the two ends, which keeps the update reversible.
+    steps_down = int(_MOST_STEPS_OUT * uniform(stream))
+    for _ in range(steps_down):
+        if _log_density(dispersion, low, total, people, ties) < level:
             break
         low -= width
-    for _ in range(39 - down):
-        if _log_density(dispersion, high, distance, people, ties) < level:
+    for _ in range(_MOST_STEPS_OUT - 1 - steps_down):
+        if _log_density(dispersion, high, total, people, ties) < level:
             break
         high += width
-    while high - low > 1e-12:
+    while high - low > NARROWEST_SLICE:
         trial = low + (high - low) * uniform(stream)
-        if _log_density(dispersion, trial, distance, people, ties) > level:
+        if _log_density(dispersion, trial, total, people, ties) > level:
             return trial
-        low, high = (trial, high) if trial < log_rate else (low, trial)
+        if trial < log_rate:
+            low = trial
+        else:
+            high = trial
     return log_rate
-
-
-@helper
-def log_likelihood(
-    table: Array, log_rate: float, distance: float, people: float, ties: Array
-) -> float:
-    """The log-likelihood of rankings at a total `distance`, as in `draw_log_rate`."""
-    rate = math.exp(log_rate)
-    total = -rate * distance - people * log_z(table, log_rate)
-    for j in range(1, len(ties)):
-        total += ties[j] * kendall_factor(j + 1, rate)
-    return total
 
 
 @helper
@@ -98,7 +99,10 @@ def kendall_factor(j: int, rate: float) -> float:
 
 @helper
 def _log_density(
-    dispersion: Dispersion, log_rate: float, distance: float, people: float, ties: Array
+    dispersion: Dispersion, log_rate: float, total: float, people: float, ties: Array
 ) -> float:
-    likelihood = log_likelihood(dispersion.table, log_rate, distance, people, ties)
-    return likelihood + log_prior(dispersion, log_rate)
+    rate = math.exp(log_rate)
+    log_likelihood = -rate * total - people * log_z(dispersion.table, log_rate)
+    for j in range(1, len(ties)):
+        log_likelihood += ties[j] * kendall_factor(j + 1, rate)
+    return log_likelihood + log_prior(dispersion, log_rate)

@@ -1,7 +1,11 @@
 """Distances of many rankings from one consensus.
 
-`ranks[item, column]` holds positions from 0, so that every loop runs along the columns and
-vectorizes. A negative position marks an item that adds nothing to the distance.
+`ranks[item, column]` holds a ranking in each *column*, so that every inner loop runs along the
+columns and vectorizes. A negative rank marks an item that adds nothing to the distance. An item's
+position in the consensus is its *home*.
+
+Here and in the other kernels, casts keep numbers narrow, so that more fit into a vector, and an
+unsigned index spares Numba its check for a negative one.
 """
 
 from typing import NamedTuple
@@ -10,24 +14,38 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper
-from preflearn.permutations.distances import CAYLEY, FOOTRULE, KENDALL, SPEARMAN, ULAM
+from preflearn.models.mallows.stopping import new_flag
+from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, SPEARMAN, ULAM
 
 LANES = 16
+# Sums over the items of a cost that depends only on how far each is from home.
+ITEMWISE = (FOOTRULE, SPEARMAN, HAMMING)
+# Rearranging a run of positions leaves the share of the items outside it as it was.
+LOCAL = (*ITEMWISE, KENDALL)
+# A far swap costs no more than a near one, so the posterior has many modes.
+RUGGED = (CAYLEY, HAMMING, ULAM)
 
 
 class Scratch(NamedTuple):
-    """Working space for the Cayley and Ulam distances."""
+    """One thread's working space.
+
+    Attributes:
+        links: For the Cayley distance.
+        piles, before, after: For the Ulam distance.
+        stop: The stop flag of the kernel that uses it.
+    """
 
     links: Array
     piles: Array
     before: Array
     after: Array
+    stop: Array
 
 
-def new_scratch(distance: int, n_items: int, columns: int) -> Scratch:
-    links = np.empty((n_items * (distance == CAYLEY), columns), dtype=np.int16)
-    piles = np.empty(((n_items // 64 + 2) * (distance == ULAM), columns), dtype=np.int64)
-    return Scratch(links, piles, np.empty(columns), np.empty(columns))
+def new_scratch(distance: int, n_items: int, width: int) -> Scratch:
+    links = np.empty((n_items if distance == CAYLEY else 0, width), dtype=np.int16)
+    piles = np.empty((n_items // 64 + 2 if distance == ULAM else 0, width), dtype=np.int64)
+    return Scratch(links, piles, np.empty(width), np.empty(width), new_flag())
 
 
 def padded(count: int) -> int:
@@ -36,25 +54,21 @@ def padded(count: int) -> int:
 
 
 @helper
-def is_local(distance: int) -> bool:
-    """Whether rearranging some positions leaves the share of the other items as it was."""
-    return distance != CAYLEY and distance != ULAM
-
-
-@helper
 def distances(
     distance: int, ranks: Array, order: Array, low: int, high: int, out: Array, scratch: Scratch
 ) -> None:
-    """Each column's distance or, if `is_local`, the share of positions `low` to `high` in it."""
+    """Each column's distance or, if that is `LOCAL`, the share of positions `low` to `high`."""
     width = ranks.shape[1]
     for j in range(width):
         out[j] = 0.0
     if distance == CAYLEY:
-        _cayley(ranks, order, out, scratch.links)
+        _cayley(ranks, order, out, scratch.links, scratch.stop)
     elif distance == ULAM:
-        _ulam(ranks, order, out, scratch.piles)
+        _ulam(ranks, order, out, scratch.piles, scratch.stop)
     elif distance == KENDALL:
         for p in range(low, high):
+            if scratch.stop[0]:
+                return
             upper = ranks[order[p]]
             for item in order[p + 1 : high + 1]:
                 lower = ranks[item]
@@ -64,85 +78,105 @@ def distances(
         for p in range(low, high + 1):
             row = ranks[order[p]]
             for j in range(width):
-                out[j] += step_cost(distance, np.int32(row[j] - p)) if row[j] >= 0 else 0
+                out[j] += item_cost(distance, np.int32(row[j] - p)) if row[j] >= 0 else 0
 
 
 @helper
-def step_cost(distance: int, offset: np.int32) -> np.int32:
-    """What an item `offset` places from its consensus position adds, where distances are sums."""
+def item_cost(distance: int, offset: np.int32) -> np.int32:
+    """What an item `offset` places from home adds to an `ITEMWISE` distance."""
     size = np.int32(abs(offset))
     factor = size if distance == SPEARMAN else np.int32(1)
     return np.int32(size * factor) if distance in (FOOTRULE, SPEARMAN) else np.int32(size > 0)
 
 
 @helper
+def itemwise_change(distance: int, upper: int, lower: int, p: int, q: int) -> int:
+    """The change if the items ranked `upper` and `lower`, with homes p and q, trade places."""
+    after = item_cost(distance, np.int32(upper - q)) + item_cost(distance, np.int32(lower - p))
+    now = item_cost(distance, np.int32(upper - p)) + item_cost(distance, np.int32(lower - q))
+    return int(after - now)
+
+
+@helper
 def swap_changes(
     distance: int, ranks: Array, order: Array, p: int, q: int, out: Array, scratch: Scratch
 ) -> None:
-    """The change in each column's distance when the items at consensus positions p < q swap.
+    """The change in each column's distance when the items with homes p < q swap.
 
     By right-invariance it is the same whether they swap in the column or in the consensus.
     """
-    width, upper, lower = ranks.shape[1], ranks[order[p]], ranks[order[q]]
+    width = ranks.shape[1]
+    upper = ranks[order[p]]
+    lower = ranks[order[q]]
     if distance == KENDALL:
         for j in range(width):
             out[j] = 1 if upper[j] < lower[j] else -1
         for item in order[p + 1 : q]:
-            row = ranks[item]
+            between = ranks[item]
             for j in range(width):
-                out[j] += 2 * (np.int32(lower[j] > row[j]) - np.int32(upper[j] > row[j]))
-    elif is_local(distance):
+                out[j] += 2 * (np.int32(lower[j] > between[j]) - np.int32(upper[j] > between[j]))
+    elif distance in ITEMWISE:
         for j in range(width):
-            a, b = upper[j], lower[j]
-            after = step_cost(distance, np.int32(a - q)) + step_cost(distance, np.int32(b - p))
-            now = step_cost(distance, np.int32(a - p)) + step_cost(distance, np.int32(b - q))
-            out[j] = after - now
+            out[j] = itemwise_change(distance, upper[j], lower[j], p, q)
     elif distance == CAYLEY:
         for j in range(width):
             # A swap within a cycle splits it, and one across two cycles joins them.
-            one, other = upper[j], lower[j]
+            one = upper[j]
+            other = lower[j]
             while one != p and one != q and other != p and other != q:
                 one = ranks[np.uint32(order[np.uint32(one)]), j]
                 other = ranks[np.uint32(order[np.uint32(other)]), j]
             out[j] = -1 if one == q or other == p else 1
     else:
-        before, after_swap = scratch.before, scratch.after
-        for result in (before, after_swap):
-            distances(distance, ranks, order, p, q, result, scratch)
+        # Measure before and after. The second swap restores the consensus.
+        for measured in (scratch.before, scratch.after):
+            distances(distance, ranks, order, p, q, measured, scratch)
             order[p], order[q] = order[q], order[p]
         for j in range(width):
-            out[j] = after_swap[j] - before[j]
+            out[j] = scratch.after[j] - scratch.before[j]
 
 
 @helper
-def _cayley(ranks: Array, order: Array, out: Array, links: Array) -> None:
+def _cayley(ranks: Array, order: Array, out: Array, links: Array, stop: Array) -> None:
     """Take each position in turn out of its cycle; all but the last of a cycle cost a swap."""
     n, width = ranks.shape
     for p in range(n):
-        row, link = ranks[order[p]], links[p]
+        row = ranks[order[p]]
+        link = links[p]
         for j in range(width):
             link[j] = row[j]
             out[j] += 1.0 if row[j] >= 0 else 0.0
     for p in range(n):
-        onward, here = links[p], np.int16(p)
+        if stop[0]:
+            return
+        onward = links[p]
+        here = np.int16(p)
         for j in range(width):
             out[j] -= 1.0 if onward[j] == here else 0.0
         for later in range(p + 1, n):
             link = links[later]
             for j in range(width):
-                now, instead = link[j], onward[j]
+                now = link[j]
+                instead = onward[j]
                 link[j] = instead if now == here else now
 
 
 @helper
-def _ulam(ranks: Array, order: Array, out: Array, piles: Array) -> None:
-    """Patience sorting, with the tops of the piles as a bit set. A covered top costs one move."""
-    width, words = ranks.shape[1], (len(order) + 63) // 64
+def _ulam(ranks: Array, order: Array, out: Array, piles: Array, stop: Array) -> None:
+    """Patience sorting, with the tops of the piles as a bit set in 64-bit words.
+
+    Each rank covers the lowest top that is higher than itself, if any, and that costs one move.
+    """
+    width = ranks.shape[1]
+    words = (len(order) + 63) // 64
     for word in range(words + 1):
         for j in range(width):
             piles[word, j] = 0
+    # Not 0 once the rank has covered a top in an earlier word.
     covered = piles[words]
     for item in order:
+        if stop[0]:
+            return
         row = ranks[item]
         for word in range(words):
             tops = piles[word]
@@ -151,6 +185,7 @@ def _ulam(ranks: Array, order: Array, out: Array, piles: Array) -> None:
                 bit = (1 << (offset & 63)) if 0 <= offset < 64 else 0
                 done = covered[j] if word else 0
                 higher = 0 if done else tops[j] & (-1 if offset < 0 else -bit)
-                tops[j] = (tops[j] ^ (higher & -higher)) | bit
+                lowest_higher = higher & -higher
+                tops[j] = (tops[j] ^ lowest_higher) | bit
                 covered[j] = done | higher
                 out[j] += 1.0 if higher else 0.0

@@ -1,6 +1,7 @@
-"""The exact likelihood of each profile, with her own full ranking summed out.
+"""The exact likelihood of each profile, with the assessor's own full ranking summed out.
 
-Its log is -rate × (the distance of the placed items) + (the log weights of her cells) - log Z.
+Its log is -rate × (the distance of the placed items) + (the log weights of its open parts) - log Z.
+An *open part* is a block of several items or, where a profile has edges, the whole profile.
 """
 
 import math
@@ -11,160 +12,252 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.data.ragged import distinct_rows
-from preflearn.models.mallows.likelihood import blocks as cells
-from preflearn.models.mallows.likelihood import distances as columns
-from preflearn.models.mallows.likelihood import partial_orders as lattice
-from preflearn.models.mallows.profiles import Evidence
-from preflearn.permutations.distances import CAYLEY, FOOTRULE, KENDALL, SPEARMAN, ULAM
+from preflearn.deadline import out_of_time
+from preflearn.models.mallows.likelihood import blocks, partial_orders
+from preflearn.models.mallows.likelihood.distances import (
+    ITEMWISE,
+    LOCAL,
+    Scratch,
+    distances,
+    new_scratch,
+    padded,
+)
+from preflearn.models.mallows.likelihood.partial_orders import NO_LATTICE, Lattice
+from preflearn.models.mallows.profiles import Profiles
+from preflearn.models.mallows.stopping import batches, run_stoppable
+from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, SPEARMAN, ULAM
 from preflearn.permutations.partition import log_z, partition_table
 
+_UNPLACED = -1
 
-class Profiles(NamedTuple):
-    """Profiles as columns, padded with a count of 0, and their distinct cells.
 
-    Profile `owners[i]` has the cell `owned[i]`, and cell k holds the items `holds[k]`. The cells
-    past the end of `holds` are the people of `linked`: a profile with edges is one such cell.
+class Marginal(NamedTuple):
+    """Profiles as columns, padded with ones that nobody gave, and their distinct open parts.
+
+    Attributes:
+        ranks: Items by columns, and negative for an item in an open part.
+        holds, fills, sizes: The items, the positions and the size of each distinct block.
+        lattice: The distinct profiles with edges. As open parts they come after the blocks.
+        owners, parts: Profile `owners[i]` has the open part `parts[i]`.
+        seconds: The rough cost of one likelihood.
     """
 
     distance: int
     partition: Array
     ranks: Array
-    counts: Array
+    people: Array
     holds: Array
     fills: Array
     sizes: Array
+    lattice: Lattice
     owners: Array
-    owned: Array
-    linked: lattice.Lattice
+    parts: Array
+    seconds: float
+
+    @property
+    def n_parts(self) -> int:
+        return len(self.sizes) + self.lattice.n_orders
 
 
-class Work(NamedTuple):
-    """Working space for one thread."""
+class Space(NamedTuple):
+    """One thread's working space."""
 
-    cells: Array
-    sets: Array
-    columns: columns.Scratch
+    blocks: blocks.Space
+    lattice: Array
+    scratch: Scratch
 
 
-def summed_out(evidence: Evidence, distance: int, most_links: float = math.inf) -> Profiles | None:
-    """The evidence in the form that the kernels need, or None if there is no exact route."""
-    (count, n), with_edges = evidence.cells.shape, np.unique(evidence.edges.profiles)
-    found: tuple[lattice.Lattice, Array] | None = lattice.NO_LATTICE, with_edges
-    if len(with_edges):
-        if not columns.is_local(distance):
+class _Blocks(NamedTuple):
+    """Blocks of several items, each with a key that equal ones share."""
+
+    owners: Array
+    sizes: Array
+    keys: Array
+
+
+def marginal_of(
+    profiles: Profiles, distance: int, most_links: float, most_seconds: float = math.inf
+) -> Marginal | None:
+    """The profiles in the form that the kernels need.
+
+    It is None if their likelihood has no exact form, if the lattice would have more than
+    `most_links`, if the blocks are seen to cost more than `most_seconds`, or if the time is out.
+    """
+    n = profiles.n_items
+    has_edges = np.diff(profiles.edge_starts) > 0
+    with_edges = np.flatnonzero(has_edges)
+    found = _lattice_of(profiles, with_edges, distance, most_links)
+    if found is None or (distance == KENDALL and not profiles.contiguous):
+        return None
+    lattice, partial_order = found
+
+    # Ulam's kernel has no negative ranks, and needs none, since it takes only complete rankings.
+    ranks = np.full((n, padded(len(profiles))), 0 if distance == ULAM else _UNPLACED, np.int16)
+    ranks[:, : len(profiles)] = profiles.blocks.T
+    ranks[:, with_edges] = _UNPLACED
+    open_rows = np.flatnonzero(~profiles.complete & ~has_edges)
+    open_blocks = _open_blocks(profiles, open_rows, distance, most_seconds, ranks)
+    if open_blocks is None:
+        return None
+    first, block = distinct_rows(open_blocks.keys)
+    holds = fills = np.zeros((len(first), n), dtype=bool)
+    if distance not in blocks.BY_SIZE:
+        both = np.unpackbits(open_blocks.keys[first], axis=1, count=2 * n).view(bool)
+        holds = both[:, :n].copy()
+        fills = both[:, n:].copy()
+    people = np.zeros(ranks.shape[1])
+    people[: len(profiles)] = profiles.people
+    sizes = open_blocks.sizes[first]
+    each_item = 0.2 if distance in ITEMWISE else 0.2 + 0.02 * n
+    nanoseconds = 200 + len(people) * (n * each_item + 3)
+    nanoseconds += blocks.weighing_nanoseconds(distance, n, sizes) + len(lattice.sources)
+    return Marginal(
+        distance,
+        partition_table(n, distance),
+        ranks,
+        people,
+        holds,
+        fills,
+        sizes,
+        lattice,
+        np.append(open_blocks.owners, with_edges).astype(np.uint32),
+        np.append(block, len(first) + partial_order).astype(np.uint32),
+        1e-9 * nanoseconds,
+    )
+
+
+def _lattice_of(
+    profiles: Profiles, rows: Array, distance: int, most_links: float
+) -> tuple[Lattice, Array] | None:
+    """That of the `rows`, which have edges, and which of its partial orders each is."""
+    if not len(rows):
+        return NO_LATTICE, rows
+    if distance not in LOCAL or profiles.n_items > partial_orders.MOST_ITEMS:
+        return None
+    if most_links == 0 or profiles.edges.repeats.any():
+        return None
+    return partial_orders.build(profiles.take(rows), most_links)
+
+
+def _open_blocks(
+    profiles: Profiles, rows: Array, distance: int, most_seconds: float, ranks: Array
+) -> _Blocks | None:
+    """Those of the `rows`, whose items are marked in `ranks`; or None, as in `marginal_of`."""
+    n = profiles.n_items
+    pieces = []
+    # A profile has at most n / 2 open blocks, and each takes a row of n.
+    for batch in batches(np.full(len(rows), n + n * n // 64)):
+        some = profiles.take(rows[batch])
+        all_sizes = some.block_totals()
+        owners, names = np.nonzero(all_sizes > 1)
+        sizes = all_sizes[owners, names]
+        if not _has_weights(distance, sizes, len(some)):
             return None
-        found = lattice.build(evidence, with_edges, most_links)
-    if found is None or (distance == KENDALL and not evidence.contiguous):
+        # Under Kendall, tied items keep their shared rank, and so are ordered against the others.
+        if distance != KENDALL:
+            is_open = np.take_along_axis(all_sizes, some.blocks, axis=1) > 1
+            ranks[:, rows[batch]] = np.where(is_open, _UNPLACED, some.blocks).T
+        if distance in blocks.BY_SIZE:
+            keys = sizes[:, None]
+        else:
+            holds = some.blocks[owners] == names[:, None]
+            fills = some.blocks_by_position()[owners] == names[:, None]
+            keys = np.packbits(np.hstack([holds, fills]), axis=1)
+        if most_seconds < math.inf:
+            distinct = sizes[distinct_rows(keys)[0]]
+            if 1e-9 * blocks.weighing_nanoseconds(distance, n, distinct) > most_seconds:
+                return None
+        pieces.append(_Blocks(rows[batch][owners], sizes, keys))
+    if out_of_time():
         return None
-    (linked, paths), is_open = found, ~evidence.settled
-    is_open[with_edges] = False
-    open_rows = np.flatnonzero(is_open)
-    ids = evidence.cells[open_rows]
-    keys = ids + n * np.arange(len(ids))[:, None]
-    sizes = np.bincount(keys.ravel(), minlength=ids.size).reshape(ids.shape)
-    rows, names = np.nonzero(sizes > 1)
-    size = sizes[rows, names]
-    if len(rows) and (
-        distance == ULAM
-        or (distance == CAYLEY and len(rows) > len(open_rows))
-        or (distance == SPEARMAN and size.max() > cells.MOST_SPEARMAN_CELL)
-    ):
-        return None
-    ranks = np.full((n, columns.padded(count)), -(distance != ULAM), dtype=np.int16)
-    ranks[:, :count] = evidence.cells.T
-    ranks[:, with_edges] = -1
-    if distance != KENDALL:
-        ranks[:, open_rows] = np.where(sizes.ravel()[keys] > 1, -1, ids).T
-    by_position = np.empty_like(ids)
-    np.put_along_axis(by_position, evidence.ranks[open_rows], ids, axis=1)
-    holds, fills = ids[rows] == names[:, None], by_position[rows] == names[:, None]
-    by_size = distance in (KENDALL, CAYLEY)
-    first, owned = distinct_rows(size[:, None] if by_size else np.packbits(np.c_[holds, fills], 1))
-    counts = np.zeros(ranks.shape[1])
-    counts[:count] = evidence.counts
-    distinct = holds[first], fills[first], np.append(size[first], np.full(linked.people, n))
-    owners = np.append(open_rows[rows], with_edges).astype(np.uint32)
-    owned = np.append(owned, len(first) + paths).astype(np.uint32)
-    table = partition_table(n, distance)
-    return Profiles(distance, table, ranks, counts, *distinct, owners, owned, linked)
+    if not pieces:
+        return _Blocks(rows, np.empty(0, np.int64), np.empty((0, 2 * n), np.uint8))
+    return _Blocks(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def evaluation_seconds(profiles: Profiles) -> float:
-    """The rough cost of one likelihood."""
-    (n, count), sizes = profiles.ranks.shape, profiles.sizes[: len(profiles.holds)].astype(float)
-    if profiles.distance == FOOTRULE:
-        each = n * (5 + 0.3 * np.minimum(sizes, 60))
-    else:
-        each = sizes * 2**sizes if profiles.distance == SPEARMAN else n + 5 * sizes
-    rows = n * (0.2 + 0.02 * n * (profiles.distance in (KENDALL, CAYLEY))) + 3
-    return 1e-9 * float(200 + each.sum() + count * rows + len(profiles.linked.sources))
+def _has_weights(distance: int, sizes: Array, n_profiles: int) -> bool:
+    """Whether `blocks.log_weight` is exact for the blocks of some incomplete profiles."""
+    if distance == CAYLEY:
+        return len(sizes) == n_profiles
+    if distance == SPEARMAN:
+        return bool(sizes.max() <= blocks.MOST_SPEARMAN_ITEMS)
+    return distance in (FOOTRULE, KENDALL, HAMMING)
 
 
-def new_work(profiles: Profiles) -> Work:
-    n, count = profiles.ranks.shape
-    scratch = columns.new_scratch(profiles.distance, n, count)
-    return Work(np.empty(cells.work_shape(n)), np.empty(len(profiles.linked.sets) + n), scratch)
+def new_space(marginal: Marginal) -> Space:
+    n, width = marginal.ranks.shape
+    for_lattice = np.empty(len(marginal.lattice.sets) + n)
+    return Space(blocks.new_space(n), for_lattice, new_scratch(marginal.distance, n, width))
 
 
-def log_likelihoods(profiles: Profiles, orders: Array, log_rates: Array) -> Array:
+def log_likelihoods(marginal: Marginal, orders: Array, log_rates: Array) -> Array:
     """The log-likelihood of each profile (columns, padding included) under each order (rows)."""
-    out = np.empty((len(orders), len(profiles.counts)))
-    orders, log_rates = np.ascontiguousarray(orders, np.int32), np.ascontiguousarray(log_rates)
-    _log_likelihoods(profiles, orders, log_rates, new_work(profiles), out)
+    out = np.empty((len(orders), len(marginal.people)))
+    orders = np.ascontiguousarray(orders, np.int32)
+    log_rates = np.ascontiguousarray(log_rates)
+    space = new_space(marginal)
+    stop = space.scratch.stop
+    seconds = marginal.seconds * len(orders)
+    run_stoppable(stop, seconds, _log_likelihoods, marginal, orders, log_rates, space, out)
     return out
 
 
 @kernel
 def _log_likelihoods(
-    profiles: Profiles, orders: Array, log_rates: Array, work: Work, out: Array
+    marginal: Marginal, orders: Array, log_rates: Array, space: Space, out: Array
 ) -> None:
-    weights = np.empty(len(profiles.sizes))
+    weights = np.zeros(len(marginal.sizes) + marginal.lattice.n_orders)
+    last = orders.shape[1] - 1
     for row in range(len(orders)):
-        order, apart, last = orders[row], out[row], orders.shape[1] - 1
-        columns.distances(profiles.distance, profiles.ranks, order, 0, last, apart, work.columns)
-        weigh_cells(profiles, order, order, 0, -1, log_rates[row], weights, work)
-        combine(profiles, apart, weights, log_rates[row], apart)
+        order = orders[row]
+        distances(marginal.distance, marginal.ranks, order, 0, last, out[row], space.scratch)
+        weigh_parts(marginal, order, order, 0, -1, log_rates[row], weights, space)
+        combine(marginal, out[row], weights, log_rates[row], out[row])
 
 
 @helper
-def weigh_cells(
-    profiles: Profiles,
+def weigh_parts(
+    marginal: Marginal,
     order: Array,
     before: Array,
     low: int,
     high: int,
     log_rate: float,
     weights: Array,
-    work: Work,
+    space: Space,
 ) -> None:
-    """The log weight of every cell.
+    """The log weight of every open part.
 
     If `low` <= `high`, `weights` are those for the order `before`, which differs from `order` in
-    those positions only, and the cells that this does not affect are skipped.
+    those positions only, and the blocks that this does not affect are skipped.
     """
     if not len(weights):
         return
     rate = math.exp(log_rate)
-    cells.prepare(profiles.distance, len(order), rate, work.cells)
-    if profiles.linked.people:
-        rest = weights[len(profiles.holds) :]
-        lattice.weigh(profiles.linked, profiles.distance, order, rate, work.sets, rest)
-    for cell in range(len(profiles.holds)):
-        holds, affected = profiles.holds[cell], high < low
+    distance = marginal.distance
+    n_blocks = len(marginal.sizes)
+    if marginal.lattice.n_orders:
+        rest = weights[n_blocks:]
+        partial_orders.weigh(marginal.lattice, distance, order, rate, space.lattice, rest)
+    blocks.prepare(distance, len(order), rate, space.blocks.shared)
+    for block in range(n_blocks):
+        holds = marginal.holds[block]
+        affected = high < low
         for p in range(low, high + 1):
             affected |= holds[order[p]] != holds[before[p]]
-        if affected:
-            fills, size = profiles.fills[cell], profiles.sizes[cell]
-            weights[cell] = cells.log_weight(
-                profiles.distance, holds, fills, size, order, rate, work.cells
-            )
+        if affected and not space.scratch.stop[0]:
+            fills = marginal.fills[block]
+            size = marginal.sizes[block]
+            weight = blocks.log_weight(distance, holds, fills, size, order, rate, space.blocks)
+            weights[block] = weight
 
 
 @helper
-def combine(profiles: Profiles, apart: Array, weights: Array, log_rate: float, out: Array) -> None:
-    """Each profile's log-likelihood, from its distance and the cells' log weights."""
-    rate, constant = math.exp(log_rate), log_z(profiles.partition, log_rate)
+def combine(marginal: Marginal, placed: Array, weights: Array, log_rate: float, out: Array) -> None:
+    """Each profile's log-likelihood, from the distance of its `placed` items and the weights."""
+    rate = math.exp(log_rate)
+    constant = log_z(marginal.partition, log_rate)
     for j in range(len(out)):
-        out[j] = -rate * apart[j] - constant
-    for i in range(len(profiles.owners)):
-        out[profiles.owners[i]] += weights[profiles.owned[i]]
+        out[j] = -rate * placed[j] - constant
+    for i in range(len(marginal.owners)):
+        out[marginal.owners[i]] += weights[marginal.parts[i]]

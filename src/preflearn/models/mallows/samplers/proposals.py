@@ -6,7 +6,12 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.random import below, uniform
 
+# A shift takes the lower of two items up to the other's place, or the upper one down.
 SWAP, SHIFT_UP, SHIFT_DOWN, CYCLE = range(4)
+# A move that costs nothing is refused about this often, so that no sweep is deterministic.
+LAZINESS = 0.1
+WHOLE_RANKING = -1
+_CHANCE_OF_ANY_GAP = 0.1
 
 
 @helper
@@ -18,8 +23,8 @@ def copy(source: Array, out: Array) -> None:
 
 @helper
 def draw_gap(stream: Array, reach: int, n_items: int) -> int:
-    """A distance between two positions: log-uniform up to `reach`, and now and then any."""
-    if uniform(stream) < 0.1:
+    """How far apart two positions are: log-uniform up to `reach`, and now and then any."""
+    if uniform(stream) < _CHANCE_OF_ANY_GAP:
         return 1 + below(stream, n_items - 1)
     return min(int(math.exp(uniform(stream) * math.log(reach + 1))), n_items - 1)
 
@@ -27,29 +32,32 @@ def draw_gap(stream: Array, reach: int, n_items: int) -> int:
 @helper
 def rearrange(order: Array, kind: int, low: int, high: int) -> None:
     """Swap the items at two positions, or shift the one to the other's place."""
-    top, bottom = order[low], order[high]
+    upper = order[low]
+    lower = order[high]
     if kind == SHIFT_DOWN:
         for p in range(low, high):
             order[p] = order[p + 1]
-    else:
-        for p in range(high, low if kind == SHIFT_UP else high, -1):
+        order[high] = upper
+    elif kind == SHIFT_UP:
+        for p in range(high, low, -1):
             order[p] = order[p - 1]
-        order[low] = bottom
-    if kind != SHIFT_UP:
-        order[high] = top
+        order[low] = lower
+    else:
+        order[low] = lower
+        order[high] = upper
 
 
 @helper
 def propose(stream: Array, trial: Array, gap: int) -> tuple[int, int]:
     """Make a swap, a shift or a 3-cycle that spans `gap`, and return its two ends."""
     low = below(stream, len(trial) - gap)
-    high, kind = low + gap, below(stream, 4)
+    high = low + gap
+    kind = below(stream, 4)
+    rearrange(trial, SWAP if kind == CYCLE else kind, low, high)
     if kind == CYCLE and gap > 1:
         middle = low + 1 + below(stream, gap - 1)
-        rearrange(trial, SWAP, low, high)
-        rearrange(trial, SWAP, middle, low if uniform(stream) < 0.5 else high)
-    else:
-        rearrange(trial, kind % CYCLE, low, high)
+        end = low if uniform(stream) < 0.5 else high
+        trial[middle], trial[end] = trial[end], trial[middle]
     return low, high
 
 
@@ -61,19 +69,29 @@ def two_modes(stream: Array, count: int) -> tuple[int, int]:
 
 
 @helper
-def jump(source: Array, target: Array, item: int, trial: Array, scratch: Array) -> None:
+def extent_of_jump(stream: Array, n_items: int) -> int:
+    """`WHOLE_RANKING` half of the time, and otherwise an item; see `jump`."""
+    return max(below(stream, 2 * n_items) - n_items, WHOLE_RANKING)
+
+
+@helper
+def jump(source: Array, target: Array, item: int, trial: Array, new_names: Array) -> None:
     """Rename the items of `trial` in the way that turns one known mode into another.
 
-    A ranking near `source` lands as near to `target`. Unless `item` is negative, only its cycle
-    of the renaming is applied, since parts of a ranking can have modes of their own.
+    A ranking near `source` lands as near to `target`. Unless `item` is `WHOLE_RANKING`, only its
+    cycle of the renaming is applied, since parts of a ranking can have modes of their own.
     """
     for p in range(len(trial)):
-        scratch[source[p]] = target[p]
-    whole = item < 0
-    while not whole and scratch[item] >= 0:
-        renamed = scratch[item]
-        scratch[item], item = -1 - renamed, renamed
+        new_names[source[p]] = target[p]
+    if item == WHOLE_RANKING:
+        for p in range(len(trial)):
+            trial[p] = new_names[trial[p]]
+        return
+    # The new names in the item's cycle are marked, by storing them as -1 - name.
+    while new_names[item] >= 0:
+        following = new_names[item]
+        new_names[item] = -1 - following
+        item = following
     for p in range(len(trial)):
-        renamed = scratch[trial[p]]
-        if whole or renamed < 0:
-            trial[p] = renamed if whole else -1 - renamed
+        if new_names[trial[p]] < 0:
+            trial[p] = -1 - new_names[trial[p]]

@@ -19,6 +19,7 @@ from preflearn.models.scores.over_time.laplace import Walks
 from preflearn.models.scores.predictors.base import score_draws
 from preflearn.models.scores.predictors.knots import over_knots
 from preflearn.results.over_time import DynamicPosterior
+from preflearn.results.posterior import SelfSampling
 
 if TYPE_CHECKING:
     from preflearn.models.scores.over_time.bradley_terry import DynamicBradleyTerry
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _TUNING_STEPS = 60
 
 
-class WalkPosterior(DynamicPosterior):
+class WalkPosterior(SelfSampling, DynamicPosterior):
     """Its draws include "step", and "knots": each item's score in the periods when it has data."""
 
     model: "DynamicBradleyTerry"

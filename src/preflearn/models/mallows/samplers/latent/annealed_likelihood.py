@@ -1,71 +1,87 @@
-"""Monte Carlo estimates of the likelihood, for data that have no exact route to it."""
+"""The likelihood by annealed importance sampling (Neal, 2001), where it has no exact form.
+
+Copies of each profile's ranking start at random within its blocks. Over many levels they are
+pulled toward the consensus and made to respect its edges.
+"""
 
 import math
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import kernel, maths
+from preflearn.compiled import kernel
 from preflearn.compiled.random import generator
-from preflearn.models.mallows.likelihood import distances as columns
-from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN, fill_penalties
-from preflearn.models.mallows.profiles import Evidence
+from preflearn.models.mallows.choose_sampler import choose_moves
+from preflearn.models.mallows.likelihood.distances import distances
+from preflearn.models.mallows.likelihood.mistakes import fill_penalties
+from preflearn.models.mallows.parameters import Options, Parameters
+from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.latent import swaps
-from preflearn.models.mallows.samplers.latent.kernels import Effort, Problem
-from preflearn.models.mallows.samplers.latent.layout import Buffers, Group, lay_out, new_buffers
-from preflearn.models.mallows.samplers.latent.neighbour_swaps import walk
-from preflearn.permutations.distances import DISTANCES
-from preflearn.permutations.partition import log_partition
+from preflearn.models.mallows.samplers.latent.layout import Group, lay_out, sweep_seconds
+from preflearn.models.mallows.stopping import batches, run_stoppable
+from preflearn.permutations.partition import log_z
 
-_CELLS_AT_ONCE = 2**18
+_NUMBERS_AT_ONCE = 2**18
+_SWEEPS_A_LEVEL = 2
+_SECONDS_TO_SHUFFLE_A_RANK = 5e-8
+
+
+def annealing_seconds(profiles: Profiles, options: Options, copies: int, levels: int) -> float:
+    """The rough cost of `annealed_log_likelihoods`."""
+    moves = choose_moves(profiles, options)._replace(neighbour_swaps=False)
+    # Weighing the rankings costs about as much as one more sweep.
+    level = (_SWEEPS_A_LEVEL + 1) * sweep_seconds(profiles, options, moves)
+    return copies * (levels * level + _SECONDS_TO_SHUFFLE_A_RANK * int(profiles.sizes.sum()))
 
 
 def annealed_log_likelihoods(
     stream: Array,
-    evidence: Evidence,
-    distance: int,
-    kind: int,
-    point: tuple[Array, float, Array],
+    profiles: Profiles,
+    options: Options,
+    at: Parameters,
+    cluster: int,
     copies: int,
     levels: int,
 ) -> Array:
-    """Each profile's log-likelihood by annealed importance sampling (Neal, 2001).
-
-    `copies` rankings start at random within her cells. Over `levels` steps they are pulled toward
-    the consensus and made to respect her edges. `point` is an order, a log rate and the parameters
-    of mistakes of this `kind`.
-    """
+    """Each profile's log-likelihood in one cluster."""
     from scipy.special import gammaln, logsumexp
 
-    (count, n), (order, log_rate, mistakes) = evidence.cells.shape, point
-    rng, out = generator(stream), np.empty(count)
-    step = max(1, _CELLS_AT_ONCE // (n * copies))
-    for start in range(0, count, step):
-        rows = np.arange(start, min(start + step, count))
-        some = evidence.take(np.repeat(rows, copies))
-        slots = np.take_along_axis(some.ranks, np.argsort(some.cells, axis=1), axis=1)
-        shuffled = np.argsort(some.cells + rng.random(some.cells.shape), axis=1)
-        group, _ = lay_out(some, kind)
-        np.put_along_axis(group.ranks.T[: len(slots)], shuffled, slots, axis=1)
-        weights = np.zeros(len(group.counts))
-        buffers = new_buffers(distance, group)
-        _anneal(
+    n = profiles.n_items
+    random = generator(stream)
+    bit_sets = choose_moves(profiles, options).bit_sets
+    found = np.zeros(len(profiles))
+    for batch in batches(copies * profiles.sizes, _NUMBERS_AT_ONCE):
+        some = profiles.take(np.arange(batch.start, batch.stop))
+        copied = some.take(np.arange(len(some)).repeat(copies))
+        group, _ = lay_out(copied, bit_sets=bit_sets and copied.edges.size > 0)
+        _shuffle_within_blocks(random, copied, group.ranks.T[: len(copied)])
+        log_weights = np.zeros(len(group.people))
+        space = swaps.new_space(options.distance, group, swaps.even_focus(n))
+        run_stoppable(
+            space.scratch.stop,
+            annealing_seconds(some, options, copies, levels),
+            _anneal,
             stream,
-            distance,
+            options.distance,
             group,
-            order,
-            math.exp(log_rate),
-            kind,
-            mistakes,
+            at.orders[cluster].astype(np.int32),
+            math.exp(at.log_rates[cluster]),
+            options.mistakes.kind,
+            at.mistakes,
             levels,
-            buffers,
-            weights,
+            space,
+            log_weights,
         )
-        keys = evidence.cells[rows] + n * np.arange(len(rows))[:, None]
-        sizes = np.bincount(keys.ravel(), minlength=keys.size).reshape(keys.shape)
-        out[rows] = logsumexp(weights[: len(slots)].reshape(-1, copies), axis=1, b=1 / copies)
-        out[rows] += gammaln(sizes + 1).sum(axis=1)
-    return out - float(log_partition(n, n * math.exp(log_rate), DISTANCES[distance]))
+        by_profile = log_weights[: len(copied)].reshape(-1, copies)
+        log_starts = gammaln(some.block_totals() + 1).sum(axis=1)
+        found[batch] = logsumexp(by_profile, axis=1, b=1 / copies) + log_starts
+    return found - log_z(options.dispersion.table, float(at.log_rates[cluster]))
+
+
+def _shuffle_within_blocks(random: np.random.Generator, profiles: Profiles, out: Array) -> None:
+    positions = np.take_along_axis(profiles.ranks, np.argsort(profiles.blocks, axis=1), axis=1)
+    items = np.argsort(profiles.blocks + random.random(profiles.blocks.shape), axis=1)
+    np.put_along_axis(out, items, positions, axis=1)
 
 
 @kernel
@@ -78,64 +94,24 @@ def _anneal(
     kind: int,
     mistakes: Array,
     levels: int,
-    buffers: Buffers,
-    weights: Array,
+    space: swaps.Space,
+    log_weights: Array,
 ) -> None:
-    n, before = len(order), 0.0
+    n = len(order)
+    own = np.empty(len(log_weights))
+    earlier_power = 0.0
     for level in range(1, levels + 1):
+        if space.scratch.stop[0]:
+            return
         power = (level / levels) ** 2
+        distances(distance, group.ranks, order, 0, n - 1, own, space.scratch)
+        for j in range(len(log_weights)):
+            log_weights[j] -= (power - earlier_power) * rate * own[j]
         # Breaking a certain edge comes to cost more than any distance that it could save.
         forbidden = (6 + 3 * rate) * power / (1.1 - power)
-        columns.distances(distance, group.ranks, order, 0, n - 1, buffers.apart, buffers.columns)
-        for j in range(len(weights)):
-            weights[j] -= (power - before) * rate * buffers.apart[j]
-        swaps.edge_penalties(group, buffers.penalties, 1.0, weights)
-        fill_penalties(kind, mistakes, min(forbidden, FORBIDDEN), power, buffers.penalties)
-        swaps.edge_penalties(group, buffers.penalties, -1.0, weights)
-        for _ in range(2):
-            swaps.sweep(stream, distance, group, order, power * rate, 0.0, n - 1.0, True, buffers)
-        before = power
-
-
-@kernel
-def swap_gains(
-    stream: Array,
-    problem: Problem,
-    group: Group,
-    order: Array,
-    pairs: Array,
-    rate: float,
-    effort: Effort,
-    buffers: Buffers,
-) -> Array:
-    """What swapping each of the `pairs` of consensus positions would add to the log-likelihood.
-
-    With very many assessors, their latent rankings have settled around the present consensus and
-    outvote any change to it. Averaging each person's ratio over many of her rankings removes
-    that, and the jackknife between the two halves of the sweeps removes most of what is left.
-    The rows are the estimate, its variance, and the *barrier*: by how much the joint move, which
-    sees one ranking of each person, falls short of it.
-    """
-    width, distance, half = len(group.counts), problem.distance, effort.sweeps // 2
-    ratios, gains = np.zeros((2, len(pairs), width), dtype=np.float32), np.zeros((3, len(pairs)))
-    for turn in range(2 * half):
-        swaps.sweep(stream, distance, group, order, rate, 0.0, effort.reach, True, buffers)
-        if effort.passes:
-            walk(stream, distance, group, problem.people, order, rate, effort.passes, buffers)
-        for k in range(len(pairs)):
-            swaps.measure(distance, group, order, pairs[k, 0], pairs[k, 1], True, buffers)
-            sums, total = ratios[turn // half, k], 0.0
-            for j in range(width):
-                x = np.float32(-rate) * np.float32(buffers.change[j])
-                gain = swaps.swap_gain(x, -buffers.penalty[j])
-                sums[j] += maths.exp32(gain)
-                total += group.counts[j] * gain
-            gains[2, k] -= total / (2 * half)
-    for k in range(len(pairs)):
-        for j in range(width):
-            early, late = np.float64(ratios[0, k, j]) / half, np.float64(ratios[1, k, j]) / half
-            both = 2 * maths.log((early + late) / 2) - maths.log(early * late) / 2
-            gains[0, k] += group.counts[j] * both
-            gains[1, k] += group.counts[j] * maths.log(early / late) ** 2 / 4
-        gains[2, k] += gains[0, k]
-    return gains
+        swaps.add_edge_penalties(group, space.penalties, 1.0, log_weights)
+        fill_penalties(kind, mistakes, forbidden, power, space.penalties)
+        swaps.add_edge_penalties(group, space.penalties, -1.0, log_weights)
+        for _ in range(_SWEEPS_A_LEVEL):
+            swaps.sweep(stream, distance, group, order, power * rate, 0.0, n - 1.0, True, space)
+        earlier_power = power

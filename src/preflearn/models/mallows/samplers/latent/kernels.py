@@ -1,4 +1,4 @@
-"""The sampler that keeps a full ranking, and a cluster, for each assessor."""
+"""One step of the latent sampler, and the moves that only it makes."""
 
 import math
 from typing import NamedTuple
@@ -7,28 +7,27 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
-from preflearn.compiled.random import below, exponential, log_gamma, shuffle, uniform
-from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.compiled.random import exponential, log_gamma, shuffle, uniform
 from preflearn.models.mallows.likelihood.dispersion import Dispersion, draw_log_rate
+from preflearn.models.mallows.likelihood.distances import Scratch, distances
 from preflearn.models.mallows.likelihood.mistakes import (
     FORBIDDEN,
     NONE,
-    Mistakes,
+    MistakeModel,
     draw_mistakes,
     fill_penalties,
 )
-from preflearn.models.mallows.samplers import proposals as moves
-from preflearn.models.mallows.samplers.latent.layout import (
-    Buffers,
-    Group,
-    People,
-    carry,
-    members_of,
-    subgroup,
-)
-from preflearn.models.mallows.samplers.latent.neighbour_swaps import walk
-from preflearn.models.mallows.samplers.latent.swaps import sweep, tally_leads
+from preflearn.models.mallows.parameters import Parameters
+from preflearn.models.mallows.samplers import proposals
+from preflearn.models.mallows.samplers.latent import swaps
+from preflearn.models.mallows.samplers.latent.carrying import Queues, carry
+from preflearn.models.mallows.samplers.latent.layout import Columns, Group, members_of, subgroup
+from preflearn.models.mallows.samplers.latent.neighbour_swaps import Tile, swap_neighbours
+from preflearn.models.mallows.samplers.proposals import copy
 from preflearn.permutations.partition import log_z
+
+# The `power` of an effort that moves only the rankings and the labels.
+HOLD = 0.0
 
 
 class Problem(NamedTuple):
@@ -36,117 +35,38 @@ class Problem(NamedTuple):
 
     distance: int
     whole: Group
-    people: People
+    columns: Columns
     dispersion: Dispersion
-    mistakes: Mistakes
+    mistakes: MistakeModel
     weight_prior: float
-
-
-class Parameters(NamedTuple):
-    """The parameters of one draw or, with a further first axis, of many."""
-
-    orders: Array
-    log_rates: Array
-    log_weights: Array
-    mistakes: Array
 
 
 class Effort(NamedTuple):
     """What one step does.
 
     Attributes:
-        sweeps, period: Sweeps in each cluster, of which one in `period` makes the joint move.
+        sweeps, joint_period: Sweeps in each cluster, of which one in so many makes the joint move.
         reach, joint_reach: The usual largest gap between positions that swap; n is any gap.
-        passes: Passes of the walk after every second sweep.
-        leaps: The chance of proposing a larger change of the consensus.
-        power: 1 to sample the parameters, less to temper the consensus, 0 to hold them all still.
+        neighbour_passes: Of `swap_neighbours`, after every second sweep.
+        leap_chance: Of proposing a larger change of the consensus, after each sweep.
+        power: 1 to sample the parameters, less to temper the consensus, or `HOLD`.
     """
 
     sweeps: int
-    period: int
+    joint_period: int
     reach: float
     joint_reach: float
-    passes: int
-    leaps: float
+    neighbour_passes: int
+    leap_chance: float
     power: float
 
 
-@helper
-def _total(group: Group, apart: Array) -> float:
-    total = 0.0
-    for j in range(len(group.counts)):
-        total += group.counts[j] * apart[j]
-    return total
+class Space(NamedTuple):
+    """One thread's working space, for each kind of move."""
 
-
-@helper
-def _measure_all(distance: int, ranks: Array, order: Array, out: Array, buffers: Buffers) -> None:
-    columns.distances(distance, ranks, order, 0, len(order) - 1, out, buffers.columns)
-
-
-@kernel
-def _leap(
-    stream: Array,
-    problem: Problem,
-    group: Group,
-    order: Array,
-    modes: Array,
-    rate: float,
-    total: float,
-    buffers: Buffers,
-) -> float:
-    """Propose a shift, a 3-cycle or a jump between modes, and carry every ranking along."""
-    n, slots = len(order), buffers.slots
-    trial, carried = slots[2], np.empty_like(group.ranks)
-    moves.copy(order, trial)
-    if len(modes) > 1 and uniform(stream) < 0.5:
-        source, target = moves.two_modes(stream, len(modes))
-        moves.jump(modes[source], modes[target], below(stream, 2 * n) - n, trial, slots[3])
-    else:
-        moves.propose(stream, trial, moves.draw_gap(stream, n - 1, n))
-    for j, member in enumerate(group.members):
-        carry(group.ranks, j, problem.people.alike[:, member], order, trial, carried[:, j], slots)
-    _measure_all(problem.distance, carried, trial, buffers.proposed, buffers)
-    found = _total(group, buffers.proposed)
-    if rate * (found - total) >= exponential(stream):
-        return total
-    moves.copy(trial, order)
-    for item in range(n):
-        moves.copy(carried[item], group.ranks[item])
-    return found
-
-
-@kernel
-def _move_labels(
-    stream: Array, problem: Problem, now: Parameters, labels: Array, apart: Array, buffers: Buffers
-) -> None:
-    """Pair the clusters at random, and offer each person the other of her pair.
-
-    Her ranking is carried along: left as it is, the part of it that the data leave open would
-    resemble her present consensus, and keep her there. `apart` has each person's distance.
-    """
-    ranks, clusters, table = problem.whole.ranks, len(now.orders), problem.dispersion.table
-    pairing, before = np.arange(clusters), labels.copy()
-    shuffle(stream, pairing)
-    for k in range(clusters - clusters % 2):
-        old, new = pairing[k], pairing[k ^ 1]
-        members = members_of(before, old)
-        carried = np.empty((len(ranks), len(members)), dtype=np.int16)
-        for j, member in enumerate(members):
-            alike = problem.people.alike[:, member]
-            carry(
-                ranks, member, alike, now.orders[old], now.orders[new], carried[:, j], buffers.slots
-            )
-        _measure_all(problem.distance, carried, now.orders[new], buffers.proposed, buffers)
-        odds = now.log_weights[new] - log_z(table, now.log_rates[new])
-        odds -= now.log_weights[old] - log_z(table, now.log_rates[old])
-        old_rate, new_rate = math.exp(now.log_rates[old]), math.exp(now.log_rates[new])
-        for j, member in enumerate(members):
-            gain = odds + old_rate * apart[member] - new_rate * buffers.proposed[j]
-            if member < len(labels) and uniform(stream) * (1 + math.exp(-gain)) < 1:
-                labels[member], apart[member] = new, buffers.proposed[j]
-                for item in range(len(ranks)):
-                    ranks[item, member] = carried[item, j]
+    swaps: swaps.Space
+    tile: Tile
+    queues: Queues
 
 
 @kernel
@@ -154,79 +74,219 @@ def advance(
     stream: Array,
     problem: Problem,
     now: Parameters,
-    labels: Array,
+    labels: Array | None,
     effort: Effort,
     modes: Array,
-    buffers: Buffers,
+    space: Space,
     thin: int,
     kept: Parameters,
     totals: Array,
 ) -> None:
-    """Fill `kept` with draws, and `totals` with the distance of everyone from her consensus."""
-    distance, whole, people, mistakes = (
-        problem.distance,
-        problem.whole,
-        problem.people,
-        problem.mistakes,
-    )
+    """Fill `kept` with draws, and `totals` with the distance of everyone from her consensus.
+
+    With one group `labels` is None, which spares Numba from compiling what only mixtures need.
+    """
+    distance, whole, columns, dispersion, mistakes, weight_prior = problem
     clusters, n = now.orders.shape
-    learning, soft, no_ties = effort.power > 0, mistakes.kind != NONE, np.empty(0)
-    apart, tally, sums = np.zeros(len(whole.counts)), np.zeros(2 * n), np.empty(clusters)
-    fill_penalties(mistakes.kind, now.mistakes, FORBIDDEN, 1.0, buffers.penalties)
+    scratch = space.swaps.scratch
+    learning = effort.power != HOLD
+    soft = mistakes.kind != NONE
+    # The distance of each column of the group at hand, of each of all, and of each cluster.
+    in_group = np.empty(len(whole.people))
+    in_whole = np.zeros(len(whole.people))
+    by_cluster = np.zeros(clusters)
+    tally = np.zeros(2 * n)
+    no_ties = np.empty(0)
+    fill_penalties(mistakes.kind, now.mistakes, FORBIDDEN, 1.0, space.swaps.penalties)
     for step in range(len(totals) * thin):
         for c in range(clusters):
-            group = whole if clusters == 1 else subgroup(whole, members_of(labels, c))
-            order, size = now.orders[c], _total(group, group.counts > 0)
-            if clusters > 1 or step == 0:
-                _measure_all(distance, group.ranks, order, buffers.apart, buffers)
-                sums[c] = _total(group, buffers.apart)
+            if scratch.stop[0]:
+                break
+            group = whole if labels is None else subgroup(whole, members_of(labels, c))
+            order = now.orders[c]
+            size = _sum(group.people)
+            if labels is not None or step == 0:
+                by_cluster[c] = _measure(
+                    distance, group.ranks, group.people, order, in_group, scratch
+                )
+            # About three posterior standard deviations of the log rate.
+            slice_width = 6 / math.sqrt(1 + size * n / 8)
             for turn in range(effort.sweeps):
-                rate, power = math.exp(now.log_rates[c]), effort.power * (turn % effort.period == 0)
-                reach = effort.joint_reach if power else effort.reach
-                sums[c] += sweep(stream, distance, group, order, rate, power, reach, soft, buffers)
-                passes = effort.passes
-                if passes and turn % 2:
-                    sums[c] += walk(stream, distance, group, people, order, rate, passes, buffers)
-                if learning and uniform(stream) < effort.leaps:
-                    sums[c] = _leap(stream, problem, group, order, modes, rate, sums[c], buffers)
-                if learning:
-                    width = 6 / math.sqrt(1 + size * n / 8)
+                rate = math.exp(now.log_rates[c])
+                joint = learning and turn % effort.joint_period == 0
+                power = effort.power if joint else HOLD
+                reach = effort.joint_reach if joint else effort.reach
+                total = by_cluster[c]
+                total += swaps.sweep(
+                    stream, distance, group, order, rate, power, reach, soft, space.swaps
+                )
+                passes = effort.neighbour_passes
+                if passes and turn % 2 == 1:
+                    total += swap_neighbours(
+                        stream,
+                        distance,
+                        group,
+                        columns,
+                        order,
+                        rate,
+                        passes,
+                        space.tile,
+                        scratch.stop,
+                    )
+                if learning and uniform(stream) < effort.leap_chance:
+                    total = _leap(
+                        stream,
+                        distance,
+                        group,
+                        columns.alike,
+                        order,
+                        modes,
+                        rate,
+                        total,
+                        space.queues,
+                        scratch,
+                    )
+                by_cluster[c] = total
+                if learning and not scratch.stop[0]:
                     now.log_rates[c] = draw_log_rate(
-                        stream, problem.dispersion, now.log_rates[c], width, sums[c], size, no_ties
+                        stream, dispersion, now.log_rates[c], slice_width, total, size, no_ties
                     )
             if soft and learning:
-                tally_leads(group, people, tally)
-            if clusters > 1:
-                _measure_all(distance, group.ranks, order, buffers.apart, buffers)
-                _put_back(group, whole, buffers.apart, apart)
+                swaps.tally_leads(group, columns, tally)
+            if labels is not None:
+                _measure(distance, group.ranks, group.people, order, in_group, scratch)
+                _put_back(group.members, group.ranks, in_group, whole.ranks, in_whole)
                 if learning:
-                    now.log_weights[c] = log_gamma(stream, problem.weight_prior + size)
-        if soft and learning:
+                    now.log_weights[c] = log_gamma(stream, weight_prior + size)
+        if soft and learning and not scratch.stop[0]:
             draw_mistakes(stream, mistakes, tally, now.mistakes)
-            fill_penalties(mistakes.kind, now.mistakes, FORBIDDEN, 1.0, buffers.penalties)
+            fill_penalties(mistakes.kind, now.mistakes, FORBIDDEN, 1.0, space.swaps.penalties)
             tally[:] = 0.0
         if step % thin == thin - 1:
-            keep(now, sums, step // thin, kept, totals)
-        if clusters > 1:
-            _move_labels(stream, problem, now, labels, apart, buffers)
+            store(now, kept, step // thin)
+            totals[step // thin] = _sum(by_cluster)
+        if labels is not None and not scratch.stop[0]:
+            _move_labels(stream, problem, now, labels, in_whole, space.queues, scratch)
 
 
 @helper
-def _put_back(group: Group, whole: Group, own: Array, apart: Array) -> None:
-    for item in range(len(whole.ranks)):
-        for j, member in enumerate(group.members):
-            whole.ranks[item, np.uint32(member)] = group.ranks[item, j]
+def store(now: Parameters, kept: Parameters, draw: int) -> None:
+    for c in range(len(now.orders)):
+        copy(now.orders[c], kept.orders[draw, c])
+    copy(now.log_rates, kept.log_rates[draw])
+    copy(now.log_weights, kept.log_weights[draw])
+    copy(now.mistakes, kept.mistakes[draw])
+
+
+@helper
+def _sum(values: Array) -> float:
+    total = 0.0
+    for j in range(len(values)):
+        total += values[j]
+    return total
+
+
+@helper
+def _measure(
+    distance: int, ranks: Array, people: Array, order: Array, out: Array, scratch: Scratch
+) -> float:
+    """Write each column's distance to `out`, and return that of all the people."""
+    distances(distance, ranks, order, 0, len(order) - 1, out, scratch)
+    total = 0.0
+    for j in range(len(people)):
+        total += people[j] * out[j]
+    return total
+
+
+@helper
+def _put_back(
+    members: Array, ranks: Array, own: Array, all_ranks: Array, all_distances: Array
+) -> None:
+    """Copy a group's rankings, and their `own` distances, to their places among all."""
+    for item in range(len(ranks)):
+        for j, member in enumerate(members):
+            all_ranks[item, np.uint32(member)] = ranks[item, j]
+    for j, member in enumerate(members):
+        all_distances[member] = own[j]
+
+
+@kernel
+def _leap(
+    stream: Array,
+    distance: int,
+    group: Group,
+    alike: Array,
+    order: Array,
+    modes: Array,
+    rate: float,
+    total: float,
+    queues: Queues,
+    scratch: Scratch,
+) -> float:
+    """Propose a shift, a 3-cycle or a jump between modes, and carry every ranking along.
+
+    Returns the total distance, which was `total`.
+    """
+    n = len(order)
+    trial = np.empty_like(order)
+    copy(order, trial)
+    if len(modes) > 1 and uniform(stream) < 0.5:
+        source, target = proposals.two_modes(stream, len(modes))
+        extent = proposals.extent_of_jump(stream, n)
+        proposals.jump(modes[source], modes[target], extent, trial, np.empty_like(order))
+    else:
+        proposals.propose(stream, trial, proposals.draw_gap(stream, n - 1, n))
+    carried = np.empty_like(group.ranks)
     for j, member in enumerate(group.members):
-        apart[member] = own[j]
+        carry(group.ranks, j, alike[:, member], order, trial, carried[:, j], queues)
+    found = _measure(distance, carried, group.people, trial, np.empty(len(group.people)), scratch)
+    if rate * (found - total) >= exponential(stream) or scratch.stop[0]:
+        return total
+    copy(trial, order)
+    for item in range(n):
+        copy(carried[item], group.ranks[item])
+    return found
 
 
-@helper
-def keep(now: Parameters, sums: Array, draw: int, kept: Parameters, totals: Array) -> None:
-    """Store `now` as a draw, with the sum of the clusters' distances."""
-    totals[draw] = 0.0
-    for c in range(len(sums)):
-        moves.copy(now.orders[c], kept.orders[draw, c])
-        totals[draw] += sums[c]
-    moves.copy(now.log_rates, kept.log_rates[draw])
-    moves.copy(now.log_weights, kept.log_weights[draw])
-    moves.copy(now.mistakes, kept.mistakes[draw])
+@kernel
+def _move_labels(
+    stream: Array,
+    problem: Problem,
+    now: Parameters,
+    labels: Array,
+    own: Array,
+    queues: Queues,
+    scratch: Scratch,
+) -> None:
+    """Pair the clusters at random, and offer each person the other of her pair.
+
+    Her ranking is carried along: left as it is, the part of it that the data leave open would
+    resemble her present consensus, and keep her there. `own` has each person's distance.
+    """
+    ranks = problem.whole.ranks
+    table = problem.dispersion.table
+    clusters, n = now.orders.shape
+    before = labels.copy()
+    pairing = np.arange(clusters)
+    shuffle(stream, pairing)
+    for k in range(clusters - clusters % 2):
+        old = pairing[k]
+        new = pairing[k + 1 if k % 2 == 0 else k - 1]
+        members = members_of(before, old)
+        carried = np.empty((n, len(members)), dtype=np.int16)
+        for j, member in enumerate(members):
+            alike = problem.columns.alike[:, member]
+            carry(ranks, member, alike, now.orders[old], now.orders[new], carried[:, j], queues)
+        proposed = np.empty(len(members))
+        distances(problem.distance, carried, now.orders[new], 0, n - 1, proposed, scratch)
+        prior_odds = now.log_weights[new] - log_z(table, now.log_rates[new])
+        prior_odds -= now.log_weights[old] - log_z(table, now.log_rates[old])
+        old_rate = math.exp(now.log_rates[old])
+        new_rate = math.exp(now.log_rates[new])
+        for j, member in enumerate(members):
+            log_odds = prior_odds + old_rate * own[member] - new_rate * proposed[j]
+            if member < len(labels) and uniform(stream) * (1 + math.exp(-log_odds)) < 1:
+                labels[member] = new
+                own[member] = proposed[j]
+                for item in range(n):
+                    ranks[item, member] = carried[item, j]

@@ -5,56 +5,71 @@ from typing import NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper, kernel
-from preflearn.data.ragged import offsets_of
-from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.compiled import kernel
+from preflearn.data.ragged import counting, offsets_of
+from preflearn.deadline import out_of_time
+from preflearn.models.mallows.choose_sampler import LatentMoves
+from preflearn.models.mallows.likelihood.distances import LANES, padded
 from preflearn.models.mallows.likelihood.mistakes import (
-    LOGISTIC,
     LOST,
     MUST_LOSE,
     MUST_WIN,
-    NONE,
+    N_ROLES,
     WON,
+    penalty_offset,
 )
-from preflearn.models.mallows.profiles import Evidence
+from preflearn.models.mallows.parameters import Options
+from preflearn.models.mallows.profiles import Profiles
+from preflearn.models.mallows.stopping import batches
+from preflearn.permutations.distances import CAYLEY, KENDALL, ULAM
 
-_LANES = columns.LANES
-TILE = 128
-# A joint sweep starts each of its moves from one of this many positions.
-FOCUS = 8
+# The bits in a word of a bit set, and the two sets that each item has.
 WORD = 16
-_MOST_MASKED_ITEMS = 128
+BEATS, BEATEN_BY = range(2)
+HAS_EDGE = -1
+
+
+class ItemEdges(NamedTuple):
+    """Each edge twice, once for each of its items. Those of item i start at `starts[i]`.
+
+    Attributes:
+        columns, others: Whose edge it is, and its other item.
+        offsets: The `penalty_offset` of the item's role in it.
+        repeats: How often it counts, which is once for a certain one.
+    """
+
+    starts: Array
+    columns: Array
+    others: Array
+    offsets: Array
+    repeats: Array
 
 
 class Group(NamedTuple):
-    """People who share a consensus. The last columns are padding, with a count of 0.
+    """People who share a consensus. The last columns are padding, and stand for no people.
 
     Attributes:
-        ranks, cells: Items by columns.
-        members: Each column's number among all the people.
-        starts, edges, repeats: `edges[:, starts[i]:starts[i + 1]]` are those of item i, as rows
-            of column, other item, and offset in the table of penalties.
-        masks: The same edges as bit sets, or empty. `masks[i, w, 0, j]` has the items of word w
-            that item i beats in column j, and `masks[i, w, 1, j]` those that beat it.
+        ranks, blocks: Items by columns.
+        members: Each column's number among all the columns.
+        bit_sets: The edges once more, or empty. `bit_sets[i, w, BEATS, j]` has the items of word w
+            that item i beats in column j.
     """
 
     ranks: Array
-    cells: Array
-    counts: Array
+    blocks: Array
+    people: Array
     members: Array
-    starts: Array
-    edges: Array
-    repeats: Array
-    masks: Array
+    edges: ItemEdges
+    bit_sets: Array
 
 
-class People(NamedTuple):
+class Columns(NamedTuple):
     """What never changes about all the columns.
 
     Attributes:
         size: The columns that are not padding.
-        alike: Like `cells`, but -1 for an item with an edge: items alike can trade places freely.
-        starts, winners, losers, repeats: The edges by column; 0 repeats marks a certain one.
+        alike: Like `blocks`, but `HAS_EDGE` for an item with one. Items alike can trade places.
+        starts, winners, losers, repeats: The edges by column, as in `Edges`.
     """
 
     size: int
@@ -65,102 +80,90 @@ class People(NamedTuple):
     repeats: Array
 
 
-class Buffers(NamedTuple):
-    """Working space for one thread. `focus` has the positions that a joint sweep starts from."""
-
-    focus: Array
-    change: Array
-    penalty: Array
-    noise: Array
-    apart: Array
-    proposed: Array
-    penalties: Array
-    homes: Array
-    walls: Array
-    bars: Array
-    slots: Array
-    columns: columns.Scratch
-
-
-def one_each(evidence: Evidence, *, mixture: bool) -> Evidence:
-    """A profile for each person. In a single group, those with nothing latent stay counted."""
-    shared = evidence.settled & (not mixture)
-    copies = np.where(shared, 1, evidence.counts)
-    if (copies == 1).all():
-        return evidence
-    rows = np.repeat(np.arange(len(copies)), copies)
-    return evidence.take(rows, np.where(shared, evidence.counts, 1)[rows])
-
-
-def lay_out(evidence: Evidence, mistakes: int) -> tuple[Group, People]:
-    """Each profile as a column, at the ranking that the evidence holds."""
-    size, n = evidence.cells.shape
-    width = columns.padded(size + 1)
+def lay_out(profiles: Profiles, *, bit_sets: bool) -> tuple[Group, Columns]:
+    """Each profile as a column, at the ranking that it holds. Out of time, edges are left out."""
+    size, n = profiles.blocks.shape
+    width = padded(size + 1)
     ranks = np.repeat(np.arange(n, dtype=np.int16), width).reshape(n, width)
-    cells, counts = ranks.copy(), np.zeros(width)
-    ranks[:, :size], cells[:, :size], counts[:size] = (
-        evidence.ranks.T, evidence.cells.T, evidence.counts,
-    )  # fmt: skip
-    who, winners, losers, repeats = evidence.edges
-    items, alike = np.concatenate([winners, losers]), cells.copy() if len(who) else cells
-    alike[items, np.tile(who, 2)] = -1
-    kinds = np.where(repeats > 0, [[WON], [LOST]], [[MUST_WIN], [MUST_LOSE]]).ravel()
-    edges = np.array([np.tile(who, 2), np.concatenate([losers, winners]), (2 * kinds + 1) * n])
-    by_item = np.lexsort((edges[1], items))
-    group = Group(
-        ranks,
-        cells,
-        counts,
-        np.arange(width, dtype=np.int32),
-        offsets_of(np.bincount(items, minlength=n)),
-        np.ascontiguousarray(edges[:, by_item], dtype=np.uint32),
-        np.tile(np.maximum(repeats, 1), 2)[by_item].astype(np.float32),
-        _masks(evidence, mistakes, width),
-    )
-    starts = offsets_of(np.bincount(who, minlength=width))
-    return group, People(size, alike, starts, winners, losers, repeats)
+    blocks = ranks.copy()
+    people = np.zeros(width)
+    ranks[:, :size] = profiles.ranks.T
+    blocks[:, :size] = profiles.blocks.T
+    people[:size] = profiles.people
+
+    edges = profiles.edges
+    alike = blocks.copy() if edges.size else blocks
+    words = -(-n // WORD) if bit_sets else 0
+    bits = np.zeros((n, words, 2, width), dtype=np.uint16)
+    members = np.arange(width, dtype=np.int32)
+    group = Group(ranks, blocks, people, members, _item_edges(profiles, alike, bits), bits)
+    starts = np.append(profiles.edge_starts, np.full(width - size, edges.size))
+    return group, Columns(size, alike, starts, edges.winners, edges.losers, edges.repeats)
 
 
-def _masks(evidence: Evidence, mistakes: int, width: int) -> Array:
-    """Bit sets are faster than lists if edges are many, and serve if each costs the same."""
-    (size, n), (who, winners, losers, repeats) = evidence.cells.shape, evidence.edges
-    even = mistakes != LOGISTIC and (repeats == (mistakes != NONE)).all()
-    used = even and n <= _MOST_MASKED_ITEMS and 150 * len(who) > size * n * (n + WORD)
-    masks = np.zeros((n, used * -(-n // WORD), 2, width), dtype=np.uint16)
-    for side, (item, other) in enumerate([(winners, losers), (losers, winners)] * int(used)):
-        np.add.at(
-            masks[:, :, side], (item, other // WORD, who), (1 << other % WORD).astype(np.uint16)
-        )
-    return masks
+def _item_edges(profiles: Profiles, alike: Array, bit_sets: Array) -> ItemEdges:
+    """Sort the edges by item, a batch of profiles at a time, and mark them in the two arrays."""
+    n = profiles.n_items
+    edges = profiles.edges
+    starts = offsets_of(np.bincount(edges.winners, None, n) + np.bincount(edges.losers, None, n))
+    columns, others, offsets = np.zeros((3, 2 * edges.size), dtype=np.uint32)
+    repeats = np.zeros(2 * edges.size, dtype=np.float32)
+    role_offsets = np.array([penalty_offset(role, n) for role in range(N_ROLES)])
+    filled = starts[:-1].copy()
+    for rows in batches(2 * np.diff(profiles.edge_starts)):
+        some = edges.take(slice(profiles.edge_starts[rows.start], profiles.edge_starts[rows.stop]))
+        item = np.concatenate([some.winners, some.losers])
+        other = np.concatenate([some.losers, some.winners])
+        column = np.tile(some.profiles, 2)
+        role = np.where(some.repeats > 0, [[WON], [LOST]], [[MUST_WIN], [MUST_LOSE]]).ravel()
+        alike[item, column] = HAS_EDGE
+        if bit_sets.size:
+            side = np.repeat([BEATS, BEATEN_BY], some.size)
+            bit = (1 << other % WORD).astype(np.uint16)
+            np.add.at(bit_sets, (item, other // WORD, side, column), bit)
+        # Within an item they go by the other item, so that a kernel reads few rows at a time.
+        by_item = np.lexsort((other.astype(np.int16), item.astype(np.int16)))
+        counts = np.bincount(item, minlength=n)
+        places = np.repeat(filled, counts) + counting(counts)
+        filled += counts
+        columns[places] = column[by_item]
+        others[places] = other[by_item]
+        offsets[places] = role_offsets[role[by_item]]
+        repeats[places] = np.tile(np.maximum(some.repeats, 1), 2)[by_item]
+    if out_of_time():
+        starts[:] = 0
+    return ItemEdges(starts, columns, others, offsets, repeats)
 
 
-def new_buffers(distance: int, group: Group, *, walks: bool = False) -> Buffers:
-    n, width = group.ranks.shape
-    walked = n * walks
-    return Buffers(
-        np.arange(n).repeat(FOCUS),
-        np.empty(width, dtype=np.int32),
-        np.empty(width + 1, dtype=np.float32),
-        np.empty(width + 32, dtype=np.float32),
-        np.empty(width),
-        np.empty(width),
-        np.zeros(8 * n, dtype=np.float32),
-        np.empty((walked + 1, TILE), dtype=np.int32),
-        np.empty((walked, TILE), dtype=np.int16),
-        np.empty((walked, -(-walked // 32), TILE), dtype=np.int32),
-        np.empty((4, n), dtype=np.int32),
-        columns.new_scratch(distance, n, width),
-    )
+def sweep_seconds(profiles: Profiles, options: Options, moves: LatentMoves) -> float:
+    """The rough cost of offering each item a swap in a column for each profile."""
+    n = profiles.n_items
+    nanoseconds = 0.7
+    if moves.bit_sets:
+        nanoseconds += 1 + n / 30
+    else:
+        nanoseconds += 6 * profiles.edges.size / profiles.blocks.size
+    if moves.neighbour_swaps:
+        nanoseconds += 2 + n / 10
+    if options.distance == KENDALL:
+        nanoseconds += 0.02 * min(n, 100)
+    elif options.distance == CAYLEY:
+        nanoseconds += 4 + 0.2 * n
+    elif options.distance == ULAM:
+        nanoseconds += 0.5 * n * (1 + n // 64)
+    return 3e-7 + 1e-9 * n * (100 + padded(len(profiles) + 1) * nanoseconds)
 
 
 @kernel
 def members_of(labels: Array, cluster: int) -> Array:
     """The columns of a cluster, padded with the first column that is nobody's."""
-    members, count = np.empty(len(labels) + _LANES, dtype=np.int32), 0
+    members = np.empty(len(labels) + LANES, dtype=np.int32)
+    count = 0
     for column in range(len(labels)):
+        # Every column is written, and only a member is kept. That needs no branch.
         members[count] = column
         count += labels[column] == cluster
-    width = max(-(-count // _LANES), 1) * _LANES
+    width = max(-(-count // LANES), 1) * LANES
     for k in range(count, width):
         members[k] = len(labels)
     return members[:width]
@@ -169,51 +172,43 @@ def members_of(labels: Array, cluster: int) -> Array:
 @kernel
 def subgroup(whole: Group, members: Array) -> Group:
     """A copy of some columns."""
-    n, width = len(whole.ranks), len(members)
-    ranks, cells = np.empty((n, width), dtype=np.int16), np.empty((n, width), dtype=np.int16)
-    counts, column_of = np.empty(width), np.full(len(whole.counts), -1)
+    n = len(whole.ranks)
+    width = len(members)
+    words = whole.bit_sets.shape[1]
+    ranks = np.empty((n, width), dtype=np.int16)
+    blocks = np.empty((n, width), dtype=np.int16)
+    bit_sets = np.empty((n, words, 2, width), dtype=np.uint16)
+    people = np.empty(width)
+    new_column = np.full(len(whole.people), -1)
     for j in range(width):
-        counts[j], column_of[members[j]] = whole.counts[members[j]], j
-    starts, kept = np.zeros(n + 1, dtype=np.int64), 0
-    edges, repeats = np.empty_like(whole.edges), np.empty_like(whole.repeats)
-    masks = np.empty((n, whole.masks.shape[1], 2, width), dtype=np.uint16)
+        people[j] = whole.people[members[j]]
+        new_column[members[j]] = j
+    old = whole.edges
+    new = ItemEdges(
+        np.zeros(n + 1, dtype=np.int64),
+        np.empty_like(old.columns),
+        np.empty_like(old.others),
+        np.empty_like(old.offsets),
+        np.empty_like(old.repeats),
+    )
+    kept = 0
     for item in range(n):
         for j in range(width):
             member = np.uint32(members[j])
-            ranks[item, j], cells[item, j] = whole.ranks[item, member], whole.cells[item, member]
-        for word in range(masks.shape[1]):
+            ranks[item, j] = whole.ranks[item, member]
+            blocks[item, j] = whole.blocks[item, member]
+        for word in range(words):
             for side in range(2):
-                source, out = whole.masks[item, word, side], masks[item, word, side]
+                source = whole.bit_sets[item, word, side]
+                out = bit_sets[item, word, side]
                 for j in range(width):
                     out[j] = source[np.uint32(members[j])]
-        for k in range(whole.starts[item], whole.starts[item + 1]):
-            column = column_of[whole.edges[0, k]]
-            edges[0, kept], repeats[kept] = column, whole.repeats[k]
-            edges[1, kept], edges[2, kept] = whole.edges[1, k], whole.edges[2, k]
+        for k in range(old.starts[item], old.starts[item + 1]):
+            column = new_column[old.columns[k]]
+            new.columns[kept] = column
+            new.others[kept] = old.others[k]
+            new.offsets[kept] = old.offsets[k]
+            new.repeats[kept] = old.repeats[k]
             kept += column >= 0
-        starts[item + 1] = kept
-    return Group(ranks, cells, counts, members, starts, edges, repeats, masks)
-
-
-@helper
-def carry(
-    ranks: Array, column: int, alike: Array, old: Array, new: Array, out: Array, slots: Array
-) -> None:
-    """Carry one ranking from the consensus `old` over to `new`, and write it to `out`.
-
-    Among items that are alike, the k-th best in `new` takes the position of the k-th best in `old`.
-    The data hold as before, and carrying the ranking back undoes it.
-    """
-    head, link = slots[0], slots[1]
-    for p in range(len(old) - 1, -1, -1):
-        item = np.uint32(old[p])
-        if alike[item] >= 0:
-            cell = np.uint32(alike[item])
-            link[item], head[cell] = head[cell], item
-    for p in range(len(new)):
-        item = source = np.uint32(new[p])
-        if alike[item] >= 0:
-            cell = np.uint32(alike[item])
-            source = np.uint32(head[cell])
-            head[cell] = link[source]
-        out[item] = ranks[source, column]
+        new.starts[item + 1] = kept
+    return Group(ranks, blocks, people, members, new, bit_sets)

@@ -1,65 +1,110 @@
 """Swaps of neighbours in each assessor's own ranking, for edges that cannot be mistakes.
 
-Between close-knit edges two given items can rarely swap, while neighbours mostly can. A tile of
-columns is turned round to run by position. Each item carries a bit set of those that must stay
-below it, so that the loops run along the columns with no look-ups.
+Between close-knit edges two given items can rarely swap, while neighbours mostly can. A *tile* of
+columns is rewritten to run by position. Each item carries a bit set of those that must stay below
+it, so that the loops run along the columns with no look-ups. Items go by their homes here.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.random import fill_noise
-from preflearn.models.mallows.likelihood.distances import step_cost
-from preflearn.models.mallows.samplers.latent.layout import TILE, Buffers, Group, People
-from preflearn.models.mallows.samplers.latent.swaps import LAZINESS
+from preflearn.models.mallows.likelihood.distances import item_cost
+from preflearn.models.mallows.samplers.latent.layout import Columns, Group
+from preflearn.models.mallows.samplers.proposals import LAZINESS
 from preflearn.permutations.distances import KENDALL
 
-MOST_ITEMS = 256
+_TILE = 128
+
+
+class Tile(NamedTuple):
+    """One thread's working space. The first three run by position, with the columns last.
+
+    Attributes:
+        homes, blocks: Of the item at each position.
+        must_beat: Its bit set, in 32-bit words.
+        swaps: Whether each column makes the swap at hand.
+        home_of: Each item's home.
+    """
+
+    homes: Array
+    blocks: Array
+    must_beat: Array
+    swaps: Array
+    noise: Array
+    home_of: Array
+
+
+def new_tile(n_items: int) -> Tile:
+    return Tile(
+        homes=np.empty((n_items, _TILE), dtype=np.int32),
+        blocks=np.empty((n_items, _TILE), dtype=np.int16),
+        must_beat=np.empty((n_items, -(-n_items // 32), _TILE), dtype=np.int32),
+        swaps=np.empty(_TILE, dtype=np.int32),
+        noise=np.empty(_TILE, dtype=np.float32),
+        home_of=np.empty(n_items, dtype=np.int32),
+    )
 
 
 @helper
-def walk(
+def swap_neighbours(
     stream: Array,
     distance: int,
     group: Group,
-    people: People,
+    columns: Columns,
     order: Array,
     rate: float,
     passes: int,
-    buffers: Buffers,
+    tile: Tile,
+    stop: Array,
 ) -> float:
     """Offer each two neighbours `passes` swaps, and return the change in total distance."""
-    n, total, slope = len(order), 0, np.float32(rate)
-    homes, bars, walls, noise = buffers.homes, buffers.bars, buffers.walls, buffers.noise
-    take = homes[n]
-    for first in range(0, len(group.members), TILE):
-        width = min(TILE, len(group.members) - first)
-        _turn_round(group, people, order, first, width, buffers)
+    n = len(order)
+    homes, blocks, must_beat, swaps, noise, _ = tile
+    narrow_rate = np.float32(rate)
+    total = 0
+    for first in range(0, len(group.members), _TILE):
+        if stop[0]:
+            break
+        width = min(_TILE, len(group.members) - first)
+        _fill_tile(group.ranks, group.blocks, group.members, columns, order, first, width, tile)
+        # The pairs that start at even positions alternate with those at odd ones.
         for turn in range(2 * passes):
             for p in range(turn % 2, n - 1, 2):
                 fill_noise(stream, noise, width, False)
-                upper, lower, here, there = homes[p], homes[p + 1], walls[p], walls[p + 1]
+                upper = homes[p]
+                lower = homes[p + 1]
+                upper_block = blocks[p]
+                lower_block = blocks[p + 1]
                 for j in range(width):
                     change = _change(distance, np.int32(p - upper[j]), np.int32(p - lower[j]))
-                    cost = max(slope * np.float32(change), np.float32(0)) + LAZINESS
-                    take[j] = (cost < noise[j]) & (here[j] == there[j])
-                for word in range(bars.shape[1]):
-                    bits = bars[p, word]
+                    cost = max(narrow_rate * np.float32(change), np.float32(0))
+                    wanted = cost + np.float32(LAZINESS) < noise[j]
+                    swaps[j] = wanted & (upper_block[j] == lower_block[j])
+                for word in range(must_beat.shape[1]):
+                    bits = must_beat[p, word]
                     for j in range(width):
-                        inside = np.int32(lower[j] >> 5) == word
-                        take[j] &= ~(np.int32(bits[j] >> (lower[j] & 31)) & np.int32(inside))
-                for word in range(bars.shape[1]):
-                    bits, next_bits = bars[p, word], bars[p + 1, word]
+                        in_word = np.int32(np.int32(lower[j] >> 5) == word)
+                        swaps[j] &= ~(np.int32(bits[j] >> (lower[j] & 31)) & in_word)
+                for word in range(must_beat.shape[1]):
+                    bits = must_beat[p, word]
+                    lower_bits = must_beat[p + 1, word]
                     for j in range(width):
-                        a, b = bits[j], next_bits[j]
-                        bits[j], next_bits[j] = (b if take[j] else a), (a if take[j] else b)
+                        one = bits[j]
+                        other = lower_bits[j]
+                        bits[j] = other if swaps[j] else one
+                        lower_bits[j] = one if swaps[j] else other
                 moved = np.int32(0)
                 for j in range(width):
-                    a, b = upper[j], lower[j]
-                    change = _change(distance, np.int32(p - a), np.int32(p - b))
-                    moved = np.int32(moved + (change if take[j] else 0))
-                    upper[j], lower[j] = (b if take[j] else a), (a if take[j] else b)
+                    one = upper[j]
+                    other = lower[j]
+                    change = _change(distance, np.int32(p - one), np.int32(p - other))
+                    moved = np.int32(moved + (change if swaps[j] else 0))
+                    upper[j] = other if swaps[j] else one
+                    lower[j] = one if swaps[j] else other
                 total += int(moved)
         for p in range(n):
             for j in range(width):
@@ -68,29 +113,39 @@ def walk(
 
 
 @helper
-def _turn_round(
-    group: Group, people: People, order: Array, first: int, width: int, buffers: Buffers
+def _fill_tile(
+    ranks: Array,
+    blocks: Array,
+    members: Array,
+    columns: Columns,
+    order: Array,
+    first: int,
+    width: int,
+    tile: Tile,
 ) -> None:
-    """For each position of each column: its item's place in the consensus, cell and bit set."""
-    homes, bars, walls, home_of = buffers.homes, buffers.bars, buffers.walls, buffers.slots[0]
+    """With `width` columns of a group, from `first` on."""
+    must_beat = tile.must_beat
     for home, item in enumerate(order):
-        home_of[item] = home
-        ranks, cells = group.ranks[item, first:], group.cells[item, first:]
+        tile.home_of[item] = home
+        own_ranks = ranks[item, first:]
+        own_blocks = blocks[item, first:]
         for j in range(width):
-            homes[np.uint32(ranks[j]), j], walls[np.uint32(ranks[j]), j] = home, cells[j]
-        for word in range(bars.shape[1]):
+            p = np.uint32(own_ranks[j])
+            tile.homes[p, j] = home
+            tile.blocks[p, j] = own_blocks[j]
+        for word in range(must_beat.shape[1]):
             for j in range(width):
-                bars[home, word, j] = 0
-    for j, member in enumerate(group.members[first : first + width]):
-        for k in range(people.starts[member], people.starts[member + 1]):
-            p = np.uint32(group.ranks[np.uint32(people.winners[np.uint64(k)]), first + j])
-            barred = np.uint32(home_of[np.uint32(people.losers[np.uint64(k)])])
-            bars[p, barred >> 5, j] |= 1 << (barred & 31)
+                must_beat[home, word, j] = 0
+    for j, member in enumerate(members[first : first + width]):
+        for k in range(columns.starts[member], columns.starts[member + 1]):
+            p = np.uint32(ranks[np.uint32(columns.winners[np.uint64(k)]), first + j])
+            loser = np.uint32(tile.home_of[np.uint32(columns.losers[np.uint64(k)])])
+            must_beat[p, loser >> 5, j] |= 1 << (loser & 31)
 
 
 @helper
 def _change(distance: int, upper: np.int32, lower: np.int32) -> np.int32:
-    """`upper` and `lower` are the upper position less each item's place in the consensus."""
-    down = step_cost(distance, np.int32(upper + 1)) - step_cost(distance, upper)
-    up = step_cost(distance, lower) - step_cost(distance, np.int32(lower + 1))
+    """What swapping neighbours adds. `upper` and `lower` are the upper position less each home."""
+    down = item_cost(distance, np.int32(upper + 1)) - item_cost(distance, upper)
+    up = item_cost(distance, lower) - item_cost(distance, np.int32(lower + 1))
     return np.int32((1 if upper > lower else -1) if distance == KENDALL else down + up)

@@ -1,116 +1,152 @@
-"""The search and the sampler for data that need a full ranking for each assessor."""
+"""The chain with a full ranking for each person: any data, distance and number of clusters."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.inference import Draws, State
+from preflearn.inference import Draws
 from preflearn.inference.convergence import NEARLY_CONSTANT_SD
 from preflearn.inference.diagnostics import diagnose
 from preflearn.inference.searching import SearchState
-from preflearn.limits import check_memory
-from preflearn.models.mallows.likelihood.mistakes import named
-from preflearn.models.mallows.posterior import SearchedPosterior, own_part
+from preflearn.models.mallows.choose_sampler import STUCK_ESS, STUCK_STEPS, LatentMoves
+from preflearn.models.mallows.parameters import Options, Parameters
+from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.latent import near_ties, tempering
-from preflearn.models.mallows.samplers.latent.layout import one_each
 from preflearn.models.mallows.samplers.latent.search import LatentLandscape
-from preflearn.models.mallows.samplers.latent.stepper import Engine
-from preflearn.models.mallows.samplers.search import Point
+from preflearn.models.mallows.samplers.latent.swap_gains import is_trapped
+from preflearn.models.mallows.samplers.latent.walker import Walker
+from preflearn.models.mallows.samplers.search import MallowsSearcher
+from preflearn.models.mallows.stopping import affordable
 from preflearn.results.ranks import ranks_of_order
 
-_STUCK_ESS, _STUCK_STEPS = 16, 2000
+# The first two stages of the burn-in. Any further ones look at near ties.
+_SETTLING, _AIMING = range(2)
+_SECONDS_A_STAGE = 0.2
+_SETTLING_STEPS = 10
+_FEWEST_AIMING_STEPS = 12
+_MOST_AIMING_STEPS = 40
+# One sweep in 2 or in 4 makes the joint move, by whether α or the ranks have more effective draws.
+_OFTEN = 2
+_SELDOM = 4
+_ALPHA_BEHIND = 0.5
+_ALPHA_AHEAD = 3
+_DRAWS_OF_DISTANCE = 100
 
 
-class LatentPosterior(SearchedPosterior):
-    """Any data, any distance and any number of clusters."""
+@dataclass
+class LatentState(SearchState[Walker]):
+    walker: Walker
 
+
+class LatentSampler(MallowsSearcher[Walker]):
+    """Sweeps of swaps, to which a chain adds crossings or tempering when it needs them."""
+
+    state_type = LatentState
+    state_version = "mallows latent 1"
     landscape: LatentLandscape
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        evidence, clusters = self.evidence, self.model.clusters
-        size = np.where(evidence.settled & (clusters == 1), 1, evidence.counts).sum()
-        advice = "PlackettLuce and BradleyTerry need no ranking for each assessor."
-        check_memory("A ranking for each assessor", 40.0 * size * (evidence.n_items + 2), advice)
-        self.columns = one_each(evidence, mixture=clusters > 1)
-        self.engine = Engine(self, self.columns)
-        self.landscape = LatentLandscape(self)
-        self.step_seconds = self.engine.sweep_seconds * self.engine.sweeps * min(clusters, 2)
-        self.state_bytes = int(size) * (14 * evidence.n_items + 60)
+    def __init__(self, profiles: Profiles, options: Options, moves: LatentMoves) -> None:
+        self.options = options
+        self.moves = moves
+        self.landscape = LatentLandscape(profiles, options, moves)
+        self.stepper = self.landscape.stepper
+        self.step_seconds = self.stepper.step_seconds
+        self.state_bytes = self.stepper.problem.columns.size * (7 * options.n_items + 30)
+        self.draw_bytes = options.draw_bytes
 
-    def chain_state(self, stream: Array, point: Point) -> State:
-        return self.engine.new_state(point)
+    def new_walker(self, parameters: Parameters) -> Walker:
+        return self.stepper.new_walker(parameters)
 
-    def confer(self, states: list[SearchState[State]]) -> bool:
+    def confer(self, states: list[SearchState[Walker]]) -> bool:
         again = super().confer(states)
         for number, state in enumerate(states):
-            state.walker["side"] = np.array([number % 2])
+            state.walker.side = number % 2 == 1
         return again
 
-    def burn_in(self, chain: SearchState[State], stage: int) -> bool:
-        state = own_part(chain)
-        stream = state["stream"]
-        if stage > 1:
-            return near_ties.survey(self.engine, state)
-        if stage == 0:
-            state.update(self.landscape.settle(stream, Point(*(state[n] for n in Point._fields))))
-        steps = int(np.clip(0.2 / self.step_seconds, 1 + 11 * stage, 10 + 30 * stage))
-        kept, _ = self.engine.run(stream, state, self.engine.effort(state), 1, steps)
-        self.engine.tune(state)
-        if stage:
-            self.engine.aim(state, ranks_of_order(kept.orders)[None])
-        # With few people and a rugged posterior, tempering does better than crossings.
-        crosses = self.landscape.crowded or not self.engine.rugged
-        return stage == 1 and not (crosses and self.engine.trapped(state))
-
-    def retune(self, all_states: list[SearchState[State]], draws: Draws, steps: int) -> bool:
-        """Shift effort to whichever mixes worse, ranks or alpha. Temper if the ranks are stuck."""
-        states = [own_part(each) for each in all_states]
-        chains, length = draws["alpha"].shape[:2]
-        _, sd, _, ess = diagnose(draws["consensus"].reshape(chains, length, -1))
-        alpha_ess = diagnose(draws["alpha"].reshape(chains, length, -1))[3]
-        ranks_ess = ess[sd > NEARLY_CONSTANT_SD].min(initial=np.inf)
-        ranks = draws["consensus"].reshape(chains, length, self.model.clusters, -1)
-        for state in states:
-            self.engine.aim(state, ranks)
-            if not self.engine.walks:
-                balance = alpha_ess.min() / ranks_ess
-                period = state["effort"][0] * (2 if balance < 0.5 else 0.5 if balance > 3 else 1)
-                state["effort"][0] = np.clip(period, 2, 4)
-        stuck = ranks_ess < _STUCK_ESS and steps > _STUCK_STEPS
-        if not stuck or self.model.clusters > 1 or "ladder" in states[0]:
+    def burn_in(self, state: SearchState[Walker], stage: int) -> bool:
+        if stage == _SETTLING:
+            side = state.walker.side
+            state.walker = self.landscape.settled(state.stream, state.walker.parameters)
+            state.walker.side = side
+            self._run_and_tune(state, 1, _SETTLING_STEPS)
             return False
-        log_rate = math.log(np.median(draws["alpha"]) / self.evidence.n_items)
-        log_rates = tempering.ladder(self.dispersion.table, log_rate, self.evidence.n_people)
-        for state in states if len(log_rates) else ():
-            tempering.add_copies(state, log_rates)
-        return len(log_rates) > 0
+        if stage == _AIMING:
+            kept = self._run_and_tune(state, _FEWEST_AIMING_STEPS, _MOST_AIMING_STEPS)
+            self.stepper.aim([state.walker], ranks_of_order(kept.orders)[None])
+            return not (self.moves.crossings and is_trapped(self.stepper, state.walker))
+        return near_ties.survey(state.stream, self.stepper, state.walker)
 
-    def cut_short(self, state: SearchState[State]) -> SearchState[State]:
+    def advance(self, state: SearchState[Walker], draws: int, thin: int) -> Draws:
+        stream = state.stream
+        stepper = self.stepper
+        walker = state.walker
+        if walker.ladder is not None:
+            kept = tempering.run(stream, stepper, walker, walker.ladder, thin, draws)
+            return self.options.draws_of(kept, {})
+        modes = None
+        if self.options.clusters == 1:
+            modes = self.landscape.split(state.search.modes.points).orders[:, 0].astype(np.int32)
+        crossings = walker.crossings
+        if crossings is not None and crossings.chances.any():
+            kept, totals = near_ties.run(stream, stepper, walker, crossings, thin, draws, modes)
+        else:
+            kept, totals = stepper.run(stream, walker, stepper.effort(walker), thin, draws, modes)
+        return self.options.draws_of(kept, {"within_distance": totals})
+
+    def retune(self, states: list[SearchState[Walker]], draws: Draws, steps: int) -> bool:
+        """Shift effort to whichever mixes worse, ranks or α. Temper if the ranks are stuck."""
+        walkers = [state.walker for state in states]
+        shape = *draws["alpha"].shape[:2], -1
+        _, sd, _, ess = diagnose(draws["consensus"].reshape(shape))
+        ranks_ess = ess[sd > NEARLY_CONSTANT_SD].min(initial=np.inf)
+        _, _, _, alpha_ess = diagnose(draws["alpha"].reshape(shape))
+        self.stepper.aim(walkers, draws["consensus"].reshape(*shape, self.options.n_items))
+        if not self.moves.neighbour_swaps:
+            balance = alpha_ess.min() / ranks_ess
+            for walker in walkers:
+                if balance < _ALPHA_BEHIND:
+                    walker.tuning.joint_period = _SELDOM
+                elif balance > _ALPHA_AHEAD:
+                    walker.tuning.joint_period = _OFTEN
+        stuck = ranks_ess < STUCK_ESS and steps > STUCK_STEPS
+        if stuck and self.moves.tempering and walkers[0].ladder is None:
+            return self._add_ladders(walkers, float(np.median(draws["alpha"])))
+        return False
+
+    def seconds_per_step(self, state: SearchState[Walker]) -> float:
+        walker = state.walker
+        if walker.ladder is not None:
+            return self.step_seconds * (1 + len(walker.ladder.log_rates))
+        return self.step_seconds + near_ties.seconds_per_step(self.stepper, walker.crossings)
+
+    def cut_short(self, state: SearchState[Walker]) -> SearchState[Walker]:
         # Draws that cannot pass anyway are not worth the wait for crossings.
-        state.walker.pop("crossings", None)
+        state.walker.crossings = None
         return super().cut_short(state)
 
-    def seconds_per_step(self, chain: SearchState[State]) -> float:
-        state = chain.walker
-        if "ladder" in state:
-            return self.step_seconds * (1 + len(state["ladder"]))
-        return self.step_seconds + near_ties.seconds_per_step(self.engine, state)
+    def total_distances(self, stream: Array, start: Parameters, thin: int, seconds: float) -> Array:
+        """Draws of everyone's distance from her consensus, by a short run of about `seconds`."""
+        walker = self.landscape.settled(stream, start)
+        draws = affordable(_DRAWS_OF_DISTANCE, thin * self.step_seconds, seconds)
+        _, totals = self.stepper.run(stream, walker, self.stepper.effort(walker), thin, draws)
+        return totals[draws // 5 :]
 
-    def advance(self, chain: SearchState[State], draws: int, thin: int) -> Draws:
-        state = own_part(chain)
-        modes, totals = None, np.empty(0)
-        if self.model.clusters == 1:
-            modes = self.landscape.split(state["modes"]).orders[:, 0].astype(np.int32)
-        if "ladder" in state:
-            kept = tempering.run(self.engine, state, draws, thin)
-        elif near_ties.seconds_per_step(self.engine, state):
-            kept, totals = near_ties.run(self.engine, state, draws, thin, modes)
-        else:
-            effort = self.engine.effort(state)
-            kept, totals = self.engine.run(state["stream"], state, effort, thin, draws, modes)
-        extra = {"within_distance": totals}
-        draws_ = self.named(ranks_of_order(kept.orders), kept.log_rates, kept.log_weights, extra)
-        return draws_ | named(self.mistakes.kind, kept.mistakes)
+    def _run_and_tune(self, state: SearchState[Walker], fewest: int, most: int) -> Parameters:
+        steps = affordable(most, self.step_seconds, _SECONDS_A_STAGE, fewest)
+        walker = state.walker
+        kept, _ = self.stepper.run(state.stream, walker, self.stepper.effort(walker), 1, steps)
+        self.stepper.tune(walker)
+        return kept
+
+    def _add_ladders(self, walkers: list[Walker], alpha: float) -> bool:
+        """False if a ladder down from `alpha` would be too long."""
+        table = self.stepper.problem.dispersion.table
+        log_rate = math.log(alpha / self.options.n_items)
+        log_rates = tempering.rungs_below(table, log_rate, self.landscape.profiles.n_people)
+        if not len(log_rates):
+            return False
+        for walker in walkers:
+            walker.ladder = tempering.new_ladder(walker, log_rates)
+        return True

@@ -1,91 +1,112 @@
 """The search for modes, for data without a cheap exact likelihood."""
 
 import math
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
-from preflearn.inference import State
-from preflearn.models.mallows.samplers.search import MallowsLandscape, Point
+from preflearn.deadline import out_of_time
+from preflearn.limits import check_memory
+from preflearn.models.mallows.choose_sampler import LatentMoves
+from preflearn.models.mallows.parameters import Options, Parameters
+from preflearn.models.mallows.profile_likelihood import ROUGH, ProfileLikelihood
+from preflearn.models.mallows.profiles import Profiles
+from preflearn.models.mallows.samplers.guess import nearest_centres
+from preflearn.models.mallows.samplers.latent.kernels import HOLD
+from preflearn.models.mallows.samplers.latent.stepper import Stepper
+from preflearn.models.mallows.samplers.latent.swap_gains import is_trapped, make_clear_swaps
+from preflearn.models.mallows.samplers.latent.walker import Walker
+from preflearn.models.mallows.samplers.search import MallowsLandscape
 
-if TYPE_CHECKING:
-    from preflearn.models.mallows.samplers.latent.sampler import LatentPosterior
-
-# With fewer people, their latent rankings cannot trap the consensus, and no search is needed.
-_CROWD = 300
+_BYTES_A_RANK = 40.0
+_SWEEPS_TO_SETTLE = 24
+# The consensus cools in these stages, from a power at which the data count as so many people.
+_COOLING_STAGES = 6
+_PEOPLE_WHEN_HOT = 30
+_K_MEANS_ROUNDS = 15
+# k-means starts with centres so small that only their direction counts.
+_SMALL = 1e-3
 
 
 class LatentLandscape(MallowsLandscape):
-    """Climbs by k-means on rough rankings, and then by sampling with a consensus that cools."""
+    """Climbs by k-means on rough ranks, and then by sampling with a consensus that cools.
 
-    def __init__(self, posterior: "LatentPosterior") -> None:
-        clusters, n = posterior.model.clusters, posterior.evidence.n_items
-        super().__init__(posterior.evidence, clusters, posterior.first_log_rate())
-        self.posterior, self.engine = posterior, posterior.engine
-        self.crowded = self.evidence.n_people > _CROWD
-        # A climb ends on a draw, whose height varies with the number of parameters.
-        self.tolerance = 3 * math.sqrt(clusters * n)
-        self.patience = 2 * (clusters - 1) * self.crowded
-        self.restarts = 2 if clusters == 1 else 1
+    Where the moves include no `search`, there is no `likelihood`, and all climbs count as equal.
+    """
 
-    @cached_property
-    def rough(self) -> Array:
-        """Each column's mean rank within her cells, moved by her edges, and centred."""
-        evidence = self.posterior.columns
-        count, n = evidence.cells.shape
-        keys = (evidence.cells + n * np.arange(count)[:, None]).ravel()
-        means = np.bincount(keys, evidence.ranks.ravel()) / np.maximum(np.bincount(keys), 1)
-        who, winners, losers, _ = evidence.edges
-        wins, losses = (
-            np.bincount(who * n + items, minlength=keys.size) for items in (winners, losers)
+    def __init__(self, profiles: Profiles, options: Options, moves: LatentMoves) -> None:
+        super().__init__(profiles, options)
+        mixture = options.clusters > 1
+        size = (
+            profiles.n_people if mixture else np.where(profiles.complete, 1, profiles.people).sum()
         )
-        ranks = means[keys] + n / 2 * (losses - wins) / (losses + wins + 1) - (n - 1) / 2
-        return np.asarray(ranks, dtype=np.float32).reshape(count, n)
+        advice = "PlackettLuce and BradleyTerry need no ranking for each assessor."
+        memory = _BYTES_A_RANK * size * (options.n_items + 2)
+        check_memory("A ranking for each assessor", memory, advice)
+        columns = profiles.one_each(even_complete=mixture)
+        self.stepper = Stepper(columns, options, moves)
+        self.rough = columns.rough_ranks()
+        self.people = columns.people.astype(np.float32)
+        self.likelihood = ProfileLikelihood(profiles, options) if moves.search else None
+        # A climb ends on a draw, whose height varies with the number of parameters.
+        self.tolerance = 3 * math.sqrt(options.clusters * options.n_items)
+        self.patience = 2 * (options.clusters - 1) if moves.search else 0
+        self.restarts = 1 if mixture else 2
 
-    def settle(self, stream: Array, point: Point) -> State:
-        """A state at `point`, with rankings and labels that suit it."""
-        state = self.engine.new_state(point)
+    def settled(self, stream: Array, parameters: Parameters) -> Walker:
+        """A walker with these parameters, and rankings and labels that suit them."""
+        stepper = self.stepper
+        walker = stepper.new_walker(parameters)
         if self.clusters > 1:
-            state["labels"][:] = self._nearest(np.argsort(state["orders"]).astype(np.float32))
-        self.engine.run(stream, state, self.engine.effort(state, 0.0), 24 // self.engine.sweeps)
-        self.engine.tune(state)
-        return state
+            walker.labels[:] = nearest_centres(self.rough, np.argsort(parameters.orders))
+        stepper.run(
+            stream, walker, stepper.effort(walker, HOLD), _SWEEPS_TO_SETTLE // stepper.sweeps
+        )
+        stepper.tune(walker)
+        return walker
 
     def climb(self, stream: Array, point: Array, to_beat: float) -> float:
-        parts, engine, n = self.split(point), self.engine, self.evidence.n_items
-        self._sketch(generator(stream), parts)
-        state = self.settle(stream, parts)
-        steps = (8 + n // 5) // engine.sweeps
-        for power in np.geomspace(min(1, 30 / self.evidence.n_people), 1, 6):
-            engine.run(stream, state, engine.effort(state, float(power)), steps)
-        for _ in range(n if self.crowded else 0):
-            engine.tune(state)
-            engine.run(stream, state, engine.effort(state), steps)
-            if not (engine.trapped(state) and engine.polish(stream, state)):
-                break
-            engine.run(stream, state, engine.effort(state, 0.0), steps)
-        for name, part in parts._asdict().items():
-            part[:] = state[name]
-        return self.posterior.log_likelihood(stream, parts, 0) if self.crowded else 0.0
+        stepper = self.stepper
+        parts = self.split(point)
+        self._k_means(generator(stream), parts)
+        walker = self.settled(stream, parts)
+        steps = (8 + self.options.n_items // 5) // stepper.sweeps
+        hottest = min(1, _PEOPLE_WHEN_HOT / self.profiles.n_people)
+        for power in np.geomspace(hottest, 1, _COOLING_STAGES):
+            stepper.run(stream, walker, stepper.effort(walker, float(power)), steps)
+        if self.likelihood is not None:
+            self._polish(stream, walker, steps)
+        point[:] = self.point_of(walker.parameters)
+        if self.likelihood is None or out_of_time():
+            return 0.0
+        return self.likelihood.total(stream, parts, ROUGH)
 
-    def _nearest(self, centres: Array) -> Array:
-        # Not a matrix product, whose own threads would fight those of the chains.
-        likeness = np.einsum("ji,ci->jc", self.rough, centres)
-        return np.asarray(np.argmax(likeness - (centres**2).sum(axis=1) / 2, axis=1))
+    def _polish(self, stream: Array, walker: Walker, steps: int) -> None:
+        """Make the swaps that a crowd's rankings keep the chain from, until there are none."""
+        stepper = self.stepper
+        for _ in range(self.options.n_items):
+            stepper.tune(walker)
+            stepper.run(stream, walker, stepper.effort(walker), steps)
+            if out_of_time() or not is_trapped(stepper, walker):
+                return
+            if not make_clear_swaps(stream, stepper, walker):
+                return
+            stepper.run(stream, walker, stepper.effort(walker, HOLD), steps)
 
-    def _sketch(self, rng: np.random.Generator, point: Point) -> None:
+    def _k_means(self, random: np.random.Generator, parts: Parameters) -> None:
         """Move the orders to the centres that k-means finds from them, give or take."""
-        rough, counts = self.rough, self.posterior.columns.counts
-        n = rough.shape[1]
-        centres = (np.argsort(point.orders) - (n - 1) / 2).astype(np.float32) * 1e-3
-        for _ in range(1 if self.clusters == 1 else 15):
-            nearest = self._nearest(centres)
-            members = (nearest == np.arange(self.clusters)[:, None]) * counts.astype(np.float32)
+        n = self.options.n_items
+        centres = _SMALL * (np.argsort(parts.orders) - (n - 1) / 2).astype(np.float32)
+        clusters = np.arange(self.clusters)[:, None]
+        for _ in range(1 if self.clusters == 1 else _K_MEANS_ROUNDS):
+            members = (nearest_centres(self.rough, centres) == clusters) * self.people
             sizes = members.sum(axis=1, keepdims=True)
-            centres = (np.einsum("cj,ji->ci", members, rough) + 1e-3 * centres) / (sizes + 1e-3)
+            sums = np.einsum("cj,ji->ci", members, self.rough)
+            # A centre that nobody is nearest to stays where it is.
+            centres = (sums + _SMALL * centres) / (sizes + _SMALL)
+            if out_of_time():
+                break
         ranks = np.argsort(np.argsort(centres))
-        point.orders[:] = np.argsort(ranks + rng.normal(scale=n / 8, size=ranks.shape))
-        point.log_weights[:] = np.log(sizes[:, 0] + 1)
+        parts.orders[:] = np.argsort(ranks + random.normal(scale=n / 8, size=ranks.shape))
+        parts.log_weights[:] = np.log(sizes[:, 0] + 1)

@@ -1,8 +1,8 @@
 """Metropolis moves on the exact likelihood of a mixture. One group is a mixture of one.
 
 Neither the assessors' rankings nor their clusters are in the state, so nothing holds the
-consensus in place, however many assessors there are. `reals` are the clusters' log rates and then
-their log weights, which need not be normalized.
+consensus in place, however many assessors there are. The *reals* are the clusters' log rates and
+then their log weights, in one array because they are proposed together.
 """
 
 import math
@@ -13,265 +13,342 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel, maths
 from preflearn.compiled.buffers import spaced
-from preflearn.compiled.random import below, exponential, normal, uniform
-from preflearn.models.mallows.likelihood import distances as columns
+from preflearn.compiled.random import exponential, normal, uniform
 from preflearn.models.mallows.likelihood.dispersion import LEAST_LOG_RATE, Dispersion, log_prior
-from preflearn.models.mallows.likelihood.marginal import Profiles, Work, combine, weigh_cells
-from preflearn.models.mallows.samplers import proposals as moves
+from preflearn.models.mallows.likelihood.distances import LOCAL, distances
+from preflearn.models.mallows.likelihood.marginal import (
+    Marginal,
+    Space,
+    combine,
+    new_space,
+    weigh_parts,
+)
+from preflearn.models.mallows.samplers import proposals
+from preflearn.models.mallows.samplers.proposals import WHOLE_RANKING, copy
+
+# The moves of one cluster, and then those of all clusters together.
+WEIGHT, RATE, ORDER, ALL_REALS, JUMP = range(5)
+_ALL_REALS_A_STEP = 3
+# Of those proposals, the shares that go all the way, and half the way, to a fresh Gaussian draw.
+_FRESH = 0.4
+_HALF_FRESH = 0.3
+_LEAST_GAIN = 1e-7
 
 
 class Position(NamedTuple):
-    """Parameters and, for each cluster, the parts of the likelihood that follow from them."""
+    """Parameters and, for each cluster, the parts of the likelihood that follow from them.
+
+    Attributes:
+        placed: The distance of each profile's placed items.
+        open_parts: The log weight of each open part.
+        log_likelihoods: Of each profile.
+    """
 
     orders: Array
     reals: Array
-    apart: Array
-    weights: Array
-    fits: Array
+    placed: Array
+    open_parts: Array
+    log_likelihoods: Array
 
 
-class Walker(NamedTuple):
+class Mover(NamedTuple):
     """The current position, and a trial one that equals it between moves.
 
     Attributes:
-        rest: Each profile's log-likelihood from the clusters that are not being moved.
+        others: Each profile's log-likelihood from the clusters that are not being moved.
     """
 
-    profiles: Profiles
+    marginal: Marginal
     now: Position
     trial: Position
-    rest: Array
+    others: Array
     spare: Array
-    work: Work
+    space: Space
 
 
-class Tuning(NamedTuple):
-    """A Gaussian near the posterior of the free reals, and the effort spent on the consensus.
-
-    Attributes:
-        root, inverse: A square root of the covariance, and its inverse.
-        effort: The proposals for each consensus in a step, and their reach.
-    """
+class Gaussian(NamedTuple):
+    """Near the posterior of the reals that are free: a square root of its covariance is `root`."""
 
     centre: Array
     root: Array
-    inverse: Array
-    effort: Array
+    inverse_root: Array
 
 
-def new_walker(profiles: Profiles, work: Work, orders: Array, reals: Array) -> Walker:
-    """A walker that moves `orders` and `reals` in place."""
-    shapes = [(len(orders), len(array)) for array in (profiles.counts, profiles.sizes)]
-    now = Position(orders, reals, np.empty(shapes[0]), np.empty(shapes[1]), np.empty(shapes[0]))
+class Schedule(NamedTuple):
+    """The `moves` of one step, the cluster of each, and the usual largest gap in an order."""
+
+    moves: Array
+    clusters: Array
+    reach: int
+
+
+class Kept(NamedTuple):
+    """Draws, or known modes, along the first axis."""
+
+    orders: Array
+    reals: Array
+    log_likelihoods: Array
+
+
+def new_mover(marginal: Marginal, orders: Array, reals: Array) -> Mover:
+    """It moves `orders` and `reals` in place."""
+    width = len(marginal.people)
+    placed = np.empty((len(orders), width))
+    open_parts = np.zeros((len(orders), marginal.n_parts))
+    now = Position(orders, reals, placed, open_parts, np.empty_like(placed))
     trial = Position(*(array.copy() for array in now))
-    return Walker(profiles, now, trial, spaced(shapes[0][1]), spaced(shapes[0][1]), work)
+    return Mover(marginal, now, trial, spaced(width), spaced(width), new_space(marginal))
+
+
+def new_schedule(
+    clusters: int, order_moves: int, reach: int, *, rates: bool, jumps: bool
+) -> Schedule:
+    """Each cluster has its turn, which starts with its weight, and then all move together."""
+    own = [WEIGHT, RATE] if rates else [WEIGHT]
+    own += [ORDER] * order_moves
+    together = [ALL_REALS] * _ALL_REALS_A_STEP
+    if jumps:
+        together.append(JUMP)
+    whose = np.append(np.arange(clusters).repeat(len(own)), np.zeros(len(together), np.int64))
+    return Schedule(np.array(own * clusters + together), whose, reach)
 
 
 @helper
-def _evaluate(walker: Walker, c: int, low: int, high: int, rate_changed: bool) -> None:
-    """Bring the trial's cluster up to date, after its order changed from `low` to `high`."""
-    profiles, now, trial, work = walker.profiles, walker.now, walker.trial, walker.work
-    order, apart, distance = trial.orders[c], trial.apart[c], profiles.distance
+def _evaluate(mover: Mover, c: int, low: int, high: int, rate_changed: bool) -> None:
+    """Bring the trial's cluster c up to date, after its order changed from `low` to `high`."""
+    marginal, now, trial, _, spare, space = mover
+    distance = marginal.distance
+    order = trial.orders[c]
+    placed = trial.placed[c]
     if low <= high:
-        partial = columns.is_local(distance) and 2 * (high - low) < len(order)
-        first, last = (low, high) if partial else (0, len(order) - 1)
-        columns.distances(distance, profiles.ranks, order, first, last, apart, work.columns)
-        if partial:
-            before, old = walker.spare, now.apart[c]
-            ranks = profiles.ranks
-            columns.distances(distance, ranks, now.orders[c], low, high, before, work.columns)
-            for j in range(len(apart)):
-                apart[j] += old[j] - before[j]
+        window_only = distance in LOCAL and 2 * (high - low) < len(order)
+        first, last = (low, high) if window_only else (0, len(order) - 1)
+        distances(distance, marginal.ranks, order, first, last, placed, space.scratch)
+        if window_only:
+            distances(distance, marginal.ranks, now.orders[c], low, high, spare, space.scratch)
+            before = now.placed[c]
+            for j in range(len(placed)):
+                placed[j] += before[j] - spare[j]
+    # A new rate changes every weight, and an empty window asks for that.
     last = low - 1 if rate_changed else high
-    weigh_cells(profiles, order, now.orders[c], low, last, trial.reals[c], trial.weights[c], work)
-    combine(profiles, apart, trial.weights[c], trial.reals[c], trial.fits[c])
+    log_rate = trial.reals[c]
+    weigh_parts(marginal, order, now.orders[c], low, last, log_rate, trial.open_parts[c], space)
+    combine(marginal, placed, trial.open_parts[c], log_rate, trial.log_likelihoods[c])
 
 
 @helper
-def _settle(walker: Walker, first: int, last: int, accepted: bool) -> None:
+def _settle(now: Position, trial: Position, first: int, last: int, accepted: bool) -> None:
     """Make the two positions equal again, in clusters `first` to `last`."""
-    source, out = (walker.trial, walker.now) if accepted else (walker.now, walker.trial)
-    moves.copy(source.reals, out.reals)
+    source, out = (trial, now) if accepted else (now, trial)
+    copy(source.reals, out.reals)
     for c in range(first, last + 1):
-        moves.copy(source.orders[c], out.orders[c])
-        moves.copy(source.apart[c], out.apart[c])
-        moves.copy(source.weights[c], out.weights[c])
-        moves.copy(source.fits[c], out.fits[c])
+        copy(source.orders[c], out.orders[c])
+        copy(source.placed[c], out.placed[c])
+        copy(source.open_parts[c], out.open_parts[c])
+        copy(source.log_likelihoods[c], out.log_likelihoods[c])
 
 
 @helper
 def _log_total_weight(reals: Array) -> float:
-    total = reals[len(reals) // 2]
-    for log_weight in reals[len(reals) // 2 + 1 :]:
+    log_weights = reals[len(reals) // 2 :]
+    total = log_weights[0]
+    for log_weight in log_weights[1:]:
         total = maths.log_add(total, log_weight)
     return float(total)
 
 
 @helper
-def _set_aside(walker: Walker, c: int) -> None:
-    """Sum the trial's other clusters into `rest`."""
-    trial, rest, started = walker.trial, walker.rest, False
-    for other in range(len(trial.orders)):
+def _set_aside(trial: Position, c: int, others: Array) -> None:
+    """Sum all the clusters but c into `others`."""
+    clusters = len(trial.orders)
+    started = False
+    for other in range(clusters):
         if other != c:
-            fits, log_weight = trial.fits[other], trial.reals[len(trial.orders) + other]
-            for j in range(len(rest)):
-                own = fits[j] + log_weight
-                rest[j] = maths.log_add(rest[j], own) if started else own
+            log_likelihoods = trial.log_likelihoods[other]
+            log_weight = trial.reals[clusters + other]
+            for j in range(len(others)):
+                own = log_likelihoods[j] + log_weight
+                others[j] = maths.log_add(others[j], own) if started else own
             started = True
 
 
 @helper
-def _log_likelihood(walker: Walker, c: int) -> float:
-    """Of the trial, after `_set_aside` for the same cluster."""
-    trial, counts, rest, total = walker.trial, walker.profiles.counts, walker.rest, 0.0
-    fits, clusters = trial.fits[c], len(trial.orders)
+def _log_likelihood(trial: Position, c: int, others: Array, people: Array) -> float:
+    """Of all the people, after `_set_aside` for the same cluster."""
+    clusters = len(trial.orders)
+    own = trial.log_likelihoods[c]
+    total = 0.0
     if clusters == 1:
-        for j in range(len(counts)):
-            total += counts[j] * fits[j]
+        for j in range(len(people)):
+            total += people[j] * own[j]
         return total
-    log_weight, norm = trial.reals[clusters + c], _log_total_weight(trial.reals)
-    for j in range(len(counts)):
-        total += counts[j] * (maths.log_add(rest[j], fits[j] + log_weight) - norm)
+    log_weight = trial.reals[clusters + c]
+    log_total_weight = _log_total_weight(trial.reals)
+    for j in range(len(people)):
+        total += people[j] * (maths.log_add(others[j], own[j] + log_weight) - log_total_weight)
     return total
 
 
 @helper
-def _evaluate_all(walker: Walker, orders_changed: bool) -> float:
-    clusters, n = walker.now.orders.shape
+def _evaluate_all(mover: Mover, orders_changed: bool) -> float:
+    clusters, n = mover.now.orders.shape
     for c in range(clusters):
-        _evaluate(walker, c, 0, n - 1 if orders_changed else -1, True)
-    _set_aside(walker, 0)
-    return _log_likelihood(walker, 0)
+        _evaluate(mover, c, 0, n - 1 if orders_changed else -1, True)
+    _set_aside(mover.trial, 0, mover.others)
+    return _log_likelihood(mover.trial, 0, mover.others, mover.marginal.people)
 
 
 @helper
 def _log_prior(dispersion: Dispersion, weight_prior: float, reals: Array) -> float:
     """The weights are Dirichlet, and the mean of their logs, which has no effect, is normal."""
-    clusters, total, mean = len(reals) // 2, 0.0, 0.0
-    norm = _log_total_weight(reals)
+    clusters = len(reals) // 2
+    log_total_weight = _log_total_weight(reals)
+    total = 0.0
+    mean = 0.0
     for c in range(clusters):
         if not LEAST_LOG_RATE < reals[c] < -LEAST_LOG_RATE:
             return -math.inf
-        total += weight_prior * (reals[clusters + c] - norm)
-        total += 0.0 if dispersion.fixed else log_prior(dispersion, reals[c])
+        if not dispersion.fixed:
+            total += log_prior(dispersion, reals[c])
+        total += weight_prior * (reals[clusters + c] - log_total_weight)
         mean += reals[clusters + c] / clusters
     return total - 0.5 * mean * mean
 
 
 @kernel
-def improve_orders(walker: Walker, widest: int) -> float:
+def improve_orders(mover: Mover, widest: int) -> float:
     """Make every swap or shift, up to a gap of `widest`, that helps. Returns the log-likelihood."""
-    clusters, n = walker.now.orders.shape
-    _settle(walker, 0, clusters - 1, False)
-    best = _evaluate_all(walker, True)
-    _settle(walker, 0, clusters - 1, True)
+    marginal, now, trial, others, _, space = mover
+    clusters, n = now.orders.shape
+    _settle(now, trial, 0, clusters - 1, False)
+    best = _evaluate_all(mover, True)
+    _settle(now, trial, 0, clusters - 1, True)
     for c in range(clusters):
-        _set_aside(walker, c)
+        _set_aside(trial, c, others)
         for gap in range(1, min(widest, n - 1) + 1):
             for low in range(n - gap):
+                # Between neighbours, both shifts are the swap.
                 for kind in range(3 if gap > 1 else 1):
-                    moves.rearrange(walker.trial.orders[c], kind, low, low + gap)
-                    _evaluate(walker, c, low, low + gap, False)
-                    found = _log_likelihood(walker, c)
-                    _settle(walker, c, c, found > best + 1e-7)
-                    best = found if found > best + 1e-7 else best
+                    proposals.rearrange(trial.orders[c], kind, low, low + gap)
+                    _evaluate(mover, c, low, low + gap, False)
+                    if space.scratch.stop[0]:
+                        return best
+                    found = _log_likelihood(trial, c, others, marginal.people)
+                    better = found > best + _LEAST_GAIN
+                    _settle(now, trial, c, c, better)
+                    if better:
+                        best = found
     return best
 
 
 @helper
-def _propose_reals(stream: Array, tuning: Tuning, now: Array, trial: Array) -> float:
-    """Move all the reals at once, and return the log of the Hastings ratio.
+def _propose_reals(stream: Array, gaussian: Gaussian, now: Array, trial: Array) -> float:
+    """Move all the free reals at once, and return the log of the Hastings ratio.
 
-    Most proposals leave the tuned Gaussian invariant, so that for large data they are nearly
-    independent draws. The others are a random walk, in case the chain is far from its centre.
+    Most proposals leave the Gaussian invariant (they are Crank-Nicolson steps), so that for large
+    data they are nearly independent draws. The others are a random walk, in case the chain is far
+    from its centre.
     """
-    size, choice = len(tuning.centre), uniform(stream)
-    now, trial = now[len(now) - size :], trial[len(trial) - size :]
-    stride = 1.0 if choice < 0.4 else 0.5 if choice < 0.7 else 1.5 / math.sqrt(size)
-    pull = 1 - math.sqrt(1 - stride * stride) if choice < 0.7 else 0.0
-    ratio = 0.0
+    size = len(gaussian.centre)
+    now = now[len(now) - size :]
+    trial = trial[len(trial) - size :]
+    luck = uniform(stream)
+    random_walk = luck >= _FRESH + _HALF_FRESH
+    if random_walk:
+        stride = 1.5 / math.sqrt(size)
+        pull = 0.0
+    else:
+        stride = 1.0 if luck < _FRESH else 0.5
+        pull = 1 - math.sqrt(1 - stride * stride)
+    log_ratio = 0.0
     for k in range(size):
         standard = 0.0
         for i in range(size):
-            standard += tuning.inverse[k, i] * (now[i] - tuning.centre[i])
+            standard += gaussian.inverse_root[k, i] * (now[i] - gaussian.centre[i])
         step = stride * normal(stream) - pull * standard
-        ratio += 0.5 * ((standard + step) ** 2 - standard**2) if pull else 0.0
+        if not random_walk:
+            log_ratio += 0.5 * ((standard + step) ** 2 - standard**2)
         for i in range(size):
-            trial[i] += tuning.root[i, k] * step
-    return ratio
+            trial[i] += gaussian.root[i, k] * step
+    return log_ratio
 
 
 @helper
-def _propose_jump(
-    stream: Array, modes: Array, mode_reals: Array, walker: Walker, spare: Array
-) -> None:
-    trial, n = walker.trial, len(spare)
-    source, target = moves.two_modes(stream, len(modes))
-    item = below(stream, 2 * n) - n if len(trial.orders) == 1 else -1
-    for c in range(len(trial.orders)):
-        moves.jump(modes[source, c], modes[target, c], item, trial.orders[c], spare)
-    for i in range(len(trial.reals) if item < 0 else 0):
-        trial.reals[i] += mode_reals[target, i] - mode_reals[source, i]
+def _propose_jump(stream: Array, modes: Kept, orders: Array, reals: Array, spare: Array) -> None:
+    source, target = proposals.two_modes(stream, len(modes.orders))
+    extent = proposals.extent_of_jump(stream, len(spare)) if len(orders) == 1 else WHOLE_RANKING
+    for c in range(len(orders)):
+        proposals.jump(modes.orders[source, c], modes.orders[target, c], extent, orders[c], spare)
+    if extent == WHOLE_RANKING:
+        for i in range(len(reals)):
+            reals[i] += modes.reals[target, i] - modes.reals[source, i]
 
 
 @kernel
 def advance(
     stream: Array,
-    walker: Walker,
+    mover: Mover,
     dispersion: Dispersion,
     weight_prior: float,
-    tuning: Tuning,
-    modes: Array,
-    mode_reals: Array,
+    gaussian: Gaussian,
+    schedule: Schedule,
+    modes: Kept,
     thin: int,
-    orders: Array,
-    reals: Array,
-    log_likelihoods: Array,
+    kept: Kept,
 ) -> int:
-    """Fill the last three arrays with draws, and count the changes of a consensus."""
-    now, trial = walker.now, walker.trial
+    """Fill `kept` with draws, and count the changes of a consensus."""
+    marginal, now, trial, others, _, space = mover
     clusters, n = now.orders.shape
-    spare, changes = np.empty(n, dtype=np.int32), 0
-    fit = _evaluate_all(walker, True)
+    spare = np.empty(n, dtype=np.int32)
+    changes = 0
+    height = _evaluate_all(mover, True)
     prior = _log_prior(dispersion, weight_prior, now.reals)
-    _settle(walker, 0, clusters - 1, True)
-    proposals, reach = tuning.effort
-    for step in range(len(orders) * thin):
-        # Each cluster has its turn, and then come the moves of all clusters together.
-        for c in range(clusters + 1):
-            together = c == clusters
-            if not together:
-                _set_aside(walker, c)
-            for move in range(-2, 2 if together else proposals):
-                low, high, ratio = 0, -1, 0.0
-                if together and move == 1:
-                    if len(modes) < 2:
-                        continue
-                    _propose_jump(stream, modes, mode_reals, walker, spare)
-                    high = n - 1
-                elif together:
-                    ratio = _propose_reals(stream, tuning, now.reals, trial.reals)
-                elif move >= 0:
-                    gap = moves.draw_gap(stream, reach, n)
-                    low, high = moves.propose(stream, trial.orders[c], gap)
-                else:
-                    which = c if move == -1 and not dispersion.fixed else clusters + c
-                    trial.reals[which] += 3 * normal(stream) * 0.01 ** uniform(stream)
-                new_prior = _log_prior(dispersion, weight_prior, trial.reals)
+    _settle(now, trial, 0, clusters - 1, True)
+    for step in range(len(kept.orders) * thin):
+        for turn, move in enumerate(schedule.moves):
+            if space.scratch.stop[0]:
+                break
+            c = schedule.clusters[turn]
+            together = move in (ALL_REALS, JUMP)
+            # The positions that have changed, which are none so far.
+            low = 0
+            high = -1
+            log_ratio = 0.0
+            if move == ORDER:
+                gap = proposals.draw_gap(stream, schedule.reach, n)
+                low, high = proposals.propose(stream, trial.orders[c], gap)
+            elif move == ALL_REALS:
+                log_ratio = _propose_reals(stream, gaussian, now.reals, trial.reals)
+            elif move == JUMP:
+                _propose_jump(stream, modes, trial.orders, trial.reals, spare)
+                high = n - 1
+            else:
+                # The scale is log-uniform from 0.03 to 3, which needs no tuning.
+                which = c if move == RATE else clusters + c
+                trial.reals[which] += 3 * normal(stream) * 0.01 ** uniform(stream)
+            if move == WEIGHT:
+                _set_aside(trial, c, others)
+
+            new_prior = _log_prior(dispersion, weight_prior, trial.reals)
+            if new_prior == -math.inf:
                 found = -math.inf
-                if new_prior > -math.inf and together:
-                    found = _evaluate_all(walker, high >= 0)
-                elif new_prior > -math.inf:
-                    if move >= -1:
-                        _evaluate(walker, c, low, high, move == -1)
-                    found = _log_likelihood(walker, c)
-                accepted = fit + prior - found - new_prior - ratio < exponential(stream)
-                _settle(walker, 0 if together else c, min(c, clusters - 1), accepted)
-                if accepted:
-                    fit, prior, changes = found, new_prior, changes + (high >= 0)
+            elif together:
+                found = _evaluate_all(mover, move == JUMP)
+            else:
+                if move != WEIGHT:
+                    _evaluate(mover, c, low, high, move == RATE)
+                found = _log_likelihood(trial, c, others, marginal.people)
+            cost = height + prior - found - new_prior - log_ratio
+            accepted = cost < exponential(stream) and not space.scratch.stop[0]
+            _settle(now, trial, c, clusters - 1 if together else c, accepted)
+            if accepted:
+                height = found
+                prior = new_prior
+                changes += move in (ORDER, JUMP)
         if step % thin == thin - 1:
+            draw = step // thin
             for c in range(clusters):
-                moves.copy(now.orders[c], orders[step // thin, c])
-            moves.copy(now.reals, reals[step // thin])
-            log_likelihoods[step // thin] = fit
+                copy(now.orders[c], kept.orders[draw, c])
+            copy(now.reals, kept.reals[draw])
+            kept.log_likelihoods[draw] = height
     return changes

@@ -1,118 +1,149 @@
-"""The search and the sampler for data whose exact likelihood is cheap."""
+"""The chain on the exact likelihood, for any number of clusters."""
 
-import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.inference import Draws, State
+from preflearn.inference import Draws
 from preflearn.inference.mode_search import find_best
 from preflearn.inference.searching import SearchState
-from preflearn.models.mallows.likelihood.marginal import (
-    Profiles,
-    evaluation_seconds,
-    new_work,
-    summed_out,
-)
-from preflearn.models.mallows.posterior import SearchedPosterior, own_part
-from preflearn.models.mallows.profiles import Evidence
+from preflearn.models.mallows.likelihood.marginal import Marginal
+from preflearn.models.mallows.likelihood.mistakes import N_PARAMETERS
+from preflearn.models.mallows.parameters import Options, Parameters
+from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.marginal import kernels
-from preflearn.models.mallows.samplers.marginal.search import ExactLandscape
-from preflearn.models.mallows.samplers.search import Point
-from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL
-from preflearn.results.ranks import ranks_of_order
+from preflearn.models.mallows.samplers.marginal.kernels import Gaussian, Kept
+from preflearn.models.mallows.samplers.marginal.search import MarginalLandscape, reals_of
+from preflearn.models.mallows.samplers.search import MallowsSearcher
+from preflearn.models.mallows.stopping import affordable, run_stoppable
 
-_FEW_PEOPLE, _LINKS_A_PERSON = 200, 150
-
-
-def worth_summing(evidence: Evidence, distance: int) -> Profiles | None:
-    """The profiles, if one likelihood costs no more than a few sweeps over everyone's ranking."""
-    # With edges, a crowd's latent rankings make near ties slow. Under Hamming, anyone's hardly mix.
-    most_links = _LINKS_A_PERSON * evidence.n_people * (evidence.n_people > _FEW_PEOPLE)
-    profiles = summed_out(evidence, distance, math.inf if distance == HAMMING else most_links)
-    if profiles is None or distance in (KENDALL, CAYLEY) or not len(profiles.holds):
-        return profiles
-    seconds = evaluation_seconds(profiles) - 1e-9 * len(profiles.linked.sources)
-    return profiles if seconds < 3e-6 + 6e-9 * evidence.n_people * evidence.n_items else None
+# The burn-in has three stages, each of so many steps or seconds.
+_LAST_STAGE = 2
+_STEPS_A_STAGE = 100
+_SECONDS_A_STAGE = 0.2
+_LEAST_REACH = 4
+# Where fewer moves of the consensus than this are made, the effort is better spent on the rest.
+_FROZEN_ACCEPTANCE = 0.002
+_SCORING_STEPS = 10
+# This is added to the information of each real, so that an empty cluster's stay near.
+_PRIOR_INFORMATION = 0.5
 
 
-class SummedPosterior(SearchedPosterior):
-    """Any number of clusters, with rankings and cluster labels summed out."""
+@dataclass
+class Walker:
+    """Where a chain is, and how it moves.
 
-    landscape: ExactLandscape
+    Attributes:
+        order_moves, reach: The proposals for each consensus in a step, and their usual largest gap.
+    """
 
-    profiles: Profiles
+    orders: Array
+    reals: Array
+    gaussian: Gaussian
+    order_moves: int
+    reach: int
 
-    def __init__(self, profiles: Profiles, *args: Any) -> None:
-        super().__init__(*args)
-        clusters, n = self.model.clusters, self.evidence.n_items
-        self.profiles = profiles
-        self.landscape = ExactLandscape(
-            self.evidence, profiles, clusters, self.first_log_rate(), self.dispersion.fixed
-        )
-        self.step_seconds = evaluation_seconds(profiles) * clusters * (n + 6)
-        self.state_bytes = 8 * len(profiles.counts) * (10 * clusters + n // 4 + 6)
 
-    def chain_state(self, stream: Array, point: Point) -> State:
-        size, n = (2 - self.dispersion.fixed) * self.model.clusters, self.evidence.n_items
-        return {
-            "orders": point.orders.astype(np.int32),
-            "reals": point.reals,
-            "centre": point.reals[-size:],
-            "root": np.eye(size),
-            "inverse": np.eye(size),
-            "effort": np.array([n, min(n - 1, 4)]),
-        }
+@dataclass
+class MarginalState(SearchState[Walker]):
+    walker: Walker
 
-    def burn_in(self, chain: SearchState[State], stage: int) -> bool:
-        state = own_part(chain)
+
+class MarginalSampler(MallowsSearcher[Walker]):
+    """Its `profiles` are those that `marginal` was made of."""
+
+    state_type = MarginalState
+    state_version = "mallows marginal 1"
+    landscape: MarginalLandscape
+
+    def __init__(self, profiles: Profiles, options: Options, marginal: Marginal) -> None:
+        n = options.n_items
+        self.options = options
+        self.marginal = marginal
+        self.dispersion = options.dispersion
+        self.landscape = MarginalLandscape(profiles, options, marginal)
+        self.step_seconds = marginal.seconds * options.clusters * (n + 6)
+        self.state_bytes = 8 * len(marginal.people) * (10 * options.clusters + n // 4 + 6)
+        self.draw_bytes = options.draw_bytes
+
+    def new_walker(self, parameters: Parameters) -> Walker:
+        n = self.options.n_items
+        reals = reals_of(parameters)
+        free = reals[self.options.clusters :] if self.dispersion.fixed else reals
+        gaussian = Gaussian(free.copy(), np.eye(len(free)), np.eye(len(free)))
+        orders = parameters.orders.astype(np.int32)
+        return Walker(orders, reals, gaussian, order_moves=n, reach=min(n - 1, _LEAST_REACH))
+
+    def burn_in(self, state: SearchState[Walker], stage: int) -> bool:
+        walker = state.walker
         if stage == 0:
-            self._tune(state)
-        steps = int(np.clip(0.2 / self.step_seconds, 1, 100))
+            self._fit_gaussian(walker)
+        steps = affordable(_STEPS_A_STAGE, self.step_seconds, _SECONDS_A_STAGE)
         _, changes = self._advance(state, 1, steps)
-        n = self.evidence.n_items
-        acceptance = changes / (steps * self.model.clusters * state["effort"][0])
-        if stage == 2:
-            # Where the consensus never changes, the effort is better spent on the rest.
-            state["effort"][:] = (n if acceptance > 0.002 else 1 + n // 4), 4 + acceptance * n
-            self._tune(state)
-        return stage == 2
+        if stage < _LAST_STAGE:
+            return False
+        n = self.options.n_items
+        acceptance = changes / (steps * self.options.clusters * walker.order_moves)
+        walker.order_moves = n if acceptance > _FROZEN_ACCEPTANCE else 1 + n // 4
+        walker.reach = _LEAST_REACH + int(acceptance * n)
+        self._fit_gaussian(walker)
+        return True
 
-    def advance(self, chain: SearchState[State], draws: int, thin: int) -> Draws:
-        state = own_part(chain)
-        return self._advance(state, draws, thin)[0]
+    def advance(self, state: SearchState[Walker], draws: int, thin: int) -> Draws:
+        kept, _ = self._advance(state, draws, thin)
+        log_rates, log_weights = np.split(kept.reals, 2, axis=1)
+        no_mistakes = np.zeros((draws, N_PARAMETERS))
+        parameters = Parameters(kept.orders, log_rates, log_weights, no_mistakes)
+        return self.options.draws_of(parameters, {"log_likelihood": kept.log_likelihoods})
 
-    def most_probable(self, fit: Any, cluster: int | None) -> Array | None:
-        # For one group of complete rankings, the nearest consensus is the best at every alpha.
-        if self.model.clusters > 1 or len(self.profiles.sizes):
-            return None
-        best = find_best(self.landscape, fit.settings.seed, fit.settings.threads).points[0]
-        return ranks_of_order(self.landscape.split(best).orders[0].astype(np.int64))
+    def best_order(self, seed: int, threads: int | None) -> Array:
+        """The consensus of one group that has the highest likelihood, by a fresh search."""
+        best = find_best(self.landscape, seed, threads).points[0]
+        return np.asarray(self.landscape.split(best).orders[0], dtype=np.int64)
 
-    def _tune(self, state: State) -> None:
-        """Fit the Gaussian proposal at the nearest mode of the reals."""
-        clusters, centre = self.model.clusters, state["reals"].copy()
-        self.landscape.improve_reals(state["orders"], centre, 10)
-        information = self.landscape.scores(state["orders"], centre)[2]
+    def _fit_gaussian(self, walker: Walker) -> None:
+        """Laplace's approximation at the nearest mode of the reals."""
+        clusters = self.options.clusters
+        centre = walker.reals.copy()
+        self.landscape.improve_reals(walker.orders, centre, _SCORING_STEPS)
+        information = self.landscape.slopes(walker.orders, centre).information
+        # That of the standard normal prior on the mean of the log weights.
         information[clusters:, clusters:] += 1 / clusters**2
-        size = len(state["centre"])
-        values, vectors = np.linalg.eigh(information[-size:, -size:] + 0.5 * np.eye(size))
-        state["centre"][:] = centre[-size:]
-        state["root"][:] = vectors / np.sqrt(values)
-        state["inverse"][:] = (vectors * np.sqrt(values)).T
+        size = len(walker.gaussian.centre)
+        free = information[-size:, -size:] + _PRIOR_INFORMATION * np.eye(size)
+        values, vectors = np.linalg.eigh(free)
+        walker.gaussian.centre[:] = centre[-size:]
+        walker.gaussian.root[:] = vectors / np.sqrt(values)
+        walker.gaussian.inverse_root[:] = (vectors * np.sqrt(values)).T
 
-    def _advance(self, state: State, draws: int, thin: int) -> tuple[Draws, int]:
-        work = new_work(self.profiles)
-        walker = kernels.new_walker(self.profiles, work, state["orders"], state["reals"])
-        tuning = kernels.Tuning(*(state[name] for name in kernels.Tuning._fields))
-        modes = self.landscape.aligned(state["modes"])
-        orders = np.empty((draws, *state["orders"].shape), dtype=np.int32)
-        reals, fits = np.empty((draws, len(state["reals"]))), np.empty(draws)
-        changes = kernels.advance(
-            state["stream"], walker, self.dispersion, float(self.model.weight_prior), tuning,
-            modes.orders, modes.reals, thin, orders, reals, fits,
-        )  # fmt: skip
-        log_rates, log_weights = np.split(reals, 2, axis=1)
-        extra = {"log_likelihood": fits}
-        return self.named(ranks_of_order(orders), log_rates, log_weights, extra), changes
+    def _advance(self, state: SearchState[Walker], draws: int, thin: int) -> tuple[Kept, int]:
+        """The draws, and how often a consensus changed."""
+        walker = state.walker
+        heights, points = state.search.modes
+        modes = self.landscape.aligned(points)
+        schedule = kernels.new_schedule(
+            self.options.clusters,
+            walker.order_moves,
+            walker.reach,
+            rates=not self.dispersion.fixed,
+            jumps=len(points) > 1,
+        )
+        orders = np.empty((draws, *walker.orders.shape), dtype=np.int32)
+        kept = Kept(orders, np.empty((draws, len(walker.reals))), np.empty(draws))
+        mover = kernels.new_mover(self.marginal, walker.orders, walker.reals)
+        changes = run_stoppable(
+            mover.space.scratch.stop,
+            draws * thin * self.step_seconds,
+            kernels.advance,
+            state.stream,
+            mover,
+            self.dispersion,
+            self.options.weight_prior,
+            walker.gaussian,
+            schedule,
+            Kept(modes.orders, reals_of(modes), heights),
+            thin,
+            kept,
+        )
+        return kept, changes

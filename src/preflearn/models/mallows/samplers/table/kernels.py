@@ -1,8 +1,4 @@
-"""Moves of the consensus that cost the same for any number of assessors.
-
-`cost[i, p]` is the total distance due to item i at position p. For the Kendall distance
-(`pairwise`), `cost[i, k]` is the number of assessors who are overruled when i comes above k.
-"""
+"""Moves of the consensus that cost the same for any number of assessors."""
 
 import math
 from typing import NamedTuple
@@ -13,163 +9,222 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import below, exponential, fill_noise, shuffle
 from preflearn.models.mallows.likelihood.dispersion import Dispersion, draw_log_rate, slice_width
-from preflearn.models.mallows.samplers import proposals as moves
+from preflearn.models.mallows.samplers import proposals
+from preflearn.models.mallows.samplers.proposals import LAZINESS, SHIFT_DOWN, SHIFT_UP, copy
 from preflearn.permutations.distances import FOOTRULE, KENDALL, SPEARMAN
 
-# A move that costs nothing is made nine times in ten, so that no sweep is deterministic.
-_LAZINESS = 0.1
-_TEMPERATURES = 12
+_ROUNDS_A_STEP = 2
+# Moves whose cost grows with their gap stay within this.
 _SHORT_GAP = 24
-_ROUNDS_PER_STEP = 2
+_MOST_CYCLE_REACH = 8
+# The reach grows while more than this share of the moves at that gap are made.
+_ACCEPTANCE = 0.05
+# Cooling doubles the rate this many times. At the frozen rate no move that costs anything is made.
+_DOUBLINGS = 12
+_FROZEN = 1e30
 
 
 class Table(NamedTuple):
-    """All that complete rankings say. `ties` is as in `draw_log_rate`."""
+    """All that the data say.
+
+    Attributes:
+        cost: At [i, p], the total distance due to item i at position p. Under the Kendall
+            distance, at [i, k], the number of people who are overruled when i comes above k.
+        ties: As in `draw_log_rate`.
+    """
 
     cost: Array
-    pairwise: bool
+    distance: int
     people: float
     ties: Array
 
 
+class Tuning(NamedTuple):
+    """The width of the slices for the log rate, and the usual largest gap of a move."""
+
+    width: float
+    reach: int
+
+
 @kernel
-def tabulate(cells: Array, counts: Array, distance: int) -> tuple[Array, Array]:
-    """The cost table of rankings given as cells, and the count of tied blocks by size."""
-    n = cells.shape[1]
-    cost, ties, sizes = np.zeros((n, n)), np.zeros(n), np.zeros(n, dtype=np.int64)
-    for row in range(len(cells)):
-        ranks, count = cells[row], counts[row]
+def tabulate(
+    blocks: Array, people: Array, distance: int, cost: Array, ties: Array, stop: Array
+) -> None:
+    """Fill the arrays of a `Table`, which start at 0."""
+    n = blocks.shape[1]
+    if distance != KENDALL:
+        for row in range(len(blocks)):
+            for item in range(n):
+                cost[item, blocks[row, item]] += people[row]
         for item in range(n):
-            if distance != KENDALL:
-                cost[item, ranks[item]] += count
-                continue
-            ties[sizes[ranks[item]]] += count
-            sizes[ranks[item]] += 1
+            if stop[0]:
+                return
+            _costs_of_counts(cost[item], distance)
+        return
+    seen = np.empty(n, dtype=np.int64)
+    for row in range(len(blocks)):
+        ranks = blocks[row]
+        count = people[row]
+        for block in range(n):
+            seen[block] = 0
+        for item in range(n):
+            if stop[0]:
+                return
+            own = ranks[item]
+            ties[seen[own]] += count
+            seen[own] += 1
             overruled = cost[item]
             for other in range(n):
-                overruled[other] += count * (ranks[other] < ranks[item])
-        for item in range(n if distance == KENDALL else 0):
-            sizes[item] = 0
-    if distance != KENDALL:
-        for item in range(n):
-            _costs_of_counts(cost[item], distance)
-    return cost, ties
+                overruled[other] += count if ranks[other] < own else 0.0
 
 
 @helper
 def _costs_of_counts(row: Array, distance: int) -> None:
     """Overwrite how often an item had each position with what each position would cost."""
-    people = first = second = 0.0
+    people = rank_sum = square_sum = 0.0
     for p in range(len(row)):
-        people, first, second = people + row[p], first + p * row[p], second + p * p * row[p]
-    passed, absolute = 0.0, first
+        people += row[p]
+        rank_sum += p * row[p]
+        square_sum += p * p * row[p]
+    people_so_far = 0.0
+    absolute_sum = rank_sum
     for p in range(len(row)):
         count = row[p]
         if distance == FOOTRULE:
-            row[p] = absolute
+            row[p] = absolute_sum
         elif distance == SPEARMAN:
-            row[p] = second - 2 * p * first + p * p * people
+            row[p] = square_sum - 2 * p * rank_sum + p * p * people
         else:
             row[p] = people - count
-        passed += count
-        absolute += 2 * passed - people
+        people_so_far += count
+        absolute_sum += 2 * people_so_far - people
 
 
 @helper
-def window_cost(table: Table, order: Array, low: int, high: int) -> float:
+def _window_cost(table: Table, order: Array, low: int, high: int, stop: Array) -> float:
     """The part of the total distance that rearranging positions `low` to `high` can change."""
     total = 0.0
     for p in range(low, high + 1):
         costs = table.cost[order[p]]
-        if table.pairwise:
+        if table.distance != KENDALL:
+            total += costs[p]
+        elif not stop[0]:
             for later in order[p + 1 : high + 1]:
                 total += costs[np.uint32(later)]
-        else:
-            total += costs[p]
     return total
 
 
 @helper
 def _sweep(
-    stream: Array, table: Table, order: Array, gap: int, rate: float, noise: Array
+    stream: Array, table: Table, order: Array, gap: int, rate: float, noise: Array, stop: Array
 ) -> tuple[float, int]:
-    """Try a move between each two positions `gap` apart: the change in distance, and how many."""
-    cost, count = table.cost, len(order) - gap
+    """Try a move between each two positions `gap` apart: the change in distance, and how many.
+
+    It is a swap or, under the Kendall distance, a shift.
+    """
+    cost = table.cost
+    count = len(order) - gap
     fill_noise(stream, noise, count, False)
-    change, made = 0.0, 0
-    upper, lower = order[:count], order[gap:]
-    if not table.pairwise:
-        # Even positions and then odd ones, so that no swap has to wait for the one before it.
-        stride, half = 1 + gap % 2, (count + 1) // 2
+    upper = order[:count]
+    lower = order[gap:]
+    total = 0.0
+    made = 0
+    if table.distance != KENDALL:
+        # With an odd gap, even positions go first, so that no swap waits for the one before it.
+        evens = (count + 1) // 2
         for turn in range(count):
-            at = np.uint32(turn if stride == 1 else 2 * turn - (2 * half - 1) * (turn >= half))
-            a, b, q = np.uint32(upper[at]), np.uint32(lower[at]), np.uint32(at + gap)
-            delta = cost[a, q] - cost[a, at] + cost[b, at] - cost[b, q]
-            take = max(rate * delta, 0.0) < noise[at] - _LAZINESS
-            flip = (a ^ b) * take
-            upper[at], lower[at] = a ^ flip, b ^ flip
-            change, made = change + delta * take, made + take
-        return change, made
-    for p in range(count):
+            evens_first = 2 * turn - (2 * evens - 1) * (turn >= evens)
+            p = np.uint32(evens_first if gap % 2 else turn)
+            q = np.uint32(p + gap)
+            a = np.uint32(upper[p])
+            b = np.uint32(lower[p])
+            change = cost[a, q] - cost[a, p] + cost[b, p] - cost[b, q]
+            # Arithmetic does the swap, since a branch here would often be mispredicted.
+            accepted = max(rate * change, 0.0) < noise[p] - LAZINESS
+            flip = (a ^ b) * accepted
+            upper[p] = a ^ flip
+            lower[p] = b ^ flip
+            total += change * accepted
+            made += accepted
+        return total, made
+    for low in range(count):
+        if stop[0]:
+            break
         up = gap > 1 and below(stream, 2) == 1
-        item, delta = np.uint32(lower[p] if up else upper[p]), 0.0
-        for passed in order[p + 1 - up : p + gap + 1 - up]:
-            delta += cost[np.uint32(passed), item] - cost[item, np.uint32(passed)]
-        delta = -delta if up else delta
-        if max(rate * delta, 0.0) < noise[p] - _LAZINESS:
-            moves.rearrange(order, moves.SHIFT_UP if up else moves.SHIFT_DOWN, p, p + gap)
-            change, made = change + delta, made + 1
-    return change, made
-
-
-@helper
-def _consider(
-    stream: Array, table: Table, order: Array, trial: Array, low: int, high: int, rate: float
-) -> float:
-    """Accept `trial` or not, leave both arrays equal, and return the change in distance."""
-    delta = window_cost(table, trial, low, high) - window_cost(table, order, low, high)
-    if rate * delta < exponential(stream):
-        moves.copy(trial[low : high + 1], order[low:])
-        return delta
-    moves.copy(order[low : high + 1], trial[low:])
-    return 0.0
+        item = np.uint32(lower[low] if up else upper[low])
+        first_passed = low if up else low + 1
+        sinking = 0.0
+        for passed in order[first_passed : first_passed + gap]:
+            sinking += cost[np.uint32(passed), item] - cost[item, np.uint32(passed)]
+        change = -sinking if up else sinking
+        if max(rate * change, 0.0) < noise[low] - LAZINESS:
+            proposals.rearrange(order, SHIFT_UP if up else SHIFT_DOWN, low, low + gap)
+            total += change
+            made += 1
+    return total, made
 
 
 @helper
 def _round(
-    stream: Array, table: Table, order: Array, reach: int, rate: float, noise: Array
+    stream: Array, table: Table, order: Array, reach: int, rate: float, noise: Array, stop: Array
 ) -> float:
-    gap = moves.draw_gap(stream, reach, len(order))
-    if table.pairwise and gap > max(reach, _SHORT_GAP):
-        gap = 1 + gap % _SHORT_GAP  # A long shift is slow, and short ones add up to it.
-    near, _ = _sweep(stream, table, order, 1, rate, noise)
-    far, _ = _sweep(stream, table, order, gap, rate, noise)
+    """A sweep of neighbours and one at a random gap. Returns the change in distance."""
+    gap = proposals.draw_gap(stream, reach, len(order))
+    if table.distance == KENDALL and gap > max(reach, _SHORT_GAP):
+        # A long shift is slow, and short ones add up to it.
+        gap = 1 + gap % _SHORT_GAP
+    near, _ = _sweep(stream, table, order, 1, rate, noise, stop)
+    far, _ = _sweep(stream, table, order, gap, rate, noise, stop)
     return near + far
 
 
-@kernel
-def climb(stream: Array, table: Table, orders: Array, anneal_from: int) -> Array:
-    """Take each order to a local optimum, and return their total distances.
+@helper
+def _consider(
+    stream: Array,
+    table: Table,
+    order: Array,
+    trial: Array,
+    low: int,
+    high: int,
+    rate: float,
+    stop: Array,
+) -> float:
+    """Accept `trial` or not, leave both arrays equal, and return the change in distance."""
+    before = _window_cost(table, order, low, high, stop)
+    change = _window_cost(table, trial, low, high, stop) - before
+    if rate * change < exponential(stream) and not stop[0]:
+        copy(trial[low : high + 1], order[low:])
+        return change
+    copy(order[low : high + 1], trial[low:])
+    return 0.0
 
-    Rows from `anneal_from` on are shuffled and cooled first.
-    """
+
+@kernel
+def climb(stream: Array, table: Table, orders: Array, cooled_from: int, stop: Array) -> Array:
+    """See `optima.climb`."""
     n = orders.shape[1]
-    totals, noise = np.empty(len(orders)), np.empty(n + 32, dtype=np.float32)
+    totals = np.empty(len(orders))
+    noise = np.empty(n + 32, dtype=np.float32)
     for row in range(len(orders)):
         order = orders[row]
-        if row >= anneal_from:
+        if row >= cooled_from:
             shuffle(stream, order)
-            hot = n / (window_cost(table, order, 0, n - 1) + 1)
-            for level in range(_TEMPERATURES):
+            rate = n / (_window_cost(table, order, 0, n - 1, stop) + 1)
+            for _ in range(_DOUBLINGS):
+                rate *= 2
                 for _ in range(1 + n // 32):
-                    _round(stream, table, order, n - 1, hot * 2.0 ** (level + 1), noise)
+                    if stop[0]:
+                        break
+                    _round(stream, table, order, n - 1, rate, noise, stop)
         for _ in range(3 * n):
+            if stop[0]:
+                break
             change = 0.0
             for gap in range(1, min(n, _SHORT_GAP)):
-                change += _sweep(stream, table, order, gap, 1e30, noise)[0]
+                change += _sweep(stream, table, order, gap, _FROZEN, noise, stop)[0]
             if change == 0:
                 break
-        totals[row] = window_cost(table, order, 0, n - 1)
+        totals[row] = _window_cost(table, order, 0, n - 1, stop)
     return totals
 
 
@@ -180,45 +235,55 @@ def advance(
     dispersion: Dispersion,
     modes: Array,
     order: Array,
-    tuning: Array,
+    total: float,
+    log_rate: float,
+    tuning: Tuning,
     adapt: bool,
     thin: int,
     consensus: Array,
     log_rates: Array,
-) -> None:
-    """Fill `consensus` and `log_rates`. `tuning` holds the log rate, slice width and reach."""
+    stop: Array,
+) -> tuple[float, Tuning]:
+    """Move `order`, whose distance is `total`, and fill `consensus` and `log_rates` with draws.
+
+    Returns the new total, and the tuning, which changes only with `adapt`.
+    """
     n = len(order)
-    log_rate, width, reach = tuning[0], tuning[1], int(tuning[2])
-    trial, scratch = np.empty(n, dtype=np.int32), np.empty(n, dtype=np.int32)
+    width, reach = tuning
+    trial = np.empty(n, dtype=np.int32)
+    spare = np.empty(n, dtype=np.int32)
     noise = np.empty(n + 32, dtype=np.float32)
-    total = window_cost(table, order, 0, n - 1)
     # A jump under the Kendall distance costs as much as n / 2 sweeps.
-    jump_every = 1 + n // 24 if table.pairwise else 1
+    steps_a_jump = 1 + n // _SHORT_GAP if table.distance == KENDALL else 1
     for draw in range(len(consensus)):
         for _ in range(thin):
+            if stop[0]:
+                break
             rate = math.exp(log_rate)
-            for _ in range(_ROUNDS_PER_STEP):
-                total += _round(stream, table, order, reach, rate, noise)
-            moves.copy(order, trial)
+            for _ in range(_ROUNDS_A_STEP):
+                total += _round(stream, table, order, reach, rate, noise, stop)
+            copy(order, trial)
             for _ in range(1 + n // 32):
-                gap = moves.draw_gap(stream, min(reach + 2, 8), n)
-                low, high = moves.propose(stream, trial, 1 + (gap - 1) % _SHORT_GAP)
-                total += _consider(stream, table, order, trial, low, high, rate)
-            if len(modes) > 1 and below(stream, jump_every) == 0:
-                source, target = moves.two_modes(stream, len(modes))
-                item = below(stream, 2 * n) - n
-                moves.jump(modes[source], modes[target], item, trial, scratch)
-                total += _consider(stream, table, order, trial, 0, n - 1, rate)
+                gap = proposals.draw_gap(stream, min(reach + 2, _MOST_CYCLE_REACH), n)
+                low, high = proposals.propose(stream, trial, 1 + (gap - 1) % _SHORT_GAP)
+                total += _consider(stream, table, order, trial, low, high, rate, stop)
+            if len(modes) > 1 and below(stream, steps_a_jump) == 0:
+                source, target = proposals.two_modes(stream, len(modes))
+                extent = proposals.extent_of_jump(stream, n)
+                proposals.jump(modes[source], modes[target], extent, trial, spare)
+                total += _consider(stream, table, order, trial, 0, n - 1, rate, stop)
             log_rate = draw_log_rate(
                 stream, dispersion, log_rate, width, total, table.people, table.ties
             )
             if adapt:
                 width = slice_width(dispersion, log_rate, table.people)
-                change, made = _sweep(stream, table, order, reach, math.exp(log_rate), noise)
+                change, made = _sweep(stream, table, order, reach, math.exp(log_rate), noise, stop)
                 total += change
-                wider = made > 0.05 * (n - reach)
-                reach = min(reach + 1 + reach // 4, n - 1) if wider else max(reach * 7 // 8, 1)
+                if made > _ACCEPTANCE * (n - reach):
+                    reach = min(reach + 1 + reach // 4, n - 1)
+                else:
+                    reach = max(reach * 7 // 8, 1)
         for p in range(n):
             consensus[draw, order[p]] = p + 1
         log_rates[draw] = log_rate
-    tuning[0], tuning[1], tuning[2] = log_rate, width, reach
+    return total, Tuning(width, reach)

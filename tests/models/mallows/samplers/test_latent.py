@@ -10,51 +10,59 @@ import preflearn as pf
 from preflearn.compiled import kernel
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
+from preflearn.models.mallows.choose_sampler import choose_moves
 from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN
+from preflearn.models.mallows.parameters import Parameters
 from preflearn.models.mallows.samplers.latent import near_ties, swaps
-from preflearn.models.mallows.samplers.latent.stepper import Engine
-from preflearn.models.mallows.samplers.search import Point
+from preflearn.models.mallows.samplers.latent.kernels import HOLD
+from preflearn.models.mallows.samplers.latent.stepper import Stepper
 
 SLIP = 0.2
 
 
 @kernel
-def measure(distance, group, order, p, q, soft, buffers):
-    swaps.measure(distance, group, order, p, q, soft, buffers)
+def measure(distance, group, order, p, q, soft, space):
+    swaps.measure(distance, group, order, p, q, soft, space)
 
 
 def settled(model, data, alpha):
-    """An engine, and its state at the consensus 0, 1, ... with mistakes at the rate `SLIP`."""
-    posterior, n = model.posterior(Dataset(data)), len(data.items)
-    engine = Engine(posterior, posterior.evidence)
-    point = Point(np.arange(n)[None], np.log([alpha / n]), np.zeros(1), np.log([-logit(SLIP), 1]))
-    state = engine.new_state(point) | {"stream": new_stream(1)}
-    engine.run(state["stream"], state, engine.effort(state, 0.0), 40)
-    engine.tune(state)
-    return engine, state
+    """A stepper, and a walker at the consensus 0, 1, ... with mistakes at the rate `SLIP`."""
+    posterior = model.posterior(Dataset(data))
+    profiles, options = posterior.profiles, posterior.options
+    stepper = Stepper(profiles, options, choose_moves(profiles, options))
+    n = len(data.items)
+    mistakes = np.log([-logit(SLIP), 1])
+    walker = stepper.new_walker(
+        Parameters(np.arange(n)[None], np.log([alpha / n]), np.zeros(1), mistakes)
+    )
+    stepper.run(new_stream(1), walker, stepper.effort(walker, HOLD), 40)
+    stepper.tune(walker)
+    return stepper, walker
 
 
 @pytest.mark.parametrize("mistakes", ["none", "bernoulli"])
-@pytest.mark.parametrize(("n", "pairs", "masked"), [(16, 20, True), (37, 60, True), (37, 3, False)])
-def test_a_swap_is_priced_by_its_distance_and_its_mistakes(n, pairs, masked, mistakes):
+@pytest.mark.parametrize(
+    ("n", "pairs", "bit_sets"), [(16, 20, True), (37, 60, True), (37, 3, False)]
+)
+def test_a_swap_is_priced_by_its_distance_and_its_mistakes(n, pairs, bit_sets, mistakes):
     data = pf.simulate.pairs(pf.simulate.mallows(20, n, seed=1), pairs, seed=1)
-    engine, state = settled(pf.Mallows("cayley", mistakes=mistakes), data, n)
-    group, buffers = engine.cluster(state, 0)
-    assert bool(group.masks.size) == masked
+    stepper, walker = settled(pf.Mallows("cayley", mistakes=mistakes), data, n)
+    group, (space, _, _) = stepper.cluster(walker, 0)
+    assert bool(group.bit_sets.size) == bit_sets
     who, winners, losers = data.assessor_codes, data.winners, data.losers
-    before, order = group.ranks[:, :20].T, state["orders"][0]
+    before, order = group.ranks[:, :20].T, walker.parameters.orders[0]
     for p, q in np.sort(np.random.default_rng(0).permuted(np.tile(order, (30, 1)), axis=1)[:, :2]):
-        measure(engine.problem.distance, group, order, p, q, engine.soft, buffers)
+        measure(stepper.problem.distance, group, order, p, q, stepper.soft, space)
         after = before.copy()
         after[:, [p, q]] = before[:, [q, p]]
         far = [pf.distance(ranks + 1, order + 1, "cayley") for ranks in (before, after)]
-        assert buffers.change[:20].tolist() == (far[1] - far[0]).tolist()
+        assert space.change[:20].tolist() == (far[1] - far[0]).tolist()
         wrong = [np.bincount(who, r[who, winners] > r[who, losers]) for r in (before, after)]
-        if engine.soft:
+        if stepper.soft:
             expected = -logit(SLIP) * (wrong[1] - wrong[0])
-            np.testing.assert_allclose(buffers.penalty[:20], expected, atol=1e-4)
+            np.testing.assert_allclose(space.penalty[:20], expected, atol=1e-4)
         else:
-            assert (buffers.penalty[:20] >= FORBIDDEN).tolist() == (wrong[1] > 0).tolist()
+            assert (space.penalty[:20] >= FORBIDDEN).tolist() == (wrong[1] > 0).tolist()
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
@@ -63,12 +71,13 @@ def test_the_weight_of_a_crossing_is_the_likelihood_ratio_on_average(distance, m
     pairs = [(1, 3), (0, 2)]
     rows = [(who, *pair) for who in range(20_000) for pair in pairs]
     data = pf.Comparisons(pd.DataFrame(rows, columns=["assessor", "winner", "loser"]), range(4))
-    engine, state = settled(pf.Mallows(distance, mistakes=mistakes), data, 2)
-    state["crossings"] = np.full((1, len(engine.pairs), 3), 4.0)
-    laws = mallows_matrix(4, distance, 2) @ answers(4, pairs, logit(SLIP * engine.soft))
-    for pair in range(len(engine.pairs)):
-        weights, crossed = near_ties._crossed(engine, state, 0, pair)
-        other = all_rankings(4).tolist().index((np.argsort(crossed["orders"][0]) + 1).tolist())
+    stepper, walker = settled(pf.Mallows(distance, mistakes=mistakes), data, 2)
+    laws = mallows_matrix(4, distance, 2) @ answers(4, pairs, logit(SLIP * stepper.soft))
+    for pair in range(len(stepper.pairs)):
+        weights, crossed = near_ties.crossed(new_stream(2, pair), stepper, walker, 0, pair, 4)
+        other = (
+            all_rankings(4).tolist().index((np.argsort(crossed.parameters.orders[0]) + 1).tolist())
+        )
         ratios = np.exp(weights[:20_000])
         limit = 4.5 * ratios.std() / np.sqrt(20_000)
         assert limit < 0.02
@@ -93,7 +102,7 @@ def test_a_crowd_does_not_freeze_a_tie():
         two_equal_items(500, [1, 2]), seed=1, chains=2, min_ess=100
     )
     ranks = fit.draws["consensus"]
-    assert fit.run.chains[0].state.walker["crossings"][0, 1, 1] > 0
+    assert fit.run.chains[0].state.walker.crossings.chances[0, 1] > 0
     assert_mean(ranks[..., 1] < ranks[..., 2], 0.5)
 
 
@@ -101,12 +110,12 @@ def test_a_crowd_does_not_freeze_a_tie():
 def test_chains_start_on_both_sides_of_a_tie_too_costly_to_cross(monkeypatch, distance, tied):
     monkeypatch.setattr(near_ties, "_LONGEST_SECONDS", 0)
     data = Dataset(two_equal_items(3000, tied))
-    posterior = pf.Mallows(distance, mistakes="bernoulli").posterior(data)
-    states = [posterior.start(new_stream(1, chain)) for chain in range(2)]
+    sampler = pf.Mallows(distance, mistakes="bernoulli").posterior(data).sampler
+    states = [sampler.start(new_stream(1, chain)) for chain in range(2)]
     for _ in range(2):
         for state in states:
-            while not posterior.warm_up(state):
+            while not sampler.warm_up(state):
                 pass
-        posterior.confer(states)
-    ranks = np.argsort([state.walker["orders"][0] for state in states])[:, tied]
+        sampler.confer(states)
+    ranks = np.argsort([state.walker.parameters.orders[0] for state in states])[:, tied]
     assert sorted(ranks[:, 0] < ranks[:, 1]) == [False, True]

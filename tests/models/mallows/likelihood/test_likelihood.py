@@ -11,21 +11,21 @@ from scipy.special import log_softmax, logit, logsumexp
 import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
-from preflearn.models.mallows.likelihood.marginal import log_likelihoods, summed_out
-from preflearn.models.mallows.likelihood.mistakes import BERNOULLI, NONE
-from preflearn.models.mallows.profiles import gather
+from preflearn.models.mallows.conversion import profiles_of
+from preflearn.models.mallows.likelihood.marginal import log_likelihoods, marginal_of
+from preflearn.models.mallows.parameters import Parameters
 from preflearn.models.mallows.samplers.latent.annealed_likelihood import annealed_log_likelihoods
 
 _ = np.nan
 
 
 def exact_log_likelihoods(data, distance, ranks, alpha):
-    evidence = gather(Dataset(data), mistakes=False)
-    profiles = summed_out(evidence, DISTANCES.index(distance))
-    if profiles is None:
+    profiles = profiles_of(Dataset(data), mistakes=False)
+    marginal = marginal_of(profiles, DISTANCES.index(distance), np.inf)
+    if marginal is None:
         return None
     log_rates = np.log([alpha / len(ranks)])
-    return log_likelihoods(profiles, np.argsort(ranks)[None], log_rates)[0, : len(evidence.counts)]
+    return log_likelihoods(marginal, np.argsort(ranks)[None], log_rates)[0, : len(profiles)]
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
@@ -40,7 +40,7 @@ def test_complete_rankings_of_any_length(distance, n):
 
 @pytest.mark.parametrize("distance", DISTANCES[:5])
 @pytest.mark.parametrize("alpha", [0.01, 3, 200])
-def test_cells_are_summed_out_exactly(distance, alpha):
+def test_blocks_are_summed_out_exactly(distance, alpha):
     rows = [([_, 1, _, _, _], "below"), ([2, _, _, 1, _], "below"), ([1, 1, 2, 2, 2], None)]
     rows += [([_, 4, _, 2, _], "gaps"), ([2, 1, 2, 2, 3], None)]
     checked = 0
@@ -87,10 +87,16 @@ def test_first_choices_among_many_items_add_up_to_one(distance, alpha):
 def test_annealed_estimates(distance, theta):
     pairs = [(0, 1), (4, 1), (1, 3), (2, 0)]
     data = pf.Comparisons({"assessor": 0, "winner": [0, 4, 1, 2], "loser": [1, 1, 3, 0]})
-    evidence = gather(Dataset(data), mistakes=theta > 0).take(np.zeros(40, dtype=int))
-    point = np.arange(5, dtype=np.int32), np.log(4 / 5), np.log([-logit(theta or 0.1), 1])
-    kind, code = BERNOULLI if theta else NONE, DISTANCES.index(distance)
-    found = np.exp(annealed_log_likelihoods(new_stream(1), evidence, code, kind, point, 40, 100))
+    posterior = pf.Mallows(distance, mistakes="bernoulli" if theta else "none").posterior(
+        Dataset(data)
+    )
+    profiles = posterior.profiles.take(np.zeros(40, dtype=int))
+    at = Parameters(
+        np.arange(5)[None], np.log([4 / 5]), np.zeros(1), np.log([-logit(theta or 0.1), 1])
+    )
+    found = np.exp(
+        annealed_log_likelihoods(new_stream(1), profiles, posterior.options, at, 0, 40, 100)
+    )
     expected = mallows_matrix(5, distance, 4)[0] @ answers(5, pairs, logit(theta))
     assert abs(found.mean() - expected) < 4.5 * found.std() / np.sqrt(40) < 0.2 * expected
 
@@ -111,8 +117,8 @@ def test_a_compatible_ranking_is_found_exactly_when_one_exists(draw):
         pf.Comparisons({"assessor": "a", "winner": winners, "loser": losers}),
     ]
     if allowed.any():
-        found = gather(Dataset(data), mistakes=False).ranks[0] + 1
+        found = profiles_of(Dataset(data), mistakes=False).ranks[0] + 1
         assert found.tolist() in all_rankings(5)[allowed].tolist()
     else:
         with pytest.raises(pf.DataError, match="Assessor 'a'"):
-            gather(Dataset(data), mistakes=False)
+            profiles_of(Dataset(data), mistakes=False)

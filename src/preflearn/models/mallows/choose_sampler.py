@@ -1,0 +1,158 @@
+"""Which sampler suits which data, and which of its moves. Every threshold for that is here.
+
+Any plan gives the same posterior. They differ in how soon they reach it.
+"""
+
+import math
+from typing import NamedTuple, TypeAlias
+
+from preflearn.models.mallows.likelihood.distances import ITEMWISE, RUGGED
+from preflearn.models.mallows.likelihood.marginal import Marginal, marginal_of
+from preflearn.models.mallows.likelihood.mistakes import LOGISTIC, NONE
+from preflearn.models.mallows.parameters import Options
+from preflearn.models.mallows.profiles import Profiles
+from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL
+
+# Marginal or latent. The exact likelihood is worth it if it costs less than this for each rank
+# that the latent sampler would keep, which is a few of its sweeps, plus a fixed allowance.
+SECONDS_A_LATENT_RANK = 6e-9
+ALLOWED_SECONDS = 3e-6
+# Edges are summed out for more people than this, whose latent rankings make near ties slow,
+# if their lattice has no more links than this for each.
+PEOPLE_TO_SUM_EDGES = 200
+LINKS_A_PERSON = 150
+# No lattice is built beyond this size, not even for a likelihood that is needed only once.
+MOST_LINKS = 400_000
+
+# The latent sampler's moves. Swaps of neighbours pay with more edges than this for each rank.
+EDGES_A_RANK_FOR_NEIGHBOURS = 0.25
+MOST_ITEMS_FOR_NEIGHBOURS = 256
+# Bit sets beat lists of edges if more than this share of the bits would be set.
+DENSITY_FOR_BIT_SETS = 1 / 150
+MOST_ITEMS_FOR_BIT_SETS = 128
+# More people than this can hold the consensus in a wrong place, so the chains search first.
+CROWD = 300
+# The same goes for a swap in the consensus, if the people's noise about it has this variance.
+TRAPPING_VARIANCE = 40
+# Ranks with fewer effective draws than this, after so many steps, are stuck: the chains temper.
+STUCK_ESS = 16
+STUCK_STEPS = 2000
+
+# `mle` climbs the exact likelihood if a pass over the items takes no longer than this.
+MOST_SECONDS_A_PASS = 0.02
+
+
+class TablePlan(NamedTuple):
+    """Sample from an items × items table that holds all the data."""
+
+    reason: str
+
+
+class MarginalPlan(NamedTuple):
+    """Sample from the exact likelihood, with own rankings and cluster labels summed out."""
+
+    reason: str
+    marginal: Marginal
+
+
+class LatentMoves(NamedTuple):
+    """What the latent sampler does besides its swaps.
+
+    Attributes:
+        neighbour_swaps: Swap neighbours in each own ranking, which close-knit edges still allow.
+        bit_sets: Keep the edges as bit sets, and not as lists.
+        search: Search for the best mode before sampling.
+        crossings: Look for near ties and cross them, if the chain turns out to be trapped.
+        tempering: Add tempered copies, if the chains turn out to be stuck.
+    """
+
+    neighbour_swaps: bool
+    bit_sets: bool
+    search: bool
+    crossings: bool
+    tempering: bool
+
+
+class LatentPlan(NamedTuple):
+    """Keep a full ranking and a cluster for each person, which works for any data."""
+
+    reason: str
+    moves: LatentMoves
+
+
+Plan: TypeAlias = TablePlan | MarginalPlan | LatentPlan
+
+
+def choose_sampler(profiles: Profiles, options: Options) -> Plan:
+    """The quickest plan for these profiles, with the reason for it."""
+    if options.clusters == 1 and has_table(profiles, options.distance):
+        return TablePlan("one table holds all that the rankings say")
+    profiles = profiles.merged()
+    most_seconds = _most_seconds(profiles, options)
+    marginal = marginal_of(profiles, options.distance, _most_links(profiles, options), most_seconds)
+    if marginal is None:
+        reason = "the likelihood has no exact form that is cheap"
+    elif len(marginal.sizes) and marginal.seconds > most_seconds:
+        reason = "the exact likelihood costs more than a ranking for each assessor"
+    else:
+        return MarginalPlan("the exact likelihood is cheap", marginal)
+    return LatentPlan(reason, choose_moves(profiles, options))
+
+
+def has_table(profiles: Profiles, distance: int) -> bool:
+    """Whether a table holds all that the profiles say about one consensus."""
+    if profiles.edges.size:
+        return False
+    if distance == KENDALL:
+        return profiles.contiguous
+    return distance in ITEMWISE and bool(profiles.complete.all())
+
+
+def choose_moves(profiles: Profiles, options: Options) -> LatentMoves:
+    """For the latent sampler, and for whatever else moves these profiles' own rankings."""
+    n = profiles.n_items
+    edges = profiles.edges
+    kind = options.mistakes.kind
+    rugged = options.distance in RUGGED
+    crowd = profiles.n_people > CROWD
+    edges_a_rank = edges.size / (len(profiles) * n)
+
+    close_knit = kind == NONE and edges_a_rank > EDGES_A_RANK_FOR_NEIGHBOURS
+    # A bit set can only count edges, so each has to cost the same. It has 16 bits or more.
+    usual_repeats = 0 if kind == NONE else 1
+    bit_sets = (
+        n <= MOST_ITEMS_FOR_BIT_SETS
+        and edges_a_rank / (n + 16) > DENSITY_FOR_BIT_SETS
+        and kind != LOGISTIC
+        and bool((edges.repeats == usual_repeats).all())
+    )
+    return LatentMoves(
+        neighbour_swaps=close_knit and not rugged and n <= MOST_ITEMS_FOR_NEIGHBOURS,
+        bit_sets=bit_sets,
+        search=crowd,
+        # With few people and a rugged posterior, tempering does better than crossings.
+        crossings=crowd or not rugged,
+        tempering=options.clusters == 1,
+    )
+
+
+def can_climb(marginal: Marginal) -> bool:
+    """Whether `mle` can search with the exact likelihood, even where sampling does without it."""
+    return marginal.seconds * len(marginal.ranks) <= MOST_SECONDS_A_PASS
+
+
+def _most_seconds(profiles: Profiles, options: Options) -> float:
+    """What one exact likelihood with open blocks may cost."""
+    if options.distance in (KENDALL, CAYLEY):
+        # Their blocks cost nothing, and their latent rankings as much as their likelihood.
+        return math.inf
+    return ALLOWED_SECONDS + SECONDS_A_LATENT_RANK * profiles.n_people * profiles.n_items
+
+
+def _most_links(profiles: Profiles, options: Options) -> float:
+    if options.distance == HAMMING:
+        # Latent rankings with edges hardly mix under this distance, however few there are.
+        return MOST_LINKS
+    if profiles.n_people <= PEOPLE_TO_SUM_EDGES:
+        return 0
+    return min(LINKS_A_PERSON * profiles.n_people, MOST_LINKS)
