@@ -1,7 +1,7 @@
 """Labels of items and assessors become integers here, and are looked up here."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,16 @@ from preflearn.arrays import Array
 from preflearn.errors import DataError, RowError, quoted, suggestion
 from preflearn.limits import MAX_ITEMS, check_limit
 
+Label = TypeVar("Label")
 
-def item_index(labels: Iterable[Any]) -> pd.Index:
+EMPTY_CELL = "the cell is empty."
+# If the labels are in order, all of them usually show up within so many cells for each.
+_CELLS_PER_LABEL = 50
+# Ids index a table directly if that has at most so many entries for each cell.
+_MOST_TABLE_PER_CELL = 4
+
+
+def item_index(labels: Iterable[Hashable]) -> pd.Index:
     """Distinct item labels, in the order given."""
     if isinstance(labels, str):
         raise DataError(f"items must be a list of labels, not the text {quoted(labels)}.")
@@ -27,7 +35,7 @@ def item_index(labels: Iterable[Any]) -> pd.Index:
 
 
 def encode(
-    columns: Sequence[pd.Series], known: Iterable[Any] | None = None
+    columns: Sequence[pd.Series], known: Iterable[Hashable] | None = None
 ) -> tuple[list[Array], pd.Index]:
     """Integer codes for columns that share one set of labels, and those labels.
 
@@ -54,6 +62,7 @@ def _appended(first: pd.Index, rest: list[pd.Index]) -> pd.Index:
 
 
 def _recode(column: pd.Series, codes: Array, distinct: pd.Index, labels: pd.Index) -> Array:
+    """Positions in `distinct` as positions in `labels`."""
     if distinct is labels or (distinct.dtype == labels.dtype and distinct.equals(labels)):
         return codes.astype(np.int32, copy=not codes.flags.owndata)
     recode = positions(labels, distinct).astype(np.int32)
@@ -68,12 +77,13 @@ def _recode(column: pd.Series, codes: Array, distinct: pd.Index, labels: pd.Inde
 def _factorize(column: pd.Series, known: pd.Index | None = None) -> tuple[Array, pd.Index]:
     """Codes, and the distinct labels. An empty cell is an error."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, distinct = column.array.codes, column.cat.categories
+        codes = column.array.codes
+        distinct = column.cat.categories
         ready = (known is not None and distinct.equals(known)) or is_in_order(codes, len(distinct))
         if not ready and codes.min(initial=0) >= 0:
             codes, used = pd.factorize(codes)
             distinct = distinct[used]
-    elif isinstance(column.dtype, np.dtype) and (size := _span(numbers := column.to_numpy())):
+    elif isinstance(column.dtype, np.dtype) and (size := _table_size(numbers := column.to_numpy())):
         used = np.zeros(size, dtype=bool)
         used[numbers] = True
         codes = (np.cumsum(used, dtype=np.int32) - 1).take(numbers, mode="clip")
@@ -83,43 +93,48 @@ def _factorize(column: pd.Series, known: pd.Index | None = None) -> tuple[Array,
     blank = np.asarray(distinct == "" if distinct.dtype.kind == "O" else False, dtype=bool)
     if blank.any() or codes.min(initial=0) < 0:
         empty = np.flatnonzero((codes < 0) | np.isin(codes, np.flatnonzero(blank)))
-        raise RowError(empty + 1, "the cell is empty.", column.name)
+        raise RowError(empty + 1, EMPTY_CELL, column.name)
     return codes, distinct
 
 
 def is_in_order(codes: Array, n_labels: int) -> bool:
     """Whether codes first appear as 0, 1, 2, ... Few labels all show up early."""
-    highest = np.append(-1, np.maximum.accumulate(codes[: 50 * n_labels]))
+    highest = np.append(-1, np.maximum.accumulate(codes[: _CELLS_PER_LABEL * n_labels]))
     return bool(highest[-1] == n_labels - 1 and (np.diff(highest) <= 1).all())
 
 
-def _span(numbers: Array) -> int:
+def _table_size(numbers: Array) -> int:
     """The size of a table that these ids can index, which is faster than hashing them, or 0."""
     if numbers.dtype.kind != "i" or not len(numbers) or numbers.min() < 0:
         return 0
     size = int(numbers.max()) + 1
-    return size if size <= 4 * len(numbers) else 0
+    return size if size <= _MOST_TABLE_PER_CELL * len(numbers) else 0
 
 
-def positions(index: pd.Index, labels: Any) -> Array:
+def positions(index: pd.Index, labels: Iterable[Hashable]) -> Array:
     """Where each label is in `index`, or -1.
 
     A file's labels are text, so 7 also finds "7", and "7" finds 7, where there is no exact match.
     """
-    if not isinstance(labels, pd.Index):
-        labels = pd.Index(list(labels), tupleize_cols=False)
-    found: Array = index.get_indexer(labels)
+    wanted = labels if isinstance(labels, pd.Index) else pd.Index(list(labels), tupleize_cols=False)
+    found: Array = index.get_indexer(wanted)
     missing = found < 0
-    if missing.any() and _may_differ_in_type(index, labels):
+    if missing.any() and _may_differ_in_type(index, wanted):
         text = index.map(str)
         if text.is_unique:
-            found[missing] = text.get_indexer(labels[missing].map(str))
+            found[missing] = text.get_indexer(wanted[missing].map(str))
     return found
 
 
-def several(labels: Any) -> list[Any]:
+@overload
+def several(labels: Iterable[Label]) -> list[Label]: ...
+@overload
+def several(labels: Label | Iterable[Label]) -> list[Label]: ...
+def several(labels: object) -> Sequence[object]:
     """Some labels, or one, as a list."""
-    return [labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else list(labels)
+    if isinstance(labels, Iterable) and not isinstance(labels, str):
+        return list(labels)
+    return [labels]
 
 
 def _may_differ_in_type(a: pd.Index, b: pd.Index) -> bool:
@@ -128,7 +143,7 @@ def _may_differ_in_type(a: pd.Index, b: pd.Index) -> bool:
     return bool(a.dtype == object and not a.inferred_type == b.inferred_type == "string")
 
 
-def locate(index: pd.Index, labels: Iterable[Any]) -> Array:
+def locate(index: pd.Index, labels: Iterable[Hashable]) -> Array:
     """Like `positions`, but an unknown label is an error that names it."""
     labels = list(labels)
     found = positions(index, labels)

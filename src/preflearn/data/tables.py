@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # A pandas, Polars or Arrow table, a dict of columns or a list of records.
 TableLike: TypeAlias = "pd.DataFrame | IntoDataFrame | Mapping[str, object] | list[object]"
 
-_LARGEST_EXACT_FLOAT = 2**53
+LARGEST_EXACT_FLOAT = 2**53
 _TRUTH = {"true": True, "yes": True, "1": True, "1.0": True}
 _TRUTH |= {"false": False, "no": False, "0": False, "0.0": False, "": False}
 
@@ -69,7 +69,7 @@ def _from_python(table: Mapping[str, object] | list[object]) -> pd.DataFrame:
 def _rounded_columns(frame: pd.DataFrame) -> list[str]:
     """Columns that may have been 64-bit ids, since beside an empty cell integers become floats."""
     floats = frame.select_dtypes(np.float64)
-    return list(floats.columns[(floats.abs() >= _LARGEST_EXACT_FLOAT).any()])
+    return list(floats.columns[(floats.abs() >= LARGEST_EXACT_FLOAT).any()])
 
 
 def long_table(table: TableLike, kind: str, required: Sequence[str]) -> pd.DataFrame:

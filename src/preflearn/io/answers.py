@@ -2,8 +2,7 @@
 
 import csv
 from io import StringIO
-from itertools import dropwhile, takewhile
-from operator import not_
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from preflearn.io.reading.values import tidy, tidy_all
 
 _HEADER = ["winner", "loser", "tie"]
 _HEADINGS = ("item", "items", "name", "title")
+_BYTES_TO_FIRST_SEPARATOR = 10
 
 
 class Answer(NamedTuple):
@@ -47,9 +47,11 @@ def _column(source: Source) -> list[str]:
     """For each row of a table, its item or nothing."""
     separator = separator_of(source)
     rows = _rows(source, separator)
-    above = len(list(takewhile(lambda row: not row or row[0].startswith(("#", "sep=")), rows)))
+    n_remarks = len(list(takewhile(lambda row: not row or row[0].startswith(("#", "sep=")), rows)))
+    # A title and an empty row put the headings in the third.
     has_title = len(rows) > 3 and not any(rows[1]) and any(rows[3])
-    for at in [above, 2] if has_title else [above]:
+    header_rows = [n_remarks, 2] if has_title else [n_remarks]
+    for at in header_rows:
         headings = list(map(keyword, rows[at])) if at < len(rows) else []
         if heading := next((name for name in _HEADINGS if name in headings), None):
             column = headings.index(heading)
@@ -80,7 +82,9 @@ class AnswerFile:
         """Take out the last row that equals `answer`."""
         rows = self._read()
         if answer in rows:
-            del rows[-1 - rows[::-1].index(answer)]
+            rows.reverse()
+            rows.remove(answer)
+            rows.reverse()
         self._write(rows)
 
     def _read(self) -> list[Answer]:
@@ -88,7 +92,8 @@ class AnswerFile:
             return []
         # A spreadsheet may have saved it since.
         source = decode(load(self.path), None)
-        separator = next((mark for mark in ";\t" if mark.encode() in source.content[:10]), ",")
+        opening = source.content[:_BYTES_TO_FIRST_SEPARATOR]
+        separator = next((mark for mark in ";\t" if mark.encode() in opening), ",")
         cells = _rows(source, separator, skipinitialspace=True)
         header, *rows = [_trimmed(tidy_all(row)) for row in cells] or [[]]
         header = list(map(keyword, header))
@@ -107,29 +112,41 @@ class AnswerFile:
             if not two_items or row[2].lower() not in ("true", "false"):
                 cause = f"{self.path} needs two different items here, then true or false."
                 raise RowError([number], cause)
-            winner, loser = (cell[_is_guarded(cell) and cell[0] == "'" :] for cell in row[:2])
-            answers.append(Answer(winner, loser, row[2].lower() == "true"))
+            winner, loser, tie = row
+            answers.append(Answer(_unguarded(winner), _unguarded(loser), tie.lower() == "true"))
         return answers
 
     def _write(self, rows: list[Answer]) -> None:
         text = StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(_HEADER)
-        for *items, tie in rows:
-            writer.writerow([*("'" * _is_guarded(each) + each for each in items), str(tie).lower()])
+        for winner, loser, tie in rows:
+            writer.writerow([_guarded(winner), _guarded(loser), str(tie).lower()])
         with replacing(self.path) as stream:
             stream.write(text.getvalue().encode("utf-8-sig"))
         self.rows = rows
 
 
-def _is_guarded(label: str) -> bool:
-    """Whether a label gets an apostrophe, so that a spreadsheet does not run it as a formula."""
-    return label.lstrip("'").startswith(("=", "+", "-", "@"))
+def _guarded(label: str) -> str:
+    """A label with an apostrophe, if a spreadsheet would otherwise run it as a formula."""
+    return f"'{label}" if _looks_like_formula(label) else label
+
+
+def _unguarded(cell: str) -> str:
+    return cell.removeprefix("'") if _looks_like_formula(cell) else cell
+
+
+def _looks_like_formula(text: str) -> bool:
+    """Apostrophes of a label's own are passed over, so that guarding can always be undone."""
+    return text.lstrip("'").startswith(("=", "+", "-", "@"))
 
 
 def _trimmed(row: list[str]) -> list[str]:
     """A row without the empty cells at its end."""
-    return list(dropwhile(not_, reversed(row)))[::-1]
+    length = len(row)
+    while length and not row[length - 1]:
+        length -= 1
+    return row[:length]
 
 
 def _rows(source: Source, separator: str, *, skipinitialspace: bool = False) -> list[list[str]]:

@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 import preflearn as pf
-from preflearn.io.reading.workbooks import stored_sheets
+from preflearn.io.reading.workbooks import xlsx as xlsx_format
 
 CASES = Path(__file__).parent / "cases"
 RANKS = [[1, 2, 3], [2, 1, 3], [1, 3, 2]]
@@ -114,7 +114,9 @@ def workbook(request):
     return request.param
 
 
-@pytest.mark.parametrize(("suffix", "cell"), [("xlsx", "'Z1048576'"), ("xls", "'Z5000'")])
+@pytest.mark.parametrize(
+    ("suffix", "cell"), [("xlsx", "'Z1048576'"), ("xls", "'Z5000', 'IV65536'")]
+)
 def test_saved_files(suffix, cell):
     check(pf.read(CASES / f"stray_cell.{suffix}"), [cell])
 
@@ -155,6 +157,6 @@ def test_a_second_table_far_away_is_refused_only_on_the_sheet_that_is_read(workb
 
 
 def test_a_large_sheet_is_searched_unless_it_is_dense(monkeypatch):
-    monkeypatch.setattr(stored_sheets, "_LARGE_SHEET_BYTES", 0)
+    monkeypatch.setattr(xlsx_format, "_LARGE_SHEET_BYTES", 0)
     check(pf.read(xlsx(Data=TABLE)), [])
     check(pf.read(xlsx(Data=TABLE | {(LAST_ROW, LAST_COLUMN): "x"})), ["'XFD1048576'"])

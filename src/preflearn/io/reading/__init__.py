@@ -1,20 +1,20 @@
 """From the file that a person has to one of the four kinds of data."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import IO, TYPE_CHECKING, Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from preflearn.io.reading.options import Kind, ReadOptions, Unranked
 
 if TYPE_CHECKING:
     from preflearn.data import Preferences
     from preflearn.inference.executors import Workers
+    from preflearn.io.reading.source import Origin
 
 __all__ = ["ReadOptions", "read"]
 
 
 def read(
-    path: str | PathLike[str] | IO[Any],
+    path: "Origin",
     kind: Kind | None = None,
     unranked: Unranked | None = None,
     *,
@@ -22,7 +22,7 @@ def read(
     question: str | int | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    items: Sequence[Any] | None = None,
+    items: Sequence[Hashable] | None = None,
     drop_unknown: bool = False,
     threads: int | None = None,
     executor: "Workers | None" = None,
@@ -49,7 +49,13 @@ def read(
     from preflearn.io.reading.reader import read_file
 
     options = ReadOptions(
-        kind=kind, unranked=unranked, columns=columns, question=question, sheet=sheet,
-        encoding=encoding, items=items, drop_unknown=drop_unknown,
-    )  # fmt: skip
+        kind=kind,
+        unranked=unranked,
+        columns=columns,
+        question=question,
+        sheet=sheet,
+        encoding=encoding,
+        items=items,
+        drop_unknown=drop_unknown,
+    )
     return read_file(path, options, threads, executor)

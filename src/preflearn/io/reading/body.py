@@ -8,29 +8,34 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 
+from preflearn.arrays import Array
 from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, RowError
 from preflearn.io.reading.values import ARROW_TEXT, Coded, as_labels, joined
 
 TOO_WIDE = "it has more cells than the header. Put quotes around a cell that holds a separator."
 
-_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN = 2**21, 2**14
+_PIECE_BYTES = 2**21
+_PIECE_BYTES_PER_COLUMN = 2**14
 _MOST_DIGITS = 20
 _NEVER_CLOSED = "a quotation mark opens a cell and is never closed."
 _WHOLE_TYPES = [np.iinfo(kind) for kind in (np.int8, np.int16, np.int32, np.int64)]
 
+# A column of one piece: numbers, text, or text in which labels recur.
+Cells: TypeAlias = "Array | pd.api.extensions.ExtensionArray | Coded"
+
 
 class Piece(NamedTuple):
-    """Whole rows, by their bytes, and their columns: arrays, or `Coded` if they are repetitive."""
+    """Whole rows, by their bytes, and their columns."""
 
     span: slice
     n_rows: int
-    columns: list[Any]
+    columns: list[Cells]
 
 
 @dataclass
@@ -58,20 +63,20 @@ class Body:
         In a `european` file only whole numbers count, since a point may separate thousands.
         """
         pieces = self._parse_all(text)
-        kinds = "i" if european else "if"
-        late = {
+        number_kinds = "i" if european else "if"
+        # A column may turn out to be text after some pieces have made numbers of it.
+        late_text = {
             at
             for piece in pieces
             for at, cells in enumerate(piece.columns)
-            if at not in text and cells.dtype.kind not in kinds
+            if at not in text and not _is_of_kind(cells, number_kinds)
         }
 
         def spelled(piece: Piece) -> Piece:
-            done = all(pd.api.types.infer_dtype(piece.columns[at]) == "string" for at in late)
-            return piece if done else self._parse(piece.span, {*text, *late})
+            done = all(pd.api.types.infer_dtype(piece.columns[at]) == "string" for at in late_text)
+            return piece if done else self._parse(piece.span, {*text, *late_text})
 
-        # A column may turn out to be text after some pieces have made numbers of it.
-        if late:
+        if late_text:
             pieces = list(in_threads(spelled, pieces))
         parts = zip(*(piece.columns for piece in pieces), strict=True)
         return [_joined(each, name) for each, name in zip(parts, names, strict=True)]
@@ -94,31 +99,49 @@ class Body:
     def _may_be_padded(self, span: slice) -> set[int]:
         """Columns, by a quick look at the bytes. Times such as 01/05 09:30 do not count."""
         piece = b"".join([b"\n", memoryview(self.content)[span], b"\n"])
-        text, separator = np.frombuffer(piece, np.uint8), ord(self.separator)
-        is_edge, is_digit = (text <= ord('"')) | (text == separator), text - np.uint8(ord("0")) < 10
-        pads = (text[1:-1] == ord("0")) | (text[1:-1] == ord("+"))
-        ends = np.flatnonzero(is_edge[:-2] & pads & is_digit[2:]) + 2
+        text = np.frombuffer(piece, np.uint8)
+        separator = ord(self.separator)
+        # Line ends, tabs and spaces all come before the quotation mark.
+        is_edge = (text <= ord('"')) | (text == separator)
+        # Bytes below "0" wrap round to large ones.
+        is_digit = text - np.uint8(ord("0")) < 10
+        is_pad = (text[1:-1] == ord("0")) | (text[1:-1] == ord("+"))
+        # Find each edge, pad and digit in a row, and move on to the end of those digits.
+        ends = np.flatnonzero(is_edge[:-2] & is_pad & is_digit[2:]) + 2
         for _ in range(_MOST_DIGITS):
             ends += is_digit[ends]
         ends = ends[is_edge[ends] | is_digit[ends]]
-        if not len(ends) or b'"' in piece:
-            return set(range(self.width) if len(ends) else ())
-        lines = np.flatnonzero((text == ord("\n")) | (text == ord("\r")))
-        starts, cuts = lines[np.searchsorted(lines, ends) - 1], np.flatnonzero(text == separator)
-        return set(pd.unique(np.searchsorted(cuts, ends) - np.searchsorted(cuts, starts)).tolist())
+        if not len(ends):
+            return set()
+        if b'"' in piece:
+            # Separators may be quoted, so counting them does not tell the column.
+            return set(range(self.width))
+        line_ends = np.flatnonzero((text == ord("\n")) | (text == ord("\r")))
+        line_starts = line_ends[np.searchsorted(line_ends, ends) - 1]
+        separators = np.flatnonzero(text == separator)
+        columns = np.searchsorted(separators, ends) - np.searchsorted(separators, line_starts)
+        return set(pd.unique(columns).tolist())
 
     def _cut(self) -> list[slice]:
         """Pieces that end with a line, if possible after an even number of quotation marks."""
-        content, size = self.content, max(_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN * self.width)
+        content = self.content
+        text = np.frombuffer(content, np.uint8)
+        size = max(_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN * self.width)
         newline = b"\n" if b"\n" in content else b"\r"
-        text, start = np.frombuffer(content, np.uint8), self.start
+
+        def line_end(at: int) -> int:
+            found = content.find(newline, at)
+            return len(content) if found < 0 else found + 1
+
+        start = self.start
         spans: list[slice] = []
         while not spans or start < len(content):
-            stop = content.find(newline, start + size) + 1 or len(content)
-            has_quotes = content.find(b'"', start, stop) >= 0
-            quotes = int(has_quotes and np.count_nonzero(text[start:stop] == ord('"')))
+            stop = line_end(start + size)
+            quotes = 0
+            if content.find(b'"', start, stop) >= 0:
+                quotes = int(np.count_nonzero(text[start:stop] == ord('"')))
             while quotes % 2 and (quote := content.find(b'"', stop, start + 2 * size)) >= 0:
-                stop = content.find(newline, quote) + 1 or len(content)
+                stop = line_end(quote)
                 quotes += content.count(b'"', quote, stop)
             spans.append(slice(start, stop))
             start = stop
@@ -165,27 +188,37 @@ class Body:
                 raise RowError([int(line[1])], _NEVER_CLOSED) from None
             raise DataError(f"The file is not a table: {error}") from None
         columns = [
-            (Coded.of if at in self.repetitive else _narrowed)(column.values[1:])
+            Coded.of(column.values[1:]) if at in self.repetitive else _narrowed(column.values[1:])
             for at, column in frame.items()
         ]
         return Piece(span, len(frame) - 1, columns)
 
 
-def _is_padded(cells: Any) -> bool:
+def _is_padded(cells: Cells) -> bool:
     return bool(pd.Series(cells).str.match(r"\s*[0+]\d+\s*$", na=False).any())
 
 
-def _narrowed(cells: Any) -> Any:
+def _is_of_kind(cells: Cells, kinds: str) -> bool:
+    return not isinstance(cells, Coded) and cells.dtype.kind in kinds
+
+
+def _narrowed(cells: Array) -> Array:
+    """Whole numbers in the smallest type that holds them, unless any is negative."""
     if cells.dtype.kind != "i":
         return cells
-    size = np.bitwise_or.reduce(cells)
-    return cells.astype(
-        next((kind.dtype for kind in _WHOLE_TYPES if 0 <= size <= kind.max), np.int64)
-    )
+    # This has the largest's highest bit and any one's sign, in a single pass.
+    all_bits = np.bitwise_or.reduce(cells)
+    fitting = (kind.dtype for kind in _WHOLE_TYPES if 0 <= all_bits <= kind.max)
+    return cells.astype(next(fitting, np.int64))
 
 
-def _joined(parts: Sequence[Any], name: str | None) -> pd.Series:
-    if isinstance(parts[0], Coded):
-        return pd.Series(as_labels(*joined(parts)), name=name, copy=False)
-    join = np.concatenate if isinstance(parts[0], np.ndarray) else parts[0]._concat_same_type
-    return pd.Series(join(parts), name=name, copy=False)
+def _joined(parts: Sequence[Cells], name: str | None) -> pd.Series:
+    """One column's pieces, which are all of one sort, end to end."""
+    first = parts[0]
+    if isinstance(first, Coded):
+        cells = as_labels(*joined(cast(Sequence[Coded], parts)))
+    elif isinstance(first, np.ndarray):
+        cells = np.concatenate(cast(Sequence[Array], parts))
+    else:
+        cells = first._concat_same_type(parts)
+    return pd.Series(cells, name=name, copy=False)

@@ -20,7 +20,17 @@ from preflearn.io.reading.values import mostly_differ, tidy_all
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
-_HEAD_ROWS, _HEAD_BYTES, _SNIFFED_BYTES = 200, 2**16, 2**12
+# The header and the columns' types are found from the first rows: fewer if they are long.
+_HEAD_ROWS = 200
+_FEWEST_HEAD_ROWS = 40
+_HEAD_BYTES = 2**16
+# A fault in these is reported here. A later one is left to pandas, which names its row.
+_ROWS_OF_HEADER = 4
+# The separator is found from a few lines, since the sniffer is slow on long ones.
+_OPENING_BYTES = 2**17
+_OPENING_LINES = 50
+_FEWEST_SNIFFED_LINES = 3
+_SNIFFED_BYTES = 2**12
 _FENCED = re.compile(rb"```\w*(?:\r\n?|\n)(.*[\r\n])```\s*", re.DOTALL)
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?)?")
 
@@ -33,10 +43,9 @@ def unfenced(source: Source) -> Source:
 
 def separator_of(source: Source) -> str:
     """The character between cells. A file with one column has none, and any will do."""
-    lines = [
-        line for line in source.content[: 2**17].splitlines()[:50] if re.search(b"[,;\t|]", line)
-    ]
-    while len(lines) > 3 and sum(map(len, lines)) > _SNIFFED_BYTES:
+    opening = source.content[:_OPENING_BYTES].splitlines()[:_OPENING_LINES]
+    lines = [line for line in opening if re.search(b"[,;\t|]", line)]
+    while len(lines) > _FEWEST_SNIFFED_LINES and sum(map(len, lines)) > _SNIFFED_BYTES:
         lines.pop()
     sniffer = csv.Sniffer()
     # Below a heading with a comma, decimal commas can be as regular as the separators.
@@ -53,7 +62,7 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     """A table from UTF-8 text. Columns of plain numbers are parsed as numbers."""
     head, ends = _head(source.content, separator)
     header = find_header(head, options)
-    headings, rows = named(header.headings), head[header.n_rows :]
+    headings = named(header.headings)
     names = list(headings)
     if len(names) == 1 and re.search(r"[;\t|]", names[0]):
         raise DataError(
@@ -64,14 +73,14 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     start = ends[header.n_rows - 1] if header.n_rows else 0
     spaced = f"{separator} ".encode() in source.content[: ends[-1]]
     width = max(len(names), *map(len, head))
-    # Numbers that are not written in the plainest way, such as 007, may be labels.
-    odd = set(filterfalse(_PLAIN_NUMBER.fullmatch, set().union(*rows)))
-    text = {at for row in rows if not odd.isdisjoint(row) for at, x in enumerate(row) if x in odd}
+    rows = head[header.n_rows :]
+    text = _text_columns(rows)
     repetitive = {
-        at for at in text if not mostly_differ([x for row in rows for x in row[at : at + 1]])
+        at for at in text if not mostly_differ([row[at] for row in rows if at < len(row)])
     }
     body = Body(source.content, start, separator, width, spaced, repetitive)
-    columns = body.columns([*names, *[""] * (width - len(names))], text, european)
+    unnamed = [""] * (width - len(names))
+    columns = body.columns(names + unnamed, text, european)
     for column in columns[len(names) :]:
         filled = column.notna().to_numpy()
         if filled.any():
@@ -92,10 +101,18 @@ def read_delimited(source: Source, separator: str, note: str, options: ReadOptio
     return Table(cells, headings, notes, header.survey, european, spelled, padded)
 
 
+def _text_columns(rows: list[list[str]]) -> set[int]:
+    """Columns with any cell but a number written in the plainest way. 007 may be a label."""
+    texts = set(filterfalse(_PLAIN_NUMBER.fullmatch, set().union(*rows)))
+    with_text = (row for row in rows if not texts.isdisjoint(row))
+    return {at for row in with_text for at, cell in enumerate(row) if cell in texts}
+
+
 def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the byte at which each ends."""
     rows: list[list[str]] = []
-    ends, size = [], 0
+    ends = []
+    size = 0
 
     def measured(line: str) -> str:
         nonlocal size
@@ -103,15 +120,14 @@ def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
         return line
 
     lines = map(measured, TextIOWrapper(BytesIO(content), "utf-8", newline=""))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        for row in islice(
-            csv.reader(lines, delimiter=separator, skipinitialspace=True), _HEAD_ROWS
-        ):
+        for row in islice(reader, _HEAD_ROWS):
             rows.append(tidy_all(row))
             ends.append(size)
-            if size > _HEAD_BYTES and len(rows) > 40:
+            if size > _HEAD_BYTES and len(rows) > _FEWEST_HEAD_ROWS:
                 break
     except csv.Error as error:
-        if len(rows) < 4:
+        if len(rows) < _ROWS_OF_HEADER:
             raise DataError(f"The file is not a table, or has a stray quote: {error}") from None
     return rows, ends

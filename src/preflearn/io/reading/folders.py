@@ -4,6 +4,7 @@ The first rows tell which columns hold the preferences. The distinct rows of tho
 read once, as if they were one file, so that no partition can be understood in a way of its own.
 """
 
+import math
 from bisect import bisect_right
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -34,7 +35,8 @@ from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import tidy
 
-_SAMPLE_ROWS, _SAMPLE_PARTS = 5000, 16
+_SAMPLE_ROWS = 5000
+_SAMPLE_PARTS = 16
 _NOT_KEPT = ("assessor", "time")
 
 
@@ -51,14 +53,12 @@ def read_folder(
     _check_present(needed, partitions)
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         rows = distinct_rows(partitions, needed, Courier(executor or pool))
-    times, first = rows[TIMES].to_numpy(), rows[FIRST].to_numpy()
+    times = rows[TIMES].to_numpy()
+    first = rows[FIRST].to_numpy()
     rows = rows.select(needed)
     if partitions[0].constants.keys() & needed:
         # A folder's name is text, and must match the same label in a stored column.
-        whole = (
-            f.with_type(pa.string()) if pa.types.is_integer(f.type) else f for f in rows.schema
-        )
-        rows = rows.cast(pa.schema(whole))
+        rows = _integers_as_text(rows)
     table = as_table(as_frame(rows, ignore_metadata=True), "")
     try:
         data = read_table(table, Roles(table, options), options)
@@ -76,28 +76,38 @@ def read_folder(
     return data.replace(counts=data.counts * times[kept], notes=tuple(notes), row_numbers=None)
 
 
+def _integers_as_text(rows: pa.Table) -> pa.Table:
+    fields = [
+        field.with_type(pa.string()) if pa.types.is_integer(field.type) else field
+        for field in rows.schema
+    ]
+    return rows.cast(pa.schema(fields))
+
+
 def _check_present(columns: list[str], partitions: list[Partition]) -> None:
     """Columns come and go as a log grows, but those of the preferences must be in every file."""
     for partition in partitions:
-        for name in sorted(set(columns) - set(partition.columns)):
+        if missing := set(columns) - set(partition.columns):
+            name = min(missing)
             other = next(each for each in partitions if name in each.columns)
             raise DataError(f"Only one of {other.name} and {partition.name} has {quoted(name)}.")
 
 
 def _sample(partitions: list[Partition], columns: list[str]) -> tuple[Table, Array]:
     """Rows from all over the log and from each set of columns, and their positions in the log."""
-    spread = partitions[:: -(-len(partitions) // _SAMPLE_PARTS)]
-    shapes = {frozenset(each.columns): each for each in reversed(partitions)}
-    parts = sorted({each.start: each for each in (*spread, *shapes.values())}.items())
+    spread = partitions[:: math.ceil(len(partitions) / _SAMPLE_PARTS)]
+    first_of_shape = {frozenset(each.columns): each for each in reversed(partitions)}
+    by_start = {each.start: each for each in (*spread, *first_of_shape.values())}
+    parts = [by_start[start] for start in sorted(by_start)]
     size = max(_SAMPLE_ROWS // len(parts), 1)
     frames = [
-        as_frame(next(each.batches(each.columns, size)), ignore_metadata=True) for _, each in parts
+        as_frame(next(part.batches(part.columns, size)), ignore_metadata=True) for part in parts
     ]
-    rows = [start + np.arange(len(x)) for (start, _), x in zip(parts, frames, strict=True)]
+    rows = [part.start + np.arange(len(frame)) for part, frame in zip(parts, frames, strict=True)]
     # A column that is empty in one file says nothing of its type.
     frames = [frame.loc[:, frame.notna().any()] for frame in frames]
     table = as_table(pd.concat(frames, ignore_index=True).reindex(columns=columns), "")
-    table.facts = {tidy(key) for _, each in parts for key in levels_of(each.name)}
+    table.facts = {tidy(key) for part in parts for key in levels_of(part.name)}
     return table, np.concatenate(rows)
 
 
@@ -125,12 +135,15 @@ def _plan(
         )
     used = {*roles.listed, roles.given.get("segment")}
     used |= {name for role, name in roles.taken.items() if role not in _NOT_KEPT}
+    # Whether the user chose the ranking's columns, and not the reader.
     chosen = bool(Roles(table, options).listed) or options.question is not None
     if isinstance(data, Rankings) and not chosen:
         # An item may be missing from every one of the first rows.
         used |= {name for name in roles.free() if table.cells[name].isna().all()}
     entries = [f"{role}={name}" for role, name in roles.given.items() if role not in _NOT_KEPT]
-    entries += [f"{role}=" for role in (*_NOT_KEPT, *roles.unwanted)] + roles.listed * chosen
+    entries += [f"{role}=" for role in (*_NOT_KEPT, *roles.unwanted)]
+    if chosen:
+        entries += roles.listed
     needed = [name for name in columns if tidy(name) in used]
     return needed, replace(options, columns=entries, question=None)
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -14,23 +15,25 @@ from preflearn.io.reading.table import Table, named
 from preflearn.io.reading.values import tidy
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
 # The least that a value takes, where that is under 8 bytes. INT32 also stores 8-bit numbers.
 _VALUE_BYTES = {"BOOLEAN": 1, "INT32": 1, "FLOAT": 4}
+_CELLS_TO_TELL_NESTING = 100
 
 
-def import_arrow() -> Any:
+def require_arrow() -> None:
     try:
-        import pyarrow
+        import pyarrow  # noqa: F401
     except ImportError:
         raise DataError('Parquet needs pyarrow: pip install "preflearn[arrow]".') from None
-    return pyarrow
 
 
 def read_parquet(source: Source) -> Table:
     """Parquet stores types, so numbers that are labels stay numbers."""
-    pyarrow = import_arrow()
+    require_arrow()
+    import pyarrow
     from pyarrow.parquet import ParquetFile
 
     try:
@@ -54,12 +57,15 @@ def _unpacked_size(file: "ParquetFile") -> int:
     return int(max(stored, values))
 
 
-def as_frame(stored: Any, *, ignore_metadata: bool = False) -> pd.DataFrame:
+def as_frame(stored: "pa.Table", *, ignore_metadata: bool = False) -> pd.DataFrame:
     """An Arrow table in pandas, which beside an empty cell would round 64-bit ids to floats."""
+    from pyarrow.types import is_integer
+
     frame: pd.DataFrame = stored.to_pandas(ignore_metadata=ignore_metadata)
     for name, cells in zip(stored.column_names, stored.columns, strict=True):
-        if cells.null_count and import_arrow().types.is_integer(cells.type) and name in frame:
-            numbers, empty = cells.fill_null(0).to_numpy(), cells.is_null().to_numpy()
+        if cells.null_count and is_integer(cells.type) and name in frame:
+            numbers = cells.fill_null(0).to_numpy()
+            empty = cells.is_null().to_numpy()
             frame[name] = pd.arrays.IntegerArray(numbers, empty)
     return frame
 
@@ -83,6 +89,7 @@ def read_json(source: Source) -> Table:
             raise RowError([row + 1], f"{quoted(record)} is not an object or a list of items.")
     note = f"Read as {'JSON' if one_list else 'JSON Lines'} ({source.encoding})."
     table = as_table(pd.DataFrame(records, dtype=object), note)
+    # No column was parsed as numbers, so each is spelled as in the file already.
     table.spelled = lambda name: None
     return table
 
@@ -92,7 +99,7 @@ def as_table(frame: pd.DataFrame, note: str) -> Table:
     columns = {}
     for name, column in frame.items():
         if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
-            if any(map(_is_nested, column.dropna().head(100))):
+            if any(map(_is_nested, column.dropna().head(_CELLS_TO_TELL_NESTING))):
                 continue
             column = column.map(_as_text, na_action="ignore")
         columns[tidy(str(name))] = column
@@ -103,19 +110,26 @@ def as_table(frame: pd.DataFrame, note: str) -> Table:
     return Table(cells, headings, [note])
 
 
-def _is_nested(cell: Any) -> bool:
-    is_list = pd.api.types.is_list_like(cell)
-    return isinstance(cell, dict) or (is_list and any(isinstance(part, dict) for part in cell))
+def _is_list(cell: object) -> TypeGuard[Collection[object]]:
+    return bool(pd.api.types.is_list_like(cell))
 
 
-def _as_text(cell: Any) -> str:
-    if pd.api.types.is_list_like(cell):
-        return json.dumps(cell, default=_as_plain) if len(cell) else ""
-    return _as_plain(cell) if isinstance(cell, bytes) else str(cell)
+def _is_nested(cell: object) -> bool:
+    if isinstance(cell, dict):
+        return True
+    return _is_list(cell) and any(isinstance(part, dict) for part in cell)
 
 
-def _as_plain(cell: Any) -> Any:
-    """Hive, Impala and ClickHouse store text as bytes."""
+def _as_text(cell: object) -> str:
+    if _is_list(cell):
+        return json.dumps(cell, default=_for_json) if len(cell) else ""
     if isinstance(cell, bytes):
+        # Hive, Impala and ClickHouse store UTF-8 as bytes. Binary ids have to stay distinct.
         return cell.decode(errors="backslashreplace")
-    return cell.tolist() if isinstance(cell, np.ndarray) else str(cell)
+    return str(cell)
+
+
+def _for_json(part: object) -> object:
+    if isinstance(part, np.ndarray):
+        return part.tolist()
+    return _as_text(part) if isinstance(part, bytes) else str(part)

@@ -15,6 +15,8 @@ from preflearn.io.reading.values import is_number
 Row = Sequence[str]
 
 _MOST_TITLE_ROWS = 30
+# A row such as "Exported,2024" is a detail if an empty row follows within so many.
+_MOST_DETAIL_ROWS = 4
 _QUALTRICS = {"startdate", "enddate", "recordeddate", "responseid"}
 _GRID = re.compile(r"(.+?)\s*\[([^\[]+)\]", re.DOTALL)
 _ORDERING = re.compile(r"[^\s>]+([>=][^\s>]+)*>[^\s>]+")
@@ -57,11 +59,14 @@ def heading_of(name: str) -> Heading:
 
 
 def _extent(row: Row) -> int:
+    """The number of cells up to the last that is filled."""
     return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
 
 
 def _is_title(rows: Sequence[Row], at: int, width: int) -> bool:
-    row, filled = rows[at], [cell for cell in rows[at] if cell]
+    """Whether a row above the header is empty, a comment, a title or a detail of the export."""
+    row = rows[at]
+    filled = [cell for cell in row if cell]
     if not filled:
         return True
     below = rows[at + 1 :]
@@ -72,8 +77,10 @@ def _is_title(rows: Sequence[Row], at: int, width: int) -> bool:
     if len(filled) >= width or any(cell in other for other in below for cell in filled[:2]):
         return False
     if len(filled) == 1:
-        return width > 2 or not is_role_name(filled[0]) or not any(">" in row[0] for row in below)
-    details = row[0].endswith(":") or any(not any(other) for other in below[:4])
+        # "ranking" may head lists such as A>B, with a column of counts that has no heading.
+        heads_lists = is_role_name(filled[0]) and any(">" in other[0] for other in below)
+        return width > 2 or not heads_lists
+    details = row[0].endswith(":") or any(not any(other) for other in below[:_MOST_DETAIL_ROWS])
     return details and _extent(row) == 2 and not all(map(is_role_name, filled))
 
 
@@ -87,18 +94,20 @@ def _qualtrics(names: Row, body: Sequence[Row]) -> Header | None:
     headings = [Heading(name, name) for name in names]
     groups: dict[str, list[int]] = {}
     for column, name in enumerate(names):
+        # Q1_3 is item 3 of question Q1, and Q1_0_3_RANK is item 3 of its group Q1_0.
         if part := re.fullmatch(r"(.+?)(_\d+(_\d+_RANK)?)", name):
-            groups.setdefault(part[1] + re.sub(r"_\d+_RANK$|^_\d+$", "", part[2]), []).append(
-                column
-            )
+            tag = part[1] + re.sub(r"_\d+_RANK$|^_\d+$", "", part[2])
+            groups.setdefault(tag, []).append(column)
     for tag, columns in groups.items():
+        # Each text is "Question - Item", and either may have a dash of its own.
         parts = zip(*(texts[column].split(" - ")[:-1] for column in columns), strict=False)
         question = " - ".join(same[0] for same in takewhile(lambda p: len(set(p)) == 1, parts))
         title = f"{tag}: {question.splitlines()[0]}" if question else tag
         for column in columns:
             label = texts[column].removeprefix(f"{question} - ").removesuffix(" - Rank")
             headings[column] = Heading(names[column], label or names[column], title)
-    return Header(headings, 2 + has_ids, ["It is a Qualtrics export."], survey=True)
+    n_rows = 3 if has_ids else 2
+    return Header(headings, n_rows, ["It is a Qualtrics export."], survey=True)
 
 
 def _two_rows(titles: Row, body: Sequence[Row]) -> Header | None:
@@ -115,11 +124,11 @@ def _two_rows(titles: Row, body: Sequence[Row]) -> Header | None:
         for column in spanned
     )
     names_below = sum(map(is_role_name, labels)) >= 2
-    if not (spanned and (survey or over_numbers or names_below)) and not (
-        survey and "Response" in labels
-    ):
+    has_grids = spanned and (survey or over_numbers or names_below)
+    if not has_grids and not (survey and "Response" in labels):
         return None
-    headings, question = [], ""
+    headings = []
+    question = ""
     for title, label in zip(titles, labels, strict=True):
         question = title or question
         alone = label in _ONE_ANSWER

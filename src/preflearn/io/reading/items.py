@@ -9,6 +9,9 @@ from preflearn.data.labels import encode, item_index
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.values import tidy
 
+# Any whole number of so many digits fits in 64 bits.
+_MOST_DIGITS = 18
+
 
 def declared_items(options: ReadOptions) -> pd.Index | None:
     """The `items` option, where one text may list them all, as in the shell."""
@@ -25,13 +28,15 @@ def shared_labels(
     encoded, items = encode(columns, declared_items(options))
     if options.items is None and pd.api.types.is_string_dtype(items):
         texts = items.tolist()
-        if "".join(texts).isdecimal() and max(map(len, texts)) < 19:
+        if "".join(texts).isdecimal() and max(map(len, texts)) <= _MOST_DIGITS:
             order = np.argsort(np.array(list(map(int, texts))), kind="stable")
             if (np.diff(order) != 1).any():
                 recode = np.argsort(order).astype(np.int32)
-                encoded, items = [recode.take(codes) for codes in encoded], items[order]
+                encoded = [recode.take(codes) for codes in encoded]
+                items = items[order]
     dtype = pd.CategoricalDtype(items)
-    return [
+    coded = [
         pd.Series(pd.Categorical.from_codes(codes, dtype=dtype, validate=False), name=column.name)
         for codes, column in zip(encoded, columns, strict=True)
-    ], items
+    ]
+    return coded, items

@@ -16,7 +16,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import tables
-from preflearn.data.labels import encode
+from preflearn.data.labels import EMPTY_CELL, encode
 from preflearn.data.ragged import offsets_of, rows_of, take_rows
 from preflearn.data.rank_rows import RankRows, check_no_repeats
 from preflearn.data.spellings import keyword
@@ -29,8 +29,11 @@ from preflearn.io.reading.table import Table, codes_of, texts_of
 from preflearn.io.reading.values import Coded, as_labels, joined
 
 # What follows a label in a list: the end of the list, a worse item, or a tied one.
-END, THEN, TIED = "\0", "\1", "\2"
+END = "\0"
+THEN = "\1"
+TIED = "\2"
 _LISTS_AT_ONCE = 2**14
+# A heading that ends in a number or a letter, such as variety_a.
 _MARKED = re.compile(r"(.*?)(\d+|[a-z])")
 
 
@@ -51,20 +54,23 @@ class Lists(NamedTuple):
         try:
             (labels,), items = shared_labels([self.labels], options)
         except RowError as error:
-            cause = error.cause.replace("the cell is empty", "an item in the list has no name")
             where = self._rows_with(np.unique(rows[np.array(error.rows) - 1]))
-            raise RowError(
-                where[:1] if cause == error.cause else where, cause, error.column
-            ) from None
+            if error.cause == EMPTY_CELL:
+                raise RowError(where, "an item in the list has no name.", error.column) from None
+            raise RowError(where[:1], error.cause, error.column) from None
         entries = codes_of(labels).astype(np.int32)
         try:
             check_no_repeats(rows, entries, items)
         except RowError as error:
             raise RowError(self._rows_with(np.array(error.rows) - 1)[:1], error.cause) from None
-        offsets, given = self.offsets, [] if self.given is None else [self.given.astype(np.int32)]
-        if self.which is not None:
-            offsets, entries, *given = take_rows(offsets, self.which, entries, *given)
-        return RankRows(offsets, entries, given[0] if given else None), items
+        given = None if self.given is None else self.given.astype(np.int32)
+        if self.which is None:
+            offsets = self.offsets
+        elif given is None:
+            offsets, entries = take_rows(self.offsets, self.which, entries)
+        else:
+            offsets, entries, given = take_rows(self.offsets, self.which, entries, given)
+        return RankRows(offsets, entries, given), items
 
     def _rows_with(self, lists: Array) -> Array:
         """The numbers of the rows that hold any of these lists."""
@@ -82,8 +88,10 @@ def split_lists(texts: Sequence[str], then: str = THEN, tied: str = TIED) -> Lis
         raise DataError("A list of items holds a NUL character, so the file is not plain text.")
     given = None
     if (ties := marks == ord(TIED)).any():
-        starts = np.arange(len(marks)) * np.append(True, ~ties[:-1])
-        given = np.maximum.accumulate(starts) - offsets[rows_of(offsets)] + 1
+        # A tied item has the rank of the first in its block.
+        opens_block = np.append(True, ~ties[:-1])
+        block_starts = np.maximum.accumulate(np.where(opens_block, np.arange(len(marks)), 0))
+        given = block_starts - offsets[rows_of(offsets)] + 1
     return Lists(offsets, pd.Series(as_labels(*joined(coded)), copy=False), given)
 
 
@@ -98,9 +106,15 @@ def _split(texts: Sequence[str], signs: dict[str, str]) -> tuple[Array, Coded]:
     lines = np.append(np.frombuffer(f"x{THEN}".encode(), np.uint8), content)
     lines[2:][after] = ord(THEN)
     cells = pd.read_csv(
-        BytesIO(lines.data), sep=TIED, lineterminator=THEN, quoting=csv.QUOTE_NONE, header=None,
-        na_filter=False, skip_blank_lines=False, low_memory=False,
-    )  # fmt: skip
+        BytesIO(lines.data),
+        sep=TIED,
+        lineterminator=THEN,
+        quoting=csv.QUOTE_NONE,
+        header=None,
+        na_filter=False,
+        skip_blank_lines=False,
+        low_memory=False,
+    )
     return content[after], Coded.of(cells[0].iloc[1:])
 
 
@@ -154,20 +168,21 @@ def lists_by_place(table: Table, names: Sequence[str], options: ReadOptions) -> 
     codes, labels = _code_matrix(table, names)
     filled = codes >= 0
     if "NA" in labels:
-        declared, blank = declared_items(options), codes == labels.get_loc("NA")
+        declared = declared_items(options)
+        blank = codes == labels.get_loc("NA")
+        precedes_an_item = (blank[:, :-1] & filled[:, 1:] & ~blank[:, 1:]).any()
         if declared is not None and "NA" not in declared:
             filled &= ~blank
-        elif declared is None and not (blank[:, :-1] & filled[:, 1:] & ~blank[:, 1:]).any():
+        elif declared is None and not precedes_an_item:
             raise RowError(
                 [int(np.argmax(blank.any(axis=1))) + 1],
                 "'NA' only ever ends a list, so it could be an item or an empty cell. "
                 f"List the items with {option('items', 'A,B,C')}.",
             )
     cells = pd.Series(pd.Categorical.from_codes(codes[filled], labels, validate=False))
-    skips = (filled[:, 1:] > filled[:, :-1]).any()
-    return Lists(
-        offsets_of(filled.sum(axis=1)), cells, np.nonzero(filled)[1] + 1 if skips else None
-    )
+    skips_a_place = (filled[:, 1:] & ~filled[:, :-1]).any()
+    given = np.nonzero(filled)[1] + 1 if skips_a_place else None
+    return Lists(offsets_of(filled.sum(axis=1)), cells, given)
 
 
 def best_and_worst(table: Table, roles: Roles) -> Lists:
@@ -182,9 +197,12 @@ def best_and_worst(table: Table, roles: Roles) -> Lists:
     )
     cause = "{} is both the best and the worst."
     tables.refuse(best == worst, table.cells[roles.taken["worst"]], cause)
-    lengths, rows = filled.sum(axis=1), np.arange(len(codes))
+    lengths = filled.sum(axis=1)
+    rows = np.arange(len(codes))
+    # The middle of the set is tied second, and empty cells sort last.
     ranks = np.where(filled, 2, len(names) + 1)
-    ranks[rows, best], ranks[rows, worst] = 1, lengths
+    ranks[rows, best] = 1
+    ranks[rows, worst] = lengths
     order = np.argsort(ranks, axis=1, kind="stable")
     codes, ranks = (np.take_along_axis(matrix, order, axis=1) for matrix in (codes, ranks))
     cells = pd.Series(pd.Categorical.from_codes(codes[codes >= 0], labels, validate=False))
@@ -207,7 +225,8 @@ def _set_columns(table: Table, roles: Roles) -> list[str]:
     for names in groups.values():
         if len(names) > 1:
             codes = np.sort(_code_matrix(table, names)[0], axis=1)
-            if ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)).any(axis=1).mean() < 0.5:
+            has_repeat = ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)).any(axis=1)
+            if has_repeat.mean() < 0.5:
                 sets.append(names)
     if len(sets) != 1:
         raise DataError(
@@ -224,14 +243,18 @@ def _marks(keys: Sequence[str]) -> dict[str, int]:
     ends = [part[2] for part in parts if part]
     order = list(range(len(keys)))
     if len(set(ends)) == len(keys) and len({part[1] for part in parts if part}) == 1:
+        # The zeros put 2 before 10.
         order.sort(key=lambda at: ends[at].zfill(9))
         marks |= {end: at for at, end in enumerate(ends)}
-    return {mark: at for n, at in enumerate(order) for mark in (chr(97 + n), str(n + 1))} | marks
+    letters = {chr(ord("a") + turn): at for turn, at in enumerate(order)}
+    numbers = {str(turn + 1): at for turn, at in enumerate(order)}
+    return letters | numbers | marks
 
 
 def _chosen(column: pd.Series, codes: Array, labels: pd.Index, marks: dict[str, int]) -> Array:
     """Which of each row's items a column picks: by label, or else by letter or number."""
-    words, picked = column.cat.categories, codes_of(column)
+    words = column.cat.categories
+    picked = codes_of(column)
     matches = codes == np.append(labels.get_indexer(words), -1)[picked][:, None]
     by_label = np.where((matches & (codes >= 0)).any(axis=1), matches.argmax(axis=1), -1)
     by_mark = np.array([marks.get(keyword(word), -1) for word in words] + [-1])[picked]

@@ -15,11 +15,14 @@ from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.questions import has_question
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of
+from preflearn.io.reading.values import word_list
 
-_AMOUNTS = ["count", "counts", "clicks", "clicked", "click", "plays", "playcount", "views", "n"]
-_AMOUNTS += ["purchases", "quantity", "weight", "hours", "frequency"]
-_OTHER_IDS = ["responseid", "ballot", "ballotid", "session", "sessionid", "raceid", "race", "id"]
-_OTHER_IDS += ["name", "email"]
+_AMOUNTS = word_list(
+    "count counts clicks clicked click plays playcount views n purchases quantity weight hours "
+    "frequency"
+)
+_OTHER_IDS = word_list("responseid ballot ballotid session sessionid raceid race id name email")
+_YES_OR_NO = {"yes", "no", "true", "false"}
 _VALUE_ROLES = {"rankings": "rank", "orderings": "rank", "ratings": "rating", "clicks": "count"}
 
 
@@ -42,7 +45,8 @@ def read_long_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferen
         columns[role] = table.numbers(roles.taken[role], f"a {role}")
     if "time" in roles.taken:
         columns["time"] = table.time(roles.taken["time"])
-    data = (Ratings if role == "rating" else Clicks)(pd.DataFrame(columns, copy=False), labels)
+    kind = Ratings if role == "rating" else Clicks
+    data = kind(pd.DataFrame(columns, copy=False), labels)
     data.open_ended = role == "count" and options.items is None
     return data
 
@@ -58,15 +62,15 @@ def _is_wide(table: Table, roles: Roles, options: ReadOptions) -> bool:
         return False
     if options.kind not in ("ratings", "clicks") and has_question(table, roles, options):
         return True
-    sample, count = table.sample(), roles.find("count", _AMOUNTS)
+    sample = table.sample()
+    count = roles.find("count", _AMOUNTS)
 
     def could_be_ranks(name: str) -> bool:
         numbers, text = sample.parse(name)
         return not text.any() and not (numbers > len(table.names)).any()
 
-    return could_be_ranks(name) and any(
-        map(could_be_ranks, set(roles.free()) - {count, *_times(roles)})
-    )
+    others = set(roles.free()) - {count, *_times(roles)}
+    return could_be_ranks(name) and any(map(could_be_ranks, others))
 
 
 def _times(roles: Roles) -> set[str | None]:
@@ -76,12 +80,16 @@ def _times(roles: Roles) -> set[str | None]:
 
 def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
     """Take the column of ranks, ratings or counts, and return its role."""
-    found = {"rank": roles.find("rank"), "rating": roles.find("rating")}
-    found["count"] = roles.find("count", _AMOUNTS)
+    found = {
+        "rank": roles.find("rank"),
+        "rating": roles.find("rating"),
+        "count": roles.find("count", _AMOUNTS),
+    }
     if found["count"] and roles.keys[found["count"]] == "weight" and "count" not in roles.given:
         # Beside ranks or ratings it is a survey's weight, not a number of plays.
-        valued = (found["rank"] or found["rating"]) and options.kind != "clicks"
-        found["count"] = None if valued else found["count"]
+        has_values = found["rank"] or found["rating"]
+        if has_values and options.kind != "clicks":
+            found["count"] = None
     choices = [role for role in found if role in roles.given]
     if options.kind in _VALUE_ROLES:
         choices = [_VALUE_ROLES[options.kind]]
@@ -97,7 +105,8 @@ def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
         return role
     if options.kind == "clicks":
         return role
-    sample, spoken_for = table.sample(), {*_times(roles), *found.values()}
+    sample = table.sample()
+    spoken_for = {*_times(roles), *found.values()}
     spare = [name for name in roles.free() if name not in spoken_for]
     spare = [name for name in spare if _is_numeric(sample, name) or _is_yes_or_no(sample, name)]
     if options.kind is None and not spare:
@@ -120,10 +129,11 @@ def _is_numeric(table: Table, name: str) -> bool:
 
 
 def _is_yes_or_no(table: Table, name: str) -> bool:
-    column = table.cells[name]
-    words = table.labels(name).cat.categories[:5] if table.is_text(name) else []
-    answers = {str(word).lower() for word in words}
-    return column.dtype.kind == "b" or bool(answers and answers <= {"yes", "no", "true", "false"})
+    if not table.is_text(name):
+        return bool(table.cells[name].dtype.kind == "b")
+    first_words = table.labels(name).cat.categories[: len(_YES_OR_NO) + 1]
+    answers = {str(word).lower() for word in first_words}
+    return bool(answers) and answers <= _YES_OR_NO
 
 
 def _rankings(table: Table, roles: Roles, items: pd.Series, options: ReadOptions) -> Rankings:
@@ -138,6 +148,7 @@ def _rankings(table: Table, roles: Roles, items: pd.Series, options: ReadOptions
     _check_no_repeats(people, items)
     empty = np.isnan(ranks)
     order = np.flatnonzero(~empty) if empty.any() else slice(None)
+    # Doubled, a tie's average rank is a whole number too.
     keys = cells_of(people[order], (2 * ranks[order]).astype(np.int32), 2 * n + 1)
     if (keys[1:] < keys[:-1]).any():
         order = np.arange(len(table))[order][np.argsort(keys, kind="stable")]
@@ -171,6 +182,7 @@ def _check_no_repeats(people: Array, items: pd.Series) -> None:
 
 def _keep_one_row_each(table: Table, roles: Roles, people: Array, n_people: int) -> None:
     """Each assessor's first row stands for her ranking, with the columns that do not vary."""
+    # Backwards, so that of an assessor's runs of rows the earliest is assigned last.
     starts = np.flatnonzero(np.append(True, people[1:] != people[:-1]))[::-1]
     first = np.empty(n_people, dtype=np.int64)
     first[people[starts]] = starts

@@ -1,7 +1,6 @@
 """A table that gives each item a name to show."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import pandas as pd
 
@@ -16,7 +15,9 @@ from preflearn.io.reading.table import Table
 _NAMES = ("title", "name", "label")
 
 
-def read_names(path: str, encoding: str | None = None, items: Iterable[Any] = ()) -> dict[str, str]:
+def read_names(
+    path: str, encoding: str | None = None, items: Iterable[Hashable] = ()
+) -> dict[str, str]:
     """Each item's name, from the column that holds the `items` and the one headed as names."""
     try:
         source = load(path)
@@ -31,18 +32,20 @@ def _columns(table: Table, items: set[str]) -> tuple[str, str]:
     ids = [name for name in table.names if keyword(name).endswith("id")]
     headed = [name for name in table.names if keyword(name) in _NAMES]
     # A lone "title" holds the names, unless it comes first and no column is of ids.
-    titles = headed if len(headed) == 1 and (ids or headed[0] != table.names[0]) else []
+    is_lone_title = len(headed) == 1 and (ids or headed[0] != table.names[0])
+    titles = headed if is_lone_title else []
 
     def fitness(name: str) -> tuple[bool, int, bool, bool]:
         # Row numbers may match the items by chance, so a heading such as movieId counts for more.
         found = len(items.intersection(table.labels(name).dropna().astype(str).unique()))
-        known = name in ids and names_an_item(name)
-        return known and found > 0, found, known, name in ids
+        is_item_id = name in ids and names_an_item(name)
+        return is_item_id and found > 0, found, is_item_id, name in ids
 
     key = max((name for name in table.names if name not in titles), key=fitness)
     others = [name for name in table.names if name != key]
     texts = [name for name in others if names_an_item(name) and name not in ids]
-    return key, [*(name for name in headed if name != key), *texts, *others][0]
+    by_preference = [*(name for name in headed if name != key), *texts, *others]
+    return key, by_preference[0]
 
 
 def _names(table: Table, items: set[str]) -> dict[str, str]:

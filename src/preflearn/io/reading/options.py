@@ -1,8 +1,8 @@
 """The options of `read`. Nothing heavy is imported, so the command line can reuse them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from preflearn.errors import check_choice
 
@@ -34,7 +34,7 @@ class ReadOptions:
     question: str | int | None = None
     sheet: str | None = None
     encoding: str | None = None
-    items: Sequence[Any] | None = None
+    items: Sequence[Hashable] | None = None
     drop_unknown: bool = False
 
     def __post_init__(self) -> None:

@@ -14,28 +14,45 @@ from preflearn.io.reading.items import shared_labels
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of
-from preflearn.io.reading.values import parse_numbers
+from preflearn.io.reading.values import parse_numbers, word_list
 
-A_WINS, TIE, B_WINS, UNKNOWN = 1, 0, -1, 2
+# A row's outcome. The first three are the sign of side a's lead.
+A_WINS = 1
+TIE = 0
+B_WINS = -1
+UNKNOWN = 2
 
 # Marks that tell two sides apart in headings. In these, the first side came first.
-_ORDERED = [("left", "right"), ("home", "away"), ("white", "black"), ("first", "second")]
-_ORDERED += [("home", "visitor")]
+_ORDERED = [
+    ("left", "right"),
+    ("home", "away"),
+    ("white", "black"),
+    ("first", "second"),
+    ("home", "visitor"),
+]
 _MARKS = [*_ORDERED, ("a", "b"), ("1", "2"), ("i", "j"), ("x", "y")]
-_SIDE_NOUNS = ["", "model", "team", "item", "player", "system", "option", "candidate", "side"]
-_SIDE_NOUNS += ["name", "id", "image", "product", "stimulus", "teamname", "modelname"]
+_SIDE_NOUNS = word_list(
+    "model team item player system option candidate side name id image product stimulus "
+    "teamname modelname"
+)
+# The keywords of two sides' headings with their marks, in order of preference.
 _SIDE_KEYS = [
-    (form.format(noun, marks[0]), form.format(noun, marks[1]), marks)
+    (form.format(noun=noun, mark=marks[0]), form.format(noun=noun, mark=marks[1]), marks)
     for marks in _MARKS
-    for noun in _SIDE_NOUNS
-    for form in ("{0}{1}", "{1}{0}", "{0}{1}name", "{0}{1}id")
+    for noun in ("", *_SIDE_NOUNS)
+    for form in ("{noun}{mark}", "{mark}{noun}", "{noun}{mark}name", "{noun}{mark}id")
 ]
 _SCORES = ["score", "goals", "points", "pts", "runs", "teamscore"]
 _WINS = ["wins", "win", "won", "winner", "votes"]
-_TIES = {"tie", "tied", "draw", "drawn", "equal", "same", "both", "neither", "nopreference"}
-_TIES |= {"tiebothbad", "bothbad", "bothgood", "tiebothgood"}
-_RESULTS = {"1/2-1/2": TIE, "½-½": TIE, "0.5-0.5": TIE, "=": TIE}
-_RESULTS |= {">": A_WINS, "<": B_WINS, "a>b": A_WINS, "b>a": B_WINS, "a=b": TIE}
+_TIES = word_list(
+    "tie tied draw drawn equal same both neither nopreference tiebothbad bothbad bothgood "
+    "tiebothgood"
+)
+_RESULTS = {
+    **dict.fromkeys(["1/2-1/2", "½-½", "0.5-0.5", "=", "a=b"], TIE),
+    **dict.fromkeys([">", "a>b"], A_WINS),
+    **dict.fromkeys(["<", "b>a"], B_WINS),
+}
 
 
 class Sides(NamedTuple):
@@ -44,6 +61,10 @@ class Sides(NamedTuple):
     a: str
     b: str
     marks: tuple[str, str]
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.a, self.b
 
 
 def read_pairs(table: Table, roles: Roles, options: ReadOptions) -> Comparisons | None:
@@ -54,29 +75,35 @@ def read_pairs(table: Table, roles: Roles, options: ReadOptions) -> Comparisons 
     if sides is None:
         return None
     roles.taken |= {"a": sides.a, "b": sides.b}
-    scores = _beside(roles, sides, "score", _SCORES)
-    wins = _beside(roles, sides, "wins", _WINS)
+    score_a, score_b = _beside(roles, sides, "score", _SCORES)
+    wins_a, wins_b = _beside(roles, sides, "wins", _WINS)
     outcome = roles.find("outcome")
     asked = roles.given.keys()
-    if outcome and roles.keys[outcome] == "score" and all(scores) and "outcome" not in asked:
+    if (
+        outcome
+        and roles.keys[outcome] == "score"
+        and score_a
+        and score_b
+        and "outcome" not in asked
+    ):
         outcome = None
     if outcome and ("outcome" in asked or not asked & {"score_a", "wins_a"}):
         roles.taken["outcome"] = outcome
         outcomes = _stated_outcomes(table, sides, outcome)
-    elif wins[0] and wins[1] and "score_a" not in asked:
-        roles.taken |= {"wins_a": wins[0], "wins_b": wins[1]}
+    elif wins_a and wins_b and "score_a" not in asked:
+        roles.taken |= {"wins_a": wins_a, "wins_b": wins_b}
         return _counted_wins(table, roles, sides, options)
-    elif scores[0] and scores[1] and "wins_a" not in asked:
-        roles.taken |= {"score_a": scores[0], "score_b": scores[1]}
-        outcome = scores[0]
-        a, b = (table.numbers(str(name), "a score").astype(float) for name in scores)
+    elif score_a and score_b and "wins_a" not in asked:
+        roles.taken |= {"score_a": score_a, "score_b": score_b}
+        outcome = score_a
+        a, b = (table.numbers(name, "a score").astype(float) for name in (score_a, score_b))
         outcomes = np.sign(a - b).fillna(UNKNOWN).to_numpy(dtype=np.int8)
-    elif wins[0]:
-        roles.taken["wins_a"] = outcome = wins[0]
+    elif wins_a:
+        roles.taken["wins_a"] = outcome = wins_a
         outcomes = _flagged_outcomes(table.labels(outcome))
     elif "a" in asked or options.kind == "comparisons":
         raise DataError(
-            f"The columns {listed(sides[:2])} are two sides, but none says who won. Name it with "
+            f"The columns {listed(sides.names)} are two sides, but none says who won. Name it with "
             f"{option('columns', 'outcome=NAME')}, or name score_a and score_b."
         )
     else:
@@ -132,10 +159,12 @@ def _is_marked(key: str, mark: str) -> bool:
 def _beside(roles: Roles, sides: Sides, role: str, nouns: list[str]) -> list[str | None]:
     """Each side's column of scores or of wins, such as home_score and away_score."""
     found = []
-    for end, name, mark, other in zip("ab", sides[:2], sides.marks, sides.marks[::-1], strict=True):
+    mark_a, mark_b = sides.marks
+    for end, name, mark, other in (("a", sides.a, mark_a, mark_b), ("b", sides.b, mark_b, mark_a)):
         tags = (roles.keys[name], mark)
-        names = [joined for x in tags for noun in nouns for joined in (x + noun, noun + x)]
-        names += [f"w{mark}{other}"] if role == "wins" else [f"ft{mark[:1]}g"]
+        names = [joined for tag in tags for noun in nouns for joined in (tag + noun, noun + tag)]
+        # As in w_ij, and in football's FTHG: full-time home goals.
+        names.append(f"w{mark}{other}" if role == "wins" else f"ft{mark[:1]}g")
         found.append(roles.find(f"{role}_{end}", names))
     return found
 
@@ -143,10 +172,11 @@ def _beside(roles: Roles, sides: Sides, role: str, nouns: list[str]) -> list[str
 def _stated_outcomes(table: Table, sides: Sides, name: str) -> Array:
     """An outcome column names the winning side or else the winning item, all the way down."""
     column = table.labels(name)
-    words, codes = [str(word) for word in column.cat.categories], codes_of(column)
+    words = [str(word) for word in column.cat.categories]
+    codes = codes_of(column)
     meanings = _meanings(sides, words)
     by_side: Array = np.array([*meanings, UNKNOWN], dtype=np.int8).take(codes)
-    is_item = (table.labels(side).cat.categories.astype(str).isin(words) for side in sides[:2])
+    is_item = (table.labels(side).cat.categories.astype(str).isin(words) for side in sides.names)
     if not any(map(np.any, is_item)):
         return by_side
     by_item = np.where(by_side == TIE, TIE, UNKNOWN).astype(np.int8)
@@ -154,10 +184,12 @@ def _stated_outcomes(table: Table, sides: Sides, name: str) -> Array:
         labels = table.labels(side)
         winners = np.append(labels.cat.categories.astype(str).get_indexer(words), -1)
         by_item[(winners[codes] == codes_of(labels)) & (winners[codes] >= 0)] = outcome
-    known_sides, known_items = (by_side != UNKNOWN).sum(), (by_item != UNKNOWN).sum()
+    known_sides = (by_side != UNKNOWN).sum()
+    known_items = (by_item != UNKNOWN).sum()
     if known_sides != known_items or (by_side == by_item).all():
         return by_side if known_sides >= known_items else by_item
-    if any(word.lower() in sides[:2] and word not in sides[:2] for word in words):
+    # Under the headings a and b, the outcomes A and B are spelled as items, and not as sides.
+    if any(word.lower() in sides.names and word not in sides.names for word in words):
         return by_item
     row = int(np.argmax(by_side != by_item))
     cause = "could name a side or an item. Rename the sides' columns, for example left and right."
@@ -165,8 +197,9 @@ def _stated_outcomes(table: Table, sides: Sides, name: str) -> Array:
 
 
 def _meanings(sides: Sides, words: list[str]) -> list[int]:
+    """The outcome that each word stands for, if it is no item."""
     known = dict.fromkeys(_TIES, TIE)
-    for name, mark, outcome in zip(sides[:2], sides.marks, (A_WINS, B_WINS), strict=True):
+    for name, mark, outcome in zip(sides.names, sides.marks, (A_WINS, B_WINS), strict=True):
         for word in filter(None, (keyword(name), mark)):
             known |= {word + ending: outcome for ending in ("", "wins", "win", "won", "isbetter")}
     if sides.marks[0] == "home":
@@ -179,6 +212,7 @@ def _meanings(sides: Sides, words: list[str]) -> list[int]:
         known.pop("1", None)
     meanings = []
     for word in words:
+        # Without its punctuation, -1 or 0.1 would pass for a side's number.
         signed = re.match(r"-|\d*[.,]\d", word)
         meaning = UNKNOWN if signed else known.get(keyword(word), UNKNOWN)
         if score := re.fullmatch(r"(\d{1,9}) ?[-–:] ?(\d{1,9})", word):
@@ -207,7 +241,7 @@ def _keep_known(
         return slice(None)
     cells = table.labels(name)[unknown]
     words = listed(cells.dropna().unique(), 3) if "score_a" not in roles.taken else ""
-    what = " or ".join(filter(None, [words, "empty" * bool(cells.hasnans or not words)]))
+    what = f"{words} or empty" if words and cells.hasnans else words or "empty"
     if not options.drop_unknown or unknown.all():
         advice = f"To leave such rows out, add {option('drop_unknown')}."
         if unknown.all() or cells.astype(str).isin(["0", "0.0"]).any():
@@ -278,7 +312,8 @@ def _from_sides(
         columns["first"] = roles.labels("first")
     data = _comparisons(columns, roles, items)
     if ordered:
+        # 1 where side a won, and -1 where the sides were swapped.
         data.first = 1 - 2 * swapped.view(np.int8)
         if neutral := roles.take("neutral"):
-            data.first *= ~tables.truths(table.cells[neutral])
+            data.first[tables.truths(table.cells[neutral])] = 0
     return data

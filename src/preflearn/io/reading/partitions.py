@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -18,12 +18,18 @@ from preflearn.inference.executors import Courier
 from preflearn.limits import check_memory
 
 # How often a distinct row occurs, and the number of its first occurrence in the whole log.
-TIMES, FIRST = "\x1ftimes", "\x1ffirst"
+TIMES = "\x1ftimes"
+FIRST = "\x1ffirst"
 
 _CELLS_PER_BATCH = 2**20
 _ROWS_PER_TASK = 2**22
 _TASKS_AHEAD = 128
-_LIST_SEPARATOR, _NULL_ITEM = "\x1f", "\x1e"
+_FEWEST_ROWS_PER_BATCH = 1024
+# Grouping rows takes up to this many times their own memory.
+_MEMORY_TO_GROUP = 12
+# Arrow cannot group by lists, so they are joined into text, with these control characters.
+_LIST_SEPARATOR = "\x1f"
+_NULL_ITEM = "\x1e"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -76,16 +82,19 @@ def partitions_of(folder: Path, files: list[Path]) -> list[Partition]:
         if not any(sizes):
             continue
         constants = {key: x for key, x in levels_of(name).items() if key not in schema.names}
-        offset, task = 0, -1
+        offset = 0
+        task = -1
         for group, size in enumerate(sizes):
-            if size and offset // _ROWS_PER_TASK > task:
+            if not size:
+                continue
+            if offset // _ROWS_PER_TASK > task:
                 task = offset // _ROWS_PER_TASK
                 partitions.append(
                     Partition(path.resolve(), name, schema, constants, [], start, offset)
                 )
-            if size:
-                partitions[-1].groups.append(group)
-            offset, start = offset + size, start + size
+            partitions[-1].groups.append(group)
+            offset += size
+            start += size
     return partitions
 
 
@@ -97,7 +106,8 @@ def levels_of(name: str) -> dict[str, str | None]:
 
 def distinct_rows(partitions: list[Partition], columns: list[str], courier: Courier) -> pa.Table:
     """The distinct rows of `columns` with their TIMES and FIRST, in order of first appearance."""
-    types: dict[str, dict[Any, str]] = {name: {} for name in columns}
+    # For each column, the first file that has each type.
+    types: dict[str, dict[pa.DataType, str]] = {name: {} for name in columns}
 
     def checked() -> Iterator[pa.Table]:
         for partition, part in zip(partitions, _results(partitions, columns, courier), strict=True):
@@ -108,7 +118,7 @@ def distinct_rows(partitions: list[Partition], columns: list[str], courier: Cour
             yield part
 
     table = _merged(checked()).sort_by(FIRST)
-    lists = {
+    item_types = {
         field.name: field.type.value_type
         for partition in partitions
         for field in partition.schema
@@ -116,11 +126,8 @@ def distinct_rows(partitions: list[Partition], columns: list[str], courier: Cour
     }
     for at, name in enumerate(columns):
         cells = table[name]
-        if name in lists and pa.types.is_string(cells.type):
-            cells = pc.split_pattern(pc.if_else(pc.equal(cells, ""), None, cells), _LIST_SEPARATOR)
-            cells = cells.combine_chunks()
-            items = pc.if_else(pc.equal(cells.values, _NULL_ITEM), None, cells.values)
-            cells = _with_items(cells, items.cast(lists[name]))
+        if name in item_types and pa.types.is_string(cells.type):
+            cells = _as_lists(cells, item_types[name])
         elif pa.types.is_floating(cells.type) and any(map(pa.types.is_integer, types[name])):
             # One empty cell is enough for pandas to store a file's ids as floats.
             with suppress(pa.ArrowInvalid):
@@ -129,7 +136,7 @@ def distinct_rows(partitions: list[Partition], columns: list[str], courier: Cour
     return table
 
 
-def _check_type(column: str, kind: Any, file: str, seen: dict[Any, str]) -> None:
+def _check_type(column: str, kind: pa.DataType, file: str, seen: dict[pa.DataType, str]) -> None:
     for other, earlier in seen.items():
         try:
             schemas = [pa.schema({column: each}) for each in (other, kind)]
@@ -141,8 +148,11 @@ def _check_type(column: str, kind: Any, file: str, seen: dict[Any, str]) -> None
             ) from None
 
 
-def _results(partitions: list[Partition], columns: list[str], courier: Courier) -> Iterator[Any]:
-    futures: deque[Future[Any]] = deque()
+def _results(
+    partitions: list[Partition], columns: list[str], courier: Courier
+) -> Iterator[pa.Table]:
+    """Each partition's counted rows in turn, with only so many tasks out at once."""
+    futures: deque[Future[pa.Table]] = deque()
     try:
         for partition in partitions:
             futures.append(courier.submit(_counted, partition, columns))
@@ -158,10 +168,12 @@ def _results(partitions: list[Partition], columns: list[str], courier: Courier) 
 def _counted(partition: Partition, columns: list[str]) -> pa.Table:
     def each_batch() -> Iterator[pa.Table]:
         start = partition.start
-        for batch in partition.batches(columns, max(1024, _CELLS_PER_BATCH // len(columns))):
+        n_rows = max(_FEWEST_ROWS_PER_BATCH, _CELLS_PER_BATCH // len(columns))
+        for batch in partition.batches(columns, n_rows):
             cells = {name: _hashable(batch[name]) for name in columns}
             cells[TIMES] = np.ones(len(batch), dtype=np.int64)
-            cells[FIRST] = np.arange(start, start := start + len(batch))
+            cells[FIRST] = np.arange(start, start + len(batch))
+            start += len(batch)
             yield _grouped(pa.table(cells))
 
     return _merged(each_batch())
@@ -182,7 +194,8 @@ def _merged(tables: Iterable[pa.Table]) -> pa.Table:
 
 def _joined(tables: list[pa.Table]) -> pa.Table:
     advice = "Too few of the rows repeat for the log to shrink. Read a sample of it."
-    check_memory("Counting the distinct rows", 12 * sum(each.nbytes for each in tables), advice)
+    n_bytes = sum(table.nbytes for table in tables)
+    check_memory("Counting the distinct rows", _MEMORY_TO_GROUP * n_bytes, advice)
     try:
         return pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException as error:
@@ -190,13 +203,13 @@ def _joined(tables: list[pa.Table]) -> pa.Table:
 
 
 def _grouped(table: pa.Table) -> pa.Table:
-    columns = table.column_names[:-2]
+    columns = [name for name in table.column_names if name not in (TIMES, FIRST)]
     groups = table.group_by(columns, use_threads=False).aggregate([(TIMES, "sum"), (FIRST, "min")])
     groups = groups.select([*columns, f"{TIMES}_sum", f"{FIRST}_min"])
     return groups.rename_columns(table.column_names)
 
 
-def _hashable(column: Any) -> Any:
+def _hashable(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """A column in a type that Arrow can group by, and that is the same in every file."""
     if column.null_count == len(column):
         return pa.nulls(len(column))
@@ -211,17 +224,25 @@ def _hashable(column: Any) -> Any:
     return column.cast(pa.string()) if text else column
 
 
-def _with_items(lists: Any, items: Any) -> Any:
+def _as_lists(texts: pa.ChunkedArray, item_type: pa.DataType) -> pa.ListArray:
+    """The lists that `_hashable` joined."""
+    filled = pc.if_else(pc.equal(texts, ""), None, texts)
+    lists = pc.split_pattern(filled, _LIST_SEPARATOR).combine_chunks()
+    items = pc.if_else(pc.equal(lists.values, _NULL_ITEM), None, lists.values)
+    return _with_items(lists, items.cast(item_type))
+
+
+def _with_items(lists: pa.ListArray, items: pa.Array) -> pa.ListArray:
     """Lists of the same lengths, with other items."""
     return pa.ListArray.from_arrays(lists.offsets.to_numpy(), items, mask=lists.is_null())
 
 
-def _is_list(kind: Any) -> bool:
+def _is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 @contextmanager
-def _opened(path: Path, name: str) -> Iterator[Any]:
+def _opened(path: Path, name: str) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             yield file

@@ -13,10 +13,15 @@ from preflearn.io.reading.lists import list_separator, lists_in_cells
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.roles import Roles, place_of
 from preflearn.io.reading.table import Table
-from preflearn.io.reading.values import is_number
+from preflearn.io.reading.values import is_number, word_list
 
-PERSONAL_FACTS = {"age", "weight", "weights", "group", "gender", "sex", *CLOCKS}
-PERSONAL_FACTS |= {"student", "customer", "visitor", "worker", "voter"}
+# Headings that usually describe the assessor, though any of them could name an item.
+PERSONAL_FACTS = {
+    *word_list("age weight weights group gender sex student customer visitor worker voter"),
+    *CLOCKS,
+}
+# A column holds measures if under a tenth of its numbers could be ranks, or points on such a scale.
+_USUAL_SCALE = 10
 
 
 class Question(NamedTuple):
@@ -140,13 +145,14 @@ def _is_comment(table: Table, name: str) -> bool:
 
 def _share_of_numbers(table: Table, names: list[str]) -> float:
     parsed = [table.parse(name, "a rating") for name in names]
-    numbers = sum(np.count_nonzero(~np.isnan(values)) for values, _ in parsed)
-    return float(numbers / max(1, numbers + sum(np.count_nonzero(text) for _, text in parsed)))
+    n_numbers = sum(np.count_nonzero(~np.isnan(column.numbers)) for column in parsed)
+    n_texts = sum(np.count_nonzero(column.unread) for column in parsed)
+    return float(n_numbers / max(1, n_numbers + n_texts))
 
 
 def matrix_of(table: Table, names: list[str]) -> Array:
     """The numbers in some columns, with NaN for anything else."""
-    return np.array([table.parse(name, "a rating")[0] for name in names]).T
+    return np.array([table.parse(name, "a rating").numbers for name in names]).T
 
 
 def _is_likely(table: Table, question: Question, options: ReadOptions) -> bool:
@@ -165,11 +171,11 @@ def _is_likely(table: Table, question: Question, options: ReadOptions) -> bool:
     if column.astype(str).str.contains(r"[^\s>]\s*>\s*[^\s>]").mean() > 0.5:
         return True
     try:
-        offsets, labels, *_ = lists_in_cells(column)
+        found = lists_in_cells(column)
     except DataError:
         return False
-    n = len(labels.cat.categories)
-    if n < 2 or (np.diff(offsets) != n).any():
+    n = len(found.labels.cat.categories)
+    if n < 2 or (np.diff(found.offsets) != n).any():
         return False
     return column.nunique() > 1 or str(column.iloc[0]).endswith(";")
 
@@ -182,10 +188,10 @@ def _asked_for(
     words = wanted.casefold().split()
     for pool in (likely, questions):
         titles = [question.title.casefold() for question in pool]
-        exact = [wanted.casefold() in (title, title.partition(": ")[0]) for title in titles]
-        if not any(exact):
-            exact = [all(word in title for word in words) for title in titles]
-        matches = [question for question, match in zip(pool, exact, strict=True) if match]
+        fits = [wanted.casefold() in (title, title.partition(": ")[0]) for title in titles]
+        if not any(fits):
+            fits = [all(word in title for word in words) for title in titles]
+        matches = list(compress(pool, fits))
         if len(matches) == 1:
             return matches[0]
     prefixed = [name for name in roles.free() if re.match(re.escape(wanted) + r"[\W_]", name)]
@@ -208,19 +214,21 @@ def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]
         return names if len(names) > 1 else []
     if len(table) == 1 and _share_of_numbers(table, names) < 0.5:
         return []
-    ranks, text = (
-        np.array(x).T for x in zip(*(table.parse(name, "a rating") for name in names), strict=True)
-    )
+    parsed = [table.parse(name, "a rating") for name in names]
+    ranks = np.array([column.numbers for column in parsed]).T
+    text = np.array([column.unread for column in parsed]).T
     kept = np.ones(len(names), dtype=bool)
     if len(table) > 1:
         # A few words among numbers are mistakes, which are reported later.
         kept = np.count_nonzero(text, axis=0) <= 2 * (~np.isnan(ranks)).sum(axis=0)
         if options.kind not in ("ratings", "clicks"):
             kept &= ~_are_measures(ranks, int(kept.sum()))
+    # A column that comes from a folder's name has to prove that it is an item.
     stored = np.flatnonzero(kept & [name not in table.facts for name in names])
     for at in np.setdiff1d(np.flatnonzero(kept), stored):
         kept[at] = is_an_item(ranks[:, [at, *stored]], 0)
-    names, ranks = list(compress(names, kept)), ranks[:, kept]
+    names = list(compress(names, kept))
+    ranks = ranks[:, kept]
     facts = np.array([roles.keys[name] in PERSONAL_FACTS for name in names], dtype=bool)
     names = list(compress(names, are_items(ranks, facts, options)))
     return names if len(names) > 1 else []
@@ -228,8 +236,8 @@ def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]
 
 def are_items(ranks: Array, facts: Array, options: ReadOptions) -> Array:
     """Every column but those named like facts, unless their numbers show them to be ranks."""
-    items, n = ~facts, len(facts)
-    doubtful = [at for at in np.flatnonzero(facts) if _could_be_ranks(ranks[:, at], n)]
+    items = ~facts
+    doubtful = [at for at in np.flatnonzero(facts) if _could_be_ranks(ranks[:, at], len(facts))]
     for at in doubtful:
         items[at] = not (ranks[:, [at]] == ranks[:, ~facts]).any()
     if options.kind not in ("ratings", "clicks"):
@@ -245,18 +253,17 @@ def _could_be_ranks(numbers: Array, n_items: int) -> bool:
 
 def _are_measures(numbers: Array, n_items: int) -> Array:
     """The columns in which no number could be a rank, such as ages. Those close by are mistakes."""
-    possible = (
-        (numbers >= 1) & (numbers <= max(10, n_items)) & (2 * numbers == np.floor(2 * numbers))
-    )
-    filled = (~np.isnan(numbers)).sum(axis=0)
-    return np.asarray(
-        (filled > 1) & (10 * possible.sum(axis=0) < filled) & (numbers > 0).any(axis=0)
-    )
+    in_range = (numbers >= 1) & (numbers <= max(_USUAL_SCALE, n_items))
+    whole_or_half = 2 * numbers == np.floor(2 * numbers)
+    n_possible = (in_range & whole_or_half).sum(axis=0)
+    n_filled = (~np.isnan(numbers)).sum(axis=0)
+    return np.asarray((n_filled > 1) & (10 * n_possible < n_filled) & (numbers > 0).any(axis=0))
 
 
 def is_an_item(ranks: Array, column: int) -> bool:
     """Whether a column named like "Time" or "Weight" has the ranks that the others lack."""
-    own, others = ranks[:, column, None], np.delete(ranks, column, axis=1)
+    own = ranks[:, column, None]
+    others = np.delete(ranks, column, axis=1)
     if not _could_be_ranks(own, ranks.shape[1]) or (own == others).any():
         return False
     return bool((own < others).any())

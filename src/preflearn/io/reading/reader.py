@@ -1,7 +1,7 @@
 """Format, then layout, then what every kind shares: time, covariates, notes and row numbers."""
 
 import unicodedata
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,19 +21,33 @@ from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import as_text
 from preflearn.io.reading.wide_rows import read_wide_rows
 
-_CLASSES: dict[str, type] = {"rankings": Rankings, "orderings": Rankings}
-_CLASSES |= {"comparisons": Comparisons, "ratings": Ratings, "clicks": Clicks}
+if TYPE_CHECKING:
+    from preflearn.inference.executors import Workers
+
+_CLASSES: dict[str, type[Preferences]] = {
+    "rankings": Rankings,
+    "orderings": Rankings,
+    "comparisons": Comparisons,
+    "ratings": Ratings,
+    "clicks": Clicks,
+}
+_JSON_OPENINGS = (b'{"', b"[{", b'["', b"[[")
+_OPENING_BYTES = 200
+_MOST_LABELS_COMPARED = 5000
 
 
 def read_file(
-    origin: Origin, options: ReadOptions, threads: int | None = None, executor: Any = None
+    origin: Origin,
+    options: ReadOptions,
+    threads: int | None = None,
+    executor: "Workers | None" = None,
 ) -> Preferences:
     """What `read` does, with its options in one object."""
     path = path_of(origin)
     if path is not None and path.is_dir():
-        _refuse(options, "sheet", True, "workbooks")
-        _refuse(options, "encoding", True, "text files")
-        formats.import_arrow()
+        _refuse("sheet", options.sheet, "workbooks")
+        _refuse("encoding", options.encoding, "text files")
+        formats.require_arrow()
         from preflearn.io.reading.folders import read_folder
 
         counted_rows = read_folder(path, options, threads, executor)
@@ -42,23 +56,24 @@ def read_file(
     source = load(origin)
     if path is not None and source.is_parquet:
         check_committed(path)
-    _refuse(options, "sheet", not source.is_workbook, "workbooks")
-    _refuse(options, "encoding", source.is_binary, "text files")
-    if not source.is_binary:
+    if not source.is_workbook:
+        _refuse("sheet", options.sheet, "workbooks")
+    if source.is_binary:
+        _refuse("encoding", options.encoding, "text files")
+    else:
         source = decode(source, options.encoding)
     try:
         if not source.is_binary and is_preflib(source):
-            for name in ("columns", "question"):
-                _refuse(options, name, True, "tables, not to PrefLib files")
+            _refuse("columns", options.columns, "tables, not to PrefLib files")
+            _refuse("question", options.question, "tables, not to PrefLib files")
             data: Preferences = read_preflib(source, options)
         else:
             table = table_of(source, options)
             data = read_table(table, Roles(table, options), options)
     except RowError as error:
-        cause = error.cause + "\n" if "\n" in error.cause else error.cause + " "
-        raise RowError(
-            error.rows, cause + "(Row 1 is the first row of data.)", error.column
-        ) from None
+        space = "\n" if "\n" in error.cause else " "
+        cause = f"{error.cause}{space}(Row 1 is the first row of data.)"
+        raise RowError(error.rows, cause, error.column) from None
     _check_options(data, options)
     return data
 
@@ -72,8 +87,8 @@ def table_of(source: Source, options: ReadOptions) -> Table:
     if source.is_parquet:
         return formats.read_parquet(source)
     source = unfenced(source)
-    opening = b"".join(source.content[:200].split())
-    if opening.startswith((b'{"', b"[{", b'["', b"[[")) or source.suffix in (".json", ".jsonl"):
+    opening = b"".join(source.content[:_OPENING_BYTES].split())
+    if opening.startswith(_JSON_OPENINGS) or source.suffix in (".json", ".jsonl"):
         return formats.read_json(source)
     separator = separator_of(source)
     note = f"Read as text ({source.encoding}) separated by {SEPARATORS[separator]}."
@@ -105,6 +120,7 @@ def read_table(table: Table, roles: Roles, options: ReadOptions) -> Preferences:
 
 def _read_layout(table: Table, roles: Roles, options: ReadOptions) -> Preferences:
     data: Preferences | None = None
+    # These options pick the columns of a table with a row for each assessor.
     by_rows = not roles.listed and options.question is None and "ranking" not in roles.given
     if by_rows and options.kind in (None, "comparisons"):
         data = read_pairs(table, roles, options)
@@ -168,7 +184,7 @@ def _last_notes(data: Preferences, table: Table, roles: Roles) -> list[str]:
 
 def _look_alikes(labels: pd.Index) -> list[str]:
     """Labels that differ only as typing does: in letter case, spaces or a full stop."""
-    if len(labels) > 5000 or not pd.api.types.is_string_dtype(labels):
+    if len(labels) > _MOST_LABELS_COMPARED or not pd.api.types.is_string_dtype(labels):
         return []
     groups: dict[str, list[str]] = {}
     for label in labels.tolist():
@@ -181,12 +197,14 @@ def _check_options(data: Preferences, options: ReadOptions) -> None:
     """Refuse an option that the data make meaningless."""
     if options.kind is not None and not isinstance(data, _CLASSES[options.kind]):
         raise DataError(f"The file holds {data.describe()}, not {options.kind}.")
-    _refuse(options, "drop_unknown", not isinstance(data, Comparisons), "comparisons")
-    already = "below" if isinstance(data, Clicks) else "unseen"
-    needless = not isinstance(data, Rankings) and options.unranked != already
-    _refuse(options, "unranked", needless, f"rankings, and the file holds {data.describe()}")
+    if not isinstance(data, Comparisons):
+        _refuse("drop_unknown", options.drop_unknown, "comparisons")
+    implied = "below" if isinstance(data, Clicks) else "unseen"
+    if not isinstance(data, Rankings) and options.unranked != implied:
+        _refuse("unranked", options.unranked, f"rankings, and the file holds {data.describe()}")
 
 
-def _refuse(options: ReadOptions, name: str, meaningless: bool, scope: str) -> None:
-    if meaningless and getattr(options, name) not in (None, False):
+def _refuse(name: str, value: object, scope: str) -> None:
+    """Refuse an option that does not apply, if it was given."""
+    if value not in (None, False):
         raise ValueError(f"The option {name} (--{name.replace('_', '-')}) applies only to {scope}.")

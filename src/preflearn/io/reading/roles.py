@@ -14,6 +14,7 @@ from preflearn.io.reading.values import ORDINALS, tidy
 
 
 def _nouns(words: str) -> list[str]:
+    """Each word alone, and as in user_id or user_name."""
     return [
         word + ending for word in words.split() for ending in ("", "id", "name", "no", "number")
     ]
@@ -84,6 +85,7 @@ class Roles:
     """The columns that the user named, and those that a layout has taken.
 
     Attributes:
+        keys: Each column's `keyword`.
         given, listed: The columns named in the option, with a role and without one.
         unwanted: The roles that the option gives no column, as in "count=".
         taken: The column of each role that is in use.
@@ -97,8 +99,10 @@ class Roles:
         self.unwanted: set[str] = set()
         self.taken: dict[str, str] = {}
         for entry in options.column_entries:
-            whole = self._lookup(entry) or self._lookup(entry.partition("=")[2])
-            for part in [entry] if whole else next(csv.reader([entry], skipinitialspace=True), []):
+            # A column's own name may have a comma.
+            is_one = self._lookup(entry) or self._lookup(entry.partition("=")[2])
+            parts = [entry] if is_one else next(csv.reader([entry], skipinitialspace=True), [])
+            for part in parts:
                 self._add(part)
 
     def find(self, role: str, names: Iterable[str] | None = None) -> str | None:
@@ -124,6 +128,7 @@ class Roles:
         return [name for name in self.keys if name not in used]
 
     def _add(self, entry: str) -> None:
+        """Note one entry of the option: a column, role=column, role= or a span such as 3-7."""
         role, equals, name = entry.partition("=")
         span = re.fullmatch(r"(\d+)-(\d+)", entry.strip())
         if found := self._lookup(entry):

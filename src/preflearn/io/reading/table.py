@@ -11,14 +11,31 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.spellings import keyword, parse_dates
-from preflearn.data.tables import refuse
+from preflearn.data.tables import LARGEST_EXACT_FLOAT, refuse
 from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, counted, listed
 from preflearn.io.reading import values
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
-_MANY_ROWS, _SAMPLE_CELLS = 2**15, 200_000
-_TEXT, _UNSURE = 1, 2
+_MANY_ROWS = 2**15
+_SAMPLE_CELLS = 200_000
+_FEWEST_SAMPLE_ROWS = 100
+_MOST_SAMPLE_ROWS = 2000
+_MOST_EXACT_DIGITS = 15
+# Why a cell gave no number: it is text, or it could have thousands or decimals.
+_TEXT = 1
+_UNSURE = 2
+
+
+class Parsed(NamedTuple):
+    """A column's numbers, with NaN where there is none.
+
+    Attributes:
+        unread: Not zero for a cell that is filled, but is not plainly a number.
+    """
+
+    numbers: Array
+    unread: Array
 
 
 class Heading(NamedTuple):
@@ -131,35 +148,36 @@ class Table:
         column = self.cells[name]
         if not self.is_text(name):
             return column
-        parsed, state = self.parse(name, what)
-        refuse(state == _TEXT, column, f"{{}} is text, and {what} must be a number.")
+        parsed, unread = self.parse(name, what)
+        refuse(unread == _TEXT, column, f"{{}} is text, and {what} must be a number.")
         cause = "{} could have thousands or decimals. Save the numbers with no thousands separator."
-        refuse(state == _UNSURE, column, cause)
+        refuse(unread == _UNSURE, column, cause)
         return pd.Series(parsed, name=name, copy=False)
 
-    def parse(self, name: str, what: str = "a number") -> tuple[Array, Array]:
-        """The numbers in a column, and a flag that is not zero where a cell has other text."""
+    def parse(self, name: str, what: str = "a number") -> Parsed:
+        """The numbers in a column. "A rank" or "a rating" may be in words, such as "2nd"."""
         column = self.cells[name]
         if column.dtype.kind in "mM":
-            return np.full(len(self), np.nan), column.notna().to_numpy()
+            return Parsed(np.full(len(self), np.nan), column.notna().to_numpy())
         if not self.is_text(name):
             numbers = np.asarray(column.values, dtype=float)
-            return numbers, np.zeros(len(numbers), np.int8)
+            return Parsed(numbers, np.zeros(len(numbers), np.int8))
         column = self.labels(name)
         texts = [str(text) for text in column.cat.categories.tolist()]
         parsed, unsure = values.parse_numbers(texts, european=self.european)
-        state = (unsure * _UNSURE).astype(np.int8)
+        unread = np.where(unsure, _UNSURE, 0).astype(np.int8)
         for code in np.flatnonzero(np.isnan(parsed)):
             if what in ("a rank", "a rating"):
                 parsed[code] = values.worded_number(texts[code], rank=what == "a rank")
             if np.isnan(parsed[code]) and texts[code].lower() not in values.MISSING:
-                state[code] = _TEXT
+                unread[code] = _TEXT
+        # The code of an empty cell is -1, and so picks what is appended.
         codes = codes_of(column)
-        return np.append(parsed, np.nan)[codes], np.append(state, np.int8(0))[codes]
+        return Parsed(np.append(parsed, np.nan)[codes], np.append(unread, np.int8(0))[codes])
 
     def sample(self) -> "Table":
         """Rows from all over the table, to tell what its columns hold."""
-        size = min(max(_SAMPLE_CELLS // len(self.cells), 100), 2000)
+        size = min(max(_SAMPLE_CELLS // len(self.cells), _FEWEST_SAMPLE_ROWS), _MOST_SAMPLE_ROWS)
         if len(self) <= size:
             self.cells |= {name: self.labels(name) for name in self._text()}
             return self
@@ -181,12 +199,12 @@ class Table:
             whole = column.dtype.kind == "i"
             # One empty row is enough to turn whole numbers into floats.
             if self.rows is not None and column.dtype.kind == "f":
-                whole = ((column % 1 == 0) & (abs(column) < 2**53)).all()
+                whole = ((column % 1 == 0) & (abs(column) < LARGEST_EXACT_FLOAT)).all()
             return column.astype(np.int64) if whole else column
         codes, labels = texts_of(column)
         if self.spelled is not None and all(map(_is_quantity, labels)):
-            parsed, state = self.parse(name)
-            if not state.any() and not np.isnan(parsed).all():
+            parsed, unread = self.parse(name)
+            if not unread.any() and not np.isnan(parsed).all():
                 return pd.Series(parsed, name=name)
         return pd.Series(labels.array.take(codes, allow_fill=True), name=name)
 
@@ -208,7 +226,9 @@ class Table:
             return
         repeated = np.ones(len(self), dtype=bool)
         for name, column in self.cells.items():
-            repeated &= self.is_text(name) and (column == name).to_numpy(bool, na_value=False)
+            if not self.is_text(name):
+                return
+            repeated &= (column == name).to_numpy(bool, na_value=False)
             if not repeated.any():
                 return
         if not repeated.all():
@@ -216,6 +236,7 @@ class Table:
             self.keep(~repeated)
 
     def _drop_totals(self) -> None:
+        """A last row with a word such as "Total", which no other row has, and then numbers."""
         if len(self) < 3:
             return
         last = ((name, column.array[-1]) for name, column in self.cells.items())
@@ -252,11 +273,12 @@ def texts_of(column: pd.Series) -> tuple[Array, pd.Index]:
 def named(headings: Sequence[Heading]) -> dict[str, Heading]:
     """Headings by distinct names. A name that is blank or repeated gains its column's number."""
     times = Counter(heading.name for heading in headings)
-    return {
-        name if name and times[name] == 1 else f"{name} (column {number})".strip(): heading
-        for number, heading in enumerate(headings, 1)
-        for name in [heading.name]
-    }
+    by_name = {}
+    for number, heading in enumerate(headings, 1):
+        is_distinct = heading.name and times[heading.name] == 1
+        name = heading.name if is_distinct else f"{heading.name} (column {number})".strip()
+        by_name[name] = heading
+    return by_name
 
 
 def _is_coded(column: pd.Series) -> bool:
@@ -264,6 +286,7 @@ def _is_coded(column: pd.Series) -> bool:
 
 
 def _long_text(column: pd.Series) -> pd.Series:
+    """A long column of text, tidied, and coded unless its cells mostly differ."""
     if _is_coded(column) or not values.mostly_differ(column.iloc[:_MANY_ROWS]):
         return _categorical(column)
     codes, labels = texts_of(column)
@@ -279,6 +302,7 @@ def _categorical(column: pd.Series) -> pd.Series:
 def _is_quantity(text: str) -> bool:
     """A postcode such as 02134 is a label, and so is an id too long for a float."""
     padded = text[0] in "0+" and text[1:2].isdigit()
+    too_long = text.isdigit() and len(text) > _MOST_EXACT_DIGITS
     return text.lower() in values.MISSING or (
-        values.is_number(text) and not padded and not (text.isdigit() and len(text) > 15)
+        values.is_number(text) and not padded and not too_long
     )

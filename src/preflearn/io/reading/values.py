@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,26 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data.labels import is_in_order
 
+
+def word_list(text: str) -> list[str]:
+    """The words of a text, which is a compact way to write a long list of keywords."""
+    return text.split()
+
+
 # What other programs write for "no number". As labels these are ordinary text.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "."})
-ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"]
-ORDINALS += ["tenth", "eleventh", "twelfth"]
-ARROW_TEXT = getattr(pd.Index([""]).dtype, "storage", None) == "pyarrow"
+ORDINALS = word_list(
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+)
+_TEXT_TYPE = pd.Index([""]).dtype
+ARROW_TEXT = isinstance(_TEXT_TYPE, pd.StringDtype) and _TEXT_TYPE.storage == "pyarrow"
 
+_DISTINCT_SHARE = 0.95
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)(e[-+]?\d+)?")
+# 1,234 and 1.234 may each have thousands or decimals.
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_POINT = re.compile(r"[-+]?(\d{1,3}([,' ]\d{3})+|\d+|(?=\.\d))(\.\d*)?(e[-+]?\d+)?")
-_SWAP = str.maketrans(".,", ",.")
+_SWAP_POINT_AND_COMMA = str.maketrans(".,", ",.")
 _WORDED = re.compile(
     r"(?:rank|choice|place|no\.|#)? ?(\d+)(?:st|nd|rd|th|\.)?"
     r"(?: (?:choice|place|preference))?(?: ?[-–(=:] ?[^\W\d].*)?"
@@ -39,9 +49,9 @@ def tidy_all(texts: Sequence[str]) -> list[str]:
     return list(map(str.strip if all(map(str.isascii, texts)) else tidy, texts))
 
 
-def mostly_differ(cells: Any) -> bool:
+def mostly_differ(cells: Sequence[str] | pd.Series) -> bool:
     """Whether few cells recur, as in a column of ids, times or comments."""
-    return len(pd.Series(cells).unique()) > 0.95 * len(cells)
+    return len(pd.Series(cells).unique()) > _DISTINCT_SHARE * len(cells)
 
 
 def is_number(text: str) -> bool:
@@ -64,7 +74,7 @@ class Coded(NamedTuple):
     labels: pd.Index
 
     @classmethod
-    def of(cls, cells: Any) -> Self:
+    def of(cls, cells: Array | pd.Series | pd.Index) -> Self:
         """The labels are those in use, in order of first appearance."""
         if cells.dtype == "category":
             cells = pd.Categorical(cells)
@@ -73,7 +83,8 @@ class Coded(NamedTuple):
             codes, used = pd.factorize(cells)
             return cls(codes, cells.categories[used.codes])
         codes, labels = pd.factorize(cells)
-        return cls(codes.astype(np.int16 if len(labels) < 2**15 else np.int32), pd.Index(labels))
+        narrow = np.int16 if len(labels) <= np.iinfo(np.int16).max else np.int32
+        return cls(codes.astype(narrow), pd.Index(labels))
 
 
 def joined(parts: Sequence[Coded]) -> Coded:
@@ -81,6 +92,7 @@ def joined(parts: Sequence[Coded]) -> Coded:
     first, *rest = (part.labels for part in parts)
     recode, labels = Coded.of(first.append([each for each in rest if len(each)]))
     recodes = np.split(recode, np.cumsum([len(part.labels) for part in parts[:-1]], dtype=int))
+    # The code of an empty cell is -1, and so picks what is appended.
     codes = (
         np.append(each, each.dtype.type(-1)).take(part.codes, mode="wrap")
         for each, part in zip(recodes, parts, strict=True)
@@ -113,12 +125,15 @@ def parse_numbers(texts: Sequence[str], *, european: bool) -> tuple[Array, Array
     point = np.array([_with_point(text) for text in plain], dtype=float)
     if not european and not any("," in text for text in plain):
         return point, np.zeros(len(plain), dtype=bool)
-    comma = np.array([_with_point(text.translate(_SWAP)) for text in plain], dtype=float)
+    comma = np.array(
+        [_with_point(text.translate(_SWAP_POINT_AND_COMMA)) for text in plain], dtype=float
+    )
     values = np.where(np.isnan(point), comma, point)
     unsure = np.array([_EITHER_WAY.fullmatch(text) is not None for text in plain], dtype=bool)
-    needs_point, needs_comma = (np.isnan(x) & ~np.isnan(values) for x in (comma, point))
-    if needs_point.any() != needs_comma.any():
-        return (point if needs_point.any() else comma), np.zeros_like(unsure)
+    needs_point = (np.isnan(comma) & ~np.isnan(point)).any()
+    needs_comma = (np.isnan(point) & ~np.isnan(comma)).any()
+    if needs_point != needs_comma:
+        return (point if needs_point else comma), np.zeros_like(unsure)
     return values, unsure
 
 
@@ -130,7 +145,8 @@ def worded_number(text: str, *, rank: bool) -> float:
     """The number in "2nd", "Second choice" or "1 (best)". "1 (worst)" is not a `rank`."""
     text = text.casefold()
     for number, word in enumerate(ORDINALS, 1):
-        text = text.replace(word, str(number), 1) if text.startswith(word) else text
+        if text.startswith(word):
+            text = text.replace(word, str(number), 1)
     match = _WORDED.fullmatch(text)
     if match is None:
         return np.nan

@@ -22,12 +22,21 @@ from preflearn.io.reading.questions import (
 )
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, texts_of
-from preflearn.io.reading.values import is_number
+from preflearn.io.reading.values import is_number, word_list
 
-_IDS = ["responseid", "id", "name", "email", "emailaddress", "username", "subject", "subjectid"]
-_IDS += ["index", "unnamed0", "row", "no", "nr", "ballotid", "sessionid", "raceid"]
-_IDS_IF_DISTINCT = {"name", "email", "emailaddress", "username", "subject", "no", "row", "index"}
-_IDS_IF_DISTINCT |= {"student", "customer", "visitor", "worker", "voter"}
+_IDS = word_list(
+    "responseid id name email emailaddress username subject subjectid index unnamed0 row no nr "
+    "ballotid sessionid raceid"
+)
+_IDS_IF_DISTINCT = word_list(
+    "name email emailaddress username subject no row index student customer visitor worker voter"
+)
+# Numbers pass for ranks if this share of the rows has no ties, or only such ties as ranks have.
+_LEAST_SHARE_STRICT = 0.8
+_LEAST_SHARE_PLAUSIBLE = 0.9
+_HIGHEST_RATING = 10
+# In a survey, at most one answer in so many may lack an item by a slip.
+_ANSWERS_PER_SLIP = 100
 _NEVER_ITEMS = ("assessor", "count", "id", "timestamp")
 _OTHERWISE = (
     f"If the numbers are ratings, where higher is better, add {option('kind', 'ratings')}; if they "
@@ -75,22 +84,27 @@ def _take_context(table: Table, roles: Roles, options: ReadOptions) -> None:
         "count": roles.find("count"),
         "time": roles.find("time"),
     }
-    names = roles.free()
-    for role, name in candidates.items():
-        if name is None or (table.headings[name].question and role not in roles.given):
-            continue
-        if role not in roles.given and roles.keys[name] not in _NEVER_ITEMS:
-            lettered = name == "N" and "M" in names
-            if role == "count" and (lettered or table.survey or sample.parse(name)[1].any()):
-                continue
-            own = matrix_of(sample, [name])
-            if (own <= len(names)).any():
-                others = [other for other in names if other not in candidates.values()]
+    free = roles.free()
+    others = [name for name in free if name not in candidates.values()]
+
+    def is_meant(role: str, name: str) -> bool:
+        """Whether a column that was found by its name has that role."""
+        if table.headings[name].question:
+            return False
+        if roles.keys[name] not in _NEVER_ITEMS:
+            # Items may be lettered, and then N follows M.
+            lettered = name == "N" and "M" in free
+            if role == "count" and (lettered or table.survey or sample.parse(name).unread.any()):
+                return False
+            if (matrix_of(sample, [name]) <= len(free)).any():
                 ranks = matrix_of(sample, [name, *others])
                 facts = np.array([False, *(roles.keys[each] in PERSONAL_FACTS for each in others)])
                 if is_an_item(ranks[:, are_items(ranks, facts, options)], 0):
-                    continue
-        if role != "assessor" or role in roles.given or _names_people(table, name, roles):
+                    return False
+        return role != "assessor" or _names_people(table, name, roles)
+
+    for role, name in candidates.items():
+        if name is not None and (role in roles.given or is_meant(role, name)):
             roles.taken[role] = name
     first = table.names[0]
     if (
@@ -216,15 +230,19 @@ def _check_not_ratings(table: Table, question: Question, options: ReadOptions) -
     def everywhere(holds: Array) -> Array:
         return np.asarray(np.bincount(rows[~holds], minlength=len(table)) == 0)
 
+    # Each row may have no ties; ties as in sport (1, 2, 2, 4, or 1, 2.5, 2.5, 4); or ties that
+    # skip no rank (1, 2, 2, 3).
     strict = everywhere(size == 1)
     sporting = everywhere(ranks == first) | everywhere(ranks == first + (size - 1) / 2)
     dense = everywhere(np.where(places == 0, ranks == 1, np.diff(ranks, prepend=0) <= 1))
     complete = (strict & given.all(axis=1)).any()
     if sporting.all() and ((ranks > 1).any() or strict.all()):
         return
-    if strict.mean() >= 0.8 and (options.unranked or complete or ranks.max() > 10):
+    if strict.mean() >= _LEAST_SHARE_STRICT and (
+        options.unranked or complete or ranks.max() > _HIGHEST_RATING
+    ):
         return
-    if (sporting | dense).mean() >= 0.9 and (strict & sporting).any():
+    if (sporting | dense).mean() >= _LEAST_SHARE_PLAUSIBLE and (strict & sporting).any():
         return
     empty = "" if given.all() else ", and say with --unranked what an empty cell means"
     raise DataError(
@@ -239,7 +257,7 @@ def _meaning_in_survey(table: Table, question: Question, rows: RankRows, n: int)
         return None
     lengths = np.diff(rows.offsets)
     partial = int((lengths < n).sum())
-    if not partial or lengths.min() < n - 1 or partial > len(lengths) / 100:
+    if not partial or lengths.min() < n - 1 or partial > len(lengths) / _ANSWERS_PER_SLIP:
         return None
     says_unseen = any(map(table.is_text, question.columns)) and any(
         (table.cells[name].notna() & table.numbers(name, "a rank").isna()).any()
@@ -256,7 +274,8 @@ def _amounts_by_item(
     table: Table, roles: Roles, question: Question, options: ReadOptions
 ) -> Preferences:
     """Ratings, or counts of clicks, with a column for each item."""
-    kind, role = (Ratings, "rating") if options.kind == "ratings" else (Clicks, "count")
+    kind = Ratings if options.kind == "ratings" else Clicks
+    role = "rating" if kind is Ratings else "count"
     if "count" in roles.taken:
         raise DataError(f"{kind.__name__} need a row for each assessor, so cannot have counts.")
     items = _item_labels(table, question)

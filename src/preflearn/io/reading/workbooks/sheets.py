@@ -2,12 +2,9 @@
 
 import csv
 import warnings
-from collections.abc import Iterator, Sequence
 from io import BytesIO, StringIO
 from itertools import islice
-from typing import NamedTuple
 
-import numpy as np
 import python_calamine as calamine
 
 from preflearn.errors import DataError, listed, quoted, suggestion
@@ -15,53 +12,36 @@ from preflearn.io.reading.delimited import read_delimited
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.table import Table
-from preflearn.io.reading.workbooks.extent import Extent, extent_of
-from preflearn.io.reading.workbooks.trimming import Trimmed, trimmed
-
-
-class _Sheet(NamedTuple):
-    """A sheet that is not empty, and the block of it that is read."""
-
-    loaded: calamine.CalamineSheet
-    extent: Extent
-
-    @property
-    def name(self) -> str:
-        return self.loaded.name
-
-    def rows(self) -> Iterator[Sequence[object]]:
-        # Calamine starts at the sheet's first row, but at its first column that is in use.
-        _, first_column = self.loaded.start or (0, 0)
-        rows, columns = self.extent.rows, self.extent.columns
-        kept = slice(max(columns.start - first_column, 0), columns.stop - first_column)
-        for row in islice(self.loaded.iter_rows(), rows.start, rows.stop):
-            yield row[kept]
+from preflearn.io.reading.workbooks.trimming import trimmed
 
 
 def read_workbook(source: Source, options: ReadOptions) -> Table:
     """The sheet that `options` names, or the only one that has a table."""
-    sheet = _chosen(_load_sheets(source, options.sheet))
-    far_cells = sheet.extent.far_cells
-    if sheet.extent.scattered:
+    content, extents = trimmed(source)
+    sheet = _chosen(_load_sheets(content, options.sheet))
+    extent = extents.get(sheet.name)
+    if extent is not None and extent.scattered:
         raise DataError(
-            f"The sheet {quoted(sheet.name)} has cells far from its table: {listed(far_cells)}. "
-            "Delete them, or move them next to the table."
+            f"The sheet {quoted(sheet.name)} has cells far from its table: "
+            f"{listed(extent.far_cells)}. Delete them, or move them next to the table."
         )
+    # Calamine fills in the empty rows above the first cell.
+    first_row, _ = sheet.start or (0, 0)
     text = StringIO()
     csv.writer(text).writerows(
         [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
-        for row in sheet.rows()
+        for row in islice(sheet.iter_rows(), first_row, None)
     )
     note = f"Read sheet {quoted(sheet.name)} of a workbook."
     table = read_delimited(Source(text.getvalue().encode(), source.name), ",", note, options)
-    if far_cells:
-        table.notes.append(f"Left out what lies alone, far from the table: {listed(far_cells)}.")
+    if extent is not None and extent.far_cells:
+        far_cells = listed(extent.far_cells)
+        table.notes.append(f"Left out what lies alone, far from the table: {far_cells}.")
     return table
 
 
-def _load_sheets(source: Source, wanted: str | None) -> list[_Sheet]:
+def _load_sheets(content: bytes, wanted: str | None) -> list[calamine.CalamineSheet]:
     """The wanted sheet or all the visible ones, except any that is empty."""
-    content, extents = trimmed(source.content) if source.is_zip else Trimmed(source.content, {})
     try:
         book = calamine.load_workbook(BytesIO(content))
         if wanted is None:
@@ -77,37 +57,12 @@ def _load_sheets(source: Source, wanted: str | None) -> list[_Sheet]:
         raise DataError(f"The workbook is damaged or locked: {error}") from None
     if not filled:
         raise DataError(f"There are no data: {listed(names)} is empty.")
-    if not source.is_zip:
-        return [_Sheet(sheet, _extent_of_loaded(sheet)) for sheet in filled]
-    return [_Sheet(sheet, _with_far_cells(sheet, extents.get(sheet.name))) for sheet in filled]
+    return filled
 
 
-def _with_far_cells(sheet: calamine.CalamineSheet, found: Extent | None) -> Extent:
-    """All of a sheet that has been trimmed, and what trimming `found` outside it."""
-    first_row, first_column = sheet.start or (0, 0)
-    rows = range(first_row, first_row + sheet.height)
-    columns = range(first_column, first_column + sheet.width)
-    if found is None:
-        return Extent(rows, columns, [], scattered=False)
-    return found._replace(rows=rows, columns=columns)
-
-
-def _extent_of_loaded(sheet: calamine.CalamineSheet) -> Extent:
-    """An xls sheet is not trimmed beforehand, as it has at most 65,536 rows and 256 columns."""
-    _, first_column = sheet.start or (0, 0)
-    rows: list[int] = []
-    columns: list[int] = []
-    for number, row in enumerate(sheet.iter_rows()):
-        if row.count("") < len(row):
-            filled = [column for column, cell in enumerate(row, first_column) if cell != ""]
-            rows += [number] * len(filled)
-            columns += filled
-    return extent_of(np.array(rows), np.array(columns))
-
-
-def _chosen(sheets: list[_Sheet]) -> _Sheet:
+def _chosen(sheets: list[calamine.CalamineSheet]) -> calamine.CalamineSheet:
     # Beside a table, a sheet with one column holds remarks.
-    tables = [sheet for sheet in sheets if len(sheet.extent.columns) > 1] or sheets
+    tables = [sheet for sheet in sheets if sheet.width > 1] or sheets
     if len(tables) > 1:
         raise DataError(
             f"The workbook has the sheets {listed([sheet.name for sheet in tables], 12)}. "
