@@ -18,7 +18,7 @@ def piece_size(request, monkeypatch):
     monkeypatch.setattr(body, "_PIECE_BYTES", request.param)
     monkeypatch.setattr(body, "_PIECE_BYTES_PER_COLUMN", 1)
     monkeypatch.setattr(lists, "_LISTS_AT_ONCE", request.param // 40)
-    monkeypatch.setattr(rank_rows, "_CELLS_AT_ONCE", request.param)
+    monkeypatch.setattr(rank_rows, "_RANKS_AT_ONCE", request.param)
     monkeypatch.setattr(rank_rows, "_FEWEST_ROWS", 1)
     monkeypatch.setattr(table, "_MANY_ROWS", request.param // 40)
 
