@@ -1,8 +1,10 @@
 """The six distances between rankings."""
 
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
@@ -11,6 +13,24 @@ from preflearn.errors import DataError, check_choice, listed, quoted
 FOOTRULE, SPEARMAN, KENDALL, CAYLEY, HAMMING, ULAM = range(6)
 DISTANCES = ("footrule", "spearman", "kendall", "cayley", "hamming", "ulam")
 
+# Ranks by position, or by label in a dict, a Series or a table. A table has a ranking in each row.
+Ranks: TypeAlias = ArrayLike | Mapping[Hashable, float]
+
+
+@runtime_checkable
+class _ArrowTable(Protocol):
+    column_names: list[str]
+
+
+@runtime_checkable
+class _PandasLike(Protocol):
+    def keys(self) -> Iterable[Hashable]: ...
+
+
+@runtime_checkable
+class _PolarsTable(Protocol):
+    columns: list[str]
+
 
 def distance_code(name: str) -> int:
     """The integer by which kernels know a distance."""
@@ -18,7 +38,7 @@ def distance_code(name: str) -> int:
     return DISTANCES.index(name)
 
 
-def distance(a: Any, b: Any, distance: str = "footrule") -> Any:
+def distance(a: Ranks, b: Ranks, distance: str = "footrule") -> int | Array:
     """The distance between two complete rankings, each given as the items' ranks (1 is best).
 
     Lists and arrays are matched by position; Series, dicts and tables by item label. Where `a` or
@@ -28,8 +48,10 @@ def distance(a: Any, b: Any, distance: str = "footrule") -> Any:
     2
     """
     code = distance_code(distance)
-    (a, a_items), (b, b_items) = _labelled(a), _labelled(b)
-    first, second = _ranks(a, "a"), _ranks(b, "b")
+    a_items = _labels(a)
+    b_items = _labels(b)
+    first = _ranks(a, "a")
+    second = _ranks(b, "b")
     if a_items is not None and b_items is not None and a_items != b_items:
         second = second[..., _positions(a_items, b_items)]
     if first.shape[-1] != second.shape[-1]:
@@ -37,6 +59,7 @@ def distance(a: Any, b: Any, distance: str = "footrule") -> Any:
     if first.ndim == second.ndim == 2 and len({len(first), len(second)} - {1}) > 1:
         raise DataError(f"a has {len(first):,} rankings and b has {len(second):,}.")
     rows, others = np.broadcast_arrays(np.atleast_2d(first), np.atleast_2d(second))
+    # No distance changes if the items are renamed, so name them by their ranks in b.
     relative = np.empty(rows.shape, np.int32)
     np.put_along_axis(relative, others, rows, axis=1)
     values = from_identity(relative, code)
@@ -59,17 +82,18 @@ def from_identity(ranks: Array, code: int) -> Array:
     return np.sum(terms, axis=1, out=values)
 
 
-def _labelled(ranking: Any) -> tuple[Any, list[Any] | None]:
-    if isinstance(ranking, dict):
-        return list(ranking.values()), list(ranking)
-    if hasattr(ranking, "column_names"):
-        return ranking, list(ranking.column_names)
-    if hasattr(ranking, "keys"):
-        return ranking, list(ranking.keys())
-    return ranking, list(ranking.columns) if hasattr(ranking, "columns") else None
+def _labels(ranking: object) -> list[Hashable] | None:
+    """The items that the ranks belong to, if they are named."""
+    if isinstance(ranking, _ArrowTable):
+        return list(ranking.column_names)
+    if isinstance(ranking, Mapping | _PandasLike):
+        return list(ranking.keys())
+    if isinstance(ranking, _PolarsTable):
+        return list(ranking.columns)
+    return None
 
 
-def _positions(wanted: list[Any], given: list[Any]) -> list[int]:
+def _positions(wanted: list[Hashable], given: list[Hashable]) -> list[int]:
     position = {item: i for i, item in enumerate(given)}
     if len(position) < len(given) or len(set(wanted)) < len(wanted):
         raise DataError("An item's label is repeated, so a and b cannot be matched by label.")
@@ -78,17 +102,18 @@ def _positions(wanted: list[Any], given: list[Any]) -> list[int]:
     return [position[item] for item in wanted]
 
 
-def _ranks(ranking: Any, name: str) -> Array:
+def _ranks(ranking: Ranks, name: str) -> Array:
     """Zero-based ranks, checked."""
     try:
-        ranks = np.asarray(ranking)
+        ranks = np.asarray(list(ranking.values()) if isinstance(ranking, Mapping) else ranking)
         if ranks.dtype.kind not in "iuf":
             ranks = ranks.astype(float)
     except (TypeError, ValueError):
         ranks = np.empty(0)
     if ranks.ndim not in (1, 2) or not ranks.shape[-1]:
         raise DataError(f"{name} must hold a number for each item, its rank, or rows of these.")
-    rows, n = np.atleast_2d(ranks), ranks.shape[-1]
+    rows = np.atleast_2d(ranks)
+    n = ranks.shape[-1]
     wrong = np.sort(rows, axis=1) != np.arange(1, n + 1)
     if wrong.any():
         row = int(wrong.any(axis=1).argmax())
@@ -142,7 +167,8 @@ def _ulam(ranks: Array, piles: Array, values: Array) -> None:
     for row in range(len(ranks)):
         length = 0
         for i in range(n):
-            low, high = 0, length
+            low = 0
+            high = length
             while low < high:
                 middle = (low + high) >> 1
                 if piles[middle] < ranks[row, i]:
@@ -150,5 +176,5 @@ def _ulam(ranks: Array, piles: Array, values: Array) -> None:
                 else:
                     high = middle
             piles[low] = ranks[row, i]
-            length += low == length
+            length = max(length, low + 1)
         values[row] = n - length

@@ -7,7 +7,7 @@ Line n has the counts at distances 0, 2, 4, ... up to the middle; the rest mirro
 
 Half the distance is the sum of the rank gaps over all inverted pairs. So the counts for the
 first half of the positions and for the second can be found apart, for each set of ranks that
-the first half may take, and then convolved.
+the first half may take, and then convolved. A set of ranks is the bits of an integer.
 """
 
 import numpy as np
@@ -46,9 +46,11 @@ def _shape(ranks: int) -> int:
     """The one set that stands for all shifts and reflections of a set, which share its counts."""
     while ranks and not ranks & 1:
         ranks >>= 1
-    mirrored, rest = 0, ranks
+    mirrored = 0
+    rest = ranks
     while rest:
-        mirrored, rest = mirrored << 1 | rest & 1, rest >> 1
+        mirrored = (mirrored << 1) | (rest & 1)
+        rest >>= 1
     return min(ranks, mirrored)
 
 
@@ -58,9 +60,11 @@ def _gaps(higher: int, lower: int) -> int:
     total = below = reach = 0
     while higher:
         reach += below
-        total += reach * (higher & 1)
+        if higher & 1:
+            total += reach
         below += lower & 1
-        higher, lower = higher >> 1, lower >> 1
+        higher >>= 1
+        lower >>= 1
     return total
 
 
@@ -70,7 +74,8 @@ def _lay_out(n: int, spans: Array) -> int:
     used = 0
     for ranks in range(len(spans)):
         if _size(ranks) <= (n + 1) // 2 and _shape(ranks) == ranks:
-            spans[ranks, 0], spans[ranks, 1] = used, _gaps(ranks, ranks) + 1
+            spans[ranks, 0] = used
+            spans[ranks, 1] = _gaps(ranks, ranks) + 1
             used += spans[ranks, 1]
     return used
 
@@ -88,7 +93,7 @@ def _arrange(spans: Array, pool: Array) -> None:
     for ranks in range(len(spans)):
         rest = ranks if spans[ranks, 1] else 0
         while rest:
-            last = rest & -rest
+            last = rest & -rest  # The lowest bit.
             rest ^= last
             whole = _counts(ranks, spans, pool)[_gaps(ranks, last) :]
             part = _counts(ranks ^ last, spans, pool)
@@ -102,10 +107,12 @@ def _join_halves(n: int, spans: Array, pool: Array, limbs: Array) -> None:
     for first in range(1 << (n if n % 2 else n - 1)):
         if _size(first) == n // 2:
             second = (1 << n) - 1 - first
-            left, right = _counts(first, spans, pool), _counts(second, spans, pool)
+            left = _counts(first, spans, pool)
+            right = _counts(second, spans, pool)
             offset = _gaps(first, second)
             for i in range(len(left)):
-                weight, product = left[i], limbs[2, offset + i :]
+                weight = left[i]
+                product = limbs[2, offset + i :]
                 for j in range(len(right)):
                     product[j] += np.uint64(weight) * np.uint64(right[j])
             for i in range(limbs.shape[1]):

@@ -39,6 +39,7 @@ def list_shapes(n: int) -> tuple[Array, Array]:
     shapes = np.array([rows + (0,) * (n - len(rows)) for rows in _partitions(n, n)], np.int16)
     index = np.arange(n, dtype=np.int16)
     inside = shapes[:, :, None] > index
+    # A box's arm and its leg each count the box itself here.
     arms = shapes[:, :, None] - index
     legs = inside.sum(axis=1, dtype=np.int16)[:, None, :] - index[:, None]
     hooks = (arms + legs - 1)[inside].reshape(-1, n)
@@ -55,6 +56,7 @@ def _partitions(n: int, largest: int) -> Iterator[tuple[int, ...]]:
 
 @helper
 def _load(shape: Array, rows: Array, columns: Array) -> None:
+    """Set the row lengths and the column heights to those of a shape."""
     for i in range(len(rows)):
         rows[i] = columns[i] = 0
     for i in range(len(shape)):
@@ -65,6 +67,7 @@ def _load(shape: Array, rows: Array, columns: Array) -> None:
 
 @helper
 def _resize(rows: Array, columns: Array, i: int, j: int, change: int) -> None:
+    """Add (1) or take away (−1) the box in row i and column j."""
     rows[i] += change
     columns[j] += change
 
@@ -72,28 +75,38 @@ def _resize(rows: Array, columns: Array, i: int, j: int, change: int) -> None:
 @helper
 def _last_box(stream: Array, rows: Array, columns: Array, size: int) -> tuple[int, int]:
     """Where a uniform tableau has its largest entry: Greene, Nijenhuis and Wilf's hook walk."""
-    i, j = np.int64(0), below(stream, size)
+    i = np.int64(0)
+    j = below(stream, size)
     while j >= rows[i]:
         j -= rows[i]
         i += 1
     while True:
-        arm, leg = rows[i] - j - 1, columns[j] - i - 1
+        arm = rows[i] - j - 1
+        leg = columns[j] - i - 1
         if arm + leg == 0:
             return int(i), j
         step = below(stream, arm + leg) + 1
-        i, j = (i, j + step) if step <= arm else (i + step - arm, j)
+        if step <= arm:
+            j += step
+        else:
+            i += step - arm
 
 
 @helper
 def _next_box(stream: Array, rows: Array, columns: Array) -> tuple[int, int]:
     """Where the shape of a uniform permutation grows next: the same walk, from outside."""
-    i, j = columns[0], rows[0]
+    i = columns[0]
+    j = rows[0]
     while True:
-        arm, leg = j - rows[i], i - columns[j]
+        arm = j - rows[i]
+        leg = i - columns[j]
         if arm + leg == 0:
             return i, j
         step = below(stream, arm + leg) + 1
-        i, j = (i, j - step) if step <= arm else (i - step + arm, j)
+        if step <= arm:
+            j -= step
+        else:
+            i -= step - arm
 
 
 @kernel
@@ -102,10 +115,13 @@ def _settle_shapes(stream: Array, longest: Array, steps: int, work: Array, shape
 
     Without the fixed first row this chain forgets its start by a factor 1 - 2 / n a step.
     """
-    rows, columns = work[0], work[1]
+    rows = work[0]
+    columns = work[1]
     n = shapes.shape[1]
     for which in range(len(shapes)):
-        shape, left = shapes[which], n - longest[which]
+        # Start with the other boxes in a rough square below the first row.
+        shape = shapes[which]
+        left = n - longest[which]
         shape[0] = longest[which]
         width = min(longest[which], int(math.sqrt(left)))
         for i in range(1, n):
@@ -127,7 +143,11 @@ def _settle_shapes(stream: Array, longest: Array, steps: int, work: Array, shape
 @kernel
 def _fill_shapes(stream: Array, work: Array, ranks: Array) -> None:
     """Replace each shape by a uniform permutation of that shape."""
-    rows, columns, starts, tableau = work[0], work[1], work[2], work[3]
+    rows = work[0]
+    columns = work[1]
+    # The first tableau's rows end to end, and where each starts.
+    starts = work[2]
+    tableau = work[3]
     n = ranks.shape[1]
     for row in ranks:
         _load(row, rows, columns)
@@ -144,6 +164,7 @@ def _fill_shapes(stream: Array, work: Array, ranks: Array) -> None:
             i, j = _last_box(stream, rows, columns, size)
             _resize(rows, columns, i, j, -1)
             value = tableau[starts[i] + j]
+            # Reverse bumping: in each row above, it displaces the largest entry that is smaller.
             for above in range(i - 1, -1, -1):
                 while j + 1 < rows[above] and tableau[starts[above] + j + 1] < value:
                     j += 1

@@ -15,6 +15,15 @@ from preflearn.arrays import Array
 
 _POINTS = 40
 _SERIES_TERMS = 24
+# The integrand falls to nothing within an angle of this over the root of the radius.
+_ARC = 18
+# L is near 2√n, give or take some widths of n^(1/6). So many widths below, a length never matters.
+_WIDTHS_BELOW = 8
+# So many above, two rows of the shape are never both as long, and only K's diagonal counts.
+_WIDTHS_COUPLED = 14
+_FURTHER_ORDERS = 40
+# From this order on, the Bessel function would underflow, and a series gives its log.
+_LEAST_SERIES_ORDER = 100
 
 
 @lru_cache(maxsize=8)
@@ -22,7 +31,7 @@ def log_counts(n: int) -> Array:
     """The log of the number of rankings at distance 0, 1, ..., n - 1."""
     split = min(int(4 * math.sqrt(n)), n // 2)
     by_length = np.append(_bulk(n, split), _tail(n, split + 1))
-    by_length[-1] = 0.0
+    by_length[-1] = 0.0  # Only the identity has L = n.
     return by_length[::-1].copy()
 
 
@@ -32,7 +41,7 @@ def _circle(radius: Array, power: Array) -> tuple[Array, Array, Array]:
     There is a row for each radius. The integrand is a narrow bump about the real axis, so a
     large circle needs only an arc.
     """
-    arc = np.minimum(np.pi, 18 / np.sqrt(radius))
+    arc = np.minimum(np.pi, _ARC / np.sqrt(radius))
     turns = 1j * arc[:, None] * (np.arange(_POINTS) + 0.5) / _POINTS
     log_weights = radius[:, None] * np.expm1(turns) - power[:, None] * turns
     level = radius - power * np.log(radius) + np.log(arc / (np.pi * _POINTS))
@@ -43,14 +52,14 @@ def _bulk(n: int, longest: int) -> Array:
     """Log counts for L = 1..longest. Lengths too short to matter at any rate get no count."""
     from scipy.special import jv
 
-    centre, width = 2 * math.sqrt(n), n ** (1 / 6)
-    shortest = max(1, int(centre - 8 * width))
-    orders = np.arange(shortest, longest + 40)
+    centre = 2 * math.sqrt(n)
+    width = n ** (1 / 6)
+    shortest = max(1, int(centre - _WIDTHS_BELOW * width))
+    orders = np.arange(shortest, longest + _FURTHER_ORDERS)
     (points,), (log_weights,), (level,) = _circle(np.array([float(n)]), np.array([n]))
     size = len(orders)
     bessel = np.pad(jv(orders, 2 * np.sqrt(points)[:, None]), ((0, 0), (0, size)))
-    # Beyond this, two rows of the shape are never both so long, and only K's diagonal counts.
-    coupled = min(size, int(centre + 14 * width) - shortest)
+    coupled = min(size, int(centre + _WIDTHS_COUPLED * width) - shortest)
     hankel = bessel[:, np.arange(coupled)[:, None] + np.arange(size)]
     matrix = hankel @ hankel.transpose(0, 2, 1)
     hazard = np.cumsum(bessel[:, size - 1 :: -1] ** 2, axis=1)[:, ::-1]
@@ -63,7 +72,7 @@ def _bulk(n: int, longest: int) -> Array:
     chances = (np.exp(log_weights) @ (hazard[:, :-1] * at_most)).real
     chances = np.append(np.zeros(shortest - 1), chances)[:longest]
     with np.errstate(divide="ignore"):
-        return np.log(chances.clip(0)) + level + 2 * math.lgamma(n + 1)  # type: ignore[no-any-return]
+        return np.asarray(np.log(chances.clip(0)) + level + 2 * math.lgamma(n + 1))
 
 
 def _tail(n: int, shortest: int) -> Array:
@@ -78,8 +87,9 @@ def _tail(n: int, shortest: int) -> Array:
     radius = np.maximum(n - np.sqrt(np.maximum(m * m - 4 * (n - m), 0)), 0.5)
     points, log_weights, level = _circle(radius, n - m)
     log_f = np.empty_like(points)
-    low = m < 100
-    order, z = m[low, None], points[low]
+    low = m < _LEAST_SERIES_ORDER
+    order = m[low, None]
+    z = points[low]
     log_f[low] = np.log(jv(order, 2 * np.sqrt(z))) + gammaln(order + 1) - order / 2 * np.log(z)
     log_f[~low] = _log_bessel_series(m[~low], points[~low])
     terms = log_weights + 2 * log_f

@@ -1,16 +1,23 @@
 """Ratings and clicks from a factor model. Assessors and items are numbered from 0."""
 
-from typing import Any
-
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Clicks, Ratings
 from preflearn.data.ragged import offsets_of
 from preflearn.errors import check_positive, check_whole
-from preflearn.inference import seed_or_random
 from preflearn.limits import MAX_ITEMS, check_memory
+from preflearn.simulate.arguments import seeded
+
+_MAX_FACTORS = 4096
+_USUAL_PER_ASSESSOR = 20
+# Ratings are drawn on a scale from 1 to 5.
+_TOP_RATING = 5
+_MEAN_RATING = 3
+_OFFSET_SD = 0.4
+_PRODUCT_SD = 0.8
+# This keeps a factor's weights from all being zero.
+_LEAST_APPEAL = 1e-300
 
 
 def ratings(
@@ -32,19 +39,25 @@ def ratings(
         noise: The standard deviation of the normal noise.
         stars: Ratings are stretched and rounded to 1, ..., `stars`. None leaves them as drawn.
     """
-    random, size = _checked(n_assessors, n_items, per_assessor, factors, seed)
+    size = _checked_size(n_assessors, n_items, per_assessor, factors)
+    random = seeded(seed)
     check_whole("per_assessor", size, most=n_items)
     check_positive("noise", noise, or_zero=True)
     people = np.repeat(np.arange(n_assessors), size)
-    items = np.concatenate([random.choice(n_items, size, False) for _ in range(n_assessors)])
-    values = 3 + noise * random.standard_normal(len(items))
-    values += random.normal(0, 0.4, n_assessors)[people] + random.normal(0, 0.4, n_items)[items]
+    items = np.concatenate(
+        [random.choice(n_items, size, replace=False) for _ in range(n_assessors)]
+    )
+    values = _MEAN_RATING + noise * random.standard_normal(len(items))
+    assessor_offsets = random.normal(0, _OFFSET_SD, n_assessors)
+    item_offsets = random.normal(0, _OFFSET_SD, n_items)
+    values += assessor_offsets[people] + item_offsets[items]
     for _ in range(factors):
-        u, v = random.standard_normal(n_assessors), random.standard_normal(n_items)
-        values += 0.8 / factors**0.5 * u[people] * v[items]
+        u = random.standard_normal(n_assessors)
+        v = random.standard_normal(n_items)
+        values += _PRODUCT_SD / factors**0.5 * u[people] * v[items]
     if stars is not None:
         check_whole("stars", stars, least=2)
-        values = np.clip(np.round(1 + (values - 1) * (stars - 1) / 4), 1, stars)
+        values = np.clip(np.round(1 + (values - 1) * (stars - 1) / (_TOP_RATING - 1)), 1, stars)
     return Ratings({"assessor": people, "item": items, "rating": values}, range(n_items))
 
 
@@ -67,37 +80,36 @@ def clicks(
             of items if that is less.
         tail: The r-th most popular item draws clicks in proportion to r to the power of −`tail`.
     """
-    random, size = _checked(n_assessors, n_items, per_assessor, factors, seed)
+    size = _checked_size(n_assessors, n_items, per_assessor, factors)
+    random = seeded(seed)
     check_positive("tail", tail, or_zero=True)
     activity = random.lognormal(0, 1, n_assessors)
     sizes = 1 + random.multinomial(n_assessors * (size - 1), activity / activity.sum())
     by_factor = random.multinomial(sizes, _mixtures(random, n_assessors, factors)).T
     appeal = _mixtures(random, n_items, factors).T * (1.0 + random.permutation(n_items)) ** -tail
     people = np.concatenate([np.repeat(np.arange(n_assessors), each) for each in by_factor])
-    items, ends = np.empty_like(people), offsets_of(by_factor.sum(axis=1))
-    for factor, weights in enumerate(appeal + 1e-300):
-        drawn = np.repeat(
-            np.arange(n_items),
-            random.multinomial(ends[factor + 1] - ends[factor], weights / weights.sum()),
-        )
-        items[ends[factor] : ends[factor + 1]] = random.permutation(drawn)
+    items = np.empty_like(people)
+    starts = offsets_of(by_factor.sum(axis=1))
+    for factor, weights in enumerate(appeal + _LEAST_APPEAL):
+        start, stop = starts[factor : factor + 2]
+        times_clicked = random.multinomial(stop - start, weights / weights.sum())
+        items[start:stop] = random.permutation(np.repeat(np.arange(n_items), times_clicked))
     order = np.argsort(people, kind="stable")
     return Clicks({"assessor": people[order], "item": items[order]}, range(n_items))
 
 
 def _mixtures(random: np.random.Generator, n_rows: int, factors: int) -> Array:
+    """Each row's shares of the factors, most of which go to a few."""
     return random.dirichlet(np.full(factors, min(0.3, 1.5 / factors)), n_rows)
 
 
-def _checked(
-    n_assessors: int, n_items: int, per_assessor: Any, factors: int, seed: int | None
-) -> tuple[np.random.Generator, int]:
+def _checked_size(n_assessors: int, n_items: int, per_assessor: int | None, factors: int) -> int:
+    """Check the sizes, and return the number of rows for each assessor."""
     check_whole("n_assessors", n_assessors)
     check_whole("n_items", n_items, least=2, most=MAX_ITEMS)
-    check_whole("factors", factors, most=4096)
-    size = min(20, n_items) if per_assessor is None else per_assessor
+    check_whole("factors", factors, most=_MAX_FACTORS)
+    size = min(_USUAL_PER_ASSESSOR, n_items) if per_assessor is None else per_assessor
     check_whole("per_assessor", size)
-    check_memory(
-        "This simulation", 80 * n_assessors * size + 24 * factors * (n_assessors + n_items)
-    )
-    return generator(new_stream(seed_or_random(seed))), size
+    n_bytes = 80 * n_assessors * size + 24 * factors * (n_assessors + n_items)
+    check_memory("This simulation", n_bytes)
+    return size

@@ -1,29 +1,28 @@
 """Rankings drawn from the Mallows model."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
 
-from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Rankings
 from preflearn.data.labels import item_index
-from preflearn.errors import check_positive, check_whole
+from preflearn.errors import check_whole
 from preflearn.inference import seed_or_random
-from preflearn.permutations.distances import distance_code
+from preflearn.permutations.distances import Ranks, distance_code
 from preflearn.permutations.draws import draw_mallows
 from preflearn.results.answers import known_ranks
+from preflearn.simulate.arguments import cluster_shares, for_each_cluster
 
 
 def mallows(
     n_assessors: int,
-    items: int | Iterable[Any],
+    items: int | Iterable[Hashable],
     alpha: float | Iterable[float] = 3.0,
     distance: str = "footrule",
     *,
-    consensus: Any = None,
+    consensus: Ranks | Iterable[Ranks] | None = None,
     weights: Iterable[float] | None = None,
     seed: int | None = None,
 ) -> Rankings:
@@ -45,12 +44,18 @@ def mallows(
     if not isinstance(items, Iterable):
         check_whole("items", items, least=2)
     labels = item_index(items if isinstance(items, Iterable) else pd.RangeIndex(items))
-    n, code, stream = len(labels), distance_code(distance), new_stream(seed_or_random(seed))
+    n = len(labels)
+    code = distance_code(distance)
+    stream = new_stream(seed_or_random(seed))
     if consensus is None:
         consensus = np.arange(1, n + 1)
-    mixture = isinstance(consensus, list | tuple | np.ndarray) and not np.isscalar(consensus[0])
-    centres = [known_ranks(ranks, labels) for ranks in (consensus if mixture else [consensus])]
-    alphas = _for_each_cluster("alpha", alpha, len(centres))
+    if isinstance(consensus, list | tuple | np.ndarray) and not np.isscalar(consensus[0]):
+        mixture = True
+        centres = [known_ranks(ranks, labels) for ranks in consensus]
+    else:
+        mixture = False
+        centres = [known_ranks(consensus, labels)]
+    alphas = for_each_cluster("alpha", alpha, len(centres))
     shares = cluster_shares(weights, len(centres))
     clusters = generator(stream).choice(len(centres), n_assessors, p=shares)
     ranks = np.empty((n_assessors, n), dtype=np.int16)
@@ -60,19 +65,3 @@ def mallows(
         ranks[members] = drawn[:, centre.astype(np.int64) - 1] + 1
     covariates = {"cluster": clusters} if mixture else None
     return Rankings(pd.DataFrame(ranks, columns=labels, copy=False), covariates=covariates)
-
-
-def cluster_shares(weights: Iterable[float] | None, clusters: int) -> Array:
-    """A user's relative sizes of the clusters, as probabilities."""
-    sizes = np.array(_for_each_cluster("weights", 1 if weights is None else weights, clusters))
-    check_positive("The sum of the weights", sizes.sum())
-    return np.asarray(sizes / sizes.sum())
-
-
-def _for_each_cluster(name: str, values: Any, clusters: int) -> list[float]:
-    values = list(values) if isinstance(values, Iterable) else [values] * clusters
-    if len(values) != clusters:
-        raise ValueError(f"{name} has {len(values)} values, for {clusters} clusters.")
-    for value in values:
-        check_positive(name, value, or_zero=True)
-    return [float(value) for value in values]

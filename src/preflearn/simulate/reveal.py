@@ -4,7 +4,8 @@ Each function takes complete `Rankings`, simulated or real, and keeps their item
 A size is one number, or one for each assessor.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,19 +18,20 @@ from preflearn.data.rankings import Unranked
 from preflearn.errors import DataError, check_whole
 from preflearn.inference import seed_or_random
 
+Sizes: TypeAlias = int | Sequence[int] | Array
 
-def top_k(rankings: Rankings, k: Any) -> Rankings:
+
+def top_k(rankings: Rankings, k: Sizes) -> Rankings:
     """Each assessor's best `k` items, with the rest unranked below them."""
-    orders = _orders(rankings)
-    return _keeping(rankings, np.arange(orders.shape[1]) < _sizes("k", k, orders)[:, None], "below")
+    return _keeping(rankings, _first_places(rankings, "k", k), "below")
 
 
-def subsets(rankings: Rankings, size: Any, *, seed: int | None = None) -> Rankings:
+def subsets(rankings: Rankings, size: Sizes, *, seed: int | None = None) -> Rankings:
     """Each assessor's order of `size` items picked at random."""
     return _keeping(rankings, _at_random(rankings, size, seed), "unseen")
 
 
-def gaps(rankings: Rankings, size: Any, *, seed: int | None = None) -> Rankings:
+def gaps(rankings: Rankings, size: Sizes, *, seed: int | None = None) -> Rankings:
     """Each assessor's ranks of `size` items picked at random."""
     return _keeping(rankings, _at_random(rankings, size, seed), "gaps")
 
@@ -42,12 +44,12 @@ def ties(rankings: Rankings, levels: int) -> Rankings:
     return _like(rankings, RankRows(rankings.offsets, orders.ravel(), blocks), None)
 
 
-def top_clicks(rankings: Rankings, k: Any) -> Clicks:
+def top_clicks(rankings: Rankings, k: Sizes) -> Clicks:
     """A click on each of an assessor's best `k` items."""
     return Clicks(_long(top_k(rankings, k)), rankings.items)
 
 
-def stars(rankings: Rankings, size: Any, levels: int = 5, *, seed: int | None = None) -> Ratings:
+def stars(rankings: Rankings, size: Sizes, levels: int = 5, *, seed: int | None = None) -> Ratings:
     """Ratings from 1 to `levels` of `size` items picked at random, by their ranks."""
     check_whole("levels", levels, least=2)
     rated = gaps(rankings, size, seed=seed)
@@ -57,7 +59,7 @@ def stars(rankings: Rankings, size: Any, levels: int = 5, *, seed: int | None = 
 
 def pairs(
     rankings: Rankings,
-    size: Any,
+    size: Sizes,
     *,
     theta: float = 0.0,
     beta: tuple[float, float] | None = None,
@@ -68,44 +70,58 @@ def pairs(
     An answer is a mistake with probability `theta` or, given `beta`, with the logit
     β₀ + β₁ × the gap in rank. `covariates["mistake"]` says which were.
     """
-    orders, n = _orders(rankings), rankings.n_items
+    orders = _orders(rankings)
     if not 0 <= theta < 0.5 or (theta and beta is not None):
         raise ValueError("Give theta, from 0 up to 0.5, or beta, and not both.")
-    rng, possible = np.random.default_rng(seed_or_random(seed)), n * (n - 1) // 2
-    sizes = _sizes("size", size, orders, possible)
-    picked = np.concatenate([rng.choice(possible, count, replace=False) for count in sizes])
+    random = np.random.default_rng(seed_or_random(seed))
+    n_pairs = rankings.n_items * (rankings.n_items - 1) // 2
+    sizes = _sizes("size", size, orders, n_pairs)
+    rows = np.repeat(np.arange(len(orders)), sizes)
+    picked = np.concatenate([random.choice(n_pairs, count, replace=False) for count in sizes])
+    # The pair of places upper < lower has the number lower × (lower − 1) / 2 + upper.
     lower = ((1 + np.sqrt(1 + 8 * picked)) // 2).astype(np.int64)
-    upper, rows = picked - lower * (lower - 1) // 2, np.repeat(np.arange(len(orders)), sizes)
-    chance = (
-        theta if beta is None else 0.5 + 0.5 * np.tanh((beta[0] + beta[1] * (lower - upper)) / 2)
-    )
-    wrong = rng.random(len(rows)) < chance
+    upper = picked - lower * (lower - 1) // 2
+    chances = np.full(len(rows), theta)
+    if beta is not None:
+        logits = beta[0] + beta[1] * (lower - upper)
+        chances = 0.5 + 0.5 * np.tanh(logits / 2)
+    wrong = random.random(len(rows)) < chances
     table = {
         "assessor": rankings.assessors[rankings.assessor_codes[rows]],
         "winner": rankings.items[orders[rows, np.where(wrong, lower, upper)]],
         "loser": rankings.items[orders[rows, np.where(wrong, upper, lower)]],
     }
-    return Comparisons(table | ({"mistake": wrong} if theta or beta else {}), rankings.items)
+    if theta or beta:
+        table["mistake"] = wrong
+    return Comparisons(table, rankings.items)
 
 
 def _orders(rankings: Rankings) -> Array:
+    """Each assessor's items, best first."""
     whole = isinstance(rankings, Rankings) and (rankings.lengths == rankings.n_items).all()
     if not whole or rankings.has_ties or (rankings.counts != 1).any():
         raise DataError("This needs complete Rankings, one for each assessor and without ties.")
     return rankings.entries.reshape(len(rankings), -1)
 
 
-def _sizes(name: str, sizes: Any, orders: Array, most: int | None = None) -> Array:
-    if np.ndim(sizes) and len(sizes) != len(orders):
+def _sizes(name: str, given: Sizes, orders: Array, most: int | None = None) -> Array:
+    """A checked size for each assessor, by default of at most all the items."""
+    sizes = np.asarray(given)
+    if sizes.ndim and len(sizes) != len(orders):
         raise ValueError(f"{name} has {len(sizes):,} values, for {len(orders):,} assessors.")
     for size in np.unique(sizes).tolist():
         check_whole(name, size, least=0, most=most or orders.shape[1])
     return np.broadcast_to(sizes, len(orders))
 
 
-def _at_random(rankings: Rankings, size: Any, seed: int | None) -> Array:
-    orders = _orders(rankings)
-    kept = np.arange(orders.shape[1]) < _sizes("size", size, orders)[:, None]
+def _first_places(rankings: Rankings, name: str, size: Sizes) -> Array:
+    """For each assessor and place, whether it is among her first `size`."""
+    sizes = _sizes(name, size, _orders(rankings))
+    return np.asarray(np.arange(rankings.n_items) < sizes[:, None])
+
+
+def _at_random(rankings: Rankings, size: Sizes, seed: int | None) -> Array:
+    kept = _first_places(rankings, "size", size)
     return np.random.default_rng(seed_or_random(seed)).permuted(kept, axis=1)
 
 
@@ -116,9 +132,14 @@ def _keeping(rankings: Rankings, kept: Array, unranked: Unranked) -> Rankings:
 
 
 def _like(rankings: Rankings, rows: RankRows, unranked: Unranked | None) -> Rankings:
-    names = ("assessors", "assessor_codes", "anonymous", "time", "covariates")
-    made = Rankings.from_rows(rows, rankings.items, unranked)
-    return made.replace(**{name: getattr(rankings, name) for name in names})
+    """Other rows from the same assessors, with the same time and covariates."""
+    return Rankings.from_rows(rows, rankings.items, unranked).replace(
+        assessors=rankings.assessors,
+        assessor_codes=rankings.assessor_codes,
+        anonymous=rankings.anonymous,
+        time=rankings.time,
+        covariates=rankings.covariates,
+    )
 
 
 def _long(rankings: Rankings) -> pd.DataFrame:
