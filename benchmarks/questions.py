@@ -15,8 +15,8 @@ from measuring import best_of, main, shown, sized
 
 import preflearn as pf
 from preflearn.cli.ask import SURE
-from preflearn.interview import Interview
 from preflearn.io.answers import AnswerFile
+from preflearn.workflows.interview import Interview
 
 ITEMS, TOP, SPREAD, BATCH = 50, 5, 1.5, 25
 SEEDS, MOST_SUGGESTED = sized((30, 600), (2, 100))

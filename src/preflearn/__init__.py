@@ -34,8 +34,8 @@ _HOMES = {
     "simulate": "simulate",
     "load": "loading",
     "choose_model": "models.choice",
-    "fit_segments": "segments",
-    "grade": "grading",
+    "fit_segments": "workflows.segments",
+    "grade": "workflows.grading",
     "plot_curves": "display.experiments",
     "plot_paired": "display.experiments",
     "distance": "permutations.distances",
@@ -57,7 +57,6 @@ if TYPE_CHECKING:
     from preflearn.evaluation.comparing import compare as compare
     from preflearn.evaluation.measures import evaluate as evaluate
     from preflearn.evaluation.splits import holdout as holdout
-    from preflearn.grading import grade as grade
     from preflearn.io.reading import read as read
     from preflearn.loading import load as load
     from preflearn.models.aggregation import Borda as Borda
@@ -78,7 +77,8 @@ if TYPE_CHECKING:
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit
-    from preflearn.segments import fit_segments as fit_segments
+    from preflearn.workflows.grading import grade as grade
+    from preflearn.workflows.segments import fit_segments as fit_segments
 
 
 def __getattr__(name: str) -> Any:

@@ -13,8 +13,8 @@ import pytest
 
 import preflearn as pf
 from preflearn.cli.ask import SURE
-from preflearn.interview import Interview
 from preflearn.io.answers import AnswerFile
+from preflearn.workflows.interview import Interview
 
 TRUTH = ["Café", "=1+1", "007", "tea, hot", "NA"]
 MATCHES = "date,winner,loser,count\n2020-02-01,A,B,20\n2020-03-01,B,A,1\n2022-05-01,B,A,20\n"

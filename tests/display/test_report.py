@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.display.tallies import pooled_tallies, tallies
+from preflearn.display.table import Table
+from preflearn.results import Estimate
 
 # Runs in a frame of a given width, since a headless window cannot be as narrow as a phone.
 PROBE = """<body><pre id="out"></pre><script>
@@ -77,27 +78,6 @@ def test_an_estimate_has_a_report_without_chances(tmp_path):
     assert "How sure" not in page
 
 
-def test_each_person_is_set_against_the_consensus():
-    lists = {f"u{i}": list("ABCD") for i in range(9)}
-    lists |= {"v": ["C"], "w": [{"A", "D"}, "B"]}
-    fit = pf.PlackettLuce(ties="unordered").fit(
-        pf.Rankings.from_orderings(lists, unranked="below"), seed=1
-    )
-    people = fit.people().loc[["u0", "v", "w"]]
-    assert list(people.first_choice) == ["A", "C", "A, D"]
-    assert list(people.preferences) == [6, 3, 5]
-    assert list(people.shared_with_consensus) == pytest.approx([1, 1 / 3, 3 / 5])
-
-
-def test_tallies_count_what_was_said():
-    ranked = pf.Rankings.from_orderings([["A", "B"], [{"A", "C"}]], None, "below", counts=[3, 1])
-    np.testing.assert_allclose(tallies(ranked), [[4, 4, 1.125], [3, 0, 2], [1, 1, 1.5]])
-    games = pd.DataFrame(
-        {"winner": ["A", "A"], "loser": "B", "tie": [False, True], "count": [2, 5]}
-    )
-    np.testing.assert_array_equal(tallies(pf.Comparisons(games)), [[2, 0, 5], [0, 2, 5]])
-
-
 def test_in_a_browser_wide_and_narrow(noisy_fit, tmp_path):
     chromium = shutil.which("chromium")
     if chromium is None:
@@ -121,9 +101,24 @@ def test_in_a_browser_wide_and_narrow(noisy_fit, tmp_path):
     assert found == {"360": expected, "1200": expected}
 
 
-def test_batches_share_one_table_of_tallies(tmp_path):
-    rows = [[1, 2, 3], [2, 1, 3], [3, 1, 2]]
-    batches = [pf.Rankings(rows[:2]), pf.Rankings(rows[2:])]
-    assert pooled_tallies(batches).equals(tallies(pf.Rankings(rows)))
-    pf.Borda().fit(batches).report(tmp_path / "a.html")
-    assert (tmp_path / "a.html").read_text().count("Times ranked") == 1
+def test_an_unconverged_report_draws_nobody(tmp_path, monkeypatch):
+    lists = pf.Rankings.from_orderings([list("AB"), list("CD"), list("DA")], unranked="below")
+    with pytest.raises(pf.NotConverged) as stopped:
+        pf.Mallows(clusters=2).fit(lists, max_seconds=0)
+    monkeypatch.setattr(pf.Fit, "individuals", property(lambda _: pytest.fail("drawn")))
+    assert "<td>Row 2</td><td>C</td>" in page_of(stopped.value.fit, tmp_path)
+
+
+def test_a_table_that_a_result_adds_reaches_every_output(tmp_path):
+    class Judged(Estimate):
+        def overview(self):
+            whole = super().overview()
+            judges = Table("judges", pd.DataFrame({"bias": [0.25]}), heading="Who leans")
+            return replace(whole, tables=(*whole.tables, judges))
+
+    plain = pf.Borda().fit(pf.Rankings([[1, 2], [1, 2]]))
+    result = Judged(plain.model, plain.data, plain.title, plain.ranks)
+    result.export(tmp_path / "a.json")
+    assert json.loads((tmp_path / "a.json").read_text())["judges"] == [{"bias": 0.25}]
+    assert "Bias" in result.summary()
+    assert "<h2>Who leans</h2>" in page_of(result, tmp_path)

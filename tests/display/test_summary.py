@@ -11,7 +11,8 @@ from rich.cells import cell_len
 
 import preflearn as pf
 from preflearn.display import text
-from preflearn.display.overview import Overview, Table
+from preflearn.display.overview import Overview
+from preflearn.display.table import Table
 
 
 def test_the_summary_is_the_repr_and_has_the_answer(fit):

@@ -5,7 +5,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from preflearn.display.overview import Overview, Table
+from preflearn.display.overview import Overview
+from preflearn.display.table import Table
 from preflearn.display.workbook import workbook
 
 

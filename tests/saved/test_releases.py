@@ -9,7 +9,6 @@ from saved.make import FOLDER, answers, examples
 
 import preflearn as pf
 from preflearn.models.base import Model
-from preflearn.results.people import has_individuals
 
 FILES = sorted(FOLDER.glob("*/*.fit"))
 
@@ -26,7 +25,7 @@ def test_a_saved_fit_of_any_release_opens_whole(path, tmp_path):
     result.report(tmp_path / "page.html")
     result.save(tmp_path / "again.fit")
     assert pf.load(tmp_path / "again.fit").summary() == result.summary()
-    if has_individuals(result):
+    if result.has_individuals:
         assert set(result.predict(result.data).assessors) == set(result.data.assessors)
     if hasattr(result, "resume"):
         assert result.resume(min_ess=100, max_seconds=60).converged

@@ -38,7 +38,7 @@ def grade(
         grades: Each grade and its percentage of the submissions, best first.
         sure: A grade whose probability is below this is listed for the teacher to check.
     """
-    from preflearn.grading import Grades, as_rankings, check_grading
+    from preflearn.workflows.grading import Grades, as_rankings, check_grading
 
     check_grading(grades, sure)
     with fitting([file], reading, modelling, sampling, output) as job:

@@ -7,7 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 _ARROWS = {b"[D": "1", b"OD": "1", b"[C": "2", b"OC": "2"}
-_ESCAPE, _END_OF_INPUT = b"\x1b", b"\x04"
+_ESCAPE = b"\x1b"
+_END_OF_INPUT = b"\x04"
+# An arrow comes as an escape and a few more bytes, at once.
+_ARROW_SECONDS = 0.05
+_MOST_ARROW_BYTES = 16
 
 
 @contextmanager
@@ -28,8 +32,8 @@ def keyboard() -> Iterator[Callable[[], str]]:
         except OSError:
             # The terminal has hung up.
             return "q"
-        if first == _ESCAPE and select.select([terminal], [], [], 0.05)[0]:
-            return _ARROWS.get(os.read(terminal, 16), "")
+        if first == _ESCAPE and select.select([terminal], [], [], _ARROW_SECONDS)[0]:
+            return _ARROWS.get(os.read(terminal, _MOST_ARROW_BYTES), "")
         return "q" if first in (b"", _END_OF_INPUT) else first.decode(errors="replace").lower()
 
     try:

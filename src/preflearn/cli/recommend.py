@@ -48,7 +48,7 @@ def recommend(
         names: A table with a column of the items, and one of their names, headed title or name.
             They are shown in the lists and in the report.
     """
-    from preflearn.results.people import Personal, has_individuals
+    from preflearn.results.people import Personal
 
     check_whole("--top", top)
     # The lists are about people, so they keep their labels.
@@ -61,7 +61,7 @@ def recommend(
         titles = _read_titles(names, reading, data)
         if result is None:
             result = job.fit(job.model_for(data, individuals=True), data)
-        if not has_individuals(result):
+        if not result.has_individuals:
             raise DataError(
                 f"{result.title} gives everyone the same order. Suggestions need data that name "
                 "their assessors, and mallows, hierarchical-bradley-terry or matrix-factorization."
@@ -87,7 +87,7 @@ def _read_titles(file: str | None, reading: Reading, data: "Data") -> Mapping[st
 
 
 def _with_lists(whole: "Overview", rows: "pd.DataFrame", top: int) -> "Overview":
-    from preflearn.display.overview import Table
+    from preflearn.display.table import Table
 
     caption = f"The best {counted(top, 'item')} for each assessor"
     caption += ", with the chance of being among them:" if "probability" in rows else ":"

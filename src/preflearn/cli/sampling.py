@@ -25,8 +25,8 @@ class Effort:
     """
     Args:
         min_ess: The effective sample size that every parameter and rank must reach (400).
-        max_seconds: When the whole command gives up (600). With --out the work is saved, and
-            can be resumed.
+        max_seconds: When the whole command gives up (600, or 40 for each count of --clusters
+            auto). With --out the work is saved, and can be resumed.
         threads: By default, one for each core.
         executor: The address of a Dask scheduler, whose workers then do the work.
     """

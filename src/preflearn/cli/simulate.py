@@ -1,18 +1,25 @@
 """`preflearn simulate`."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 from cyclopts import Group, Parameter
 
-import preflearn
 from preflearn.cli.flags import flag, given, listed_in
 from preflearn.cli.modelling import Distance
 from preflearn.cli.status import DONE, say
 from preflearn.errors import check_choice, check_positive, check_whole
 from preflearn.files import check_writable, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from preflearn.data import Clicks, Comparisons, Rankings, Ratings
+
+    Drawn: TypeAlias = Rankings | Comparisons | Ratings | Clicks
 
 Source = Literal[
     "mallows",
@@ -27,12 +34,16 @@ Source = Literal[
 _PARTIAL = {"top_k", "subset", "pairs"}
 _FLAGS = {
     "mallows": {"alpha", "distance", "clusters", "mistakes", *_PARTIAL},
+    "plackett-luce": {"spread", *_PARTIAL},
+    "thurstone": {"spread", *_PARTIAL},
+    "mallows-bradley-terry": {"spread", *_PARTIAL},
     "bradley-terry": {"spread", "pairs"},
     "hierarchical-bradley-terry": {"spread", "pairs"},
     "ratings": {"per_assessor"},
     "clicks": {"per_assessor"},
 }
 _USUAL_PAIRS = 10
+_USUAL_SPREAD = 3
 
 
 @Parameter(name="*", group=Group("The model", sort_key=1))
@@ -85,67 +96,104 @@ def simulate(
         seed: Gives the same data on every run.
         out: A .csv or .tsv file. By default, standard output.
     """
+    from preflearn.data import Rankings
     from preflearn.display.export import write_csv
-    from preflearn.display.overview import Table
+    from preflearn.display.table import Table
     from preflearn.inference import seed_or_random
-    from preflearn.limits import MAX_ITEMS
 
-    options = given(design)
-    for name in options.keys() - _FLAGS.get(model, {"spread", *_PARTIAL}):
-        raise ValueError(f"{flag(name)} has no meaning for {model}.")
-    if len(_PARTIAL & options.keys()) > 1 or ("mistakes" in options and design.pairs is None):
-        raise ValueError("Give one of --top-k, --subset and --pairs; --mistakes needs --pairs.")
+    _check(design, model)
     if out is not None:
         check_choice("The end of --out", out.suffix.lower(), (".csv", ".tsv"))
         check_writable(out)
-    names = listed_in([items])
-    if items.lstrip("-").isdecimal():
-        check_whole("--items", int(items), least=2, most=MAX_ITEMS)
-        names = [f"item{number:0{len(items)}}" for number in range(1, int(items) + 1)]
     check_whole("--assessors", assessors)
-    data = _draw(model, assessors, names, design, seed_or_random(seed))
+    data = _draw(model, assessors, _labels(items), design, seed_or_random(seed))
     table = Table("data", _as_table(data))
     if out is None:
         write_csv(table, sys.stdout, line_end="\n")
         return DONE
     with replacing(out) as stream:
         write_csv(table, stream, "\t" if out.suffix.lower() == ".tsv" else ",")
-    meaning = getattr(data, "unranked", None)
-    say(f"Wrote {out}: {data.describe()}." + f" Read it with --unranked {meaning}." * bool(meaning))
+    message = f"Wrote {out}: {data.describe()}."
+    if isinstance(data, Rankings) and data.unranked is not None:
+        message += f" Read it with --unranked {data.unranked}."
+    say(message)
     return DONE
 
 
-def _draw(model: str, people: int, names: list[str], design: Design, seed: int) -> Any:
-    import numpy as np
-    import pandas as pd
+def _check(design: Design, model: Source) -> None:
+    options = given(design)
+    for name in options:
+        if name not in _FLAGS[model]:
+            raise ValueError(f"{flag(name)} has no meaning for {model}.")
+    if len(_PARTIAL & options.keys()) > 1 or ("mistakes" in options and design.pairs is None):
+        raise ValueError("Give one of --top-k, --subset and --pairs; --mistakes needs --pairs.")
 
+
+def _labels(items: str) -> "pd.Index":
+    """The items of `--items`, which is a number or a list."""
     from preflearn.data.labels import item_index
+    from preflearn.limits import MAX_ITEMS
 
-    draw, items = getattr(preflearn.simulate, model.replace("-", "_")), item_index(names)
-    if model in ("ratings", "clicks"):
-        return draw(people, len(items), design.per_assessor, seed=seed).replace(items=items)
+    if not items.lstrip("-").isdecimal():
+        return item_index(listed_in([items]))
+    check_whole("--items", int(items), least=2, most=MAX_ITEMS)
+    return item_index(f"item{number:0{len(items)}}" for number in range(1, int(items) + 1))
+
+
+def _draw(model: Source, people: int, items: "pd.Index", design: Design, seed: int) -> "Drawn":
+    from preflearn import simulate as draw
+
+    if model == "ratings":
+        return draw.ratings(people, len(items), design.per_assessor, seed=seed).replace(items=items)
+    if model == "clicks":
+        return draw.clicks(people, len(items), design.per_assessor, seed=seed).replace(items=items)
     if model == "mallows":
-        options = {k: v for k, v in given(design).items() if k in ("alpha", "distance")}
-        if design.clusters not in (None, 1):
-            check_whole("--clusters", design.clusters, most=people)
-            random, first = np.random.default_rng(seed), np.arange(1, len(items) + 1)
-            others = (random.permutation(first) for _ in range(1, design.clusters or 1))
-            options["consensus"] = [first, *others]
-        return _revealed(draw(people, items, **options, seed=seed), design, seed + 1)
-    spread = 3 if design.spread is None else design.spread
-    check_positive("--spread", spread, or_zero=True)
-    scores = pd.Series(np.linspace(spread / 2, -spread / 2, len(items)), items)
+        return _revealed(_mallows(people, items, design, seed), design, seed + 1)
+    scores = _even_scores(items, design)
     pairs = _USUAL_PAIRS if design.pairs is None else design.pairs
     if model == "bradley-terry":
-        return draw(scores, people * pairs, seed=seed)
+        return draw.bradley_terry(scores, people * pairs, seed=seed)
     if model == "hierarchical-bradley-terry":
-        return draw(scores, people, pairs, seed=seed)
-    rankings = draw(scores, people, top=design.top_k, subset=design.subset, seed=seed)
+        return draw.hierarchical_bradley_terry(scores, people, pairs, seed=seed)
+    of_scores: dict[str, Callable[..., Rankings]] = {
+        "plackett-luce": draw.plackett_luce,
+        "thurstone": draw.thurstone,
+        "mallows-bradley-terry": draw.mallows_bradley_terry,
+    }
+    rankings = of_scores[model](scores, people, top=design.top_k, subset=design.subset, seed=seed)
     return rankings if design.pairs is None else _revealed(rankings, design, seed + 1)
 
 
-def _revealed(rankings: Any, design: Design, seed: int) -> Any:
-    reveal = preflearn.simulate
+def _mallows(people: int, items: "pd.Index", design: Design, seed: int) -> "Rankings":
+    import numpy as np
+
+    from preflearn import simulate as draw
+
+    options = {
+        name: value for name, value in given(design).items() if name in ("alpha", "distance")
+    }
+    if design.clusters is not None and design.clusters != 1:
+        check_whole("--clusters", design.clusters, most=people)
+        random = np.random.default_rng(seed)
+        in_order = np.arange(1, len(items) + 1)
+        others = [random.permutation(in_order) for _ in range(design.clusters - 1)]
+        options["consensus"] = [in_order, *others]
+    return draw.mallows(people, items, **options, seed=seed)
+
+
+def _even_scores(items: "pd.Index", design: Design) -> "pd.Series":
+    import numpy as np
+    import pandas as pd
+
+    spread = _USUAL_SPREAD if design.spread is None else design.spread
+    check_positive("--spread", spread, or_zero=True)
+    return pd.Series(np.linspace(spread / 2, -spread / 2, len(items)), items)
+
+
+def _revealed(rankings: "Rankings", design: Design, seed: int) -> "Rankings | Comparisons":
+    """What each assessor tells of her ranking."""
+    from preflearn import simulate as reveal
+
     if design.pairs is not None:
         return reveal.pairs(rankings, design.pairs, theta=design.mistakes or 0, seed=seed)
     if design.subset is not None:
@@ -153,13 +201,14 @@ def _revealed(rankings: Any, design: Design, seed: int) -> Any:
     return rankings if design.top_k is None else reveal.top_k(rankings, design.top_k)
 
 
-def _as_table(data: Any) -> Any:
+def _as_table(data: "Drawn") -> "pd.DataFrame":
     """Subsets are written a rank to a row, since a column for each item would be nearly empty."""
     import pandas as pd
 
+    from preflearn.data import Rankings
     from preflearn.data.ragged import rows_of
 
-    if not isinstance(data, preflearn.Rankings):
+    if not isinstance(data, Rankings):
         return data.to_table()
     if data.unranked == "unseen":
         rows = rows_of(data.offsets)

@@ -47,7 +47,7 @@ def suggest(
         cluster: Learn this cluster's consensus.
         explore: Give items to show, by Thompson sampling, to --assessor or else to a newcomer.
     """
-    from preflearn.display.overview import Table
+    from preflearn.display.table import Table
     from preflearn.results import Fit
 
     check_whole("--count", count)

@@ -38,7 +38,7 @@ def trajectories(
         ahead: How many periods of forecast to add.
         of: What a figure shows.
     """
-    from preflearn.display.overview import Table
+    from preflearn.display.table import Table
     from preflearn.results.over_time import OverTime
 
     check_whole("--ahead", ahead, least=0)

@@ -3,11 +3,12 @@
 import json
 import re
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
-from preflearn.display.overview import Overview, Table, simple
+from preflearn.display.overview import Overview
+from preflearn.display.table import Table, simple
 from preflearn.display.workbook import workbook
 from preflearn.errors import check_choice
 from preflearn.files import FilePath, replacing
@@ -45,18 +46,23 @@ def as_json(overview: Overview) -> str:
     return json.dumps(content, allow_nan=False)
 
 
-def write_csv(table: Table, stream: IO[Any], separator: str = ",", line_end: str = "\r\n") -> None:
+def write_csv(
+    table: Table, stream: IO[str] | IO[bytes], separator: str = ",", line_end: str = "\r\n"
+) -> None:
     """An apostrophe goes before text that a spreadsheet would take for a formula."""
     frame = table.flat()
     for position in range(frame.shape[1]):
-        if not pd.api.types.is_numeric_dtype(column := frame.iloc[:, position]):
-            changed = {
-                value: safe for value in column.unique() if (safe := _inert(value)) is not value
-            }
-            if changed:
-                frame.isetitem(position, column.astype(object).replace(changed))
+        column = frame.iloc[:, position]
+        if pd.api.types.is_numeric_dtype(column):
+            continue
+        if formulas := {value: _inert(value) for value in column.unique() if _is_formula(value)}:
+            frame.isetitem(position, column.astype(object).replace(formulas))
     frame.rename(columns=_inert).to_csv(stream, sep=separator, index=False, lineterminator=line_end)
 
 
-def _inert(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+def _is_formula(value: object) -> bool:
+    return isinstance(value, str) and _FORMULA.match(value) is not None
+
+
+def _inert(value: object) -> object:
+    return f"'{value}" if _is_formula(value) else value

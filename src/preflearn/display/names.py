@@ -1,25 +1,32 @@
 """Names to show in place of the items' labels."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from preflearn.display.overview import Table
+from preflearn.display.table import Table
+
+# Between the items in the column `favourites`.
+ABOVE = " > "
 
 
 class Names:
     """Gives an item's name, or its label if it has none. Items that share a name show both."""
 
-    def __init__(self, items: Iterable[Any], names: Mapping[Any, str] | None) -> None:
-        given = {} if names is None else {str(key): str(name) for key, name in names.items()}
-        own = {key: given[key] for key in map(str, items) if key in given} if given else {}
+    def __init__(self, items: Iterable[Hashable], names: Mapping[Any, str] | None) -> None:
+        self._names: dict[str, str] = {}
+        if names is None:
+            return
+        given = {str(label): str(name) for label, name in names.items()}
+        own = {label: given[label] for label in map(str, items) if label in given}
         uses = Counter(own.values())
-        self._names = {k: name if uses[name] == 1 else f"{name} [{k}]" for k, name in own.items()}
+        for label, name in own.items():
+            self._names[label] = name if uses[name] == 1 else f"{name} [{label}]"
 
-    def __call__(self, item: Any) -> Any:
+    def __call__(self, item: Hashable) -> Hashable:
         return self._names.get(str(item), item)
 
     def of(self, items: pd.Index) -> pd.Index:
@@ -27,12 +34,14 @@ class Names:
 
     def table(self, table: Table) -> Table:
         """The table with names wherever it has items."""
-        frame = table.frame
         if not self._names:
             return table
+        frame = table.frame
         if "item" in frame.index.names:
             frame = frame.rename(index=self, level="item")
         if "favourites" in frame:
-            lists = (text.split(" > ") for text in frame["favourites"])
-            frame = frame.assign(favourites=[" > ".join(map(self, each)) for each in lists])
+            frame = frame.assign(favourites=frame["favourites"].map(self._in_list))
         return replace(table, frame=frame)
+
+    def _in_list(self, labels: str) -> str:
+        return ABOVE.join(self._names.get(label, label) for label in labels.split(ABOVE))

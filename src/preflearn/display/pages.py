@@ -1,7 +1,6 @@
 """HTML from the templates beside this file. Every value is escaped."""
 
 from functools import cache
-from typing import Any
 
 import jinja2
 
@@ -23,5 +22,5 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)

@@ -1,34 +1,55 @@
-"""One self-contained page: the answer, how sure it is, groups, individuals, then the details."""
+"""The parts of a report, and the one self-contained page that shows them."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from preflearn import __version__
 from preflearn.arrays import Array
-from preflearn.data.labels import positions
-from preflearn.display import text
-from preflearn.display.escapes import plain
-from preflearn.display.names import Names
-from preflearn.display.overview import Overview, Table
+from preflearn.display.overview import Overview
 from preflearn.display.pages import render
-from preflearn.display.result_tables import is_posterior
-from preflearn.display.tallies import pooled_tallies
-from preflearn.files import FilePath, check_writable, replacing
-
-if TYPE_CHECKING:
-    from preflearn.results import Fit
+from preflearn.display.table import Section, Table
+from preflearn.files import FilePath, replacing
 
 MOST_ROWS = 20_000
-# Drawing individual rankings takes time in proportion to assessors × items.
-_MOST_PERSON_CELLS = 1_000_000
-_GRID_ITEMS = 15
+_CHAINS_TRACED = 8
 _TRACE_POINTS = 250
-_PERIODS_SHOWN = 8
-_SURE, _LIKELY = 0.95, 0.65
+# Where a trace is drawn, within the template's box of 1000 by 100.
+_TRACE_WIDTH = 1000
+_TRACE_BOTTOM = 95
+_TRACE_HEIGHT = 90
+
+
+class Bar(NamedTuple):
+    """An interval of ranks and its mean, in percent of the way from the best to the worst."""
+
+    start: float
+    end: float
+    mean: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    """
+    Attributes:
+        intervals: For each row of `ranking`: `low`, `high` and `mean_rank`.
+    """
+
+    headline: str
+    detail: str
+    ranking: Table | None = None
+    intervals: pd.DataFrame | None = None
+
+    def bars(self) -> list[Bar] | None:
+        """Rank r fills the stretch from r − 1 to r."""
+        if self.intervals is None:
+            return None
+        ranks = self.intervals
+        ends = np.column_stack([ranks["low"] - 1, ranks["high"], ranks["mean_rank"] - 0.5])
+        return [Bar(*row) for row in ends * 100 / len(ranks)]
 
 
 class Grid(NamedTuple):
@@ -39,187 +60,99 @@ class Grid(NamedTuple):
     values: Array
 
 
-def write_report(
-    result: Any,
-    path: FilePath,
-    title: str | None,
-    *,
-    lead: Overview | None = None,
-    segments: Overview | None = None,
-    names: Mapping[Any, str] | None = None,
-    people: bool = False,
-) -> None:
-    """`lead` takes the place of the answer and of the individuals. `segments` joins the groups."""
-    check_writable(path)
-    overview, name = result.overview_to_share(people), Names(result.items, names)
-    notes = result.notes if people else result.respondents().unnamed(result.notes)
-    consensus = next((table for table in overview.tables if table.name == "consensus"), None)
-    overview = replace(overview, tables=tuple(map(name.table, overview.tables)))
-    tables = {table.name: table for table in overview.tables}
-    values: dict[str, Any] = {
-        "title": title or "Preference report",
-        "overview": overview,
-        "tables": tables,
-        "lead": lead,
-        "segments": segments,
-        "by_number": not people,
-        "mixture": getattr(result, "n_clusters", 1) > 1,
-        "people": None if lead else _people(result, names, people),
-        "n_people": len(result.data.assessors),
-        "data_notes": notes[: len(result.data.notes)],
-        "model_notes": notes[len(result.data.notes) :],
-        "tallies": list(map(name.table, _tallies(result, consensus))),
-        "changes": (changes := _changes(result)) and name.table(changes),
-        "most_rows": MOST_ROWS,
-        "version": __version__,
-        "posterior": None,
-    }
-    if is_posterior(result) and consensus is not None:
-        values |= _answer(result, consensus.frame, name)
-        values["posterior"] = _certainty(result, consensus.frame, name) | _chains(result)
-    else:
-        values |= _single_answer(tables.get("consensus"))
-    if hasattr(result, "period"):
-        values["detail"] = f"The order is {result.moment}. {values['detail']}"
-    with replacing(path) as stream:
-        stream.write(render("report.html", **values).encode())
+class CloseCall(NamedTuple):
+    above: object
+    below: object
+    chance: float
 
 
-def _answer(fit: "Fit", consensus: pd.DataFrame, name: Names) -> dict[str, Any]:
-    first = fit.top_k(1).iloc[positions(fit.items, consensus.index)]
-    first, consensus = (
-        first.set_axis(name.of(first.index)),
-        consensus.set_axis(name.of(consensus.index)),
-    )
-    likeliest = first.iloc[np.argsort(-first.to_numpy(), kind="stable")]
-    best, chance = _called(consensus.index[0]), first.iloc[0]
-    detail = f"The chance that it is truly first is {text.percent(chance)}."
-    if fit.n_clusters > 1:
-        headline = f"{best} does best across the {fit.n_clusters} groups."
-        detail = "Groups differ, so read each group's own order as well."
-    elif chance >= _LIKELY:
-        headline = f"{best} {'comes' if chance >= _SURE else 'probably comes'} first."
-        if len(first) > 2:
-            detail += f" Next are {text.joined(consensus.index[1:3])}."
-    else:
-        headline = "There is no clear winner."
-        rivals = [
-            f"{item} ({text.percent(p)})" for item, p in likeliest.head(3).items() if p > 0.01
+@dataclass(frozen=True)
+class Certainty:
+    """
+    Attributes:
+        steps, sure_steps: From one item down to the next, and how many of those are sure.
+        places: The best items by places, under a caption for each cluster.
+        pairs: The chance that each of the best items is above each other.
+    """
+
+    steps: int
+    sure_steps: int
+    close_calls: Sequence[CloseCall]
+    agreement: float | None
+    places: Mapping[str, Grid]
+    pairs: Grid
+    n_items: int
+
+
+@dataclass(frozen=True)
+class Chains:
+    """
+    Attributes:
+        traces: Chains by draws, for a few quantities.
+    """
+
+    converged: bool
+    diagnostics: Table
+    traces: Mapping[str, Array]
+
+    def polylines(self, name: str) -> Iterator[str]:
+        """The points of an SVG line for each chain of a trace."""
+        draws = self.traces[name]
+        stride = int(np.ceil(draws.shape[1] / _TRACE_POINTS))
+        values = draws[:_CHAINS_TRACED, ::stride].astype(float)
+        heights = _TRACE_BOTTOM - _TRACE_HEIGHT * (values - values.min()) / (np.ptp(values) or 1)
+        across = np.linspace(0, _TRACE_WIDTH, values.shape[1])
+        for chain in heights:
+            yield " ".join(f"{x:.0f},{y:.0f}" for x, y in zip(across, chain, strict=True))
+
+
+class People(NamedTuple):
+    """A row for each of the first few of `total` assessors."""
+
+    table: Table
+    total: int
+    by_number: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """
+    Attributes:
+        overview: The result's own. Each of its tables says in which section it goes.
+        certainty, chains: None without a posterior.
+        lead: Takes the place of the answer, as grades do.
+        segments: Joins the section on groups.
+    """
+
+    title: str
+    overview: Overview
+    answer: Answer
+    certainty: Certainty | None
+    chains: Chains | None
+    lead: Overview | None
+    segments: Overview | None
+    people: People | None
+    tallies: Sequence[Table]
+    data_notes: Sequence[str]
+    model_notes: Sequence[str]
+
+    def write(self, path: FilePath) -> None:
+        page = render(
+            "report.html",
+            **vars(self),
+            sections={section.value: self._tables_in(section) for section in Section},
+            most_rows=MOST_ROWS,
+            version=__version__,
+        )
+        with replacing(path) as stream:
+            stream.write(page.encode())
+
+    def _tables_in(self, section: Section) -> list[Table]:
+        """The consensus is in none, since the answer shows it."""
+        return [
+            table
+            for table in self.overview.tables
+            if table.section is section
+            and table.name != "consensus"
+            and (table.shown or section is Section.DETAILS)
         ]
-        detail = f"The likeliest to be first: {text.joined(rivals)}." if rivals else ""
-    ranges = [f"{a}" if a == b else f"{a} to {b}" for a, b in consensus[["low", "high"]].to_numpy()]
-    shown = consensus[["rank"]].assign(likely_rank=ranges, chance_of_first=first.to_numpy())
-    spans = (consensus[["low", "high", "mean_rank"]].to_numpy() - [1, 0, 0.5]) * 100 / len(first)
-    table = Table("ranking", shown, probabilities=["chance_of_first"])
-    return {"headline": headline, "detail": detail, "ranking": table, "spans": spans}
-
-
-def _called(item: Any) -> str:
-    """A sentence cannot begin with a bare number."""
-    return plain(item) if any(map(str.isalpha, str(item))) else f"Item {plain(item)}"
-
-
-def _single_answer(consensus: Table | None) -> dict[str, Any]:
-    if consensus is None:
-        headline, detail = "Each person has their own suggestions.", "Look them up below."
-    else:
-        best = consensus.frame.index[consensus.frame["rank"] == consensus.frame["rank"].min()]
-        headline = f"{_called(best[0])} comes first."
-        if len(best) > 1:
-            headline = f"{text.joined(best) if len(best) < 4 else len(best)} share first place."
-        detail = "This is a single best answer, with no probabilities for the order."
-    return {"headline": headline, "detail": detail, "ranking": consensus, "spans": None}
-
-
-def _certainty(fit: "Fit", consensus: pd.DataFrame, called: Names) -> dict[str, Any]:
-    order = positions(fit.items, consensus.index)
-    sample = fit.rank_sample().of(order[:MOST_ROWS])
-    steps = sample.mean(sample.ranks[:, :-1] < sample.ranks[:, 1:])
-    best = sample.of(np.arange(min(len(order), _GRID_ITEMS)))
-    overall = _places(fit, None, called)
-    numbered = [f"{place}. {name}" for place, name in enumerate(overall.rows, 1)]
-    places = {"": overall}
-    if fit.n_clusters > 1:
-        places = {
-            f"Cluster {number}": _places(fit, number, called) for number in range(fit.n_clusters)
-        }
-    unsure = np.flatnonzero(steps < _SURE)
-    return {
-        "steps": len(steps),
-        "sure_steps": len(steps) - len(unsure),
-        "close_calls": [(*called.of(consensus.index[i : i + 2]), steps[i]) for i in unsure[:3]],
-        "agreement": fit.parameters()["mean"].get("agreement"),
-        "places": places,
-        "pairs": Grid(numbered, overall.columns[: len(numbered)], best.above()),
-        "n_items": len(order),
-    }
-
-
-def _places(fit: "Fit", cluster: int | None, name: Names) -> Grid:
-    sample = fit.rank_sample(cluster=cluster)
-    best = np.argsort(sample.mean(sample.ranks), kind="stable")[:_GRID_ITEMS]
-    places = [str(place) for place in range(1, len(best) + 1)]
-    chances = sample.of(best).probabilities_up_to(len(best))
-    if len(fit.items) > len(best):
-        places.append("lower")
-        chances = np.column_stack([chances, np.clip(1 - chances.sum(axis=1), 0, 1)])
-    return Grid(text.shortened(name.of(fit.items[best]), 60), places, chances)
-
-
-def _chains(fit: "Fit") -> dict[str, Any]:
-    worst = fit.diagnostics().sort_values(["converged", "ess"], kind="stable").head(8)
-    paths = dict(list(fit.posterior.parameters(fit.run.draws).items())[:2])
-    if not paths and fit.n_clusters == 1:
-        item = int(np.argmax(fit.draws["consensus"][0].std(axis=0)))
-        paths = {f"Rank of {fit.items[item]}": fit.draws["consensus"][..., item]}
-    traces = {}
-    for name, draws in paths.items():
-        some = draws[:8, :: -(-draws.shape[1] // _TRACE_POINTS)].astype(float)
-        heights = 95 - 90 * (some - some.min()) / (np.ptp(some) or 1)
-        across = np.linspace(0, 1000, some.shape[1])
-        lines = [zip(across, chain, strict=True) for chain in heights]
-        traces[name] = [" ".join(f"{x:.0f},{y:.0f}" for x, y in line) for line in lines]
-    return {
-        "converged": fit.converged,
-        "diagnostics": Table("diagnostics", worst),
-        "traces": traces,
-    }
-
-
-def _people(result: Any, names: Mapping[Any, str] | None, people: bool) -> Table | None:
-    parts = result.data.parts
-    if all(part.anonymous and hasattr(part, "winners") for part in parts):
-        return None
-    drawn = is_posterior(result) and any(
-        getattr(part, "unranked", "") is not None for part in parts
-    )
-    most = min(MOST_ROWS, max(500, _MOST_PERSON_CELLS // len(result.items))) if drawn else MOST_ROWS
-    table = result.people(most, names=names)
-    table.index = result.respondents().called(np.arange(len(table)), people)
-    if len(parts) == 1 and parts[0].anonymous and (parts[0].counts != 1).any():
-        table.insert(0, "people", parts[0].counts[: len(table)])
-    return Table("people", table, "", ["chance_of_group"], ["shared_with_consensus"])
-
-
-def _changes(result: Any) -> Table | None:
-    """Each item's place in a few periods, spread evenly over the data's."""
-    if not hasattr(result, "period"):
-        return None
-    periods, order = result.periods, result.consensus().index
-    shown = periods[np.unique(np.linspace(0, len(periods) - 1, _PERIODS_SHOWN).round().astype(int))]
-    frame = pd.DataFrame(
-        {str(period): result.places_in(period).reindex(order) for period in shown}
-    ).rename_axis(columns="period")
-    return Table("changes", frame, "Each item's place in some periods, from its first with data:")
-
-
-def _tallies(result: Any, consensus: Table | None) -> list[Table]:
-    tables = []
-    for kind, parts in result.data.by_kind().items():
-        table = pooled_tallies(parts)
-        if consensus is None:
-            order = np.argsort(-table.iloc[:, 0].to_numpy(), kind="stable")
-        else:
-            order = np.argsort(positions(consensus.frame.index, table.index))
-        tables.append(Table("tallies", table.iloc[order], kind.described(parts)))
-    return tables

@@ -2,31 +2,43 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from preflearn.display.escapes import plain
 
+_SIGNIFICANT_DIGITS = 3
+_MOST_DECIMALS = 6
+# Below this a share would be rounded to 0% or 1%.
+_SMALL_SHARE = 0.0095
+_ROOM_FOR_A_NUMBER = len(" #1000")
 
-def shortened(labels: Iterable[Any], width: int) -> list[str]:
+
+def shortened(labels: Iterable[object], width: int) -> list[str]:
     """Labels of at most `width` characters, cut so that different ones stay different."""
     texts = [plain(label) for label in labels]
     distinct = list(dict.fromkeys(texts))
-    short = [_cut(text, width) for text in distinct]
+    short = {text: _cut(text, width) for text in distinct}
     alike = defaultdict(list)
-    for i, text in enumerate(short):
-        alike[text].append(i)
-    for group in (group for group in alike.values() if len(group) > 1):
-        letters = zip(*(distinct[i] for i in group), strict=False)
-        parting = next((k for k, each in enumerate(letters) if len(set(each)) > 1), 0)
-        for i in group:
-            short[i] = _cut("…" + distinct[i][max(0, parting - width // 4) :], width)
-    if len(set(short)) < len(short):
-        short = [f"{_cut(text, width - 6)} #{i}" for i, text in enumerate(distinct, 1)]
-    lookup = dict(zip(distinct, short, strict=True))
-    return [lookup[text] for text in texts]
+    for text in distinct:
+        alike[short[text]].append(text)
+    for group in alike.values():
+        if len(group) > 1:
+            # Show these from a little before the first letter in which they differ.
+            start = max(0, _first_difference(group) - width // 4)
+            short |= {text: _cut("…" + text[start:], width) for text in group}
+    if len(set(short.values())) < len(short):
+        for number, text in enumerate(distinct, 1):
+            short[text] = f"{_cut(text, width - _ROOM_FOR_A_NUMBER)} #{number}"
+    return [short[text] for text in texts]
+
+
+def _first_difference(texts: Sequence[str]) -> int:
+    for position, letters in enumerate(zip(*texts, strict=False)):
+        if len(set(letters)) > 1:
+            return position
+    return min(map(len, texts))
 
 
 def _cut(text: str, width: int) -> str:
@@ -34,10 +46,15 @@ def _cut(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[-tail:]}"
 
 
-def joined(labels: Sequence[Any]) -> str:
+def joined(labels: Sequence[object]) -> str:
     """'A', 'A and B', 'A, B and C'."""
     *others, last = (plain(label) for label in labels)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def span(low: str, high: str) -> str:
+    """'2 to 5', or only '2' if both ends are the same."""
+    return low if low == high else f"{low} to {high}"
 
 
 def percent(probability: float) -> str:
@@ -50,7 +67,7 @@ def percent(probability: float) -> str:
 
 def share(fraction: float) -> str:
     """A counted fraction. A small one keeps a digit."""
-    if 0 < fraction < 0.0095:
+    if 0 < fraction < _SMALL_SHARE:
         return f"{100 * fraction:.1g}%" if fraction >= 1e-5 else "<0.001%"
     return "" if np.isnan(fraction) else f"{fraction:.0%}"
 
@@ -62,13 +79,13 @@ def numbers(values: pd.Series) -> list[str]:
     sizes = np.abs(values.to_numpy(dtype=float, na_value=np.nan))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     usual = np.median(sizes) if len(sizes) else 1
-    decimals = int(np.clip(2 - np.floor(np.log10(usual)), 0, 6))
+    decimals = int(np.clip(_SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(usual)), 0, _MOST_DECIMALS))
     return ["" if pd.isna(value) else f"{value:z.{decimals}f}" for value in values.tolist()]
 
 
-def cell(value: Any) -> str:
+def cell(value: object) -> str:
     """A single value of any type."""
-    if value is None or value is pd.NA or value != value:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"

@@ -1,10 +1,11 @@
 """Ticks that make room for their labels. Importing this loads Matplotlib."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FixedLocator
+
+_POINTS_PER_INCH = 72
 
 
 class RoomyTicks(FixedLocator):
@@ -14,13 +15,15 @@ class RoomyTicks(FixedLocator):
         super().__init__(places)
         self.points = points
 
-    def tick_values(self, vmin: float, vmax: float) -> Any:
-        axis: Any = self.axis
-        box, (low, high) = axis.axes.bbox, sorted(axis.get_view_interval())
-        length = (box.width if axis.axis_name == "x" else box.height) * 72 / axis.figure.dpi
-        least = self.points * (high - low) / max(length, 1)
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        axis = self.axis
+        assert isinstance(axis, Axis)
+        pixels = axis.axes.bbox.width if isinstance(axis, XAxis) else axis.axes.bbox.height
+        length = pixels * _POINTS_PER_INCH / axis.axes.figure.dpi
+        start, end = axis.get_view_interval()
+        least_gap = self.points * abs(end - start) / max(length, 1)
         kept: list[float] = []
         for place in super().tick_values(vmin, vmax):
-            if not kept or place - kept[-1] >= least:
+            if not kept or place - kept[-1] >= least_gap:
                 kept.append(place)
-        return np.array(kept)
+        return kept

@@ -1,45 +1,59 @@
 """The figure of items' paths through time."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from preflearn.arrays import Array
 from preflearn.display import figures
+from preflearn.display.figures import BESIDE, Panels, Size
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# A rank fills part of its row, so that a certain one still has a band.
+_RANK_MARGIN = 0.25
 
 
-def trajectory_chart(table: pd.DataFrame, of: str, last_seen: Any, ax: Any) -> Any:
+def trajectory_chart(table: pd.DataFrame, of: str, last_seen: object, ax: Panels) -> "Figure":
     """The columns are item, period, a value, and perhaps the two ends of its band.
 
-    A line marks `last_seen`, after which the paths are forecasts.
+    Args:
+        of: "rank" or "score".
+        last_seen: The period after which the paths are forecasts, or None if there are none.
     """
-    from matplotlib.ticker import MaxNLocator
-
-    figure, (ax,) = figures.panels(ax, 9, 4.8)
-    banded, lines, names = table.shape[1] > 3, [], []
-    for number, (item, rows) in enumerate(table.groupby("item", sort=False, observed=True)):
-        when, look = _places(rows["period"]), figures.style(number, marker=len(rows) == 1)
-        lines += ax.plot(when, rows.iloc[:, 2], linewidth=1.8, **look)
-        names.append(item)
-        if banded:
-            # A rank fills its row, so that a certain one still has a band.
-            margin = 0.25 * (of == "rank")
-            low, high = rows.iloc[:, 3] - margin, rows.iloc[:, 4] + margin
-            ax.fill_between(when, low, high, color=look["color"], alpha=0.15, linewidth=0)
-    if last_seen is not None:
-        ax.axvline(_places(pd.Series([last_seen]))[0], color="grey", linewidth=0.8)
+    figure, panel = figures.panel(ax, Size(9, 4.8))
+    value, *band = table.columns.drop(["item", "period"])
+    margin = _RANK_MARGIN if of == "rank" else 0
+    paths = dict(iter(table.groupby("item", sort=False, observed=True)))
+    lines = []
+    for number, path in enumerate(paths.values()):
+        when = _along_axis(path["period"])
+        look = figures.style(number, marker=len(path) == 1)
+        lines += panel.plot(when, path[value], linewidth=1.8, **look)
+        if band:
+            low = path[band[0]] - margin
+            high = path[band[1]] + margin
+            panel.fill_between(when, low, high, color=look["color"], alpha=0.15, linewidth=0)
+    if last_seen is None:
+        panel.set_xlabel("Period")
+    else:
+        panel.axvline(_along_axis(pd.Series([last_seen]))[0], color="grey", linewidth=0.8)
+        panel.set_xlabel("Period (forecast after the line)")
     if table["period"].dtype.kind == "i":
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        figures.whole_ticks(panel.xaxis)
     if of == "rank":
-        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set_ylim(ax.get_ylim()[1], 0.5)
-    ax.set_xlabel("Period" + " (forecast after the line)" * (last_seen is not None))
-    ax.set_ylabel("Rank (1 is best)" if of == "rank" else "Score (higher is better)")
-    ax.margins(x=0.01)
-    figures.title(ax, f"{of.capitalize()} over time" + ", with 95% bands" * banded)
-    figures.legend(ax, lines, names, loc="upper left", bbox_to_anchor=(1, 1))
+        figures.whole_ticks(panel.yaxis)
+        panel.set_ylim(panel.get_ylim()[1], 0.5)
+    panel.set_ylabel("Rank (1 is best)" if of == "rank" else "Score (higher is better)")
+    panel.margins(x=0.01)
+    title = f"{of.capitalize()} over time"
+    figures.title(panel, f"{title}, with 95% bands" if band else title)
+    figures.legend(panel, lines, paths, BESIDE)
     return figure
 
 
-def _places(periods: pd.Series) -> Any:
-    dated = isinstance(periods.dtype, pd.PeriodDtype)
-    return (periods.dt.start_time if dated else periods).to_numpy()
+def _along_axis(periods: pd.Series) -> Array:
+    is_dated = isinstance(periods.dtype, pd.PeriodDtype)
+    places: Array = (periods.dt.start_time if is_dated else periods).to_numpy()
+    return places

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from preflearn.display.overview import Overview, Simple, Table
+from preflearn.display.overview import Overview
+from preflearn.display.table import Simple, Table
 from preflearn.errors import quoted
 from preflearn.limits import check_limit
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.display import charts
-from preflearn.display.overview import Overview, Presentable, Table
+from preflearn.display.overview import Overview, Presentable
 from preflearn.display.respondents import Respondents
+from preflearn.display.table import Table
 from preflearn.errors import counted, listed
 from preflearn.files import FilePath
 from preflearn.inference.cluster_labels import pooled_surplus
@@ -97,10 +98,12 @@ class ClusterChoice(Presentable):
 
     def report(self, path: FilePath, title: str | None = None, *, people: bool = False) -> None:
         """Write the report of the recommended fit, with the comparison in it."""
-        from preflearn.display.report import write_report
+        from preflearn.results.report import write_report
 
         tables = tuple(replace(table, caption=self.verdict) for table in self._tables())
         comparison = Overview("How many groups there are", "", tables, notes=self.notes)
+        if not people:
+            comparison = comparison.without_labels(self.respondents())
         write_report(self.best, path, title, segments=comparison, people=people)
 
     def _tables(self) -> tuple[Table, Table]:

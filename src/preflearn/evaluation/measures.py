@@ -27,7 +27,6 @@ from preflearn.models.factorization.fit import Factorization
 from preflearn.models.factorization.tuning import hits_in, ndcg
 from preflearn.results import Fit
 from preflearn.results.individuals import placed_items
-from preflearn.results.people import has_individuals
 
 # In order of preference for ranking models. Higher is better, except for RMSE.
 MEASURES = (
@@ -243,7 +242,7 @@ def _lists(fit: Fitted, people: Array, placed: Sparse, k: int) -> tuple[Array, A
 
 
 def _knows_individuals(fit: Recommends) -> bool:
-    return not isinstance(fit, Fit) or has_individuals(fit)
+    return not isinstance(fit, Fit) or fit.has_individuals
 
 
 def _common_merits(fit: Fitted) -> Array:

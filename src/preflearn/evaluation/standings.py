@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from preflearn.data import Comparisons, Dataset, Preferences
-from preflearn.display.overview import Overview, Presentable, Table
+from preflearn.display.overview import Overview, Presentable
 from preflearn.display.respondents import Respondents
+from preflearn.display.table import Table
 from preflearn.display.text import joined, percent
 from preflearn.errors import DataError, counted, listed
 from preflearn.evaluation.baseline import RULES

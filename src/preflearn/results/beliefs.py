@@ -11,7 +11,6 @@ from preflearn.data.labels import locate
 from preflearn.errors import check_whole
 from preflearn.inference import seed_or_random
 from preflearn.results.individuals import placed_items
-from preflearn.results.people import has_individuals
 from preflearn.results.questions import Beliefs, chances_by_lead, chances_by_score
 from preflearn.results.ranks import RankSample
 
@@ -23,7 +22,7 @@ def beliefs_of(source: Any, assessor: Any, newcomer: bool, cluster: int | None) 
     fit = getattr(source, "fit", source)
     draws = dict(fit.draws)
     n = len(fit.items)
-    if assessor is not None or (newcomer and has_individuals(fit)):
+    if assessor is not None or (newcomer and fit.has_individuals):
         ranks = _own_sample(source, assessor).ranks[:, None]
         return Beliefs(
             ranks, chances_by_lead(ranks, fit.posterior.chances_by_lead(draws, own=True))
@@ -59,7 +58,7 @@ def thompson_sample(source: Any, m: int, assessor: Any, seed: int | None) -> pd.
 def _own_sample(source: Any, assessor: Any) -> RankSample:
     """Without an assessor, of someone who has said nothing."""
     fit = getattr(source, "fit", source)
-    if assessor is not None or not has_individuals(fit):
+    if assessor is not None or not fit.has_individuals:
         return cast(RankSample, source.rank_sample(assessor))
     if "_newcomer" not in vars(fit):
         # Data must rank something, so the silent row is taken from beside one that does.

@@ -1,15 +1,20 @@
 """A single best answer, from maximum likelihood or from a voting rule."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
+from preflearn.display.overview import Overview
 from preflearn.errors import check_whole
+from preflearn.results.overviews import estimate_overview
 from preflearn.results.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Estimate(Result):
@@ -53,6 +58,12 @@ class Estimate(Result):
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.values]
+
+    def overview(self) -> Overview:
+        return estimate_overview(self)
+
+    def main_figure(self, *, people: bool = False) -> "Figure":
+        return self.plot.scores() if "standard_errors" in self.values else self.plot.intervals()
 
     def consensus(self, *, cluster: int | None = None) -> pd.DataFrame:
         """The items, best first, with their `rank`.

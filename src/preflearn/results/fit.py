@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from types import MappingProxyType
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
 from preflearn.data import Data, Dataset
 from preflearn.deadline import Deadline
+from preflearn.display.overview import Overview
 from preflearn.errors import DataError, NotConverged, check_choice, check_whole, listed
 from preflearn.inference import Convergence, Run, run_chains
 from preflearn.inference.saved_run import restored_run, run_state
@@ -17,10 +18,13 @@ from preflearn.inference.settings import Changes
 from preflearn.results.answers import Answers
 from preflearn.results.arviz_export import to_arviz
 from preflearn.results.individuals import Individuals
-from preflearn.results.plots import Plots
+from preflearn.results.overviews import posterior_overview
 from preflearn.results.posterior import Posterior
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
+
+if TYPE_CHECKING:
+    from preflearn.results.plots import Plots
 
 _METHODS = {
     "mean": "mean",
@@ -99,6 +103,16 @@ class Fit(Answers, Result):
     @cached_property
     def individuals(self) -> Individuals:
         return self.posterior.individuals(self, self.data)
+
+    @property
+    def has_individuals(self) -> bool:
+        try:
+            return self.individuals is not None
+        except ValueError:
+            return False
+
+    def overview(self) -> Overview:
+        return posterior_overview(self)
 
     def consensus(
         self, method: str = "mean", *, cluster: int | None = None, assessor: Any = None
@@ -240,8 +254,10 @@ class Prediction(Answers):
         return self._individuals
 
     @property
-    def plot(self) -> Plots:
+    def plot(self) -> "Plots":
         """The figures about the new assessors, such as `plot.heatmap(assessor)`."""
+        from preflearn.results.plots import Plots
+
         return Plots(self)
 
     def __repr__(self) -> str:

@@ -178,6 +178,8 @@ class DynamicFit(OverTime, Fit):
 
 
 class DynamicPlots(Plots):
+    result: Any
+
     def trajectories(
         self,
         items: Iterable[Any] | None = None,

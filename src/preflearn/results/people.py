@@ -1,137 +1,122 @@
 """A row for each assessor: what she said, how it sits with the consensus, and what may suit her."""
 
-from collections.abc import Iterable
-from typing import Any, Protocol
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.compiled import kernel
-from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
+from preflearn.data import Clicks, Comparisons, Data, Dataset, Rankings, Ratings
 from preflearn.data.labels import positions
-from preflearn.data.ragged import rows_of
 from preflearn.display.escapes import plain
 from preflearn.display.names import Names
 from preflearn.display.text import percent
+from preflearn.results import concordance
+from preflearn.results.estimate import Estimate
+from preflearn.results.fit import Fit
+from preflearn.results.result import Result
+from preflearn.results.tallies import average
 
-_LISTED = 3
-
-
-def people_table(result: Any, count: int, name: Names) -> pd.DataFrame:
-    """The first `count` assessors. Columns that the model or the data cannot fill are left out."""
-    data = result.data
-    table = pd.DataFrame(index=data.assessors[:count])
-    if getattr(result, "n_clusters", 1) > 1:
-        memberships = result.memberships().to_numpy()[:count]
-        table["group"], table["chance_of_group"] = memberships.argmax(1), memberships.max(1)
-    parts = [_first_people(data, number, count) for number in range(len(data.parts))]
-    if any(favourites := _favourites(parts, len(table), name)):
-        table["first_choice"] = favourites
-    unsaid = not all(isinstance(part, Rankings) and part.unranked is None for part in data.parts)
-    suggestions = (
-        _suggestions(result, table.index, name) if unsaid and has_individuals(result) else []
-    )
-    # A few rankings with a gap do not earn a column among many that are complete.
-    if sum(map(bool, suggestions)) > len(table) / 20:
-        table["likely_next" if "first_choice" in table else "likely_favourites"] = suggestions
-    if hasattr(result, "consensus"):
-        order = result.consensus().index
-        agreeing, total = np.zeros((2, len(table)))
-        for part, people in parts:
-            counts = _against_order(part, positions(order, part.items).argsort().argsort())
-            agreeing += np.bincount(people, counts[0], len(table))
-            total += np.bincount(people, counts[1], len(table))
-        table["preferences"] = total.astype(np.int64)
-        table["shared_with_consensus"] = agreeing / np.where(total > 0, total, np.nan)
-    return table
+_ITEMS_LISTED = 3
+# A few rankings with a gap do not earn a column of suggestions among many that are complete.
+_LEAST_SHARE_WITH_SUGGESTIONS = 0.05
 
 
 class Recommending(Protocol):
-    def recommend(self, m: int, assessors: Iterable[Any] | None = None) -> pd.DataFrame: ...
+    def recommend(self, m: int, assessors: Iterable[Hashable] | None = None) -> pd.DataFrame: ...
 
 
 class Personal(Recommending, Protocol):
+    """What a result offers if it `has_individuals`."""
+
     def predict(self, new_data: Data) -> Recommending: ...
 
 
-def has_individuals(result: Any) -> bool:
-    """Whether the result knows each assessor's own preferences."""
-    if not hasattr(result, "draws"):
-        return hasattr(result, "recommend")
-    try:
-        return result.individuals is not None
-    except ValueError:
-        return False
+class _Answers(NamedTuple):
+    """Rows of one part, and for each the position of its assessor in the whole data."""
+
+    rows: Rankings | Comparisons
+    people: Array
 
 
-def _first_people(data: Dataset, number: int, count: int) -> tuple[Preferences, Array]:
-    """A part's rows from the first assessors, as rankings or comparisons, and whose they are."""
-    part: Any = data.parts[number]
-    part = part if isinstance(part, Rankings | Comparisons) else part.to_rankings()
+def people_table(result: Result, count: int, names: Names, *, infer: bool = True) -> pd.DataFrame:
+    """The first `count` assessors. Columns that the model or the data cannot fill are left out.
+
+    Args:
+        infer: Whether to add her group and her suggestions, for which rankings may be drawn.
+    """
+    data = result.data
+    table = pd.DataFrame(index=data.assessors[:count])
+    answers = [_answers_of_first(data, number, count) for number in range(len(data.parts))]
+    if infer and isinstance(result, Fit | Estimate) and result.n_clusters > 1:
+        memberships = result.memberships().to_numpy()[:count]
+        table["group"] = memberships.argmax(axis=1)
+        table["chance_of_group"] = memberships.max(axis=1)
+    if any(favourites := _favourites(answers, len(table), names)):
+        table["first_choice"] = favourites
+    if infer and leaves_items_unranked(data) and result.has_individuals:
+        suggestions = _suggestions(cast(Personal, result), table.index, names)
+        if sum(map(bool, suggestions)) > _LEAST_SHARE_WITH_SUGGESTIONS * len(table):
+            table["likely_next" if "first_choice" in table else "likely_favourites"] = suggestions
+    if isinstance(result, Fit | Estimate):
+        agreeing, pairs = _concordance(answers, len(table), result.consensus().index)
+        table["preferences"] = pairs.astype(np.int64)
+        table["shared_with_consensus"] = average(agreeing, pairs)
+    return table
+
+
+def leaves_items_unranked(data: Dataset) -> bool:
+    return not all(isinstance(part, Rankings) and part.unranked is None for part in data.parts)
+
+
+def _answers_of_first(data: Dataset, number: int, count: int) -> _Answers:
+    part = data.parts[number]
+    if isinstance(part, Ratings | Clicks):
+        part = part.to_rankings()
+    assert isinstance(part, Rankings | Comparisons)
     people = data.assessor_codes(number)[part.assessor_codes]
-    return part.take(people < count), people[people < count]
+    wanted = people < count
+    return _Answers(part.take(wanted), people[wanted])
 
 
-def _favourites(parts: list[tuple[Preferences, Array]], count: int, name: Names) -> list[str]:
+def _favourites(answers: list[_Answers], count: int, names: Names) -> list[str]:
+    """What each person put first, in the first of her rankings that has anything."""
     texts = [""] * count
-    for part, people in parts:
-        if not isinstance(part, Rankings):
+    for rows, people in answers:
+        if not isinstance(rows, Rankings):
             continue
-        names = [plain(name(item)) for item in part.items]
-        for person, start, end in zip(people, part.offsets, part.offsets[1:], strict=False):
-            first = part.entries[start:end][part.places[start:end] == 0]
-            more = f" and {len(first) - _LISTED:,} more" if len(first) > _LISTED else ""
-            texts[person] = texts[person] or ", ".join(names[i] for i in first[:_LISTED]) + more
+        called = [plain(names(item)) for item in rows.items]
+        for row, person in enumerate(people):
+            if texts[person]:
+                continue
+            own = slice(rows.offsets[row], rows.offsets[row + 1])
+            first = rows.entries[own][rows.places[own] == 0]
+            texts[person] = ", ".join(called[item] for item in first[:_ITEMS_LISTED])
+            if len(first) > _ITEMS_LISTED:
+                texts[person] += f" and {len(first) - _ITEMS_LISTED:,} more"
     return texts
 
 
-def _suggestions(result: Any, people: pd.Index, called: Names) -> list[str]:
-    rows = result.recommend(_LISTED, people)
-    names = [plain(called(item)) for item in rows["item"]]
+def _suggestions(result: Recommending, people: pd.Index, names: Names) -> list[str]:
+    rows = result.recommend(_ITEMS_LISTED, people)
+    texts = [plain(names(item)) for item in rows["item"]]
     if "probability" in rows:
-        names = [
-            f"{name} ({percent(p)})" for name, p in zip(names, rows["probability"], strict=True)
-        ]
+        chances = map(percent, rows["probability"])
+        texts = [f"{text} ({chance})" for text, chance in zip(texts, chances, strict=True)]
     lists: list[list[str]] = [[] for _ in people]
-    for person, name in zip(positions(people, rows["assessor"]), names, strict=True):
-        lists[person].append(name)
+    for person, text in zip(positions(people, rows["assessor"]), texts, strict=True):
+        lists[person].append(text)
     return [", ".join(each) for each in lists]
 
 
-def _against_order(part: Any, places: Array) -> Array:
-    """For each row, its pairs that agree with `places` (from 0, by item), and all its pairs."""
-    if isinstance(part, Comparisons):
-        decided = part.counts * ~part.ties
-        return np.array([decided * (places[part.winners] < places[part.losers]), decided])
-    counts = concordance(part, places[part.entries])
-    if part.unranked == "below":
-        ranked, n = part.lengths, part.n_items
-        worse = np.bincount(rows_of(part.offsets), n - 1 - places[part.entries], len(part))
-        counts += [worse - ranked * (ranked - 1) / 2, ranked * (n - ranked)]
-    return counts
-
-
-def concordance(data: Rankings, keys: Array) -> Array:
-    """For each row, how many of its pairs of ranked items `keys` agrees with, and out of how many.
-
-    There is a key for each entry, and smaller is better. Equal keys count a half, and a pair with
-    a key of NaN is left out.
-    """
-    counts = np.zeros((2, len(data)))
-    offsets, places = data.offsets.astype(np.int64), data.places.astype(np.int32)
-    _count_pairs(offsets, places, keys.astype(np.float64), counts)
-    return counts
-
-
-@kernel
-def _count_pairs(offsets: Array, places: Array, keys: Array, counts: Array) -> None:
-    for row in range(len(offsets) - 1):
-        agreeing = total = 0.0
-        for better in range(offsets[row], offsets[row + 1]):
-            for worse in range(better + 1, offsets[row + 1]):
-                gap = keys[worse] - keys[better]
-                if places[worse] != places[better] and gap == gap:
-                    total += 1.0
-                    agreeing += 1.0 if gap > 0 else 0.5 if gap == 0 else 0.0
-        counts[0, row], counts[1, row] = agreeing, total
+def _concordance(answers: list[_Answers], count: int, order: pd.Index) -> concordance.Concordance:
+    """By person, over all her rows."""
+    agreeing = np.zeros(count)
+    pairs = np.zeros(count)
+    for rows, people in answers:
+        places = positions(order, rows.items).argsort().argsort()
+        by_row = concordance.with_order(rows, places)
+        agreeing += np.bincount(people, by_row.agreeing, count)
+        pairs += np.bincount(people, by_row.pairs, count)
+    return concordance.Concordance(agreeing, pairs)

@@ -8,16 +8,15 @@ import pandas as pd
 
 from preflearn.data import Dataset, Preferences
 from preflearn.display.names import Names
-from preflearn.display.overview import Overview, Presentable
+from preflearn.display.overview import Presentable
 from preflearn.display.respondents import Respondents
-from preflearn.display.result_tables import overview_of
 from preflearn.errors import check_whole
 from preflearn.files import FilePath
-from preflearn.results.people import people_table
-from preflearn.results.plots import Plots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from preflearn.results.plots import Plots
 
 # The options that name further columns, whichever model has them.
 _COLUMN_OPTIONS = ("covariates", "assessor_covariates", "context")
@@ -37,30 +36,37 @@ class Result(Presentable):
     tag: ClassVar[str]
 
     def __init__(self, model: Any, data: Dataset, title: str, notes: tuple[str, ...]) -> None:
-        self.model, self.data, self.items = model, data, data.items
-        self.title, self.notes = title, notes
+        self.model = model
+        self.data = data
+        self.items = data.items
+        self.title = title
+        self.notes = notes
 
-    def overview(self) -> Overview:
-        return overview_of(self)
+    @property
+    def has_individuals(self) -> bool:
+        """Whether it knows each assessor's own preferences, and so can `recommend`."""
+        return False
 
     def respondents(self) -> Respondents:
         return Respondents(self.data)
 
     @property
-    def plot(self) -> Plots:
+    def plot(self) -> "Plots":
         """The figures: `plot.heatmap()` and its siblings."""
+        from preflearn.results.plots import Plots
+
         return Plots(self)
 
     def main_figure(self, *, people: bool = False) -> "Figure":
         """The figure that `--out NAME.png` writes."""
-        plots = self.plot
-        figure: Figure = plots.scores() if hasattr(self, "standard_errors") else plots.intervals()
-        return figure
+        return self.plot.intervals()
 
     def people(
         self, count: int | None = None, *, names: Mapping[Any, str] | None = None
     ) -> pd.DataFrame:
         """The report's table of individuals, for the first `count` assessors or for all."""
+        from preflearn.results.people import people_table
+
         if count is not None:
             check_whole("count", count)
         return people_table(self, count or len(self.data.assessors), Names(self.items, names))
@@ -79,7 +85,7 @@ class Result(Presentable):
             names: What to call the items, where their labels are codes.
             people: Show the respondents' labels. Without it they appear by number.
         """
-        from preflearn.display.report import write_report
+        from preflearn.results.report import write_report
 
         write_report(self, path, title, names=names, people=people)
 
@@ -94,9 +100,14 @@ class Result(Presentable):
         from preflearn.io.saved_data import columns_to_keep, data_state
 
         data = self.data.keeping(columns_to_keep(self.data, keep))
-        content = {"model": type(self.model).__name__, "options": self._options}
-        content |= {"data": data_state(data, self.columns_used), "result": self.tag}
-        write_archive(path, content | {"state": self.saved_state()})
+        content = {
+            "model": type(self.model).__name__,
+            "options": self._options,
+            "data": data_state(data, self.columns_used),
+            "result": self.tag,
+            "state": self.saved_state(),
+        }
+        write_archive(path, content)
 
     def columns_used(self, part: Preferences) -> set[Hashable]:
         """The further columns of one part of the data that the answers rest on."""

@@ -13,7 +13,8 @@ from preflearn.compiled.lanes import padded, padded_copy
 from preflearn.data import Data, Dataset, Preferences
 from preflearn.data.labels import locate, positions
 from preflearn.data.tables import TableLike
-from preflearn.display.overview import Overview, Table
+from preflearn.display.overview import Overview
+from preflearn.display.table import Table
 from preflearn.errors import DataError, check_whole, counted
 from preflearn.models.factorization.context import Context
 from preflearn.models.factorization.features import read_features
@@ -103,6 +104,10 @@ class Factorization(Result, Recommender):
         """Of two ratings of one item, in whichever batches, the later counts."""
         used = super().columns_used(part)
         return used if self._observed.implicit else used | {"time"}
+
+    @property
+    def has_individuals(self) -> bool:
+        return True
 
     def overview(self) -> Overview:
         implicit = self._observed.implicit

@@ -10,7 +10,8 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
-from preflearn.display.overview import Overview, Table
+from preflearn.display.overview import Overview
+from preflearn.display.table import Table
 from preflearn.inference import Draws
 from preflearn.models.scores.answers import predictive_draws
 from preflearn.models.scores.fit import ScoreFit, summarized
@@ -78,7 +79,7 @@ class ContextFit(ViewedFit[dict[str, object]], ScoreFit):
         whole = super().overview()
         effects = self.effects().rename(columns={"probability": "p_positive"})
         caption = "How the covariates shift each score: per unit, or against the average assessor."
-        table = Table("effects", effects, caption, ["p_positive"])
+        table = Table("effects", effects, caption, ["p_positive"], heading="Who prefers what")
         return replace(whole, tables=(*whole.tables, table))
 
     @property

@@ -8,8 +8,10 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.labels import locate
+from preflearn.display.overview import Overview
 from preflearn.models.scores.answers import Difference, ScoreAnswers, ScoreSample
 from preflearn.results import Fit
+from preflearn.results.overviews import with_scores
 
 _NUMBERS_AT_ONCE = 2**21
 
@@ -40,6 +42,9 @@ class ScoreFit(ScoreAnswers, Fit):
         table = table.rename(columns={"mean": "score"})
         table.insert(0, "rank", np.arange(1, len(order) + 1))
         return table
+
+    def overview(self) -> Overview:
+        return with_scores(super().overview(), self.score_table(), self.elo())
 
     def difference(self, a: Hashable, b: Hashable) -> Difference:
         gaps = self._sample().scores[:, locate(self.items, [a, b])] @ np.array([[1.0], [-1.0]])

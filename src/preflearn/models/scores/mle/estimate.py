@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from preflearn.data.labels import locate
+from preflearn.display.overview import Overview
 from preflearn.models.scores.answers import Difference, ScoreAnswers, ScoreSample
 from preflearn.results import Estimate
+from preflearn.results.overviews import with_scores
 
 NORMAL_95 = 1.959963984540054
 
@@ -30,6 +32,9 @@ class ScoreEstimate(ScoreAnswers, Estimate):
         table = self.consensus().rename(columns={"standard_error": "sd"})
         reach = NORMAL_95 * table["sd"]
         return table.assign(low=table["score"] - reach, high=table["score"] + reach)
+
+    def overview(self) -> Overview:
+        return with_scores(super().overview(), self.score_table(), self.elo())
 
     def difference(self, a: Hashable, b: Hashable) -> Difference:
         if "covariance" not in self.values:

@@ -1,10 +1,9 @@
 """One person sorting a list: what to ask her next, and when to stop."""
 
-from typing import Any
-
 import numpy as np
+import pandas as pd
 
-from preflearn.data import Comparisons
+from preflearn.data import Comparisons, Dataset
 from preflearn.data.labels import positions
 from preflearn.errors import NotConverged
 from preflearn.inference import Run, Settings, seed_or_random
@@ -16,6 +15,9 @@ from preflearn.results import Fit
 # Between two questions the draws only guide the choice, so their number is fixed, and smaller
 # where there are many items. The ranking at the end is run to convergence.
 _CELLS_DRAWN = 2e7
+_FEWEST_DRAWS = 50
+_MOST_DRAWS = 250
+_TOO_MANY_TO_THIN = 100
 _CHAINS = 4
 _MOST_SECONDS = 30
 
@@ -32,7 +34,10 @@ class Interview:
         self, items: list[str], file: AnswerFile, top: int | None, sure: float, seed: int | None
     ) -> None:
         check_limit("items to sort", len(items), MAX_ITEMS, "Split the list, or shorten it.")
-        self.items, self.file, self.top, self.sure = items, file, top, sure
+        self.items = items
+        self.file = file
+        self.top = top
+        self.sure = sure
         self.seed = seed_or_random(seed)
 
     @property
@@ -53,7 +58,8 @@ class Interview:
 
     def next_pair(self) -> tuple[str, str] | None:
         """None when the ranking is sure enough, apart from the pairs that were skipped."""
-        fit, skipped = self._sketch(), [row[:2] for row in self.answers if row.tie]
+        fit = self._sketch()
+        skipped = [(row.winner, row.loser) for row in self.answers if row.tie]
         if self._is_settled(fit, skipped):
             return None
         pairs = fit.suggest(top=self.top, exclude=skipped)
@@ -68,16 +74,16 @@ class Interview:
 
     def _data(self) -> Comparisons:
         # Data need a row, and a tie says nothing.
-        rows = self.answers or [Answer(self.items[0], self.items[1], True)]
-        return Comparisons(
-            dict(zip(Answer._fields, zip(*rows, strict=True), strict=True)), self.items
-        )
+        rows = self.answers or [Answer(self.items[0], self.items[1], tie=True)]
+        return Comparisons(pd.DataFrame(rows), self.items)
 
     def _sketch(self) -> Fit:
-        model, n = NoisySort(), len(self.items)
-        posterior = model.posterior(model._dataset(self._data()))
+        """A fit of a few draws, which is quick enough to make between two questions."""
+        n_items = len(self.items)
+        posterior = NoisySort().posterior(Dataset(self._data()))
         run = Run.new(Settings(self.seed + len(self.answers), _CHAINS))
-        draws, thin = int(np.clip(_CELLS_DRAWN / (_CHAINS * n * n), 50, 250)), 1 + (n < 100)
+        draws = int(np.clip(_CELLS_DRAWN / (_CHAINS * n_items**2), _FEWEST_DRAWS, _MOST_DRAWS))
+        thin = 2 if n_items < _TOO_MANY_TO_THIN else 1
         for chain in run.chains:
             chain.state = posterior.sampler.start(chain.stream.copy())
             chain.warm = posterior.sampler.warm_up(chain.state)
@@ -85,13 +91,15 @@ class Interview:
         run.stop(posterior, posterior.sampler, "A sketch takes only a few draws")
         return Fit(posterior, run)
 
-    def _is_settled(self, fit: Fit, skipped: list[Any]) -> bool:
+    def _is_settled(self, fit: Fit, skipped: list[tuple[str, str]]) -> bool:
         if self.top is not None and fit.top_set(self.top).probability >= self.sure:
             return True
         order = fit.consensus().index
+        # The chance that each item is not above each other, with both in the consensus's order.
         doubts = 1 - fit.rank_sample().of(positions(fit.items, order)).above()
-        a, b = positions(order, [item for pair in skipped for item in pair]).reshape(-1, 2).T
-        doubts[a, b] = doubts[b, a] = 0
+        for pair in skipped:
+            one, other = positions(order, pair)
+            doubts[one, other] = doubts[other, one] = 0
         if self.top is None:
             return bool(doubts.diagonal(1).max() <= 1 - self.sure)
         return bool(doubts[: self.top, self.top :].sum() <= 1 - self.sure)

@@ -1,0 +1,162 @@
+"""One table of a result, and how its cells read as text."""
+
+import math
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from preflearn.display import text
+from preflearn.display.escapes import plain
+
+Simple: TypeAlias = str | int | float | bool | None
+
+_LABEL_COLUMNS = ("item", "assessor", "segment", "other")
+_GAP = "  "
+_NARROWEST_LABELS = 18
+
+
+class Section(Enum):
+    """Where a table goes in a report. Details are folded away, below the order."""
+
+    ANSWER = "answer"
+    DETAILS = "details"
+    GROUPS = "groups"
+    MODEL = "model"
+
+
+class Column(NamedTuple):
+    heading: str
+    cells: list[str]
+    numeric: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table whose index and whose columns, where they have a name, hold the user's labels.
+
+    Attributes:
+        name: Its key in JSON, and its sheet in a workbook.
+        probabilities, shares: The columns to show as percentages.
+        shown: False for a table that is left out of the summary.
+        heading: Its title in a report, if not its name.
+    """
+
+    name: str
+    frame: pd.DataFrame
+    caption: str = ""
+    probabilities: Collection[Hashable] = ()
+    shares: Collection[Hashable] = ()
+    shown: bool = True
+    section: Section = Section.ANSWER
+    heading: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.heading or _heading(self.name)
+
+    def flat(self) -> pd.DataFrame:
+        """The table with its labels as the first columns."""
+        named = self.frame.index.names[0] is not None
+        return self.frame.reset_index(drop=not named, allow_duplicates=True)
+
+    def simple_columns(self) -> tuple[list[str], list[list[Simple]]]:
+        """The headings and the columns of the flat table, unrounded."""
+        frame = self.flat()
+        columns = [[simple(value) for value in column.tolist()] for _, column in frame.items()]
+        return [str(name) for name in frame.columns], columns
+
+    def columns(self, rows: int | None = None) -> list[Column]:
+        """The first rows as text. `rank` leads, and a `low` and a `high` become one interval."""
+        frame = self.flat().iloc[:rows]
+        n_index_columns = frame.shape[1] - self.frame.shape[1]
+        has_labels_as_headings = self.frame.columns.name is not None
+        columns: list[Column] = []
+        for position, (name, values) in enumerate(frame.items()):
+            is_index = position < n_index_columns
+            if has_labels_as_headings and not is_index:
+                columns.append(Column(plain(name), self._cells(name, values), numeric=True))
+            elif is_index or name in _LABEL_COLUMNS:
+                columns.append(Column(_heading(name), list(map(plain, values)), numeric=False))
+            elif self._ends_interval(name, before=frame.columns[position - 1]):
+                columns[-1] = _interval(name, frame.iloc[:, position - 1], values)
+            else:
+                numeric = pd.api.types.is_numeric_dtype(values)
+                column = Column(_heading(name), self._cells(name, values), numeric)
+                columns.insert(0 if name == "rank" else len(columns), column)
+        return columns
+
+    def lines(self, rows: int | None, width: int) -> list[str]:
+        """The table in fixed-width text."""
+        columns = self.columns(rows)
+        aligned = map(_aligned, columns, _widths(columns, width))
+        lines = [_GAP.join(cells).rstrip() for cells in zip(*aligned, strict=True)]
+        if hidden := len(self.frame) - len(columns[0].cells):
+            lines.append(f"... and {hidden:,} more")
+        return lines
+
+    def _ends_interval(self, name: str, before: Hashable) -> bool:
+        is_paired = name.endswith("high") and before == name.removesuffix("high") + "low"
+        return is_paired and name not in self.probabilities
+
+    def _cells(self, name: Hashable, values: pd.Series) -> list[str]:
+        if name in self.probabilities:
+            return [text.percent(value) for value in values]
+        if name in self.shares:
+            return [text.share(value) for value in values]
+        return text.numbers(values)
+
+
+def simple(value: object) -> Simple:
+    """A value as JSON and workbooks hold it: text, a finite number, a truth value or None."""
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    return value if isinstance(value, str | int) else str(value)
+
+
+def _heading(name: Hashable) -> str:
+    words = plain(name)
+    if words.startswith("p_"):
+        return f"P({words.removeprefix('p_')})"
+    return words[:1].upper() + words[1:].replace("_", " ")
+
+
+def _interval(name: str, low: pd.Series, high: pd.Series) -> Column:
+    # Both ends get the same number of decimals.
+    ends = text.numbers(pd.concat([low, high]))
+    cells = list(map(text.span, ends[: len(low)], ends[len(low) :]))
+    return Column(_heading(name.removesuffix("high") + "95% interval"), cells, numeric=True)
+
+
+def _widths(columns: list[Column], room: int) -> list[int]:
+    """Where there is not room for all, the widest labels give way."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, [column.heading, *column.cells])) for column in columns]
+    labels = [position for position, column in enumerate(columns) if not column.numeric]
+    while labels and sum(widths) + len(_GAP) * (len(widths) - 1) > room:
+        widest = max(labels, key=lambda position: widths[position])
+        if widths[widest] <= _NARROWEST_LABELS:
+            break
+        widths[widest] = min(widths[widest] - 1, room)
+    return widths
+
+
+def _aligned(column: Column, width: int) -> list[str]:
+    """The heading and the cells, with numbers to the right. Some characters are two cells wide."""
+    from rich.cells import cell_len
+
+    cells = [column.heading, *column.cells]
+    if not column.numeric:
+        cells = text.shortened(cells, width)
+    width = max(map(cell_len, cells))
+    if column.numeric:
+        return [" " * (width - cell_len(cell)) + cell for cell in cells]
+    return [cell + " " * (width - cell_len(cell)) for cell in cells]

@@ -1,0 +1,1 @@
+"""Tasks that are built from models and results: grading, segments and interviews."""

@@ -1,0 +1,287 @@
+"""Segments of a survey side by side, with the probability of each difference."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Preferences, Rankings, tables
+from preflearn.data.labels import positions
+from preflearn.deadline import INTERRUPTED, Deadline
+from preflearn.display import charts
+from preflearn.display.escapes import plain
+from preflearn.display.figures import Panels
+from preflearn.display.overview import Overview, Presentable
+from preflearn.display.respondents import Respondents
+from preflearn.display.table import Table
+from preflearn.errors import DataError, NotConverged, counted, listed, quoted, suggestion
+from preflearn.files import FilePath
+from preflearn.inference import Settings, seed_or_random
+from preflearn.limits import check_limit
+from preflearn.models.base import BayesianModel
+from preflearn.models.choice import choose_model
+from preflearn.results import Fit
+from preflearn.results.plots import USUAL_ITEMS
+from preflearn.results.ranks import RankSample
+from preflearn.results.report import write_report
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_SEGMENTS = 30
+_LIKELY = 0.9
+# Among more differences than this, some are to be expected by chance.
+_MANY_DIFFERENCES = 20
+_CHANCES = ("higher", "same", "lower")
+
+
+class Segments(Presentable):
+    """One fit for everyone, and one for each segment.
+
+    Attributes:
+        fit: The fit to all the data.
+        fits: Each segment's fit, by its label.
+    """
+
+    def __init__(
+        self, by: str, fit: Fit, fits: Mapping[Hashable, Fit], notes: tuple[str, ...]
+    ) -> None:
+        self.by = by
+        self.fit = fit
+        self.fits = dict(fits)
+        self.notes = notes
+        self.converged = all(each.converged for each in [fit, *fits.values()])
+
+    def ranks(self) -> pd.DataFrame:
+        """Each item's mean rank in each segment, with the items in their overall order."""
+        columns = [fit.consensus()["mean_rank"] for fit in self.fits.values()]
+        table = pd.concat(columns, axis=1).reindex(self.fit.consensus().index)
+        return table.set_axis(pd.Index(self.fits, name=self.by, tupleize_cols=False), axis=1)
+
+    def differences(self) -> pd.DataFrame:
+        """For each item and each two segments, how its place differs; surest differences first.
+
+        `higher`, `same` and `lower` are the probabilities that the item's rank in `segment` is
+        better than, equal to and worse than in `other`. `places` is the mean gain in rank.
+        """
+        table = pd.concat(self._between(one, other) for one, other in combinations(self.fits, 2))
+        table = table.sort_values(["higher", "places"], ascending=False, kind="stable")
+        return table.reset_index(drop=True)
+
+    def overview(self) -> Overview:
+        whole = self.fit.overview()
+        differences = self.differences()
+        likely = differences[differences["higher"] >= _LIKELY]
+        sizes = {plain(label): fit.data.describe() for label, fit in self.fits.items()}
+        sections = [
+            Table("ranks", self.ranks(), "Each item's mean rank in each segment (1 is best):"),
+            Table("segments", pd.Series(sizes, name="data").rename_axis("segment").to_frame()),
+        ]
+        notes = [*whole.notes, *self.notes]
+        if len(likely):
+            caption = "The chance that an item is placed higher in one segment than in another:"
+            sections.append(Table("likely_differences", likely, caption, probabilities=_CHANCES))
+            if len(differences) > _MANY_DIFFERENCES:
+                notes.append(
+                    f"Of {len(differences):,} differences, a few may look likely by chance."
+                )
+        else:
+            notes.append(f"No difference between segments has a chance of {_LIKELY:.0%} or more.")
+        sections += [
+            Table("differences", differences, probabilities=_CHANCES, shown=False),
+            Table("consensus", self.fit.consensus(), shown=False),
+        ]
+        if unsettled := self._unsettled:
+            notes.append(f"Do not rely on {listed(unsettled)}: the calculation had not settled.")
+        facts = whole.facts | {"by": self.by, "converged": self.converged}
+        title = f"{whole.title}, by {self.by}"
+        return Overview(title, whole.subject, tuple(sections), self.verdict, tuple(notes), facts)
+
+    @property
+    def verdict(self) -> str:
+        """The line on convergence."""
+        if self._unsettled:
+            return f"NOT converged in {listed(self._unsettled)}."
+        if not self.fit.converged:
+            return self.fit.convergence.describe()
+        return "Converged in every segment."
+
+    def overview_to_share(self, people: bool) -> Overview:
+        if people:
+            return self.overview()
+        return self._by_number().overview().without_labels(self.respondents())
+
+    def respondents(self) -> Respondents:
+        return self.fit.respondents()
+
+    def plot(self, ax: Panels = None, *, people: bool = False) -> "Figure":
+        """Each item's mean rank and 95% interval in each segment."""
+        fits = self.fits if people else self._by_number().fits
+        items = self.fit.consensus().index[:USUAL_ITEMS]
+        intervals = {
+            label: fit.consensus().loc[items, ["mean_rank", "low", "high"]]
+            for label, fit in fits.items()
+        }
+        return charts.intervals(intervals, f"Mean rank and 95% interval, by {self.by}", ax=ax)
+
+    def main_figure(self, *, people: bool = False) -> "Figure":
+        return self.plot(people=people)
+
+    def report(self, path: FilePath, title: str | None = None, *, people: bool = False) -> None:
+        """Write the report of the whole fit, with the segments in it."""
+        write_report(self.fit, path, title, segments=self.overview_to_share(people), people=people)
+
+    @property
+    def _unsettled(self) -> list[Hashable]:
+        return [label for label, fit in self.fits.items() if not fit.converged]
+
+    def _between(self, one: Hashable, other: Hashable) -> pd.DataFrame:
+        """The differences of two segments. For each item, the one that favours it comes first."""
+        first = self.fits[one].rank_sample()
+        second = self.fits[other].rank_sample()
+        higher, same = _higher_and_same(first, second)
+        lower = np.clip(1 - higher - same, 0, 1)
+        gain = second.mean(second.ranks) - first.mean(first.ranks)
+        is_ahead = gain >= 0
+        columns = {
+            "item": self.fit.items,
+            "segment": [one if ahead else other for ahead in is_ahead],
+            "other": [other if ahead else one for ahead in is_ahead],
+            "places": np.abs(gain),
+            "higher": np.where(is_ahead, higher, lower),
+            "same": same,
+            "lower": np.where(is_ahead, lower, higher),
+        }
+        return pd.DataFrame(columns)
+
+    def _by_number(self) -> "Segments":
+        """These segments, with numbers in place of their labels if each is one respondent's."""
+        for label, fit in self.fits.items():
+            if fit.data.parts[0].anonymous or list(map(str, fit.data.assessors)) != [str(label)]:
+                return self
+        numbers = self.respondents().numbers(positions(self.fit.data.assessors, self.fits))
+        fits = dict(zip(numbers, self.fits.values(), strict=True))
+        return Segments(self.by, self.fit, fits, self.notes)
+
+
+def fit_segments(
+    data: Preferences,
+    by: str | Iterable[Hashable],
+    model: object = None,
+    *,
+    seed: int | None = None,
+    **settings: Any,
+) -> Segments:
+    """Fit each segment of the data on its own, and compare them.
+
+    Args:
+        by: The name of a covariate, or a value for each row. Rows with none are in no segment.
+        model: A Bayesian model; by default the one that `choose_model` gives.
+        seed, settings: As for `fit`. `max_seconds` is for all the fits together.
+
+    Raises:
+        NotConverged: If any fit does not converge. Its `fit` is the `Segments`.
+    """
+    model = choose_model(data).model if model is None else model
+    if not isinstance(model, BayesianModel):
+        raise ValueError(f"Segments are compared by their posteriors, and {model!r} has none.")
+    name, column = _segment_column(data, by)
+    answered = data.counts > 0
+    if isinstance(data, Rankings):
+        answered &= data.lengths > 0
+    has_value = (column.notna() & (column.astype(str).str.strip() != "")).to_numpy()
+    codes, labels = pd.factorize(column.where(answered & has_value), sort=True)
+    if len(labels) < 2:
+        raise DataError(f"{quoted(name)} has {counted(len(labels), 'value')}; segments need two.")
+    check_limit(f"values of {quoted(name)}", len(labels), MAX_SEGMENTS, "Merge them into fewer.")
+    notes = []
+    if left_out := int((answered & ~has_value).sum()):
+        notes.append(f"{counted(left_out, 'row')} with no {name} went into no segment.")
+
+    seed = seed_or_random(seed)
+    deadline = Deadline(Settings(seed, **settings).max_seconds)
+    whole = _fit_until(deadline, model, data, seed, settings)
+    fits = {}
+    for code, label in enumerate(labels):
+        # Open-ended data keep all their items, so that every segment ranks the same ones.
+        rows = data.take(codes == code)
+        try:
+            fits[label] = _fit_until(deadline, model, rows, seed + 1 + code, settings)
+        except ValueError as error:
+            raise DataError(
+                f"In the segment {quoted(label)} of {quoted(name)}, which has "
+                f"{counted(len(rows), 'row')}: {error} Merge that segment with another, or empty "
+                "its cells to leave it out."
+            ) from None
+        notes += [
+            f"In {quoted(label)}: {note}" for note in fits[label].notes if note not in whole.notes
+        ]
+    segments = Segments(name, whole, fits, tuple(notes))
+    if not segments.converged:
+        raise NotConverged(segments.verdict, segments)
+    return segments
+
+
+def _fit_until(
+    deadline: Deadline,
+    model: BayesianModel[Fit],
+    data: Preferences,
+    seed: int,
+    settings: Mapping[str, Any],
+) -> Fit:
+    """The fit, converged or not. An interruption ends the time of the later fits too."""
+    try:
+        return deadline.call(model.fit, data, seed=seed, **settings)
+    except NotConverged as error:
+        fit: Fit = error.fit
+        if fit.run.stopped == INTERRUPTED:
+            deadline.stop()
+        return fit
+
+
+def _segment_column(data: Preferences, by: object) -> tuple[str, pd.Series]:
+    if not isinstance(data, Preferences):
+        raise DataError("Segments need one kind of data, such as one Rankings.")
+    if not isinstance(by, str):
+        # A column of pandas or of Polars has a name.
+        return str(getattr(by, "name", None) or "segment"), tables.beside(by, "by", len(data))
+    columns = data.further_columns
+    if not data.anonymous:
+        columns["assessor"] = pd.Series(data.assessors[data.assessor_codes])
+    words = by.strip().casefold()
+    found: list[Hashable] = (
+        [name for name in columns if name == by]
+        or [name for name in columns if str(name).strip().casefold() == words]
+        or [name for name in columns if words in str(name).casefold()]
+    )
+    if len(found) == 1:
+        return str(found[0]), columns[found[0]]
+    if found:
+        raise DataError(f"{quoted(by)} could be any of {listed(found)}. Give the whole name.")
+    others = f"There are {listed(columns, 12)}." if columns else "There is no further column."
+    raise DataError(
+        f"There is no column {quoted(by)}. {others}{suggestion(by, columns)}"
+        + data.advice_on_missing_column
+    )
+
+
+def _higher_and_same(first: RankSample, second: RankSample) -> tuple[Array, Array]:
+    """For each item, the chances that a draw of `first` ranks it better than one of `second`,
+    and the same."""
+    n_draws, n_items = second.ranks.shape
+    weights = np.full(n_draws, 1 / n_draws) if second.weights is None else second.weights
+    higher = np.empty(n_items)
+    same = np.empty(n_items)
+    for item in range(n_items):
+        order = np.argsort(second.ranks[:, item], kind="stable")
+        others = second.ranks[order, item]
+        cumulative = np.append(0, np.cumsum(weights[order]))
+        own = first.ranks[:, item]
+        other_is_better = cumulative[np.searchsorted(others, own, side="left")]
+        other_is_no_worse = cumulative[np.searchsorted(others, own, side="right")]
+        higher[item] = first.mean(1 - other_is_no_worse)
+        same[item] = first.mean(other_is_no_worse - other_is_better)
+    return np.clip(higher, 0, 1), np.clip(same, 0, 1)
