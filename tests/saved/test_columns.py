@@ -72,10 +72,22 @@ def test_a_misspelt_keep_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_column_that_was_left_out_is_explained(tmp_path):
-    (part,) = saved(pf.Borda().fit(games(region=list("NS") * 6)), tmp_path).data.parts
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda part: pf.fit_segments(part, "region", pf.BradleyTerry()),
+        lambda part: pf.BradleyTerry().mle(part, cluster="region"),
+        lambda part: pf.holdout(part, "latest"),
+        pf.BradleyTerry(covariates="length").fit,
+        pf.BradleyTerry(assessor_covariates="region").fit,
+        pf.DynamicBradleyTerry().fit,
+    ],
+)
+def test_a_column_that_was_left_out_is_explained(use, tmp_path):
+    data = games(region=list("NS") * 6, time=range(12))
+    (part,) = saved(pf.Borda().fit(data), tmp_path).data.parts
     with pytest.raises(pf.DataError, match="save with keep"):
-        pf.fit_segments(part, "region", pf.BradleyTerry())
+        use(part)
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("0.1.0/*.fit")), ids=lambda path: path.stem)

@@ -77,7 +77,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         suppress_keyboard_interrupt=False,
     )
     for position, name in enumerate(COMMANDS):
-        command = vars(import_module(f"preflearn.cli.{name}"))[name]
+        command = getattr(import_module(f"preflearn.cli.{name}"), name)
         app.command(command, sort_key=position)
     try:
         return int(app(arguments, exit_on_error=False, print_error=False) or DONE)

@@ -108,7 +108,8 @@ class Output:
 
 
 def is_same_file(one: Path, other: Path) -> bool:
-    one, other = one.expanduser(), other.expanduser()
+    one = one.expanduser()
+    other = other.expanduser()
     return one.exists() and other.exists() and one.samefile(other)
 
 

@@ -5,7 +5,8 @@ is a repeat only if it equals the earlier one, or shares more with it than chanc
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -33,42 +34,67 @@ _PLACES_TO_VERIFY = 16
 _ODD_CONSTANT = np.uint64(0x9E3779B97F4A7C15)
 
 
-class _Rows(NamedTuple):
+@dataclass(frozen=True)
+class _Rows:
     """A batch in its order: a hash of what each row says, and the row's count."""
 
     keys: Array
     counts: Array
 
+    @cached_property
     def lines(self) -> Array:
         """A hash of each row together with its count."""
         return _mixed(self.keys, pd.util.hash_array(self.counts.astype(float)))
 
+    @cached_property
     def totals(self) -> pd.Series:
         """How often each distinct row occurs, by key."""
         return pd.Series(self.counts, dtype=float).groupby(self.keys).sum()
 
 
+class _NewBatch:
+    """Keeps what it works out, since it is set against every earlier batch."""
+
+    def __init__(self, part: Preferences) -> None:
+        self._part = part
+        self._clocks = _clocks(part)
+        self._rows = cache(partial(_rows, part))
+
+    def chance_of_likeness(self, earlier: Preferences) -> float:
+        """Roughly, how often an honest batch would share as much with the earlier one."""
+        if isinstance(self._part, Rankings) and isinstance(earlier, Clicks):
+            return _NewBatch(_as_clicks(self._part)).chance_of_likeness(earlier)
+        if type(self._part) is not type(earlier):
+            return 1.0
+        in_span = self._within(time_spans(earlier))
+        if not in_span.any():
+            return 1.0
+        named = not (self._part.anonymous or earlier.anonymous)
+        candidates = [self._rows(named)]
+        if not in_span.all():
+            candidates.append(_rows(self._part.take(in_span), named))
+        old = _rows(earlier, named)
+        return min(_chance_of_likeness(old, new, named) for new in candidates)
+
+    def _within(self, spans: dict[str, tuple[float, float]]) -> Array:
+        """Which rows could date from these spans. One with no time could."""
+        inside = np.ones(len(self._part), dtype=bool)
+        for name, times in self._clocks.items():
+            if name in spans:
+                first, last = spans[name]
+                inside &= ~((times < first) | (times > last))
+        return inside
+
+
 def first_repeated(new: Preferences, earlier: Sequence[Preferences]) -> int | None:
     """The position of an earlier batch whose rows `new` gives again, or None."""
-    for position, batch in enumerate(earlier):
-        if _chance_of_repeat(new, batch) < _COINCIDENCE / len(earlier):
+    if not earlier:
+        return None
+    batch = _NewBatch(new)
+    for position, each in enumerate(earlier):
+        if batch.chance_of_likeness(each) < _COINCIDENCE / len(earlier):
             return position
     return None
-
-
-def _chance_of_repeat(new: Preferences, earlier: Preferences) -> float:
-    """Roughly, how often an honest batch would share as much with the earlier one."""
-    if isinstance(new, Rankings) and isinstance(earlier, Clicks):
-        new = _as_clicks(new)
-    if type(new) is not type(earlier):
-        return 1.0
-    in_span = _in_spans(new, time_spans(earlier))
-    if not in_span.any():
-        return 1.0
-    named = not (new.anonymous or earlier.anonymous)
-    old_rows = _rows(earlier, named)
-    candidates = [new] if in_span.all() else [new, new.take(in_span)]
-    return min(_chance_of_likeness(old_rows, _rows(each, named), named) for each in candidates)
 
 
 def time_spans(part: Preferences) -> dict[str, tuple[float, float]]:
@@ -101,30 +127,20 @@ def _clocks(part: Preferences) -> dict[str, Array]:
     return clocks
 
 
-def _in_spans(part: Preferences, spans: dict[str, tuple[float, float]]) -> Array:
-    """Which rows could date from these spans. One with no time could."""
-    inside = np.ones(len(part), dtype=bool)
-    for name, times in _clocks(part).items():
-        if name in spans:
-            first, last = spans[name]
-            inside &= ~((times < first) | (times > last))
-    return inside
-
-
 def _chance_of_likeness(old: _Rows, new: _Rows, named: bool) -> float:
     if not len(old.keys) or not len(new.keys):
         return 1.0
-    old_totals, new_totals = old.totals(), new.totals()
-    if old_totals.index.equals(new_totals.index) and np.allclose(old_totals, new_totals, 1e-9, 0):
+    same_rows = old.totals.index.equals(new.totals.index)
+    if same_rows and np.allclose(old.totals, new.totals, rtol=1e-9, atol=0):
         return 0.0
     prior_twins = _PRIOR_TWINS["named" if named else "anonymous"]
     chances = [
-        _chance_of_holding(new_totals, old_totals, prior_twins),
-        _chance_of_run(old.lines(), new.lines()),
-        _chance_of_run(new.lines(), old.lines()),
+        _chance_of_holding(new.totals, old.totals, prior_twins),
+        _chance_of_run(old.lines, new.lines),
+        _chance_of_run(new.lines, old.lines),
     ]
-    if len(new_totals) >= _FEWEST_IN_A_PART:
-        chances.append(_chance_of_holding(old_totals, new_totals, prior_twins))
+    if len(new.totals) >= _FEWEST_IN_A_PART:
+        chances.append(_chance_of_holding(old.totals, new.totals, prior_twins))
     return min(chances)
 
 
@@ -136,6 +152,8 @@ def _chance_of_holding(whole: pd.Series, part: pd.Series, prior_twins: float) ->
     """
     from scipy.special import bdtrc
 
+    if len(whole) < _MOST_OF_A_BATCH * len(part):
+        return 1.0
     found = int((whole.reindex(part.index, fill_value=0) >= part).sum())
     if found < _MOST_OF_A_BATCH * len(part):
         return 1.0
@@ -186,7 +204,8 @@ def _rows(part: Preferences, named: bool) -> _Rows:
         np.add.at(keys, rows_of(part.offsets), _mixed(items[part.entries], part.places))
         counts = counts * (part.lengths > 0)
     elif isinstance(part, Comparisons):
-        winners, losers = items[part.winners], items[part.losers]
+        winners = items[part.winners]
+        losers = items[part.losers]
         keys = np.where(part.ties, winners + losers, _mixed(winners, losers))
     else:
         assert isinstance(part, Interactions)

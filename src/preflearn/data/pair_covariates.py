@@ -44,6 +44,7 @@ def _differences(part: Comparisons, name: str) -> Array:
             f"There is no covariate {quoted(name)}, nor winner_{name} and loser_{name}. The "
             f"further columns are: {listed(table.columns) or 'none'}."
             + suggestion(name, table.columns)
+            + part.advice_on_missing_column
         )
     values = numbers(name)
     if values.any() and not values.min() < 0 < values.max():

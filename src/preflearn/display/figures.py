@@ -104,7 +104,7 @@ def _own_axes(ax: Panels, count: int) -> list["Axes"]:
         raise ValueError(f"ax must be Matplotlib axes, not {type(ax).__name__}.")
     if len(axes) != count:
         raise ValueError(f"This figure has {count} panels, so ax must be a list of {count}.")
-    return axes
+    return cast(list[Axes], axes)
 
 
 def font_size(n_labels: int) -> float:

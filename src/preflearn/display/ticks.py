@@ -1,7 +1,9 @@
 """Ticks that make room for their labels. Importing this loads Matplotlib."""
 
 from collections.abc import Sequence
+from typing import cast
 
+import numpy as np
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FixedLocator
 
@@ -26,4 +28,5 @@ class RoomyTicks(FixedLocator):
         for place in super().tick_values(vmin, vmax):
             if not kept or place - kept[-1] >= least_gap:
                 kept.append(place)
-        return kept
+        # Matplotlib declares a sequence, and its users expect an array.
+        return cast(Sequence[float], np.array(kept))

@@ -97,7 +97,10 @@ def holdout_for(part: Preferences, by: str | None) -> str:
         return suitable[0]
     check_choice("holdout", by, HOLDOUTS)
     if by == "latest" and part.time is None:
-        raise DataError("To hold out the latest rows, the data need a time column.")
+        raise DataError(
+            "To hold out the latest rows, the data need a time column."
+            + part.advice_on_missing_column
+        )
     if by not in suitable:
         raise ValueError(
             f"The hold-out {by!r} does not suit {part.describe()}; use {listed(suitable)}."

@@ -36,7 +36,9 @@ def context_table(
     for name in names:
         if name not in known:
             raise DataError(
-                f"The data have no context column {quoted(name)}." + suggestion(name, known)
+                f"The data have no context column {quoted(name)}."
+                + suggestion(name, known)
+                + part.advice_on_missing_column
             )
     assert part.covariates is not None
     try:

@@ -77,14 +77,13 @@ def sandwich(
 def _column(part: Preferences, name: str) -> pd.Series:
     if not isinstance(part, Comparisons | Rankings):
         raise DataError(f"{type(part).__name__} can only be clustered by 'assessor'.")
-    columns = {} if part.covariates is None else dict(part.covariates.items())
-    if part.time is not None:
-        columns["time"] = part.time
+    columns = part.further_columns
     if name not in columns:
         known = ["assessor", *columns]
         raise DataError(
             f"There is no column {quoted(name)} to cluster by; there are {listed(known)}."
             + suggestion(name, known)
+            + part.advice_on_missing_column
         )
     labels = columns[name]
     empty = (labels.isna() | (labels.astype(object) == "")).to_numpy()

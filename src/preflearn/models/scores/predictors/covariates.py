@@ -134,6 +134,7 @@ def _cells(part: Preferences, name: str) -> pd.Series:
             f"There is no covariate {quoted(name)} in the {type(part).__name__.lower()}. The "
             f"further columns are: {listed(table.columns, 20) or 'none'}."
             + suggestion(name, table.columns)
+            + part.advice_on_missing_column
         )
     return table[name]
 

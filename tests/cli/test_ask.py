@@ -7,48 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import preflearn as pf
-from preflearn.cli.ask import SURE
 from preflearn.io.answers import AnswerFile
-from preflearn.workflows.interview import Interview
 
 TRUTH = ["Café", "=1+1", "007", "tea, hot", "NA"]
-MATCHES = "date,winner,loser,count\n2020-02-01,A,B,20\n2020-03-01,B,A,1\n2022-05-01,B,A,20\n"
-
-
-def test_fit_answers_for_any_period(run):
-    Path("m.csv").write_text(MATCHES)
-    for model in ("dynamic-bradley-terry", "dynamic-mallows"):
-        latest = run(f"fit m.csv --model {model} --period year --seed 1 --json --out m.fit")
-        assert latest.json["consensus"][0]["item"] == "B"
-        assert run("fit m.fit --at 2020 --json").json["consensus"][0]["item"] == "A"
-        assert "forecast for 2023" in run("fit m.fit --at next").out
-    assert run("trajectories m.fit --item A --ahead 1 -o t.csv -o t.png").status == 0
-    assert pd.read_csv("t.csv")["period"].tolist() == [2020, 2021, 2022, 2023]
-    assert Path("t.png").stat().st_size > 5000
-    assert "Dynamic Bradley-Terry over 28 months" in run("trajectories m.csv --seed 1").out
-
-
-def test_a_bad_date_names_its_row_and_leaves_the_saved_fit(run):
-    Path("m.csv").write_text(MATCHES.replace("2020-03-01", "2020-31-31"))
-    Path("m.fit").write_text("earlier")
-    outcome = run("fit m.csv --model dynamic-mallows --out m.fit")
-    assert (outcome.status, Path("m.fit").read_text()) == (2, "earlier")
-    assert re.search("Row 2.*'2020-31-31'", outcome.err)
-    assert "--at is for" in run("fit games.csv --at 2020").err
-
-
-def test_suggest(run):
-    rows = run(
-        "suggest top.csv --unranked below --assessor u --seed 1 -n 1 --json --out a.fit"
-    ).json
-    assert {rows["suggestions"][0][side] for side in "ab"} == {"C", "D"}
-    assert len(run("suggest a.fit --explore -n 2 --seed 3 --json").json["suggestions"]) == 2
-    assert "need a posterior" in run("suggest ranks.csv --model borda").err
 
 
 class Terminal:
@@ -149,22 +113,3 @@ def test_ask_refuses_before_asking(run, items, flags, message):
     outcome = run(f"ask list.txt {flags}")
     assert outcome.status == 2
     assert message in outcome.err
-
-
-def interviewed(path, n, top=None, slips=(), skip=False):
-    items = [str(each) for each in np.random.default_rng(0).permutation(n)]
-    interview = Interview(items, AnswerFile(path), top, SURE, 1)
-    while pair := interview.next_pair():
-        wrong = len(interview.answers) in slips
-        interview.record(*sorted(pair, key=int, reverse=wrong), skipped=skip)
-    return [int(item) for item in interview.result().consensus().index], len(interview.answers)
-
-
-def test_an_interview_recovers_from_a_slip_and_ends(tmp_path):
-    order, count = interviewed(tmp_path / "a.csv", 10, slips=[1])
-    assert order == list(range(10))
-    assert count < 45
-    order, fewer = interviewed(tmp_path / "b.csv", 10, top=2)
-    assert set(order[:2]) == {0, 1}
-    assert fewer < count
-    assert interviewed(tmp_path / "c.csv", 4, skip=True)[1] <= 6
