@@ -34,6 +34,7 @@ nav:
   - Start:
       - A first result: index.md
       - installation.md
+      - default.md
       - choosing.md
       - walkthroughs.md
       - other-tools.md

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import calibration_default
 import manual
 import numpy as np
 import pandas as pd
@@ -249,13 +250,16 @@ def approximate_cases():
     yield from ranked(pf.BradleyTerry(), 15, 15, kinds)
 
 
-TABLES = {
+ON_MODEL = {
     "mallows": mallows_cases,
     "scores": score_cases,
     "mixtures": mixture_cases,
     "change": change_cases,
     "approximate": approximate_cases,
 }
+# On data that follow no model of ours. Each takes the options, and yields a table's lines.
+OFF_MODEL = {**calibration_default.TABLES}
+TABLES = [*OFF_MODEL, *ON_MODEL]
 
 
 def row(case, results):
@@ -298,7 +302,8 @@ def main():
     options, failed = parser.parse_args(), []
     if options.rows and options.page:
         parser.error("--page takes whole tables. Pick them with --only, not --rows.")
-    tables = {name: partial(table, cases, options, failed) for name, cases in TABLES.items()}
+    tables = {name: partial(make, options) for name, make in OFF_MODEL.items()}
+    tables |= {name: partial(table, cases, options, failed) for name, cases in ON_MODEL.items()}
     manual.finish(manual.publish(tables, options) + failed)
 
 

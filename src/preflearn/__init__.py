@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 # Names load on first use, so that `preflearn --help` does not wait for pandas or Numba.
 _HOMES = {
+    "Averages": "models.model_free",
     "Borda": "models.aggregation",
     "BradleyTerry": "models.scores",
     "Clicks": "data",
@@ -17,6 +18,7 @@ _HOMES = {
     "Fit": "results",
     "HierarchicalBradleyTerry": "models.scores",
     "Kemeny": "models.aggregation",
+    "Majorities": "models.model_free",
     "Mallows": "models.mallows",
     "MallowsBradleyTerry": "models.scores",
     "MatrixFactorization": "models.factorization",
@@ -36,6 +38,7 @@ _HOMES = {
     "choose_model": "models.choice",
     "fit_segments": "workflows.segments",
     "grade": "workflows.grading",
+    "fit": "workflows.default",
     "plot_curves": "display.experiments",
     "plot_paired": "display.experiments",
     "distance": "permutations.distances",
@@ -65,6 +68,8 @@ if TYPE_CHECKING:
     from preflearn.models.factorization import MatrixFactorization as MatrixFactorization
     from preflearn.models.mallows import Mallows as Mallows
     from preflearn.models.mallows.dynamic import DynamicMallows as DynamicMallows
+    from preflearn.models.model_free import Averages as Averages
+    from preflearn.models.model_free import Majorities as Majorities
     from preflearn.models.noisy_sort import NoisySort as NoisySort
     from preflearn.models.scores import BradleyTerry as BradleyTerry
     from preflearn.models.scores import HierarchicalBradleyTerry as HierarchicalBradleyTerry
@@ -77,6 +82,7 @@ if TYPE_CHECKING:
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit
+    from preflearn.workflows.default import fit as fit
     from preflearn.workflows.grading import grade as grade
     from preflearn.workflows.segments import fit_segments as fit_segments
 

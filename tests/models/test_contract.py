@@ -49,6 +49,7 @@ MODELS = {
         "prior_ranking": dict(zip(LABELS, [4, 3, 2, 1], strict=True)),
         "prior_strength": 50,
     },
+    pf.Majorities: {},
     pf.Borda: {},
     pf.Kemeny: {},
 }

@@ -59,6 +59,8 @@ def examples():
         "thurstone": lambda: pf.Thurstone().fit(complete, **QUICK),
         "mallows-bradley-terry": lambda: pf.MallowsBradleyTerry().fit(complete, **QUICK),
         "hierarchical-bradley-terry": lambda: pf.HierarchicalBradleyTerry().fit(pairs, **QUICK),
+        "majorities": lambda: pf.Majorities().fit(top, **QUICK),
+        "averages": lambda: pf.Averages().fit(ratings, **QUICK),
         "borda": lambda: pf.Borda().fit(top),
         "kemeny": lambda: pf.Kemeny().fit(complete),
         "factorization-ratings": lambda: pf.MatrixFactorization(2).fit(ratings, seed=1),

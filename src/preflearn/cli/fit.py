@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 import preflearn
 from preflearn.cli.delivery import Derived
 from preflearn.cli.fitting import Job, fitting, work_until
-from preflearn.cli.flags import given
+from preflearn.cli.flags import given, listed_in
 from preflearn.cli.modelling import Modelling
 from preflearn.cli.moments import check_at, moved_to
 from preflearn.cli.output import Form, Output
@@ -35,15 +35,23 @@ class Analysis:
     Args:
         by: A column whose values are segments, to be fitted apart and set side by side.
         mle: Find the maximum-likelihood estimate instead of the posterior.
-        errors_by: With --mle, a column (or assessor) whose rows need not be independent.
+        errors_by: Columns (assessor is one) whose rows are not independent, or none. By default
+            they follow from the data.
         at: For a dynamic model, the period to answer for, or next for a forecast. With
             --assessor-covariates, their values, as in age=30,region=north.
     """
 
     by: str | None = None
     mle: bool = False
-    errors_by: str | None = None
+    errors_by: list[str] | None = None
     at: str | None = None
+
+    @property
+    def unit_columns(self) -> list[str] | None:
+        """`errors_by` as Python takes it."""
+        if self.errors_by is None:
+            return None
+        return [] if self.errors_by == ["none"] else listed_in(self.errors_by)
 
 
 def fit(
@@ -78,13 +86,13 @@ def fit(
 
 
 def _analyse(job: Job, analysis: Analysis) -> "Result | Derived":
-    from preflearn.models.base import BayesianModel
+    from preflearn.models.base import BayesianModel, UnitAwareModel
 
     _check(analysis, job.modelling)
     if analysis.by is not None:
         return _segments(job, analysis.by)
     data = job.read()
-    model = job.model_for(data)
+    model = job.model_for(data, mle=analysis.mle)
     samples = isinstance(model, BayesianModel) and not analysis.mle
     if not samples and any(map(os.path.isdir, job.files)):
         # The cluster has done its part, which was to count the rows.
@@ -94,13 +102,17 @@ def _analyse(job: Job, analysis: Analysis) -> "Result | Derived":
     if job.modelling.clusters == "auto":
         return job.choose_clusters(model, data)
     if analysis.mle:
-        return _estimate(model, data, job.sampling, analysis.errors_by)
-    return job.fit(model, data)
+        return _estimate(model, data, job.sampling, analysis.unit_columns)
+    if analysis.unit_columns is None:
+        return job.fit(model, data)
+    if not isinstance(model, UnitAwareModel):
+        raise ValueError(f"{type(model).__name__} has no use for --errors-by.")
+    return job.fit(model, data, errors_by=analysis.unit_columns)
 
 
 def _check(analysis: Analysis, modelling: Modelling) -> None:
-    if analysis.errors_by is not None and not analysis.mle:
-        raise ValueError("--errors-by is for the standard errors of --mle.")
+    if analysis.errors_by is not None and modelling.clusters == "auto":
+        raise ValueError("With --errors-by, give --clusters a number.")
     if modelling.clusters == "auto" and (analysis.mle or analysis.by is not None):
         raise ValueError("With --mle or --by, give --clusters a number.")
     if analysis.by is not None and analysis.mle:
@@ -123,13 +135,17 @@ def _segments(job: Job, by: str) -> Derived:
     )
 
 
-def _estimate(model: "Model", data: "Data", sampling: Sampling, errors_by: str | None) -> "Result":
+def _estimate(
+    model: "Model", data: "Data", sampling: Sampling, errors_by: list[str] | None
+) -> "Result":
     name = type(model).__name__
     if not isinstance(model, _HasEstimate):
         raise ValueError(f"{name} has no maximum-likelihood estimate. Leave out --mle.")
     settings = sampling.taken_by(model.mle, "--mle")
-    if errors_by is not None:
+    if errors_by:
         if "cluster" not in inspect.signature(model.mle).parameters:
             raise ValueError(f"--errors-by is for score models, and {name} is not one.")
-        settings["cluster"] = errors_by
+        if len(errors_by) > 1:
+            raise ValueError("With --mle, --errors-by takes one column.")
+        settings["cluster"] = errors_by[0]
     return model.mle(data, **settings)

@@ -64,20 +64,22 @@ class Job:
         self.delivery.saving.choose_columns(data)
         return data
 
-    def model_for(self, data: "Data", *, individuals: bool = False, usual: str = "") -> "Model":
-        model, reason = self.modelling.choose(data, individuals=individuals, usual=usual)
+    def model_for(
+        self, data: "Data", *, individuals: bool = False, usual: str = "", mle: bool = False
+    ) -> "Model":
+        model, reason = self.modelling.choose(data, individuals=individuals, usual=usual, mle=mle)
         if reason:
             self.delivery.output.note(f"{reason} Use --model for another.")
         return model
 
-    def fit(self, model: "Model", data: "Data") -> "Result":
+    def fit(self, model: "Model", data: "Data", **options: Any) -> "Result":
         """The posterior, or for a model that has none, its one answer."""
         if self.modelling.clusters == "auto":
             choice = self.choose_clusters(model, data)
             self.delivery.output.note(choice.verdict)
             return cast("Result", choice.best)
         fit = cast(_Fittable, model).fit
-        settings = self.sampling.taken_by(fit, type(model).__name__)
+        settings = self.sampling.taken_by(fit, type(model).__name__) | options
         with self.delivery.saving.checkpoints():
             return work_until(self.deadline, lambda: fit(data, **settings))
 

@@ -26,6 +26,8 @@ MODELS = {
     "dynamic-bradley-terry": "DynamicBradleyTerry",
     "dynamic-mallows": "DynamicMallows",
     "noisy-sort": "NoisySort",
+    "majorities": "Majorities",
+    "averages": "Averages",
     "borda": "Borda",
     "kemeny": "Kemeny",
 }
@@ -39,7 +41,8 @@ class Modelling:
     Args:
         model: mallows, bradley-terry, plackett-luce, matrix-factorization, thurstone,
             mallows-bradley-terry, hierarchical-bradley-terry, dynamic-bradley-terry,
-            dynamic-mallows, noisy-sort, borda or kemeny. By default, one that suits the data.
+            dynamic-mallows, noisy-sort, majorities, averages, borda or kemeny. By default, one that
+            suits the data.
         distance: How Mallows measures the distance between rankings.
         clusters: How many groups of assessors there are: a number, auto (to compare several
             numbers), or nonparametric (for Plackett-Luce).
@@ -87,7 +90,7 @@ class Modelling:
         return options
 
     def choose(
-        self, data: "Data", *, individuals: bool = False, usual: str = ""
+        self, data: "Data", *, individuals: bool = False, usual: str = "", mle: bool = False
     ) -> tuple["Model", str]:
         """The model and, unless it is the named or the `usual` one, why it was chosen."""
         options = self.options()
@@ -98,6 +101,9 @@ class Modelling:
         else:
             model, reason = preflearn.choose_model(data, individuals=individuals)
             kind = type(model)
+        if mle and not options and not usual:
+            kind = _estimating_model(data)
+            return self.build(kind), f"Chose {kind.__name__}, which has an estimate."
         if not _takes(kind, options) and (other := _first_that_takes(options, data)):
             return self.build(other), f"Chose {other.__name__}, which has {listed(options)}."
         return self.build(kind), reason
@@ -132,11 +138,21 @@ def option_names(model: "Model | type[Model]") -> list[str]:
 
 
 def _first_that_takes(options: dict[str, Any], data: "Data") -> type["Model"] | None:
+    from preflearn.models.choice import likelihood_model
+
     names = list(MODELS)
     if "ties" not in options and not isinstance(data, preflearn.Comparisons):
         # Bradley-Terry would split the rankings into pairs.
         names.insert(names.index("bradley-terry"), "plackett-luce")
-    return next((kind for kind in map(model_class, names) if _takes(kind, options)), None)
+    kinds = [likelihood_model(data), *map(model_class, names)]
+    return next((kind for kind in kinds if _takes(kind, options)), None)
+
+
+def _estimating_model(data: "Data") -> type["Model"]:
+    from preflearn.models.choice import likelihood_model
+
+    kind: type[Model] = likelihood_model(data)
+    return kind
 
 
 def _takes(kind: type["Model"], options: dict[str, Any]) -> bool:

@@ -59,7 +59,8 @@ def recommend(
         result = job.saved_fit(None if new is None else [modelling, sampling])
         data = job.read() if result is None else result.data
         titles = _read_titles(names, reading, data)
-        if result is None:
+        # A saved fit of the group's answer holds the data that a model of individuals needs.
+        if result is None or not result.has_individuals:
             result = job.fit(job.model_for(data, individuals=True), data)
         if not result.has_individuals:
             raise DataError(

@@ -24,6 +24,9 @@ class Preferences:
         notes: What a user should know of how the data were read.
         open_ended: Whether the items are just those that the rows mention, and any other item
             would rank below them, as with clicks or top-k lists whose items were not declared.
+        weights: Each row's sampling weight as it was given, or None.
+        weight_scale: What they are multiplied by, so that they add up to what they are worth as
+            evidence. `Dataset` sets it, alike for all of its parts.
         row_numbers: Each row's number in its file, where that is not 1, 2, 3, ...
         headings: By role, such as "time", the heading of its column in the file.
         kept: Further columns that a saved fit stores although its model does not use them.
@@ -43,6 +46,8 @@ class Preferences:
     covariates: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
     open_ended: bool = False
+    weights: Array | None = None
+    weight_scale: float = 1.0
     row_numbers: Array | None = None
     headings: Mapping[str, str] = MappingProxyType({})
     kept: tuple[Hashable, ...] = ()
@@ -75,7 +80,9 @@ class Preferences:
     @property
     def row_weights(self) -> Array:
         """What each row's log-likelihood is multiplied by, where everyone shares the parameters."""
-        return self.counts.astype(np.float64)
+        if self.weights is None:
+            return self.counts.astype(np.float64)
+        return np.asarray(self.counts * self.weights * self.weight_scale)
 
     @property
     def further_columns(self) -> dict[Hashable, pd.Series]:
@@ -131,9 +138,17 @@ class Preferences:
                 else self.covariates.iloc[rows].reset_index(drop=True)
             ),
             row_numbers=rows + 1 if self.row_numbers is None else self.row_numbers[rows],
+            weights=None if self.weights is None else self.weights[rows],
             notes=(),
             **{name: getattr(self, name)[rows] for name in ("counts", *self._row_arrays)},
         )
+
+    def first_rows(self) -> Array:
+        """Each assessor's first row, or 0 if she has none."""
+        rows = np.zeros(len(self.assessors), dtype=np.int64)
+        # Of several values for one place, NumPy keeps the last.
+        rows[self.assessor_codes[::-1]] = np.arange(len(self))[::-1]
+        return rows
 
     def widened(self, items: pd.Index) -> Self:
         """Open-ended data over `items`, which include their own."""

@@ -1,6 +1,7 @@
 """One or several tables of preferences, with their labels joined."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.base import Preferences
-from preflearn.data.labels import positions, union
+from preflearn.data.labels import positions, several, union
 from preflearn.data.notes import condensed
 from preflearn.errors import DataError, quoted
 
@@ -24,10 +25,14 @@ class Dataset:
     Args:
         data: One kind of data, or a list of them.
         items: Labels that come first in `items`, whether or not a part has them.
+
+    Attributes:
+        errors_by: The columns whose rows are not independent, or None to go by the data.
     """
 
     parts: tuple[Preferences, ...]
     items: pd.Index
+    errors_by: tuple[Hashable, ...] | None = None
 
     def __init__(self, data: "Data", items: pd.Index | None = None) -> None:
         parts: list[Preferences] = []
@@ -35,6 +40,8 @@ class Dataset:
         for part in _as_list(data):
             if isinstance(part, Dataset):
                 parts.extend(part.parts)
+                if self.errors_by is None:
+                    self.errors_by = part.errors_by
                 declared.append(part.items)
             elif isinstance(part, Preferences):
                 parts.append(part)
@@ -47,7 +54,14 @@ class Dataset:
         if not parts:
             raise DataError("There are no data: the list is empty.")
         self.items = union(declared)
-        self.parts = tuple(part.widened(self.items) if part.open_ended else part for part in parts)
+        parts = [part.widened(self.items) if part.open_ended else part for part in parts]
+        self.parts = _with_scaled_weights(parts)
+
+    def with_errors_by(self, columns: Iterable[Hashable] | Hashable | None) -> "Dataset":
+        """The same data with another `errors_by`, which may be one column."""
+        data = copy(self)
+        data.errors_by = None if columns is None else tuple(dict.fromkeys(several(columns)))
+        return data
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -100,7 +114,7 @@ class Dataset:
         parts = [
             part.replace(kept=tuple(dict.fromkeys(part.kept + columns))) for part in self.parts
         ]
-        return Dataset(parts, self.items)
+        return Dataset(parts, self.items).with_errors_by(self.errors_by)
 
     def by_kind(self) -> dict[type[Preferences], list[Preferences]]:
         kinds: dict[type[Preferences], list[Preferences]] = {}
@@ -146,6 +160,22 @@ class Dataset:
             return pd.RangeIndex(total, name="assessor"), codes
         rows = [f"row {number}" for number in range(total - len(names))]
         return (names.append(pd.Index(rows)) if rows else names).rename("assessor"), codes
+
+
+def _with_scaled_weights(parts: list[Preferences]) -> tuple[Preferences, ...]:
+    """Weights scaled to add up to the effective number of rows (Kish, 1965)."""
+    weighted = [(part.counts, part.weights) for part in parts if part.weights is not None]
+    if not weighted:
+        return tuple(parts)
+    if len(weighted) < len(parts):
+        raise DataError("Some of the data have sampling weights and some do not. Give them to all.")
+    largest = max(weights.max() for _, weights in weighted)
+    total = sum(counts @ (weights / largest) for counts, weights in weighted)
+    squares = sum(counts @ (weights / largest) ** 2 for counts, weights in weighted)
+    scale = float(total / squares / largest)
+    return tuple(
+        part if part.weight_scale == scale else part.replace(weight_scale=scale) for part in parts
+    )
 
 
 def _as_list(data: Any) -> list[Any]:

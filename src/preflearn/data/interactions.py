@@ -65,7 +65,11 @@ class Interactions(Preferences):
         given = (runs(rows, keys[order])[0] - offsets[rows] + 1).astype(np.int32)
         ranked = RankRows(offsets, items[order].astype(np.int32), given)
         return Rankings.from_rows(ranked, self.items, unranked).replace(
-            assessors=self.assessors, anonymous=self.anonymous, notes=self.notes
+            assessors=self.assessors,
+            anonymous=self.anonymous,
+            notes=self.notes,
+            weights=None if self.weights is None else self.weights[self.first_rows()],
+            weight_scale=self.weight_scale,
         )
 
     def _long_table(self, name: str, values: Array) -> pd.DataFrame:

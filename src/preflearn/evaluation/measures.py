@@ -21,7 +21,7 @@ from preflearn.evaluation.abilities import (
     Recommends,
 )
 from preflearn.evaluation.baseline import Baseline
-from preflearn.evaluation.pairs import pairs_of, row_of_each
+from preflearn.evaluation.pairs import pairs_of
 from preflearn.evaluation.splits import single_part
 from preflearn.models.factorization.fit import Factorization
 from preflearn.models.factorization.tuning import hits_in, ndcg
@@ -211,7 +211,7 @@ def _score_lists(
     lists, probabilities = _lists(fit, known.assessors[tested], placed[tested], k)
     hits = hits_in(lists, wanted)
     found = hits.sum(axis=1)
-    rows = row_of_each(test)[tested]
+    rows = test.first_rows()[tested]
     scores.add("hits", rows, found)
     if next_items:
         stated = ~np.isnan(probabilities)

@@ -28,17 +28,10 @@ def pairs_of(part: Preferences) -> Pairs:
         return Pairs(rows, part.winners[rows], part.losers[rows], part.counts[rows])
     if isinstance(part, Clicks | Ratings):
         people, winners, losers = _ranked_pairs(part.to_rankings())
-        return Pairs(row_of_each(part)[people], winners, losers, np.ones(len(people)))
+        return Pairs(part.first_rows()[people], winners, losers, np.ones(len(people)))
     assert isinstance(part, Rankings)
     rows, winners, losers = _ranked_pairs(part)
     return Pairs(rows, winners, losers, part.counts[rows])
-
-
-def row_of_each(part: Preferences) -> Array:
-    """One row by each assessor who has any."""
-    rows = np.zeros(len(part.assessors), dtype=np.int64)
-    rows[part.assessor_codes] = np.arange(len(part))
-    return rows
 
 
 def _ranked_pairs(part: Rankings) -> tuple[Array, Array, Array]:

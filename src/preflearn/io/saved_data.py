@@ -40,8 +40,10 @@ def data_state(
         state = {name: getattr(part, name) for name in _SHARED + _KINDS[kind][1]}
         if part.items is data.items:
             state["items"] = None
-        parts.append({"kind": kind, **state, "kept": part.kept, "spans": spans})
-    return {"items": data.items, "parts": parts}
+        parts.append(
+            {"kind": kind, **state, "kept": part.kept, "spans": spans, "weights": part.weights}
+        )
+    return {"items": data.items, "parts": parts, "errors_by": data.errors_by}
 
 
 def restored_data(state: dict[str, Any]) -> Dataset:
@@ -53,8 +55,10 @@ def restored_data(state: dict[str, Any]) -> Dataset:
         part.was_saved = True
         part.kept = saved.get("kept", ())
         part.spans = saved.get("spans")
+        part.weights = saved.get("weights")
         parts.append(part)
-    return Dataset(parts, state["items"])
+    # Format 1 took every row to be independent.
+    return Dataset(parts, state["items"]).with_errors_by(state.get("errors_by", ()))
 
 
 def columns_to_keep(data: Dataset, keep: Iterable[Hashable]) -> list[Hashable]:

@@ -1,6 +1,7 @@
 """What all models share, and the one `fit` of the Bayesian ones."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
 from dataclasses import fields
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -85,3 +86,28 @@ class BayesianModel(Model, ABC, Generic[FitType]):
         """
         settings = Settings(seed_or_random(seed), chains, min_ess, max_seconds, threads, executor)
         return self.fit_type.sample(self.posterior(self._dataset(data)), Run.new(settings))
+
+
+class UnitAwareModel(BayesianModel[FitType]):
+    """A model whose intervals allow for rows that belong together; see `data.units`."""
+
+    def fit(
+        self,
+        data: Data,
+        seed: int | None = None,
+        chains: int = 4,
+        min_ess: float = 400,
+        max_seconds: float = 600,
+        threads: int | None = None,
+        executor: Workers | None = None,
+        *,
+        errors_by: Iterable[Hashable] | Hashable | None = None,
+    ) -> FitType:
+        """Sample until the chains have converged. The other options are those of any model.
+
+        Args:
+            errors_by: A column or a list of them ("assessor" is one), whose rows are not
+                independent; `[]` says that all rows are. By default it follows from the data.
+        """
+        dataset = Dataset(data).with_errors_by(errors_by)
+        return super().fit(dataset, seed, chains, min_ess, max_seconds, threads, executor)

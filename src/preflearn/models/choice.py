@@ -3,15 +3,23 @@
 from typing import Any, NamedTuple
 
 import preflearn
-from preflearn.data import Comparisons, Data, Dataset, Rankings
+from preflearn.data import Clicks, Comparisons, Data, Dataset, Preferences, Rankings, Ratings
+from preflearn.data.orders import as_rankings
 
+# Each draw of the majorities' order visits every pair of items.
+_MOST_FOR_MAJORITIES = 200
+# Each draw of the averages sorts the items.
+_MOST_FOR_AVERAGES = 20_000
+# Where many items have each met less often than this, a majority says little, and scores pool the
+# evidence of who met whom.
+_FEWEST_MEETINGS = 5
+_FEW_ITEMS = 10
 # Mallows gives each assessor with incomplete data a ranking of every item, in every chain.
 _MOST_LATENT_ITEMS = 500
 _MOST_LATENT_RANKS = 5_000_000
-_MOST_COMPLETE_ITEMS = 2_000
-# Past this, what each assessor saw says too little about a ranking of all the items.
-_MOST_SUBSET_ITEMS = 30
-_MOST_COMPARED_ITEMS = 100
+# Past this, a subset says too little about a ranking of all the items.
+_MOST_LATENT_SUBSET_ITEMS = 30
+_TOO_LARGE = "the data are too large to give each assessor a ranking of every item"
 
 
 class Choice(NamedTuple):
@@ -22,49 +30,86 @@ class Choice(NamedTuple):
 
 
 def choose_model(data: Data, *, individuals: bool = False) -> Choice:
-    """The model that `preflearn fit` takes for these data, and why.
+    """The model that `preflearn.fit` takes for these data, and why.
 
     Args:
         individuals: Whether each assessor's own preferences are wanted, as for `recommend`.
 
     Example:
         >>> choose_model(preflearn.Rankings([[1, 2, 3], [2, 1, 3]])).model
-        Mallows()
+        Majorities()
     """
-    name, because = _choose(Dataset(data), individuals)
+    dataset = Dataset(data)
+    name, because = _for_individuals(dataset) if individuals else _for_the_group(dataset)
     return Choice(getattr(preflearn, name)(), f"Chose {name}, since {because}.")
 
 
-def _choose(data: Dataset, individuals: bool) -> tuple[str, str]:
+def likelihood_model(data: Data) -> Any:
+    """The class to try first for what needs a likelihood, such as clusters or an estimate."""
+    dataset = Dataset(data)
+    n_items = len(dataset.items)
+    kinds = set(dataset.by_kind())
+    if kinds == {Comparisons}:
+        return preflearn.BradleyTerry
+    if kinds <= {Ratings, Clicks} and _is_large(dataset):
+        return preflearn.MatrixFactorization
+    many_subsets = n_items > _MOST_LATENT_SUBSET_ITEMS and any(map(_has_subsets, dataset.parts))
+    if kinds == {Rankings} and (many_subsets or _is_large(dataset)):
+        return preflearn.PlackettLuce
+    return preflearn.Mallows
+
+
+def _is_large(data: Dataset) -> bool:
+    """Whether a ranking of every item for each assessor is too much to sample."""
     n_items = len(data.items)
-    parts = data.parts
-    people = max(part.n_assessors for part in parts)
-    large = n_items > _MOST_LATENT_ITEMS or n_items * people > _MOST_LATENT_RANKS
-    too_large = "the data are too large to give each assessor a ranking of every item"
-    rankings = [part for part in parts if isinstance(part, Rankings)]
-    pairs = [part for part in parts if isinstance(part, Comparisons)]
-    if len(pairs) == len(parts):
-        if all(part.counts_people for part in pairs):
+    people = max(part.n_assessors for part in data.parts)
+    return n_items > _MOST_LATENT_ITEMS or n_items * people > _MOST_LATENT_RANKS
+
+
+def _for_the_group(data: Dataset) -> tuple[str, str]:
+    n_items = len(data.items)
+    kinds = set(data.by_kind())
+    if kinds == {Comparisons}:
+        return "BradleyTerry", "the data are comparisons"
+    if kinds in ({Ratings}, {Clicks}):
+        if n_items > _MOST_FOR_AVERAGES:
+            return "MatrixFactorization", f"the items are too many to rank ({n_items:,})"
+        return "Averages", f"the data are {kinds.pop().__name__.lower()}"
+    scores = "BradleyTerry" if Comparisons in kinds else "PlackettLuce"
+    subsets = any(map(_has_subsets, data.parts))
+    if n_items > _MOST_FOR_MAJORITIES:
+        many = f"the items are too many to count every pair ({n_items:,})"
+        return (scores, many) if subsets or n_items > _MOST_FOR_AVERAGES else ("Averages", many)
+    meetings = sum(map(_meetings, data.parts)) / max(n_items * (n_items - 1) / 2, 1)
+    if subsets and n_items > _FEW_ITEMS and meetings < _FEWEST_MEETINGS:
+        return scores, "most pairs of items met too seldom for a majority"
+    return "Majorities", "the data say which of two items more people prefer"
+
+
+def _for_individuals(data: Dataset) -> tuple[str, str]:
+    kinds = set(data.by_kind())
+    large = _is_large(data)
+    if kinds == {Comparisons}:
+        if all(part.counts_people for part in data.parts):
             return "BradleyTerry", "the comparisons name no assessors"
-        if individuals and large:
-            return "HierarchicalBradleyTerry", too_large
-        if not individuals and any(part.has_ties for part in pairs):
-            return "BradleyTerry", "some comparisons are ties"
-        if not individuals and (large or n_items > _MOST_COMPARED_ITEMS):
-            return "BradleyTerry", f"the comparisons are among many items ({n_items:,})"
-        return "Mallows", "the comparisons name their assessors, who may each differ"
-    if len(rankings) == len(parts):
-        complete = all(part.unranked is None and not part.has_ties for part in rankings)
-        subsets = any(part.unranked == "unseen" for part in rankings)
-        if individuals:
-            return "Mallows", "it gives each assessor a full ranking of their own"
-        if subsets and n_items > _MOST_SUBSET_ITEMS:
-            return "PlackettLuce", f"each ranking covers a subset of many items ({n_items:,})"
-        if n_items > _MOST_COMPLETE_ITEMS or (large and not complete):
-            return "PlackettLuce", too_large
-        return "Mallows", "the data are rankings"
-    if large and not rankings and not pairs:
-        return "MatrixFactorization", too_large
-    if len(parts) > 1:
-        return "Mallows", "it joins several kinds of data from the same assessors"
-    return "Mallows", "the data are small enough to give each assessor a ranking of every item"
+        if large:
+            return "HierarchicalBradleyTerry", _TOO_LARGE
+    if large and kinds <= {Ratings, Clicks}:
+        return "MatrixFactorization", _TOO_LARGE
+    return "Mallows", "it gives each assessor a full ranking of their own"
+
+
+def _has_subsets(part: Preferences) -> bool:
+    """Whether its answers leave some items unseen."""
+    if isinstance(part, Rankings):
+        return part.unranked == "unseen"
+    return not isinstance(part, Clicks)
+
+
+def _meetings(part: Preferences) -> float:
+    """How many times two items were seen in one answer."""
+    if isinstance(part, Comparisons):
+        return float(part.counts.sum())
+    rankings = as_rankings(part)
+    seen = rankings.lengths if _has_subsets(part) else (rankings.lengths > 0) * part.n_items
+    return float(rankings.counts @ (seen * (seen - 1.0) / 2))

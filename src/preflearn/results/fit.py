@@ -1,6 +1,6 @@
 """The posterior of a Bayesian model, and predictions from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property, partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 import pandas as pd
 
-from preflearn.data import Data, Dataset
+from preflearn.data import Data, Dataset, Preferences
 from preflearn.deadline import Deadline
 from preflearn.display.overview import Overview
 from preflearn.errors import DataError, NotConverged, check_choice, check_whole, listed
@@ -209,6 +209,12 @@ class Fit(Answers, Result):
     def to_arviz(self) -> Any:
         """The draws, with their items and clusters labelled, as ArviZ's own kind of object."""
         return to_arviz(self)
+
+    def columns_used(self, part: Preferences) -> set[Hashable]:
+        named = set(self.data.errors_by or ())
+        if part.was_saved or not part.further_columns:
+            return super().columns_used(part)
+        return super().columns_used(part) | named | {units.name for units in self.posterior.units}
 
     def saved_state(self) -> dict[str, Any]:
         self.run.convergence = self.convergence

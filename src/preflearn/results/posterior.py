@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
+from preflearn.data.units import Units
 from preflearn.inference import Draws, Quantity, Run, Sampler, State, Target
 from preflearn.results.individuals import Individuals
 from preflearn.results.questions import with_slips
@@ -33,6 +34,11 @@ class Posterior(Target):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What a user should know before trusting the answers."""
+        return ()
+
+    @property
+    def units(self) -> tuple[Units, ...]:
+        """The ways of belonging together that its intervals allow for."""
         return ()
 
     def wording(self) -> dict[str, Any]:

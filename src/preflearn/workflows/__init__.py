@@ -1,1 +1,1 @@
-"""Tasks that are built from models and results: grading, segments and interviews."""
+"""Whole tasks, built from models: the default fit, grading, segments and interviews."""

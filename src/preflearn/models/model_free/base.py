@@ -1,0 +1,125 @@
+"""What the model-free answers share: independent draws, and a result that acts as a posterior."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.compiled.random import generator
+from preflearn.data import Clicks, Data, Dataset, Preferences, Rankings, Ratings
+from preflearn.data.gaps import with_gaps_filled
+from preflearn.data.orders import as_rankings
+from preflearn.data.units import Units, units_note, units_of
+from preflearn.inference import Draws, Sampler
+from preflearn.results import Fit, Individuals, Posterior
+
+
+@dataclass
+class Stream:
+    stream: Array
+
+
+class IndependentSampler(Sampler[Stream]):
+    """Each draw is new, so there is nothing to warm up and nothing to thin."""
+
+    state_type = Stream
+    state_version = "independent 1"
+
+    @abstractmethod
+    def draw(self, random: np.random.Generator, stream: Array, draws: int) -> Draws:
+        """`random` is for NumPy, and `stream` for kernels."""
+
+    def start(self, stream: Array) -> Stream:
+        return Stream(stream)
+
+    def warm_up(self, state: Stream) -> bool:
+        return True
+
+    def advance(self, state: Stream, draws: int, thin: int) -> Draws:
+        return self.draw(generator(state.stream), state.stream, draws)
+
+
+class ModelFreePosterior(Posterior):
+    @cached_property
+    def sampled(self) -> Dataset:
+        """The data in the form whose rows are resampled."""
+        return as_ballots(self.data)
+
+    @property
+    def units(self) -> tuple[Units, ...]:
+        return units_of(self.sampled)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return (units_note(self.units),) if self.units else ()
+
+
+class ModelFreeFit(Fit):
+    """Draws of the order that many more people like these would give.
+
+    One person's own ranking does need a model. The first question about it fits the one that
+    `preflearn.fit(data, individuals=True)` would.
+    """
+
+    @property
+    def assessors(self) -> pd.Index:
+        return self.data.assessors
+
+    @property
+    def has_individuals(self) -> bool:
+        """So that a report never waits for the other model."""
+        return False
+
+    @cached_property
+    def individuals(self) -> Individuals:
+        if not isinstance(self._personal, Fit):
+            raise ValueError(
+                "These data are too large to give each assessor a ranking of every item. "
+                "recommend() gives each her best items."
+            )
+        return self._personal.individuals
+
+    def recommend(self, m: int, assessors: Iterable[Any] | None = None) -> pd.DataFrame:
+        return self._personal.recommend(m, assessors)
+
+    def predict(self, new_data: Data) -> Any:
+        return self._personal.predict(new_data)
+
+    def memberships(self) -> pd.DataFrame:
+        return pd.DataFrame(1.0, self.assessors, pd.RangeIndex(1, name="cluster"))
+
+    @cached_property
+    def _personal(self) -> Any:
+        from preflearn.models.choice import choose_model
+
+        model = choose_model(self.data, individuals=True).model
+        data = self.data.with_errors_by(None)
+        return model.fit(data, seed=self.settings.seed, threads=self.settings.threads)
+
+
+def as_ballots(data: Dataset) -> Dataset:
+    """The data as rankings without gaps, and comparisons. Ratings and clicks give one a person."""
+    parts = [_ballots(part, data.errors_by or ()) for part in data.parts]
+    return Dataset(parts, data.items).with_errors_by(data.errors_by)
+
+
+def _ballots(part: Preferences, columns: Iterable[Hashable]) -> Preferences:
+    if isinstance(part, Rankings):
+        return with_gaps_filled(part)
+    if not isinstance(part, Ratings | Clicks):
+        return part
+    # A person's ballot belongs where her first row does.
+    rows = part.first_rows()
+    kept = {
+        name: column.iloc[rows].to_numpy()
+        for name, column in part.further_columns.items()
+        if name in columns
+    }
+    return as_rankings(part).replace(
+        covariates=pd.DataFrame(kept) if kept else None, headings=part.headings
+    )
