@@ -10,7 +10,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Data, Dataset, Preferences
 from preflearn.inference.matrices import one_blas_thread
-from preflearn.models.base import BayesianModel
+from preflearn.models.base import UnitAwareModel
 from preflearn.models.scores.context_fit import ContextFit
 from preflearn.models.scores.fit import ScoreFit
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
@@ -34,7 +34,7 @@ from preflearn.results import Estimate, Fit, Posterior
 _TYPICAL_SLOPE = 0.2
 
 
-class ScoreModel(BayesianModel[ScoreFit]):
+class ScoreModel(UnitAwareModel[ScoreFit]):
     """A subclass gives its `likelihood`, and lists as fields those options below that it takes.
 
     Attributes:
