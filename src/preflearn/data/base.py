@@ -9,6 +9,13 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.labels import encode, union
+from preflearn.data.weights import (
+    checked_weights,
+    effective_number,
+    mean_weights,
+    unit_weight,
+    worth_phrase,
+)
 from preflearn.errors import RowError, counted
 
 
@@ -25,8 +32,7 @@ class Preferences:
         open_ended: Whether the items are just those that the rows mention, and any other item
             would rank below them, as with clicks or top-k lists whose items were not declared.
         weights: Each row's sampling weight as it was given, or None.
-        weight_scale: What they are multiplied by, so that they add up to what they are worth as
-            evidence. `Dataset` sets it, alike for all of its parts.
+        unit_weight: The weight that counts as one row. `Dataset` sets it alike in all its parts.
         row_numbers: Each row's number in its file, where that is not 1, 2, 3, ...
         headings: By role, such as "time", the heading of its column in the file.
         kept: Further columns that a saved fit stores although its model does not use them.
@@ -47,7 +53,7 @@ class Preferences:
     notes: tuple[str, ...] = ()
     open_ended: bool = False
     weights: Array | None = None
-    weight_scale: float = 1.0
+    unit_weight: float = 1.0
     row_numbers: Array | None = None
     headings: Mapping[str, str] = MappingProxyType({})
     kept: tuple[Hashable, ...] = ()
@@ -78,11 +84,31 @@ class Preferences:
         return np.broadcast_to(np.int64(1), len(self)) if self.counts_people else self.counts
 
     @property
+    def scaled_weights(self) -> Array:
+        """For each row, what one occurrence of it is worth: 1 without sampling weights."""
+        if self.weights is None:
+            return np.broadcast_to(1.0, len(self))
+        return self.weights / self.unit_weight
+
+    @property
     def row_weights(self) -> Array:
         """What each row's log-likelihood is multiplied by, where everyone shares the parameters."""
         if self.weights is None:
             return self.counts.astype(np.float64)
-        return np.asarray(self.counts * self.weights * self.weight_scale)
+        return np.asarray(self.counts * self.scaled_weights)
+
+    @property
+    def assessor_weights(self) -> Array:
+        """For each of `assessors`, the mean of her rows' `scaled_weights`."""
+        n_assessors = len(self.assessors)
+        return mean_weights(self.assessor_codes, self.scaled_weights, self.counts, n_assessors)
+
+    @property
+    def effective_people(self) -> float:
+        """How many people without sampling weights would give as precise an answer."""
+        if self.weights is None:
+            return float(self.n_assessors)
+        return effective_number(self.assessor_weights, self.people[self.first_rows()])
 
     @property
     def further_columns(self) -> dict[Hashable, pd.Series]:
@@ -108,7 +134,8 @@ class Preferences:
 
     def describe(self) -> str:
         """The kind and size of the data, in a phrase."""
-        return self.described([self])
+        text = self.described([self])
+        return text if self.weights is None else text + worth_phrase(self.effective_people)
 
     @classmethod
     def described(cls, parts: Sequence[Self]) -> str:
@@ -183,6 +210,19 @@ class Preferences:
     def _set_items(self, items: pd.Index) -> None:
         self.items = items.rename("item")
 
+    def set_weights(self, column: pd.Series | None) -> None:
+        """Give sampling weights, in place, to rows that already have assessors and counts."""
+        if column is None:
+            return
+        self.weights = checked_weights(column, self.counts)
+        self.unit_weight = unit_weight(self.weights, self.counts)
+        differs = self.weights != self.weights[self.first_rows()][self.assessor_codes]
+        if n_people := len(np.unique(self.assessor_codes[differs])):
+            self.notes += (
+                f"{counted(n_people, 'assessor')} had different weights in different rows. Each "
+                "row counts by its own; where a model weighs whole people, it takes their mean.",
+            )
+
     def _set_context(self, frame: pd.DataFrame, used: Collection[str]) -> None:
         """Keep a long table's further columns as the time and covariates."""
         if "time" in frame.columns:
@@ -194,5 +234,6 @@ class Preferences:
     def _table(self, columns: dict[str, Any]) -> pd.DataFrame:
         """A long table of `columns`, between the assessors and the context."""
         who = {} if self.anonymous else {"assessor": self.assessors[self.assessor_codes]}
+        weights = {} if self.weights is None else {"weight": self.weights}
         when = {} if self.time is None else {"time": self.time}
-        return pd.concat([pd.DataFrame(who | columns | when), self.covariates], axis=1)
+        return pd.concat([pd.DataFrame(who | columns | weights | when), self.covariates], axis=1)

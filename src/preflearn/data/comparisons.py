@@ -12,7 +12,7 @@ from preflearn.data.base import Preferences
 from preflearn.data.labels import encode, positions
 from preflearn.errors import counted
 
-_COLUMNS = ("winner", "loser", "assessor", "tie", "count", "first")
+_COLUMNS = ("winner", "loser", "assessor", "tie", "count", "first", "weight")
 
 
 class Comparisons(Preferences):
@@ -20,9 +20,10 @@ class Comparisons(Preferences):
 
     Args:
         table: Columns `winner` and `loser`; optionally `assessor`, `tie` (true or false),
-            `count`, `first` (the item at home or shown first; empty if neither) and `time`.
-            Further columns are covariates. A count repeats the row: with an assessor she gave
-            that answer so many times, and without one so many people gave it.
+            `count`, `weight`, `first` (the item at home or shown first; empty if neither) and
+            `time`. Further columns are covariates. A count repeats the row: with an assessor she
+            gave that answer so many times, and without one so many people gave it. A weight is a
+            sampling weight, whose scale has no effect.
         items: The items and their order, including any that were never compared.
 
     Attributes:
@@ -60,6 +61,7 @@ class Comparisons(Preferences):
         self.first = (
             self._sides(frame["first"]) if "first" in frame else np.zeros(n_rows, dtype=np.int8)
         )
+        self.set_weights(frame.get("weight"))
 
     @property
     def has_ties(self) -> bool:

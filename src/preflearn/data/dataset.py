@@ -12,6 +12,7 @@ from preflearn.arrays import Array
 from preflearn.data.base import Preferences
 from preflearn.data.labels import positions, several, union
 from preflearn.data.notes import condensed
+from preflearn.data.weights import effective_number, mean_weights, unit_weight, worth_phrase
 from preflearn.errors import DataError, quoted
 
 
@@ -89,6 +90,36 @@ class Dataset:
         return people
 
     @property
+    def has_weights(self) -> bool:
+        """Whether there are sampling weights. Either every part has them or none has."""
+        return self.parts[0].weights is not None
+
+    @cached_property
+    def assessor_weights(self) -> Array:
+        """For each of `assessors`, what each of her `people` is worth as a whole person."""
+        if not self.has_weights:
+            return np.ones(len(self.assessors))
+        numbered = enumerate(self.parts)
+        owners = [self.assessor_codes(number)[part.assessor_codes] for number, part in numbered]
+        means = mean_weights(
+            np.concatenate(owners),
+            np.concatenate([part.scaled_weights for part in self.parts]),
+            np.concatenate([part.counts for part in self.parts]),
+            len(self.assessors),
+        )
+        return means / unit_weight(means, self.people)
+
+    @property
+    def effective_people(self) -> float:
+        """How many people without sampling weights would give as precise an answer."""
+        return effective_number(self.assessor_weights, self.people)
+
+    @property
+    def weight_facts(self) -> dict[str, object]:
+        """What a result's JSON says of the sampling weights."""
+        return {"effective_people": self.effective_people} if self.has_weights else {}
+
+    @property
     def size(self) -> float:
         """The number of rows, with their counts."""
         return float(sum(part.counts.sum() for part in self.parts))
@@ -124,10 +155,11 @@ class Dataset:
 
     def describe(self) -> str:
         """A phrase for each kind of data, however many batches it came in."""
-        return "; ".join(
+        text = "; ".join(
             kind.described(parts) + (f", in {len(parts):,} batches" if len(parts) > 1 else "")
             for kind, parts in self.by_kind().items()
         )
+        return text + worth_phrase(self.effective_people) if self.has_weights else text
 
     def __repr__(self) -> str:
         return f"<{self.describe()}>"
@@ -163,18 +195,18 @@ class Dataset:
 
 
 def _with_scaled_weights(parts: list[Preferences]) -> tuple[Preferences, ...]:
-    """Weights scaled to add up to the effective number of rows (Kish, 1965)."""
-    weighted = [(part.counts, part.weights) for part in parts if part.weights is not None]
-    if not weighted:
+    """The parts with one `unit_weight`, so that weights compare across them."""
+    weights = [part.weights for part in parts if part.weights is not None]
+    if not weights:
         return tuple(parts)
-    if len(weighted) < len(parts):
-        raise DataError("Some of the data have sampling weights and some do not. Give them to all.")
-    largest = max(weights.max() for _, weights in weighted)
-    total = sum(counts @ (weights / largest) for counts, weights in weighted)
-    squares = sum(counts @ (weights / largest) ** 2 for counts, weights in weighted)
-    scale = float(total / squares / largest)
+    if len(weights) < len(parts):
+        raise DataError(
+            "Some of the data have sampling weights and some do not. Give weights to all, on one "
+            "scale, or to none (--weights none, or weights=False in read)."
+        )
+    unit = unit_weight(np.concatenate(weights), np.concatenate([part.counts for part in parts]))
     return tuple(
-        part if part.weight_scale == scale else part.replace(weight_scale=scale) for part in parts
+        part if part.unit_weight == unit else part.replace(unit_weight=unit) for part in parts
     )
 
 

@@ -26,18 +26,18 @@ class Interactions(Preferences):
 
     item_codes: Array
 
-    def _read(self, table: Any, items: Iterable[Any] | None, value: str) -> pd.Series | None:
-        """Set the labels from a long table or a sparse matrix, and return the value column."""
+    def _read(self, table: Any, items: Iterable[Any] | None, value: str) -> pd.DataFrame:
+        """Set the labels from a long table or a sparse matrix, and return its columns."""
         kind = type(self).__name__
         if _is_sparse(table):
-            return self._read_sparse(table.tocoo(), items).rename(value)
+            return self._read_sparse(table.tocoo(), items).to_frame(value)
         required = ["assessor", "item", value] if value == "rating" else ["assessor", "item"]
         frame = tables.long_table(table, kind, required)
         (self.item_codes,), labels = encode([frame["item"]], items)
         self._set_items(labels)
         self._set_assessors(frame["assessor"], len(frame))
-        self._set_context(frame, ("assessor", "item", value))
-        return frame.get(value)
+        self._set_context(frame, ("assessor", "item", value, "weight"))
+        return frame
 
     def _read_sparse(self, matrix: Any, items: Iterable[Any] | None) -> pd.Series:
         n_rows, n_items = matrix.shape
@@ -68,8 +68,7 @@ class Interactions(Preferences):
             assessors=self.assessors,
             anonymous=self.anonymous,
             notes=self.notes,
-            weights=None if self.weights is None else self.weights[self.first_rows()],
-            weight_scale=self.weight_scale,
+            weights=None if self.weights is None else self.assessor_weights,
         )
 
     def _long_table(self, name: str, values: Array) -> pd.DataFrame:
@@ -84,8 +83,9 @@ class Ratings(Interactions):
     and the mean if not. `notes` reports it.
 
     Args:
-        table: Columns `assessor`, `item` and `rating`; optionally `time`, and covariates. Or a
-            SciPy sparse matrix of assessors by items, whose stored cells are the ratings.
+        table: Columns `assessor`, `item` and `rating`; optionally `weight` (a sampling weight),
+            `time`, and covariates. Or a SciPy sparse matrix of assessors by items, whose stored
+            cells are the ratings.
         items: The items and their order, including any that nobody rated.
 
     Example:
@@ -98,8 +98,10 @@ class Ratings(Interactions):
     values: Array
 
     def __init__(self, table: Any, items: Iterable[Any] | None = None) -> None:
-        self.values = tables.numbers(self._read(table, items, "rating"), "a rating")
+        frame = self._read(table, items, "rating")
+        self.values = tables.numbers(frame["rating"], "a rating")
         self.counts = np.broadcast_to(np.int64(1), len(self))
+        self.set_weights(frame.get("weight"))
         self.merge_repeats()
 
     @classmethod
@@ -136,7 +138,8 @@ class Ratings(Interactions):
             f"{'mean' if self.time is None else 'latest'} was used."
         )
         labels = {"assessors": self.assessors, "assessor_codes": self.assessor_codes[kept.index]}
-        merged = self.take(kept.index).replace(values=kept.to_numpy(), notes=(note,), **labels)
+        merged = self.take(kept.index).replace(values=kept.to_numpy(), **labels)
+        merged.notes = (*self.notes, note)
         vars(self).update(vars(merged))
 
 
@@ -145,7 +148,8 @@ class Clicks(Interactions):
 
     Args:
         table: Columns `assessor` and `item`; optionally `count` (which may be a fraction, such
-            as hours watched), `time`, and covariates. Or a SciPy sparse matrix of counts.
+            as hours watched), `time`, and covariates. Or a SciPy sparse matrix of counts. A
+            `weight` is the count if there is no other, and a sampling weight beside one.
         items: The items and their order, including any that nobody clicked.
 
     Example:
@@ -156,8 +160,11 @@ class Clicks(Interactions):
     _row_arrays = ("item_codes",)
 
     def __init__(self, table: Any, items: Iterable[Any] | None = None) -> None:
-        counts = self._read(table, items, "count")
+        frame = self._read(table, items, "count")
+        counts = frame.get("count", frame.get("weight"))
         self.counts = np.broadcast_to(1.0, len(self)) if counts is None else tables.amounts(counts)
+        if "count" in frame:
+            self.set_weights(frame.get("weight"))
         self.open_ended = items is None and not _is_sparse(table)
 
     def widened(self, items: pd.Index) -> Self:

@@ -32,6 +32,8 @@ class Rankings(Preferences):
         unranked: What an empty cell means: "below" (worse than every ranked item), "unseen"
             (not shown) or "gaps" (the given ranks are positions among all items).
         counts: How many assessors gave each row, or the name of a column that says so.
+        weights: Each row's sampling weight, or the name of a column with them. Their scale has
+            no effect.
         time, covariates: A value, and a table row, for each ranking.
 
     Attributes:
@@ -57,15 +59,15 @@ class Rankings(Preferences):
         unranked: Unranked | None = None,
         counts: Any = None,
         *,
+        weights: Any = None,
         time: Any = None,
         covariates: Any = None,
     ) -> None:
         frame = tables.as_frame(ranks) if tables.is_table(ranks) else _array_frame(ranks)
         if isinstance(counts, str):
-            frame = tables.long_table(frame, "Rankings", [counts])
-            name = counts
-            counts = frame[name]
-            frame = frame.drop(columns=name)
+            frame, counts = _column_apart(frame, counts)
+        if isinstance(weights, str):
+            frame, weights = _column_apart(frame, weights)
         if "assessor" in frame.columns:
             frame = frame.set_index("assessor")
         if not frame.size:
@@ -75,7 +77,7 @@ class Rankings(Preferences):
         self._set_items(item_index(frame.columns))
         self._set_assessors(_named_rows(frame.index), len(frame))
         self._set_rows(rank_rows.from_table(frame), unranked)
-        self._set_beside(counts, time, covariates)
+        self._set_beside(counts, weights, time, covariates)
 
     @classmethod
     def from_orderings(
@@ -86,6 +88,7 @@ class Rankings(Preferences):
         *,
         counts: Any = None,
         assessors: Any = None,
+        weights: Any = None,
         time: Any = None,
         covariates: Any = None,
     ) -> Self:
@@ -106,6 +109,7 @@ class Rankings(Preferences):
             unranked,
             counts=counts,
             assessors=assessors,
+            weights=weights,
             time=time,
             covariates=covariates,
         )
@@ -121,6 +125,7 @@ class Rankings(Preferences):
         *,
         counts: Any = None,
         assessors: Any = None,
+        weights: Any = None,
         time: Any = None,
         covariates: Any = None,
     ) -> Self:
@@ -131,7 +136,7 @@ class Rankings(Preferences):
         names = None if assessors is None else tables.beside(assessors, "assessor", n_rows)
         data._set_assessors(names, n_rows)
         data._set_rows(rows, unranked)
-        data._set_beside(counts, time, covariates)
+        data._set_beside(counts, weights, time, covariates)
         return data
 
     @property
@@ -173,7 +178,17 @@ class Rankings(Preferences):
         return runs(rows_of(self.offsets), self.places)
 
     def to_table(self) -> pd.DataFrame:
-        """The ranks, with a row for each ranking and NaN for an unranked item."""
+        """The ranks, with a row for each ranking and NaN for an unranked item.
+
+        Sampling weights follow in a last column, `weight`.
+        """
+        table = self.rank_table()
+        if self.weights is not None:
+            table.insert(self.n_items, "weight", self.weights, allow_duplicates=True)
+        return table
+
+    def rank_table(self) -> pd.DataFrame:
+        """`to_table` with the items' columns alone."""
         check_memory("The table of ranks", 8 * len(self) * self.n_items)
         ranks = np.full((len(self), self.n_items), np.nan)
         ranks[rows_of(self.offsets), self.entries] = self.places + 1
@@ -305,7 +320,7 @@ class Rankings(Preferences):
                 self.items[self.entries[entry]],
             )
 
-    def _set_beside(self, counts: Any, time: Any, covariates: Any) -> None:
+    def _set_beside(self, counts: Any, weights: Any, time: Any, covariates: Any) -> None:
         self.counts = np.ones(len(self), dtype=np.int64)
         if counts is not None:
             self.counts = tables.whole_counts(tables.beside(counts, "count", len(self)))
@@ -315,12 +330,22 @@ class Rankings(Preferences):
             if (clash := shared & (self.counts != 1)).any():
                 cause = "a counted row stands for several people, so cannot share its assessor."
                 raise self.error([np.argmax(clash)], cause)
+        if weights is not None:
+            self.set_weights(tables.beside(weights, "weight", len(self)))
+            if not (self.row_weights * self.lengths).any():
+                raise DataError("There are no rankings: every row with a rank has weight 0.")
         if time is not None:
             self.time = tables.beside(time, "time", len(self))
         if covariates is not None:
             self.covariates = tables.as_frame(covariates).reset_index(drop=True)
             if len(self.covariates) != len(self):
                 raise DataError(f"covariates has {len(self.covariates):,} rows, not {len(self):,}.")
+
+
+def _column_apart(frame: pd.DataFrame, name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """A table without one of its columns, and that column."""
+    frame = tables.long_table(frame, "Rankings", [name])
+    return frame.drop(columns=name), frame[name]
 
 
 def _array_frame(ranks: Any) -> pd.DataFrame:

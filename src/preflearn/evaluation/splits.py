@@ -195,6 +195,7 @@ def _next_items(part: Rankings, folds: int, k: int, random: np.random.Generator)
             places=part.places[known],
             unranked="below",
         )
+        weights = None if part.weights is None else np.repeat(part.weights[tested], k)
         test = Clicks.assemble(
             items=part.items,
             assessors=part.assessors,
@@ -202,5 +203,7 @@ def _next_items(part: Rankings, folds: int, k: int, random: np.random.Generator)
             assessor_codes=np.repeat(part.assessor_codes[tested], k),
             item_codes=part.entries[spans(starts[tested] + kept[tested], np.full(len(tested), k))],
             counts=np.ones(k * len(tested)),
+            weights=weights,
+            unit_weight=part.unit_weight,
         )
         yield Split(train.take(slice(None)), test, test.assessor_codes)

@@ -144,7 +144,7 @@ class Answers(ABC):
 def known_ranks(ranking: Any, items: pd.Index) -> Array:
     """A user's complete ranking as ranks from 1, in the order of `items`."""
     if isinstance(ranking, Rankings):
-        ranking = ranking.to_table()
+        ranking = ranking.rank_table()
     if isinstance(ranking, pd.DataFrame):
         if len(ranking) != 1:
             raise DataError(f"Expected one ranking, and there are {len(ranking):,}.")

@@ -34,6 +34,7 @@ def posterior_overview(fit: "Fit") -> Overview:
         "seed": fit.settings.seed,
         "rhat": fit.convergence.largest_rhat,
         "ess": fit.convergence.smallest_ess,
+        **fit.data.weight_facts,
     }
     verdict = fit.convergence.describe()
     return Overview(fit.title, fit.data.describe(), tuple(tables), verdict, fit.notes, facts)
@@ -60,6 +61,7 @@ def estimate_overview(estimate: "Estimate") -> Overview:
         values = pd.Series(single, name="value", dtype=object).rename_axis("quantity")
         tables.append(Table("estimates", values.to_frame(), section=Section.MODEL))
     facts: dict[str, object] = {"model": repr(estimate.model), **single}
+    facts |= estimate.data.weight_facts
     subject = estimate.data.describe()
     return Overview(estimate.title, subject, tuple(tables), notes=estimate.notes, facts=facts)
 

@@ -1,7 +1,7 @@
 """What assessors reveal of their complete rankings: top lists, subsets, pairs and clicks.
 
-Each function takes complete `Rankings`, simulated or real, and keeps their items and assessors.
-A size is one number, or one for each assessor.
+Each function takes complete `Rankings`, simulated or real, and keeps their items, assessors
+and sampling weights. A size is one number, or one for each assessor.
 """
 
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ def ties(rankings: Rankings, levels: int) -> Rankings:
 
 def top_clicks(rankings: Rankings, k: Sizes) -> Clicks:
     """A click on each of an assessor's best `k` items."""
-    return Clicks(_long(top_k(rankings, k)), rankings.items)
+    return Clicks(_long(top_k(rankings, k)).assign(count=1), rankings.items)
 
 
 def stars(rankings: Rankings, size: Sizes, levels: int = 5, *, seed: int | None = None) -> Ratings:
@@ -91,6 +91,8 @@ def pairs(
         "winner": rankings.items[orders[rows, np.where(wrong, lower, upper)]],
         "loser": rankings.items[orders[rows, np.where(wrong, upper, lower)]],
     }
+    if rankings.weights is not None:
+        table["weight"] = rankings.weights[rows]
     if theta or beta:
         table["mistake"] = wrong
     return Comparisons(table, rankings.items)
@@ -132,16 +134,20 @@ def _keeping(rankings: Rankings, kept: Array, unranked: Unranked) -> Rankings:
 
 
 def _like(rankings: Rankings, rows: RankRows, unranked: Unranked | None) -> Rankings:
-    """Other rows from the same assessors, with the same time and covariates."""
+    """Other rows from the same assessors, with the same weights, time and covariates."""
     return Rankings.from_rows(rows, rankings.items, unranked).replace(
         assessors=rankings.assessors,
         assessor_codes=rankings.assessor_codes,
         anonymous=rankings.anonymous,
+        weights=rankings.weights,
+        unit_weight=rankings.unit_weight,
         time=rankings.time,
         covariates=rankings.covariates,
     )
 
 
 def _long(rankings: Rankings) -> pd.DataFrame:
-    who = rankings.assessors[rankings.assessor_codes[rows_of(rankings.offsets)]]
-    return pd.DataFrame({"assessor": who, "item": rankings.items[rankings.entries]})
+    rows = rows_of(rankings.offsets)
+    who = rankings.assessors[rankings.assessor_codes[rows]]
+    table = pd.DataFrame({"assessor": who, "item": rankings.items[rankings.entries]})
+    return table if rankings.weights is None else table.assign(weight=rankings.weights[rows])

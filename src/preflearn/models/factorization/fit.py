@@ -119,6 +119,7 @@ class Factorization(Result, Recommender):
             shares=[name] if implicit else [],
         )
         facts = {"model": repr(self.model), "seed": self.seed} | asdict(self.settings)
+        facts |= self.data.weight_facts
         return Overview(self.title, self.data.describe(), (table,), notes=self.notes, facts=facts)
 
     def similar_items(
