@@ -34,7 +34,7 @@ def test_results_go_to_standard_output_and_remarks_to_standard_error(run):
     done = run("fit ranks.csv")
     assert "Converged" in done.out
     assert "Note" not in done.out
-    assert "Chose Mallows, since" in done.err
+    assert "Chose Majorities, since" in done.err
     assert "\x1b" not in done.out + done.err
     assert run("fit ranks.csv --quiet").err == ""
 
@@ -105,7 +105,7 @@ def test_a_segment_that_is_coded_as_numbers_is_not_taken_for_an_item(run):
         ("fit ranks.csv --set alpha=big", "alpha must be"),
         ("fit ranks.csv --clusters many", "a number or auto"),
         ("fit games.csv --mle --chains 2", "--chains has no meaning"),
-        ("fit games.csv --errors-by judge", "--mle"),
+        ("fit ranks.csv --model mallows --errors-by assessor", "no use for --errors-by"),
         ("fit ranks.csv --by Age", "no column 'Age'"),
         ("fit ranks.csv --by Region --out a.fit", "several fits"),
         ("fit ranks.csv --out ranks.csv", "would destroy the input"),

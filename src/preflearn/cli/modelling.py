@@ -93,6 +93,8 @@ class Modelling:
         self, data: "Data", *, individuals: bool = False, usual: str = "", mle: bool = False
     ) -> tuple["Model", str]:
         """The model and, unless it is the named or the `usual` one, why it was chosen."""
+        from preflearn.models.choice import likelihood_model
+
         options = self.options()
         if self.model is not None:
             return self.build(model_class(self.model)), ""
@@ -102,7 +104,7 @@ class Modelling:
             model, reason = preflearn.choose_model(data, individuals=individuals)
             kind = type(model)
         if mle and not options and not usual:
-            kind = _estimating_model(data)
+            kind = likelihood_model(data)
             return self.build(kind), f"Chose {kind.__name__}, which has an estimate."
         if not _takes(kind, options) and (other := _first_that_takes(options, data)):
             return self.build(other), f"Chose {other.__name__}, which has {listed(options)}."
@@ -146,13 +148,6 @@ def _first_that_takes(options: dict[str, Any], data: "Data") -> type["Model"] | 
         names.insert(names.index("bradley-terry"), "plackett-luce")
     kinds = [likelihood_model(data), *map(model_class, names)]
     return next((kind for kind in kinds if _takes(kind, options)), None)
-
-
-def _estimating_model(data: "Data") -> type["Model"]:
-    from preflearn.models.choice import likelihood_model
-
-    kind: type[Model] = likelihood_model(data)
-    return kind
 
 
 def _takes(kind: type["Model"], options: dict[str, Any]) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import preflearn
 from preflearn.data import Clicks, Comparisons, Data, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.orders import as_rankings
+from preflearn.models.base import Model
 
 # Each draw of the majorities' order visits every pair of items.
 _MOST_FOR_MAJORITIES = 200
@@ -44,7 +45,7 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
     return Choice(getattr(preflearn, name)(), f"Chose {name}, since {because}.")
 
 
-def likelihood_model(data: Data) -> Any:
+def likelihood_model(data: Data) -> type[Model]:
     """The class to try first for what needs a likelihood, such as clusters or an estimate."""
     dataset = Dataset(data)
     n_items = len(dataset.items)

@@ -16,7 +16,12 @@ from preflearn.inference import Draws
 from preflearn.limits import check_limit
 from preflearn.models.aggregation.local_search import search
 from preflearn.models.base import UnitAwareModel
-from preflearn.models.model_free.base import IndependentSampler, ModelFreeFit, ModelFreePosterior
+from preflearn.models.model_free.base import (
+    IndependentSampler,
+    ModelFreeFit,
+    ModelFreePosterior,
+    as_ballots,
+)
 from preflearn.models.model_free.variation import Buckets, Variation, one_bucket
 from preflearn.results import Posterior
 from preflearn.results.ranks import ranks_of_order
@@ -32,8 +37,20 @@ _PAIRS_FOR_SHAKES = 2000
 _PAIRS_AT_ONCE = 10**8
 
 
+class MajorityFit(ModelFreeFit):
+    def pair_probabilities(self, a: Array, b: Array, assessors: Array | None = None) -> Array:
+        """The probability that a new person prefers item `a` to item `b`, given as positions."""
+        for_a = self._wins[a, b] + _PRIOR_PEOPLE / 2
+        return np.asarray(for_a / (for_a + self._wins[b, a] + _PRIOR_PEOPLE / 2))
+
+    @cached_property
+    def _wins(self) -> Array:
+        ballots = as_ballots(self.data)
+        return np.asarray(_wins(ballots, one_bucket(ballots))[0])
+
+
 @dataclass(frozen=True, repr=False)
-class Majorities(UnitAwareModel[ModelFreeFit]):
+class Majorities(UnitAwareModel[MajorityFit]):
     """The order in which each item is preferred by a majority to every item below it.
 
     Where majorities form a cycle, the smallest give way (Kemeny, 1959). No model of how people
@@ -46,7 +63,7 @@ class Majorities(UnitAwareModel[ModelFreeFit]):
         ['B', 'A', 'C']
     """
 
-    fit_type = ModelFreeFit
+    fit_type = MajorityFit
 
     def posterior(self, data: Dataset) -> Posterior:
         return MajorityPosterior(self, data)
@@ -102,6 +119,14 @@ class MajoritySampler(IndependentSampler):
 
 def _margins(data: Dataset, buckets: Buckets) -> Array:
     """For each bucket, the margins of the pairs in the upper triangle, and then all the wins."""
+    wins = _wins(data, buckets)
+    first, second = np.triu_indices(len(data.items), 1)
+    margins = wins[:, first, second] - wins[:, second, first]
+    return np.column_stack([margins, wins.sum(axis=(1, 2))])
+
+
+def _wins(data: Dataset, buckets: Buckets) -> Array:
+    """For each bucket, the weight with which each item (rows) was preferred to each other."""
     n = len(data.items)
     wins = np.zeros((buckets.n_buckets, n, n))
     for part, bucket, weights in zip(data.parts, buckets.of_rows, buckets.weights, strict=True):
@@ -121,9 +146,7 @@ def _margins(data: Dataset, buckets: Buckets) -> Array:
                 break
             offsets = part.offsets[rows.start : rows.stop + 1]
             _add_wins(offsets, *listed, bucket[rows], weights[rows], wins)
-    first, second = np.triu_indices(n, 1)
-    margins = wins[:, first, second] - wins[:, second, first]
-    return np.column_stack([margins, wins.sum(axis=(1, 2))])
+    return wins
 
 
 @kernel
