@@ -29,6 +29,11 @@ def test_copies_and_cumulative_exports_are_repeats(n_rows, n_items, n_judges):
         assert repeats(more, pd.concat([old, more]))
 
 
+def test_a_handful_of_rows_is_found_at_the_head_of_a_longer_file():
+    both = pd.DataFrame({"winner": list("ABCAD"), "loser": list("BCABB")})
+    assert repeats(both, both[:4])
+
+
 def test_a_rolling_window_and_a_corrected_copy_are_repeats():
     table = votes(90, 6, 1, n_judges=40)
     assert repeats(table[30:], table[:60])

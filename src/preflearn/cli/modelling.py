@@ -99,7 +99,8 @@ class Modelling:
         if self.model is not None:
             return self.build(model_class(self.model)), ""
         if usual:
-            kind, reason = model_class(usual), ""
+            kind = model_class(usual)
+            reason = ""
         else:
             model, reason = preflearn.choose_model(data, individuals=individuals)
             kind = type(model)

@@ -134,10 +134,12 @@ def _chance_of_likeness(old: _Rows, new: _Rows, named: bool) -> float:
     if same_rows and np.allclose(old.totals, new.totals, rtol=1e-9, atol=0):
         return 0.0
     prior_twins = _PRIOR_TWINS["named" if named else "anonymous"]
+    # A run through the whole of the old batch counts, however short that is.
+    shortest_run = min(_FEWEST_IN_A_PART, len(old.keys))
     chances = [
         _chance_of_holding(new.totals, old.totals, prior_twins),
-        _chance_of_run(old.lines, new.lines),
-        _chance_of_run(new.lines, old.lines),
+        _chance_of_run(old.lines, new.lines, shortest_run),
+        _chance_of_run(new.lines, old.lines, shortest_run),
     ]
     if len(new.totals) >= _FEWEST_IN_A_PART:
         chances.append(_chance_of_holding(old.totals, new.totals, prior_twins))
@@ -161,10 +163,10 @@ def _chance_of_holding(whole: pd.Series, part: pd.Series, prior_twins: float) ->
     return float(bdtrc(found - 1, len(part), coverage))
 
 
-def _chance_of_run(first: Array, second: Array) -> float:
+def _chance_of_run(first: Array, second: Array, shortest: int) -> float:
     """The chance that `second` would open with the very rows that `first` ends with."""
     length = _longest_run(first, second)
-    if length < _FEWEST_IN_A_PART:
+    if length < shortest:
         return 1.0
     # A row is as likely as it is to follow the one before it elsewhere, which in a sorted file is
     # sure. With little to go by, it is as likely as it is common.
