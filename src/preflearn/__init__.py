@@ -13,7 +13,8 @@ _HOMES = {
     "Clicks": "data",
     "Comparisons": "data",
     "DataError": "errors",
-    "DynamicBradleyTerry": "models.scores.over_time.bradley_terry",
+    "DynamicBradleyTerry": "models.scores.over_time.models",
+    "DynamicPlackettLuce": "models.scores.over_time.models",
     "DynamicMallows": "models.mallows.dynamic",
     "Fit": "results",
     "HierarchicalBradleyTerry": "models.scores",
@@ -76,9 +77,8 @@ if TYPE_CHECKING:
     from preflearn.models.scores import MallowsBradleyTerry as MallowsBradleyTerry
     from preflearn.models.scores import PlackettLuce as PlackettLuce
     from preflearn.models.scores import Thurstone as Thurstone
-    from preflearn.models.scores.over_time.bradley_terry import (
-        DynamicBradleyTerry as DynamicBradleyTerry,
-    )
+    from preflearn.models.scores.over_time.models import DynamicBradleyTerry as DynamicBradleyTerry
+    from preflearn.models.scores.over_time.models import DynamicPlackettLuce as DynamicPlackettLuce
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit

@@ -8,7 +8,7 @@ MATCHES = "date,winner,loser,count\n2020-02-01,A,B,20\n2020-03-01,B,A,1\n2022-05
 
 def test_fit_answers_for_any_period(run):
     Path("m.csv").write_text(MATCHES)
-    for model in ("dynamic-bradley-terry", "dynamic-mallows"):
+    for model in ("dynamic-bradley-terry", "dynamic-plackett-luce", "dynamic-mallows"):
         latest = run(f"fit m.csv --model {model} --period year --seed 1 --json --out m.fit")
         assert latest.json["consensus"][0]["item"] == "B"
         assert run("fit m.fit --at 2020 --json").json["consensus"][0]["item"] == "A"

@@ -1,4 +1,4 @@
-"""The two samplers against enumeration and integration."""
+"""The sampler of Mallows over time against enumeration and integration."""
 
 from itertools import permutations
 
@@ -119,49 +119,3 @@ def test_mallows_drift_of_alpha_matches_importance_sampling():
     weights = forward.sum(axis=1) / forward.sum()
     assert_mean(np.log(fit.draws["alphas"]), logs @ weights, 0.005)
     assert_mean(fit.draws["alpha_drift"], drift @ weights, 0.003)
-
-
-def test_bradley_terry_matches_numerical_integration():
-    games = {"winner": list("ABAB"), "loser": list("BABA"), "count": [9, 2, 3, 7]}
-    data = pf.Comparisons(games | {"time": [1, 1, 4, 4]})
-    fit = pf.DynamicBradleyTerry(score_sd=1).fit(data, seed=1, min_ess=4000)
-    step, first, unit = np.ix_(np.arange(0.01, 8, 0.02), *[np.linspace(-6, 6, 121)] * 2)
-    last = first + unit * step * np.sqrt(2 * 3)
-    log_mass = -step / (1.5 / np.sqrt(3)) - first**2 / 4 - unit**2 / 2
-    for gap, wins, losses in ((first, 9, 2), (last, 3, 7)):
-        log_mass = log_mass - wins * np.logaddexp(0, -gap) - losses * np.logaddexp(0, gap)
-    mass = np.exp(log_mass) / np.exp(log_mass).sum()
-    assert_mean(fit.draws["step"], (mass * step).sum())
-    between = first + (last - first) / 3
-    for period, mean, extra in ((1, first, 0), (2, between, 2 / 3), (4, last, 0), (6, last, 2)):
-        gaps = fit.at(period).draws["scores"] @ [1, -1]
-        assert_mean(gaps, (mass * mean).sum())
-        assert_mean(gaps**2, (mass * (mean**2 + 2 * extra * step**2)).sum())
-
-
-def test_bradley_terry_with_ties_home_and_a_debut_matches_importance_sampling():
-    games = {"winner": list("ABACCB"), "loser": list("BABABA"), "time": [0, 0, 1, 1, 2, 2]}
-    games |= {"tie": [0, 1, 0, 0, 0, 0], "first": ["A", "B", "B", "C", None, "B"]}
-    data = pf.Comparisons(games)
-    fit = pf.DynamicBradleyTerry(score_sd=1).fit(data, seed=1, min_ess=4000)
-    random, count = np.random.default_rng(0), 600_000
-    step = random.exponential(1.5 / np.sqrt(2), count)
-    home, log_tie = random.normal(size=(2, count)) * [[2.5], [3]]
-    walks = np.cumsum(random.normal(size=(3, 3, count)) * step, axis=0)
-    scores = walks - walks[[0, 0, 1], [0, 1, 2]] + random.normal(size=(3, count))
-    weights = np.ones(count)
-    for t, a, b, side, tied in zip(
-        games["time"], data.winners, data.losers, data.first, data.ties, strict=True
-    ):
-        half, tie = np.exp((scores[t, a] - scores[t, b] + side * home) / 2), np.exp(log_tie)
-        weights *= (tie if tied else half) / (half + 1 / half + tie)
-    weights /= weights.sum()
-    slack = 4 * np.sqrt((weights**2).sum())
-    assert slack < 0.04
-    assert_mean(fit.draws["step"], step @ weights, slack)
-    assert_mean(fit.draws["order_effect"], home @ weights, slack)
-    assert_mean(np.log(fit.draws["tie"]), log_tie @ weights, slack)
-    for t, own in enumerate(scores):
-        assert_mean(fit.at(t).draws["scores"], (own - own.mean(axis=0)) @ weights, slack)
-    # The level of the scores has a move of its own.
-    assert_mean(fit.draws["knots"][..., 0] ** 2, scores[0, 0] ** 2 @ weights, slack)

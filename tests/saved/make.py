@@ -41,6 +41,8 @@ def examples():
         "dynamic-mallows": lambda: pf.DynamicMallows("month").fit(timed, **QUICK),
         "dynamic-bradley-terry": lambda: pf.DynamicBradleyTerry("month").fit(timed, **QUICK),
         "dynamic-bradley-terry-mle": lambda: pf.DynamicBradleyTerry("month").mle(timed),
+        "dynamic-plackett-luce": lambda: pf.DynamicPlackettLuce("month").fit(timed, **QUICK),
+        "dynamic-plackett-luce-mle": lambda: pf.DynamicPlackettLuce("month").mle(timed),
         "noisy-sort": lambda: pf.NoisySort().fit(pairs, **QUICK),
         "mallows": lambda: pf.Mallows().fit(complete, **QUICK),
         "mallows-stopped": lambda: stopped(pf.Mallows("kendall"), complete),

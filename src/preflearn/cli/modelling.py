@@ -24,6 +24,7 @@ MODELS = {
     "mallows-bradley-terry": "MallowsBradleyTerry",
     "hierarchical-bradley-terry": "HierarchicalBradleyTerry",
     "dynamic-bradley-terry": "DynamicBradleyTerry",
+    "dynamic-plackett-luce": "DynamicPlackettLuce",
     "dynamic-mallows": "DynamicMallows",
     "noisy-sort": "NoisySort",
     "majorities": "Majorities",
@@ -41,8 +42,8 @@ class Modelling:
     Args:
         model: mallows, bradley-terry, plackett-luce, matrix-factorization, thurstone,
             mallows-bradley-terry, hierarchical-bradley-terry, dynamic-bradley-terry,
-            dynamic-mallows, noisy-sort, majorities, averages, borda or kemeny. By default, one that
-            suits the data.
+            dynamic-plackett-luce, dynamic-mallows, noisy-sort, majorities, averages, borda or
+            kemeny. By default, one that suits the data.
         distance: How Mallows measures the distance between rankings.
         clusters: How many groups of assessors there are: a number, auto (to compare several
             numbers), or nonparametric (for Plackett-Luce).

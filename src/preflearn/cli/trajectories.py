@@ -70,6 +70,6 @@ def _fit_over_time(job: Job) -> "Result":
 
 def _not_dynamic(model: "Model") -> ValueError:
     return ValueError(
-        f"{model!r} does not change over time. Use --model dynamic-bradley-terry or "
-        "dynamic-mallows."
+        f"{model!r} does not change over time. Use --model dynamic-bradley-terry, "
+        "dynamic-plackett-luce or dynamic-mallows."
     )

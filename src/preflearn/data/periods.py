@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,15 +14,21 @@ from preflearn.data.spellings import CLOCKS, keyword, parse_dates
 from preflearn.errors import DataError, RowError, check_choice, check_positive, listed, quoted
 from preflearn.limits import check_limit
 
+# The option `period`: a key of `FREQUENCIES` for dates, a length for numbers, or None.
+PeriodOption: TypeAlias = str | float | None
+# The start of a period.
+PeriodLabel: TypeAlias = pd.Period | float
+
 MAX_PERIODS = 20_000
 FREQUENCIES = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _MOST_BY_DEFAULT = 60
 # Numbers past this, with a period such as "month", are seconds since 1970.
 _LEAST_TIMESTAMP = 1e8
+_MOST_TIMESTAMP = 9e9
 _ROUNDING = 1e-9
 
 
-def check_period(period: Any) -> None:
+def check_period(period: PeriodOption) -> None:
     """The option `period`: a name for dates, or a length for numbers."""
     if isinstance(period, str):
         check_choice("period", period, FREQUENCIES)
@@ -40,18 +46,19 @@ class Periods:
         codes: For each part of the data, the period of each row.
     """
 
-    unit: Any
-    first: Any
+    unit: str | float
+    first: PeriodLabel
     count: int
     codes: tuple[Array, ...]
 
     @classmethod
-    def of(cls, data: Dataset, period: Any) -> Self:
+    def of(cls, data: Dataset, period: PeriodOption) -> Self:
         times = [_times(part, period) for part in data.parts]
         if len({each.dtype.kind == "M" for each in times}) > 1:
             raise DataError("Some of the data have dates for times, and some have numbers.")
         whole = pd.concat(times, ignore_index=True)
-        unit, first, codes = (_by_date if whole.dtype.kind == "M" else _by_number)(whole, period)
+        cut = _by_date if whole.dtype.kind == "M" else _by_number
+        unit, first, codes = cut(whole, period)
         count = int(codes.max()) + 1
         advice = 'Give a longer period, such as "month" for dates or timestamps.'
         check_limit("periods from the first time to the last", count, MAX_PERIODS, advice)
@@ -72,13 +79,14 @@ class Periods:
     def notes(self) -> tuple[str, ...]:
         empty = self.count - len(np.unique(np.concatenate(self.codes)))
         note = f"{empty:,} of the {self.count:,} periods have no data, and count as time passing."
-        return (note,) * (empty > 0)
+        return (note,) if empty else ()
 
-    def label(self, position: int) -> Any:
-        if isinstance(self.unit, str):
-            return self.first + position
-        start = round(self.first + position * self.unit, 9)
-        return int(start) if self.first % 1 == self.unit % 1 == 0 else start
+    def label(self, position: int) -> PeriodLabel:
+        if isinstance(self.first, pd.Period):
+            return self.first + int(position)
+        length = float(self.unit)
+        start = round(self.first + position * length, 9)
+        return int(start) if self.first % 1 == length % 1 == 0 else start
 
     def name(self, position: int) -> str:
         label = self.label(position)
@@ -88,13 +96,14 @@ class Periods:
         noun = self.unit if isinstance(self.unit, str) else "period"
         return f"{self.count:,} {noun}s from {self.label(0)} to {self.label(self.count - 1)}"
 
-    def position(self, period: Any) -> int:
+    def position(self, period: object) -> int:
         """The number of the period that holds a time, which may be outside the data's span."""
         try:
-            if isinstance(self.unit, str):
-                found = self._holding(period).ordinal - self.first.ordinal
+            if isinstance(self.first, pd.Period):
+                found = _holding(period, self.first).ordinal - self.first.ordinal
             else:
-                found = int(np.floor((float(period) - self.first) / self.unit + _ROUNDING))
+                since = float(str(period)) - self.first
+                found = int(np.floor(since / float(self.unit) + _ROUNDING))
         except (TypeError, ValueError, OverflowError):
             raise DataError(
                 f"{quoted(period)} does not name one period. The data have {self.describe()}."
@@ -103,15 +112,17 @@ class Periods:
             raise DataError(f"{quoted(period)} is too far from the data's {self.describe()}.")
         return int(found)
 
-    def _holding(self, time: Any) -> pd.Period:
-        # An ISO form, since 1/2/2020 could be either of two days.
-        if not re.match(r"\d{4}(-|Q|$)", str(time)):
-            raise ValueError(time)
-        span = pd.Period(str(time))
-        start, end = (span.asfreq(self.first.freq, how) for how in ("start", "end"))
-        if start != end:
-            raise ValueError(time)
-        return start
+
+def _holding(time: object, like: pd.Period) -> pd.Period:
+    """The one period of that frequency which holds a time."""
+    # An ISO form, since 1/2/2020 could be either of two days.
+    if not re.match(r"\d{4}(-|Q|$)", str(time)):
+        raise ValueError(time)
+    span = pd.Period(str(time))
+    start = span.asfreq(like.freqstr, "start")
+    if start != span.asfreq(like.freqstr, "end"):
+        raise ValueError(time)
+    return start
 
 
 def clock_of(part: Preferences) -> Hashable:
@@ -120,7 +131,7 @@ def clock_of(part: Preferences) -> Hashable:
     return clocks[0] if part.time is None and len(clocks) == 1 else "time"
 
 
-def _times(part: Preferences, period: Any) -> pd.Series:
+def _times(part: Preferences, period: PeriodOption) -> pd.Series:
     """A part's times, as floats or as dates without a zone."""
     further = part.further_columns
     column = further.get(clock_of(part))
@@ -129,7 +140,7 @@ def _times(part: Preferences, period: Any) -> pd.Series:
             "A model of change needs each row's time: a column named time or date, or time= "
             "beside a table of ranks. For a file, name the column with --columns time=NAME (in "
             'Python, columns="time=NAME").'
-            + f" The further columns are: {listed(further)}." * bool(further)
+            + (f" The further columns are: {listed(further)}." if further else "")
             + part.advice_on_missing_column
         )
     try:
@@ -137,7 +148,9 @@ def _times(part: Preferences, period: Any) -> pd.Series:
         if times.dtype.kind == "M":
             return times.dt.tz_localize(None).astype("datetime64[us]")
         if isinstance(period, str) and times.min() > _LEAST_TIMESTAMP:
-            tables.refuse((times > 9e9).to_numpy(), column, "{} is not in seconds since 1970.")
+            tables.refuse(
+                (times > _MOST_TIMESTAMP).to_numpy(), column, "{} is not in seconds since 1970."
+            )
             return pd.to_datetime(times, unit="s").astype("datetime64[us]")
         if period is None:
             cause = "the time {} is not a whole number, so give the length of a period."
@@ -175,7 +188,7 @@ def _dates(texts: pd.Index, codes: Array, column: pd.Series) -> pd.DatetimeIndex
     raise RowError([row + 1], f"{cause} {advice}")
 
 
-def _by_date(dates: pd.Series, period: Any) -> tuple[str, pd.Period, Array]:
+def _by_date(dates: pd.Series, period: PeriodOption) -> tuple[str, pd.Period, Array]:
     if period is not None and not isinstance(period, str):
         raise DataError(f"The times are dates, so period must be one of {listed(FREQUENCIES)}.")
     for unit in [period] if period else FREQUENCIES:
@@ -186,7 +199,7 @@ def _by_date(dates: pd.Series, period: Any) -> tuple[str, pd.Period, Array]:
     return unit, periods.min(), codes
 
 
-def _by_number(numbers: pd.Series, period: Any) -> tuple[float, float, Array]:
+def _by_number(numbers: pd.Series, period: PeriodOption) -> tuple[float, float, Array]:
     times = numbers.to_numpy()
     if isinstance(period, str):
         if period != "year" or times.min() < 1000 or times.max() > 9999:
@@ -194,6 +207,8 @@ def _by_number(numbers: pd.Series, period: Any) -> tuple[float, float, Array]:
                 f"The times are numbers, which cannot be cut by {period}. Leave period out, or "
                 "give its length as a number."
             )
-        period, times = 1, np.floor(times)
-    unit, first = float(period or 1), float(times.min())
+        period = 1
+        times = np.floor(times)
+    unit = float(period or 1)
+    first = float(times.min())
     return unit, first, np.floor(np.minimum((times - first) / unit, 1e15) + _ROUNDING)

@@ -53,10 +53,27 @@ class Proposals(ABC):
     def propose(self, random: np.random.Generator, count: int) -> tuple[Array, Array]:
         """Points (rows), and their log weights."""
 
+    def fits(self, log_weights: Array) -> bool:
+        """Whether a chain whose first batch has these weights should go on with proposals."""
+        return bool(log_weights.std() < MOST_WEIGHT_SD)
+
+    def efficiency(self, count: int) -> float:
+        """The effective share of the proposals in a pilot run, which is 1 if they are perfect."""
+        random = np.random.default_rng(0)
+        log_weights = np.empty(0)
+        while len(log_weights) < count:
+            if out_of_time():
+                return 0.0
+            log_weights = np.append(log_weights, self._batch(random)[1])
+        if not np.isfinite(log_weights).all():
+            return 0.0
+        weights = np.exp(log_weights - log_weights.max())
+        return float(weights.mean() ** 2 / (weights**2).mean())
+
     def trial(self, random: np.random.Generator) -> Queue | None:
         """A first batch, or None if it shows the approximation to be poor."""
         points, log_weights = self._batch(random)
-        if not (np.isfinite(log_weights).all() and log_weights.std() < MOST_WEIGHT_SD):
+        if not (np.isfinite(log_weights).all() and self.fits(log_weights)):
             return None
         allowances = random.standard_exponential(_BATCH)
         return Queue(points, log_weights, allowances, 1, points[0], float(log_weights[0]))

@@ -3,41 +3,52 @@
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from types import MappingProxyType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
-from preflearn.data import Dataset, Preferences
+from preflearn.data import Preferences
 from preflearn.data.labels import locate, several
-from preflearn.data.periods import MAX_PERIODS, Periods, clock_of
+from preflearn.data.periods import MAX_PERIODS, PeriodLabel, Periods, clock_of
 from preflearn.display.trajectories import trajectory_chart
 from preflearn.errors import check_choice, check_whole
 from preflearn.inference import Draws
 from preflearn.limits import check_memory
-from preflearn.results import Fit
+from preflearn.results import Estimate, Fit
 from preflearn.results.plots import Plots
 from preflearn.results.posterior import Posterior
-from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
+from preflearn.results.views import ViewedFit
 
-_STREAM = 2**21
-_ITEMS_PLOTTED, _MOST_PLOTTED = 5, 20
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 MOST_AHEAD = 1000
+# Sets the random streams of the periods apart from those of the chains.
+_STREAM = 2**21
+_ITEMS_PLOTTED = 5
+_MOST_PLOTTED = 20
+_COLUMNS_PLOTTED = {
+    "score": ("score", "score_low", "score_high"),
+    "rank": ("rank", "mean_rank", "low", "high"),
+}
 
 
 class DynamicPosterior(Posterior):
-    """Its draws under the usual names, such as "consensus", are those of the latest period.
+    """Its draws under the usual names, such as "consensus", are those of the latest period."""
 
-    Attributes:
-        debuts: The first period in which each item has data.
-    """
+    @cached_property
+    def periods(self) -> Periods:
+        return Periods.of(self.data, self.model.period)
 
-    periods: Periods
-    debuts: Array
+    @cached_property
+    def debuts(self) -> Array:
+        """The first period in which each item has data."""
+        return np.zeros(len(self.data.items), dtype=np.int64)
 
     @abstractmethod
     def draws_at(self, draws: Draws, position: int, stream: Array) -> Draws:
@@ -45,47 +56,48 @@ class DynamicPosterior(Posterior):
 
 
 class OverTime(Result):
-    """What posteriors and estimates of change share.
+    """What posteriors and estimates of change share. A *position* is a period's number from 0."""
 
-    Attributes:
-        period: The period that the answers are for.
-        moment: The same in words, as the title has it.
-    """
-
-    _periods: Periods
-    _debuts: Array
-    _position: int
+    posterior: DynamicPosterior
 
     @property
-    def period(self) -> Any:
-        return self._periods.label(self._position)
+    def period(self) -> PeriodLabel:
+        """The period that the answers are for."""
+        return self.posterior.periods.label(self._position)
 
     @property
     def periods(self) -> pd.Index:
         """Every period from the first with data to the last."""
-        return self._periods.labels
+        return self.posterior.periods.labels
+
+    @property
+    def moment(self) -> str:
+        """`period` in words, as the title has it."""
+        periods = self.posterior.periods
+        tense = "forecast for" if self._position >= periods.count else "shown for"
+        return f"{tense} {periods.name(self._position)}"
 
     @property
     def plot(self) -> "DynamicPlots":
         """The figures: `plot.trajectories()`, and the usual ones for `period`."""
         return DynamicPlots(self)
 
-    def main_figure(self, *, people: bool = False) -> Any:
+    def main_figure(self, *, people: bool = False) -> "Figure":
         return self.plot.trajectories()
 
     def columns_used(self, part: Preferences) -> set[Hashable]:
         return super().columns_used(part) | {clock_of(part)}
 
-    def at(self, period: Any) -> Self:
+    def at(self, period: object) -> Self:
         """The same result, answering for the period that holds a time, given all the data."""
-        return self._moved(self._periods.position(period))
+        return self._moved(self.posterior.periods.position(period))
 
     def forecast(self, ahead: int = 1) -> Self:
         """The same result, answering for the period that comes `ahead` after the data's last."""
         check_whole("ahead", ahead, most=MOST_AHEAD)
-        return self._moved(self._periods.count - 1 + ahead)
+        return self._moved(self._latest + ahead)
 
-    def trajectories(self, items: Iterable[Any] | None = None, ahead: int = 0) -> pd.DataFrame:
+    def trajectories(self, items: Iterable[Hashable] | None = None, ahead: int = 0) -> pd.DataFrame:
         """A row for each item in each period from its first with data, and `ahead` more.
 
         A posterior gives `mean_rank` with its 95% interval `low` to `high`, and a score model
@@ -95,84 +107,77 @@ class OverTime(Result):
         codes = np.arange(len(self.items)) if items is None else locate(self.items, several(items))
         if not len(codes):
             raise ValueError("items is empty.")
-        positions = range(int(self._debuts[codes].min()), self._periods.count + ahead)
+        debuts = self.posterior.debuts[codes]
+        positions = range(int(debuts.min()), self._latest + 1 + ahead)
         check_memory("The trajectories", 200 * len(codes) * len(positions), "Name some items.")
-        each = [self._moved(position)._columns(codes) for position in positions]
-        which, when = np.nonzero(self._debuts[codes, None] <= positions)
-        labels = pd.Index([self._periods.label(position) for position in positions])
-        columns = {name: np.array([one[name] for one in each])[when, which] for name in each[0]}
-        return pd.DataFrame({"item": self.items[codes[which]], "period": labels[when]} | columns)
+        by_period = [self._moved(position)._columns(codes) for position in positions]
+        which, when = np.nonzero(debuts[:, None] <= positions)
+        labels = pd.Index([self.posterior.periods.label(position) for position in positions])
+        table = pd.DataFrame({"item": self.items[codes[which]], "period": labels[when]})
+        for name in by_period[0]:
+            table[name] = np.array([columns[name] for columns in by_period])[when, which]
+        return table
 
-    def places_in(self, period: Any) -> pd.Series:
+    def places_in(self, period: object) -> pd.Series:
         """Each item's place in a period, among those that have data by then."""
-        position = self._periods.position(period)
-        moved: Any = self._moved(position)
+        moved = self.at(period)
+        assert isinstance(moved, Fit | Estimate)
         ranks = moved.consensus()["rank"].reindex(self.items)
-        places: pd.Series = ranks.where(self._debuts <= position).rank(method="min").astype("Int64")
+        present = self.posterior.debuts <= moved._position
+        places: pd.Series = ranks.where(present).rank(method="min").astype("Int64")
         return places
 
+    @property
     @abstractmethod
-    def _moved(self, position: int) -> Self: ...
+    def _position(self) -> int: ...
+
+    @abstractmethod
+    def _moved(self, position: int, /) -> Self: ...
 
     @abstractmethod
     def _columns(self, codes: Array) -> dict[str, Array]:
         """Some items' part of `trajectories` in this period."""
 
-    def _name_period(self, position: int) -> None:
-        self._position = position
-        tense = "forecast for" if position >= self._periods.count else "shown for"
-        self.moment = f"{tense} {self._periods.name(position)}"
-        self.title += f" ({self.moment})"
-        if later := int((self._debuts > position).sum()):
-            self.notes += (
-                f"{later:,} of the items have no data until after {self._periods.name(position)}"
-                ", so their places are inferred from later periods.",
-            )
+    @property
+    def _latest(self) -> int:
+        return self.posterior.periods.count - 1
+
+    def _caption(self) -> str:
+        return f" ({self.moment})"
+
+    def _cautions(self) -> tuple[str, ...]:
+        if self._position >= self._latest:
+            return ()
+        later = int((self.posterior.debuts > self._position).sum())
+        note = (
+            f"{later:,} of the items have no data until after "
+            f"{self.posterior.periods.name(self._position)}, so their places are inferred from "
+            "later periods."
+        )
+        return (note,) if later else ()
 
 
-class DynamicFit(OverTime, Fit):
+class DynamicFit(OverTime, ViewedFit[int]):
     """Every usual answer is for `period`: the latest, unless moved by `at` or `forecast`."""
 
+    saved_as = "position"
     posterior: DynamicPosterior
 
-    def __init__(self, posterior: DynamicPosterior, run: Any, position: int | None = None) -> None:
-        Fit.__init__(self, posterior, run)
-        self._periods, self._debuts = posterior.periods, posterior.debuts
-        self._name_period(self._periods.count - 1 if position is None else position)
-
     @property
-    def draws(self) -> "MappingProxyType[str, Any]":
-        return MappingProxyType(self._own_draws)
+    def _position(self) -> int:
+        return self._latest if self.viewpoint is None else self.viewpoint
 
-    @cached_property
-    def _own_draws(self) -> Draws:
-        draws = self.run.draws
-        if self._position == self._periods.count - 1:
-            return draws
-        flat = {name: each.reshape(-1, *each.shape[2:]) for name, each in draws.items()}
+    def _moved(self, position: int | None, /) -> Self:
+        return ViewedFit._moved(self, position)
+
+    def _changed_draws(self, draws: Draws) -> Draws:
+        if self._position == self._latest:
+            return {}
         stream = new_stream(self.settings.seed, _STREAM, self._position + MAX_PERIODS)
-        own = self.posterior.draws_at(flat, self._position, stream)
-        for name, each in own.items():
-            own[name] = each.reshape(draws[name].shape)
-            own[name].flags.writeable = False
-        return draws | own
-
-    def resume(self, **settings: Any) -> Self:
-        """As for any fit. The new one answers for the same period."""
-        return super().resume(**settings)._moved(self._position)
-
-    def saved_state(self) -> dict[str, Any]:
-        return super().saved_state() | {"position": self._position}
-
-    @classmethod
-    def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
-        return super().from_saved_state(model, data, state)._moved(state["position"])
-
-    def _moved(self, position: int) -> Self:
-        return type(self)(self.posterior, self.run, position)
+        return self.posterior.draws_at(draws, self._position, stream)
 
     def _columns(self, codes: Array) -> dict[str, Array]:
-        sample: RankSample = self.rank_sample().of(codes)
+        sample = self.rank_sample().of(codes)
         low, high = sample.interval()
         return {"mean_rank": sample.mean(sample.ranks), "low": low, "high": high}
 
@@ -182,12 +187,12 @@ class DynamicPlots(Plots):
 
     def trajectories(
         self,
-        items: Iterable[Any] | None = None,
+        items: Iterable[Hashable] | None = None,
         *,
         of: str | None = None,
         ahead: int = 0,
-        ax: Any = None,
-    ) -> Any:
+        ax: "Axes | None" = None,
+    ) -> "Figure":
         """Each item's path with its 95% band; by default, of the five best in `period`.
 
         Args:
@@ -200,9 +205,9 @@ class DynamicPlots(Plots):
         check_whole("The number of items", len(items), most=_MOST_PLOTTED)
         table = result.trajectories(items, ahead)
         choices = ("score", "rank") if "score" in table else ("rank",)
-        check_choice("of", of := of or choices[0], choices)
-        names = ["score", "score_low", "score_high"]
-        if of == "rank":
-            names = ["rank"] if "rank" in table else ["mean_rank", "low", "high"]
-        table = table[["item", "period", *(name for name in names if name in table)]]
-        return trajectory_chart(table, of, result.periods[-1] if ahead else None, ax)
+        of = of or choices[0]
+        check_choice("of", of, choices)
+        shown = [name for name in _COLUMNS_PLOTTED[of] if name in table]
+        table = table[["item", "period", *shown]]
+        figure: Figure = trajectory_chart(table, of, result.periods[-1] if ahead else None, ax)
+        return figure

@@ -64,7 +64,7 @@ class ViewedFit(Fit, Generic[Viewpoint]):
     def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
         return super().from_saved_state(model, data, state)._moved(state[cls.saved_as])
 
-    def _moved(self, viewpoint: Viewpoint | None) -> Self:
+    def _moved(self, viewpoint: Viewpoint | None, /) -> Self:
         return type(self)(self.posterior, self.run, viewpoint)
 
     @cached_property

@@ -10,7 +10,6 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.data import Dataset
-from preflearn.data.periods import Periods
 from preflearn.deadline import out_of_time
 from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity
@@ -39,15 +38,6 @@ class DynamicMallowsPosterior(DynamicPosterior):
     """Its draws include "beta", and "path" and "alphas": the consensus and α of each period."""
 
     model: "DynamicMallows"
-
-    @cached_property
-    def periods(self) -> Periods:  # type: ignore[override]
-        return Periods.of(self.data, self.model.period)
-
-    @cached_property
-    def debuts(self) -> Array:  # type: ignore[override]
-        """Every ranking has every item."""
-        return np.zeros(len(self.data.items), dtype=np.int64)
 
     @cached_property
     def title(self) -> str:

@@ -92,7 +92,7 @@ class MallowsBradleyTerry(ScoreModel):
 
     def anchored(self, likelihood: Likelihood, prior: JointPrior | None) -> Likelihood:
         """Simulate the normalizers at the mode, which in turn depends on them, until it settles."""
-        if not _is_simulated(likelihood):
+        if not _is_simulated(likelihood) or out_of_time():
             return likelihood
         scores = slice(0, likelihood.n_scores)
         flat = JointPrior([scores], [NormalPrior(_FLAT_SD)], likelihood.parameters)

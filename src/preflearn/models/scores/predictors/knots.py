@@ -1,95 +1,101 @@
-"""Scores on random walks, held only at *knots*: the periods in which an item has data."""
+"""Scores that change over time, held only at *knots*: the periods in which an item has data."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
-from preflearn.data.pairs import Pairs
 from preflearn.data.periods import Periods
-from preflearn.errors import DataError
+from preflearn.inference import Draws
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
-from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
-from preflearn.models.scores.likelihoods.pair_term import PairTerm
+from preflearn.models.scores.predictors.base import Predictor, sparse_rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
-@dataclass(frozen=True)
-class Knots:
-    """Sorted by item and then by period. An item without data has one knot, in period 0."""
+class Bridge(NamedTuple):
+    """How each item's score in one period depends on its knots, if it is a random walk.
 
-    items: Array
-    periods: Array
-    n_items: int
-    n_periods: int
+    Attributes:
+        before, after: The nearest knots. Outside the item's span, both are its first or its last.
+        weight: That of the knot after.
+        variance: What the knots leave open, in squared steps.
+    """
 
-    def __len__(self) -> int:
-        return len(self.items)
+    before: Array
+    after: Array
+    weight: Array
+    variance: Array
 
-    @cached_property
-    def gaps(self) -> Array:
-        """The periods since the item's previous knot, or 0 at its first."""
-        same = np.diff(self.items, prepend=-1) == 0
-        return np.asarray(np.diff(self.periods, prepend=0) * same)
+    def mean(self, knots: Array) -> Array:
+        """From the scores at the knots, along the last axis."""
+        mixed = knots[..., self.before] * (1 - self.weight) + knots[..., self.after] * self.weight
+        return np.asarray(mixed)
 
-    @cached_property
-    def starts(self) -> Array:
-        return np.append(np.flatnonzero(self.gaps == 0), len(self))
 
-    def bridge(self, period: int) -> tuple[Array, Array, Array, Array]:
-        """How each item's score in a period depends on its knots.
+class Knots(Predictor):
+    """A coefficient for each knot, sorted by item and then by period.
 
-        Returns the knots before and after, the weight of the one after, and the variance that is
-        left, in squared steps.
-        """
-        inside = min(max(period, -1), self.n_periods - 1)
-        keys = np.arange(self.n_items) * self.n_periods + inside
-        after = np.searchsorted(self._keys, keys, side="right")
-        first, last = self.starts[:-1], self.starts[1:] - 1
-        before, after = np.clip(after - 1, first, last), np.clip(after, first, last)
-        since, span = period - self.periods[before], self.periods[after] - self.periods[before]
+    An item without data has one knot, in period 0. Saved fits hold draws of "knots" in this order,
+    so which knots a data set has must never change.
+
+    Attributes:
+        items, periods: Of each knot.
+        gaps: The periods since the item's previous knot, or 0 at its first.
+        firsts: Each item's first knot.
+    """
+
+    def __init__(self, likelihood: Likelihood, calendar: Periods) -> None:
+        self.n_items = likelihood.n_scores
+        self.calendar = calendar
+        seen = np.zeros(self.n_items, dtype=bool)
+        keys = []
+        for term, codes in zip(likelihood.terms, calendar.codes, strict=True):
+            seen[term.entries] = True
+            keys.append(pd.unique(self._key(term.entries, codes[term.entry_rows])))
+        keys.append(self._key(np.flatnonzero(~seen), 0))
+        self._keys = np.unique(np.concatenate(keys))
+        self.items, self.periods = np.divmod(self._keys, calendar.count)
+        same_item = np.diff(self.items, prepend=-1) == 0
+        self.gaps = np.where(same_item, np.diff(self.periods, prepend=0), 0)
+        self.firsts = np.flatnonzero(~same_item)
+        self.blocks = (slice(0, len(self._keys)),)
+
+    def conditions(self, data: Dataset, part_number: int) -> Array:
+        return self.calendar.codes[part_number][:, None]
+
+    def design(self, items: Array, conditions: Array) -> "csr_array":
+        knots = np.searchsorted(self._keys, self._key(items, conditions[:, 0]))
+        return sparse_rows(knots[:, None], np.ones((len(items), 1)), self.size)
+
+    def draws(self, coefficients: Array) -> Draws:
+        return {"knots": coefficients.astype(np.float32)}
+
+    def bridge(self, period: int) -> Bridge:
+        """For any period, also before or after those of the data."""
+        inside = min(max(period, -1), self.calendar.count - 1)
+        following = np.searchsorted(self._keys, self._key(np.arange(self.n_items), inside), "right")
+        lasts = np.append(self.firsts[1:], self.size) - 1
+        before = np.clip(following - 1, self.firsts, lasts)
+        after = np.clip(following, self.firsts, lasts)
+        since = period - self.periods[before]
+        span = self.periods[after] - self.periods[before]
         weight = np.where(span > 0, since / np.maximum(span, 1), 0.0)
-        return before, after, weight, np.abs(since) * (1 - weight)
+        return Bridge(before, after, weight, np.abs(since) * (1 - weight))
 
-    def scores(
-        self, values: Array, steps: Array, period: int, random: np.random.Generator
+    def scores_in(
+        self, period: int, knots: Array, steps: Array, random: np.random.Generator
     ) -> Array:
         """Draws by items of the scores in a period, given draws of the knots and of the step."""
-        before, after, weight, variance = self.bridge(period)
-        scores: Array = values[:, before] * (1 - weight) + values[:, after] * weight
-        loose = np.flatnonzero(variance)
-        noise = random.standard_normal((len(values), len(loose)))
-        scores[:, loose] += steps[:, None] * np.sqrt(variance[loose]) * noise
+        bridge = self.bridge(period)
+        scores = bridge.mean(knots)
+        loose = np.flatnonzero(bridge.variance)
+        noise = random.standard_normal((len(knots), len(loose)))
+        scores[:, loose] += steps[:, None] * np.sqrt(bridge.variance[loose]) * noise
         return scores
 
-    @cached_property
-    def _keys(self) -> Array:
-        return np.asarray(self.items * self.n_periods + self.periods)
-
-    @classmethod
-    def of(cls, keys: Array, n_items: int, n_periods: int) -> Self:
-        """From each observation's item × `n_periods` + period."""
-        absent = np.flatnonzero(np.bincount(keys // n_periods, minlength=n_items) == 0)
-        items, periods = np.divmod(np.union1d(keys, absent * n_periods), n_periods)
-        return cls(items, periods, n_items, n_periods)
-
-
-def over_knots(static: Likelihood, data: Dataset, periods: Periods) -> tuple[Knots, LogisticPairs]:
-    """A likelihood of unmerged pairs of items, as one of pairs of knots.
-
-    Its vector has the knots, and then the parameters of `static`.
-    """
-    terms = [term for term in static.terms if isinstance(term, PairTerm)]
-    if len({term.tie for term in terms}) > 1:
-        raise DataError('To join tied comparisons with rankings over time, use ties="half".')
-    each = [vars(term.pairs) | {"rows": when[term.rows]} for term, when in
-            zip(terms, periods.codes, strict=True)]  # fmt: skip
-    pairs = Pairs(**{name: np.concatenate([one[name] for one in each]) for name in each[0]})
-    if not len(pairs):
-        raise DataError("No item is preferred to another, so there is nothing to fit.")
-    keys = np.stack([pairs.a, pairs.b]).astype(np.int64) * periods.count + pairs.rows
-    knots = Knots.of(keys.ravel(), len(data.items), periods.count)
-    joined = LogisticPairs(pairs, len(data.items), terms[0].effects, terms[0].tie)
-    return knots, joined.reindexed(np.searchsorted(knots._keys, keys.ravel()), len(knots)).merged()
+    def _key(self, items: Array, periods: Array | int) -> Array:
+        return np.asarray(items.astype(np.int64) * self.calendar.count + periods)

@@ -1,0 +1,100 @@
+"""The posterior of any likelihood, with knots for a predictor and random walks for a prior."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled.random import generator
+from preflearn.data.notes import condensed
+from preflearn.inference import Draws, Quantity
+from preflearn.inference.matrices import one_blas_thread
+from preflearn.models.scores.connectivity import separate_groups
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
+from preflearn.models.scores.over_time.density import WalkDensity
+from preflearn.models.scores.over_time.mode import WalkMode, with_learned_spread, with_learned_step
+from preflearn.models.scores.over_time.sampler import WalkSampler
+from preflearn.models.scores.posterior import ScorePosterior
+from preflearn.models.scores.predictors.base import score_draws
+from preflearn.models.scores.predictors.knots import Knots
+from preflearn.models.scores.priors.joint import JointPrior
+from preflearn.models.scores.priors.random_walk import USUAL_SPREAD, RandomWalk, StepPrior
+from preflearn.results.over_time import DynamicPosterior
+
+if TYPE_CHECKING:
+    from preflearn.models.scores.over_time.models import DynamicScoreModel
+
+
+class WalkPosterior(DynamicPosterior, ScorePosterior):
+    """Its draws include "step", and "knots": each item's score in the periods when it has data."""
+
+    model: "DynamicScoreModel"
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        """That of the items' scores, before the knots take their place."""
+        return self.model.static.likelihood(self.data, merge=False)
+
+    @cached_property
+    def knots(self) -> Knots:
+        return Knots(self.likelihood, self.periods)
+
+    @cached_property
+    def debuts(self) -> Array:
+        return np.asarray(self.knots.periods[self.knots.firsts])
+
+    @cached_property
+    def title(self) -> str:
+        name = f"Dynamic {self.model.static.name} over {self.periods.describe()}"
+        return ", ".join([name, *self.likelihood.details])
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        apart = separate_groups(self.likelihood, self.data.items)
+        return (*self.periods.notes, *condensed(self.likelihood.notes), *apart)
+
+    def find_mode(self) -> WalkMode:
+        """The most probable walks, with whichever of the spread and the step is not given."""
+        model = self.model
+        knots = self.knots
+        step_prior = StepPrior.over(knots)
+        walk = RandomWalk.over(knots, model.step or step_prior.mean, model.score_sd or USUAL_SPREAD)
+        likelihood = knots.composed(self.likelihood, self.data)
+        density = WalkDensity(likelihood, JointPrior(knots.blocks, [walk], likelihood.parameters))
+        with one_blas_thread():
+            mode = WalkMode.of(density, np.zeros(density.size))
+            if model.score_sd is None:
+                mode = with_learned_spread(mode)
+            if model.step is None:
+                mode = with_learned_step(mode, step_prior)
+        return mode
+
+    def new_sampler(self) -> WalkSampler:
+        step_prior = StepPrior.over(self.knots) if self.model.step is None else None
+        with one_blas_thread():
+            return WalkSampler(self.knots, self.find_mode(), step_prior)
+
+    def draws_at(self, draws: Draws, position: int, stream: Array) -> Draws:
+        random = generator(stream)
+        return score_draws(self.knots.scores_in(position, draws["knots"], draws["step"], random))
+
+    def quantities(self, draws: Draws) -> list[Quantity]:
+        in_every_period = Quantity("score", draws["knots"], "item", _KnotNames(self))
+        return [*super().quantities(draws), in_every_period]
+
+
+class _KnotNames(Sequence[str]):
+    """Names for the diagnostics, made only when they are read."""
+
+    def __init__(self, posterior: WalkPosterior) -> None:
+        self.posterior = posterior
+
+    def __len__(self) -> int:
+        return self.posterior.knots.size
+
+    def __getitem__(self, knot: Any) -> Any:
+        knots = self.posterior.knots
+        item = self.posterior.data.items[knots.items[knot]]
+        return f"{item}, {knots.calendar.label(knots.periods[knot])}"
