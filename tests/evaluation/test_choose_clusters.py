@@ -151,7 +151,7 @@ def test_an_interruption_keeps_the_finished_counts(three, monkeypatch):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"model": pf.BradleyTerry()}, "Clusters need"), ({"max_clusters": 0}, "max_clusters")],
+    [({"model": pf.Borda()}, "Clusters need"), ({"max_clusters": 0}, "max_clusters")],
 )
 def test_bad_options_are_refused(three, options, message):
     with pytest.raises(ValueError, match=message):

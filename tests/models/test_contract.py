@@ -19,6 +19,8 @@ PAIR_OPTIONS = KNOWN | {
     "covariates": ("length",),
     "item_covariates": TRAITS,
     "score_sd": 0.1,
+    "clusters": 2,
+    "weight_prior": 50,
 }
 
 # Each model, with a value for every option that is not its default.

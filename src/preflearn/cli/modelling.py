@@ -145,7 +145,8 @@ def _first_that_takes(options: dict[str, Any], data: "Data") -> type["Model"] | 
     from preflearn.models.choice import likelihood_model
 
     names = list(MODELS)
-    if "ties" not in options and not isinstance(data, preflearn.Comparisons):
+    suits_pairs = "ties" in options and ("clusters" not in options or options["ties"] == "half")
+    if not suits_pairs and not isinstance(data, preflearn.Comparisons):
         # Bradley-Terry would split the rankings into pairs.
         names.insert(names.index("bradley-terry"), "plackett-luce")
     kinds = [likelihood_model(data), *map(model_class, names)]
@@ -154,6 +155,8 @@ def _first_that_takes(options: dict[str, Any], data: "Data") -> type["Model"] | 
 
 def _takes(kind: type["Model"], options: dict[str, Any]) -> bool:
     if options.get("clusters") == "nonparametric" and kind is not preflearn.PlackettLuce:
+        return False
+    if options.get("ties") == "unordered" and kind is preflearn.BradleyTerry:
         return False
     return options.keys() <= set(option_names(kind))
 

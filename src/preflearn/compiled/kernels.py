@@ -31,3 +31,12 @@ def helper(function: F) -> F:
     """
     compiled = numba.extending.register_jitable(**_OPTIONS, **helper_options())
     return cast(F, compiled(function))
+
+
+def inlined(function: F) -> F:
+    """A helper whose code is put into its caller's, however long it is.
+
+    A call copies every array of a named tuple, which can cost more than one row's arithmetic.
+    """
+    compiled = numba.extending.register_jitable(**_OPTIONS, **helper_options(), forceinline=True)
+    return cast(F, compiled(function))

@@ -4,7 +4,7 @@ NumPy's own operations would allocate inside a kernel, which a helper may not do
 """
 
 from preflearn.arrays import Array
-from preflearn.compiled.kernels import kernel
+from preflearn.compiled.kernels import helper, kernel
 
 
 @kernel
@@ -35,3 +35,11 @@ def largest_size(vector: Array) -> float:
     for i in range(len(vector)):
         largest = max(largest, abs(vector[i]))
     return largest
+
+
+@helper
+def mean(values: Array) -> float:
+    whole = 0.0
+    for value in values:
+        whole += value
+    return whole / len(values)

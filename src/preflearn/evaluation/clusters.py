@@ -18,7 +18,7 @@ from preflearn.inference.matrices import one_blas_thread
 from preflearn.inference.mixtures import TooFewAssessors
 from preflearn.inference.progress import ProgressBar
 from preflearn.models.mallows import Mallows
-from preflearn.models.scores import PlackettLuce
+from preflearn.models.scores.mixture.model import MixableModel
 from preflearn.results import Fit, Posterior
 
 MOST_CLUSTERS = 100
@@ -43,8 +43,8 @@ def choose_clusters(
     """Fit 1 to `max_clusters` clusters, score each count, and recommend one.
 
     Args:
-        model: `Mallows()` by default, or a `PlackettLuce`. Its options other than `clusters`
-            are kept.
+        model: `Mallows()` by default, or a `PlackettLuce`, `BradleyTerry` or `Thurstone`. Its
+            options other than `clusters` are kept.
         max_seconds: For the whole call. By default each count gets 40, and the recommended one
             then four times as long if it needs it. A count whose time runs out is marked.
         seed, chains, min_ess, threads, executor: As for `fit`. A seed gives the same result on
@@ -62,9 +62,9 @@ def choose_clusters(
     model = Mallows() if model is None else model
     if isinstance(model, type) or not hasattr(model, "clusters"):
         raise ValueError(f"Clusters need a model such as Mallows() or PlackettLuce(), not {model}.")
-    if isinstance(model, PlackettLuce):
+    if isinstance(model, MixableModel):
         # The mixtures' options must hold for one cluster too, or the scores would not compare.
-        model = replace(replace(model, clusters=2), ties="unordered")
+        model = replace(model, clusters=2).as_mixed()
     check_whole("max_clusters", max_clusters, most=MOST_CLUSTERS)
     limit = _SECONDS_A_COUNT if max_seconds is None else max_seconds
     settings = Settings(seed_or_random(seed), chains, min_ess, limit, threads, executor)

@@ -13,8 +13,8 @@ from preflearn.errors import DataError, counted, quoted
 from preflearn.limits import check_limit, check_memory
 from preflearn.models.mallows.first_rankings import find_cycle, find_rankings, implied
 from preflearn.models.mallows.profiles import NO_EDGES, Edges, Profiles, joined
-from preflearn.models.mallows.stopping import batches
 from preflearn.permutations.partition import MAX_ITEMS
+from preflearn.stopping import batches
 
 _TOO_LARGE = "PlackettLuce, BradleyTerry and MatrixFactorization suit data of this size."
 # An edge has to be sorted, and takes about as long to convert as this many ranks.

@@ -17,9 +17,9 @@ from preflearn.models.mallows.posterior import MallowsPosterior
 from preflearn.models.mallows.profile_likelihood import ROUGH, Annealing, ProfileLikelihood
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.latent.sampler import LatentSampler
-from preflearn.models.mallows.stopping import PROMPT_SECONDS, affordable, unhurried
 from preflearn.permutations.partition import mean_distance
 from preflearn.results import Fit, Individuals
+from preflearn.stopping import PROMPT_SECONDS, affordable, unhurried
 
 _PAIRS_AT_ONCE = 512
 # The draws at which likelihoods are worked out: few if estimated, and else by the data's size.

@@ -17,8 +17,8 @@ from preflearn.models.mallows.samplers.latent.kernels import HOLD
 from preflearn.models.mallows.samplers.latent.layout import sweep_seconds
 from preflearn.models.mallows.samplers.latent.stepper import Stepper, sweeps_a_step
 from preflearn.models.mallows.samplers.latent.walker import Walker
-from preflearn.models.mallows.stopping import PROMPT_SECONDS, affordable, unhurried
 from preflearn.results import Fit, Individuals
+from preflearn.stopping import PROMPT_SECONDS, affordable, unhurried
 
 # Few assessors get many rankings each, and very many get as many as the fit has effective draws.
 _RANKS_IN_ALL = 30_000_000

@@ -39,12 +39,12 @@ from preflearn.models.mallows.samplers.guess import GuessSampler
 from preflearn.models.mallows.samplers.latent.sampler import LatentSampler
 from preflearn.models.mallows.samplers.marginal.sampler import MarginalSampler
 from preflearn.models.mallows.samplers.table.sampler import TableSampler
-from preflearn.models.mallows.stopping import PROMPT_SECONDS, unhurried
 from preflearn.permutations.distances import distance_code
 from preflearn.permutations.partition import agreement
 from preflearn.results import Fit, Individuals, Posterior
 from preflearn.results.questions import with_slips
 from preflearn.results.ranks import ranks_of_order
+from preflearn.stopping import PROMPT_SECONDS, unhurried
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.model import Mallows

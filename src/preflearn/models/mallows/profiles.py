@@ -15,7 +15,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data.ragged import distinct_rows, offsets_of, spans
 from preflearn.errors import DataError
-from preflearn.models.mallows.stopping import batches
+from preflearn.stopping import batches
 
 NOTHING_TO_FIT = "No assessor prefers any item to another, so there is nothing to fit."
 

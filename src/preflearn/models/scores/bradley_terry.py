@@ -10,13 +10,13 @@ from preflearn.data import Dataset
 from preflearn.errors import check_choice
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
-from preflearn.models.scores.model import ScoreModel
+from preflearn.models.scores.mixture.model import MixableModel
 from preflearn.models.scores.options import DEFAULT_STRENGTH
 from preflearn.models.scores.terms import PairReading, add_pairs, has_tied_pairs, uses_order
 
 
 @dataclass(frozen=True, repr=False)
-class BradleyTerry(ScoreModel):
+class BradleyTerry(MixableModel):
     """Item a beats item b with odds exp(score of a − score of b). Scores have mean zero.
 
     Rankings, ratings and clicks are split into pairs, which are not counted as independent.
@@ -38,6 +38,9 @@ class BradleyTerry(ScoreModel):
             Each item's score gets a slope on each; see the fit's `effects` and `at`.
         prior_scores, prior_strength: Scores by item that are known beforehand, each as surely as
             from `prior_strength` comparisons with an equal rival.
+        clusters: How many groups of assessors there are, each with its own scores. The groups
+            share the effects of order and of `covariates`, and the tie parameter.
+        weight_prior: The Dirichlet prior on the clusters' weights.
 
     Example:
         >>> from preflearn import Comparisons
@@ -56,6 +59,8 @@ class BradleyTerry(ScoreModel):
     assessor_covariates: tuple[str, ...] = ()
     prior_scores: Mapping[Hashable, float] | None = None
     prior_strength: float = DEFAULT_STRENGTH
+    clusters: int = 1
+    weight_prior: float = 1
 
     def __post_init__(self) -> None:
         check_choice("ties", self.ties, ("davidson", "half"))

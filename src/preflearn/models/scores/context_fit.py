@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -20,25 +20,20 @@ from preflearn.models.scores.posterior import SmoothPosterior
 from preflearn.models.scores.predictors.base import score_draws
 from preflearn.models.scores.predictors.covariates import Context
 from preflearn.models.scores.predictors.slopes import Slopes
-from preflearn.models.scores.terms import assessors_of_rows
 from preflearn.results.views import ViewedFit
 
 if TYPE_CHECKING:
+    from preflearn.models.scores.mixture.posterior import MixturePosterior
     from preflearn.models.scores.model import ScoreModel
 
 _NUMBERS_AT_ONCE = 2**21
 
 
-class ContextFit(ViewedFit[dict[str, object]], ScoreFit):
-    """Every usual answer is for an average assessor, unless moved by `at`.
-
-    In predictions, an assessor of the data answers at her own average covariates, and a new row at
-    its own.
-    """
+class AtCovariates(ViewedFit[dict[str, object]]):
+    """Every usual answer is for an average assessor, unless moved by `at`."""
 
     saved_as = "covariates"
     model: "ScoreModel"
-    posterior: SmoothPosterior
 
     @property
     def covariates(self) -> dict[str, object]:
@@ -67,9 +62,12 @@ class ContextFit(ViewedFit[dict[str, object]], ScoreFit):
         `effect` is for one more unit of a number, or for a level against the average assessor.
         It has an `sd`, 95% limits `low` and `high`, and the `probability` that it is positive.
         """
+        return self._effects_of(self.draws["slopes"])
+
+    def _effects_of(self, draws: Array) -> pd.DataFrame:
         tables = {}
         for number, name in enumerate(self.context.columns):
-            slopes = self.draws["slopes"][:, :, number].reshape(-1, len(self.items))
+            slopes = draws[:, :, number].reshape(-1, len(self.items))
             table = pd.DataFrame(summarized(slopes), self.items).rename(columns={"mean": "effect"})
             table["probability"] = (slopes > 0).mean(axis=0)
             tables[name] = table.sort_values("effect", ascending=False)
@@ -84,8 +82,9 @@ class ContextFit(ViewedFit[dict[str, object]], ScoreFit):
 
     @property
     def _predictor(self) -> Slopes:
-        assert isinstance(self.posterior.predictor, Slopes)
-        return self.posterior.predictor
+        predictor = cast("SmoothPosterior | MixturePosterior", self.posterior).predictor
+        assert isinstance(predictor, Slopes)
+        return predictor
 
     def _changed_draws(self, draws: Draws) -> Draws:
         if not self.covariates:
@@ -121,6 +120,17 @@ class ContextFit(ViewedFit[dict[str, object]], ScoreFit):
                 )
         return tuple(notes)
 
+
+class ContextFit(AtCovariates, ScoreFit):
+    """The fit of one group.
+
+    In predictions, an assessor of the data answers at her own average covariates, and a new row at
+    its own.
+    """
+
+    model: "ScoreModel"
+    posterior: SmoothPosterior
+
     def _own_probabilities(self, a: Array, b: Array, assessors: Array) -> Array:
         coefficients = predictive_draws(self._predictor.coefficients(self.run.draws))
         others = {name: predictive_draws(each) for name, each in self._sample().parameters.items()}
@@ -137,13 +147,7 @@ class ContextFit(ViewedFit[dict[str, object]], ScoreFit):
 
     @cached_property
     def _own_conditions(self) -> Array:
-        """Each assessor's average over her rows."""
-        totals = np.zeros((len(self.data.assessors), len(self.context.columns)))
-        counts = np.zeros((len(totals), 1))
-        for number, who in enumerate(assessors_of_rows(self.data)):
-            np.add.at(totals, who, self._predictor.conditions(self.data, number))
-            np.add.at(counts, who, 1)
-        return np.asarray(totals / np.maximum(counts, 1))
+        return self._predictor.own_conditions(self.data)
 
     def _predictive(self, term: Term, data: Dataset, part_number: int) -> tuple[Term, Array]:
         coefficients = self._predictor.coefficients(self.run.draws)

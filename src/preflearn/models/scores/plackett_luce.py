@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,20 +10,14 @@ import pandas as pd
 from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
 from preflearn.data.gaps import is_best_and_worst
 from preflearn.data.orders import Orders
-from preflearn.errors import DataError, check_choice, check_positive, check_whole
-from preflearn.inference import seed_or_random
+from preflearn.errors import DataError, check_choice, check_positive, counted
 from preflearn.limits import check_limit
-from preflearn.models.scores.connectivity import check_estimate_exists
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.likelihoods.luce import LuceOrders, luce_term
 from preflearn.models.scores.likelihoods.luce_ties import DavidsonTies, UnorderedTies
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
-from preflearn.models.scores.mixture.fit import LuceFit, LuceMixtureFit
-from preflearn.models.scores.mixture.maximum import maximize
-from preflearn.models.scores.mixture.nonparametric import NonparametricPosterior
-from preflearn.models.scores.mixture.posterior import FinitePosterior
-from preflearn.models.scores.model import ScoreModel
+from preflearn.models.scores.mixture.model import MixableModel
 from preflearn.models.scores.options import DEFAULT_STRENGTH
 from preflearn.models.scores.priors.base import Prior
 from preflearn.models.scores.priors.gamma import GammaPrior
@@ -35,14 +29,13 @@ from preflearn.models.scores.terms import (
     has_tied_pairs,
     noted_orders,
 )
-from preflearn.results import Estimate, Posterior
 
 _LARGEST_AUTOMATIC_TIE = 6
 _LARGEST_DAVIDSON_TIE = 30
 
 
 @dataclass(frozen=True, repr=False)
-class PlackettLuce(ScoreModel):
+class PlackettLuce(MixableModel):
     """Each place goes to one of the items left, in proportion to its worth, exp(score).
 
     Scores have mean zero. Plackett (1975); Luce (1959); Caron and Doucet (2012).
@@ -58,7 +51,7 @@ class PlackettLuce(ScoreModel):
             `tie_k` times the geometric mean of their worths) or "unordered" (their order is just
             not known). "auto" is "davidson" for small ties in rankings and comparisons, and
             "unordered" for ratings, clicks, ties of more than 6, ties only for last place, and
-            the best and worst of sets. In a mixture every tie is unordered.
+            the best and worst of sets. In a mixture "auto" is always "unordered".
         item_covariates: A table indexed by item. In `mle` they determine the scores; in `fit` each
             item also keeps a part of its own.
         assessor_covariates, prior_scores, prior_strength: As in `BradleyTerry`.
@@ -83,7 +76,6 @@ class PlackettLuce(ScoreModel):
     def __post_init__(self) -> None:
         check_choice("ties", self.ties, ("auto", "davidson", "unordered"))
         super().__post_init__()
-        self._check_clusters()
         if isinstance(self.score_prior, tuple | list) and len(self.score_prior) == 2:
             object.__setattr__(self, "score_prior", tuple(self.score_prior))
             for value in self.score_prior:
@@ -98,20 +90,12 @@ class PlackettLuce(ScoreModel):
         return GammaPrior(float(shape or 1))
 
     @property
-    def fit_type(self) -> Any:  # type: ignore[override]
-        if self.assessor_covariates:
-            return super().fit_type
-        return LuceFit if self.clusters == 1 else LuceMixtureFit
+    def is_plain_luce(self) -> bool:
+        has_covariates = bool(self.assessor_covariates) or self.item_covariates is not None
+        return self.ties != "davidson" and not has_covariates
 
-    @property
-    def estimate_type(self) -> type[Estimate]:
-        return super().estimate_type if self.clusters == 1 else Estimate
-
-    def posterior(self, data: Dataset) -> Posterior:
-        if self.clusters == 1:
-            return super().posterior(data)
-        kind = NonparametricPosterior if self.clusters == "nonparametric" else FinitePosterior
-        return kind(self, data)
+    def as_mixed(self) -> Self:
+        return replace(self, ties="unordered") if self.ties == "auto" else self
 
     def mle(
         self,
@@ -121,24 +105,7 @@ class PlackettLuce(ScoreModel):
         seed: int | None = None,
         threads: int | None = None,
     ) -> Any:
-        """The maximum-likelihood scores, with standard errors.
-
-        For a mixture it is the best that a search from `seed` finds.
-
-        Args:
-            cluster: For one group: "assessor", or a further column of the data. Rows that share
-                its value need not be independent.
-        """
-        if self.clusters == "nonparametric":
-            raise ValueError("Only fit() finds the number of clusters. Give mle() a number.")
-        if self.clusters != 1:
-            if cluster is not None:
-                raise ValueError("A mixture has no standard errors by a column.")
-            posterior = FinitePosterior(self, self._dataset(data))
-            pooled = replace(self, ties="unordered").likelihood(posterior.data)
-            check_estimate_exists(pooled, posterior.data.items)
-            return maximize(posterior, seed_or_random(seed), threads)
-        found = super().mle(data, cluster)
+        found = super().mle(data, cluster, seed=seed, threads=threads)
         # A size of tie that never occurs has the estimate 0.
         sizes = [int(name[4:]) for name in found.values if name.startswith("tie_")]
         for size in range(2, max(sizes, default=0)):
@@ -156,7 +123,8 @@ class PlackettLuce(ScoreModel):
                 likelihood.add(self._order_term(likelihood, data, part, merge))
                 continue
             if part.has_ties and not tied_pairs:
-                # Two items in an unknown order say nothing.
+                ties = counted(int(part.counts[part.ties].sum()), "tied comparison")
+                likelihood.notes.append(f"{ties} left the order of two items open.")
                 part = part.replace(counts=np.where(part.ties, 0, part.counts))
             add_pairs(likelihood, reading, data, part, merge=merge, discount=discount)
         return likelihood
@@ -177,19 +145,6 @@ class PlackettLuce(ScoreModel):
     def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
         orders = exact_orders(data, part)
         return (LuceOrders if orders.sizes is None else UnorderedTies)(orders, len(data.items))
-
-    def _check_clusters(self) -> None:
-        if isinstance(self.clusters, str):
-            check_choice("clusters, unless it is a number,", self.clusters, ["nonparametric"])
-        else:
-            check_whole("clusters", self.clusters)
-        check_positive("weight_prior", self.weight_prior)
-        if self.clusters == 1 and self.weight_prior != 1:
-            raise ValueError("weight_prior has no meaning with one cluster.")
-        if self.clusters != 1 and (self.ties == "davidson" or self.item_covariates is not None):
-            raise ValueError('A mixture takes neither ties="davidson" nor item_covariates.')
-        if self.clusters != 1 and (self.assessor_covariates or self.prior_scores):
-            raise ValueError("A mixture takes neither assessor_covariates nor prior_scores.")
 
     def _ties_are_outcomes(self, part: Preferences, orders: Orders) -> bool:
         if orders.wide_gaps:

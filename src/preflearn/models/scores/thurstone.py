@@ -15,7 +15,7 @@ from preflearn.models.scores.likelihoods.gaussian_orders import GaussianOrders
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
 from preflearn.models.scores.likelihoods.probit_pairs import ProbitPairs
-from preflearn.models.scores.model import ScoreModel
+from preflearn.models.scores.mixture.model import MixableModel
 from preflearn.models.scores.options import DEFAULT_STRENGTH
 from preflearn.models.scores.terms import (
     PairReading,
@@ -32,7 +32,7 @@ _ADVICE = "PlackettLuce takes such data."
 
 
 @dataclass(frozen=True, repr=False)
-class Thurstone(ScoreModel):
+class Thurstone(MixableModel):
     """Each answer orders the items by score plus fresh normal noise (Thurstone, 1927, case V).
 
     The noise in a difference has variance 1, so a beats b with probability Φ(score of a − score
@@ -41,7 +41,7 @@ class Thurstone(ScoreModel):
 
     Args:
         order_effect, covariates, item_covariates, score_sd: As in `BradleyTerry`.
-        assessor_covariates, prior_scores, prior_strength: Likewise.
+        assessor_covariates, prior_scores, prior_strength, clusters, weight_prior: Likewise.
 
     Example:
         >>> games = Comparisons({"winner": ["A", "B"], "loser": ["B", "A"], "count": [6, 2]})
@@ -60,6 +60,8 @@ class Thurstone(ScoreModel):
     assessor_covariates: tuple[str, ...] = ()
     prior_scores: Mapping[Hashable, float] | None = None
     prior_strength: float = DEFAULT_STRENGTH
+    clusters: int = 1
+    weight_prior: float = 1
 
     def likelihood(self, data: Dataset, *, merge: bool = True, discount: bool = True) -> Likelihood:
         likelihood = Likelihood(len(data.items))

@@ -2,6 +2,7 @@
 
 from itertools import permutations, product
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,15 +12,14 @@ import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
 from preflearn.inference.diagnostics import diagnose
-from preflearn.models.scores.mixture import moves, nonparametric
-from preflearn.models.scores.mixture.ballots import gather
-from preflearn.models.scores.mixture.density import (
-    Target,
-    log_density,
-    new_work,
-    normalized,
-    split,
-)
+from preflearn.inference.hmc import new_tuning
+from preflearn.inference.metrics import MatrixMetric
+from preflearn.inference.mixtures import normalized
+from preflearn.models.scores.mixture import nonparametric
+from preflearn.models.scores.mixture.labels import multinomial
+from preflearn.models.scores.mixture.luce.mixture import LuceMixture
+from preflearn.models.scores.mixture.luce.moves import LuceMoves
+from preflearn.models.scores.mixture.objective import TermMixture
 
 ANSWERS = [["A", "B", "C"], ["C", "B", "A"], ["A"], [{"B", "C"}, "A"]]
 COUNTS = [3, 2, 1, 1]
@@ -99,17 +99,36 @@ def test_a_small_mixture_agrees_with_integration(small, clusters, psi, shape):
     assert_label_free(draws["scores"], draws["weights"], exact(clusters, psi, shape))
 
 
-@pytest.mark.parametrize(("duration", "sweeps"), [(0, 1), (2, 0)])
-def test_each_move_is_exact_by_itself(small, duration, sweeps):
-    posterior = pf.PlackettLuce(clusters=2).posterior(Dataset(small))
-    state = posterior.start(new_stream(1))
-    state.walker["root"][:] = np.eye(8)
-    state.walker["tuning"][[moves.DURATION, moves.LOG_STEP, moves.SWEEP_CHANCE]] = (
-        duration,
-        -1,
-        sweeps,
-    )
-    draws = posterior.advance(state, 20_000, 1)
+def unaccelerated(monkeypatch):
+    monkeypatch.setattr(pf.PlackettLuce, "is_plain_luce", False)
+
+
+def test_the_general_mixture_agrees_with_integration(small, monkeypatch):
+    unaccelerated(monkeypatch)
+    fit = pf.PlackettLuce(3, weight_prior=0.7, score_prior=0.6).fit(small, seed=1, min_ess=600)
+    assert isinstance(fit.posterior.mixture, TermMixture)
+    assert_label_free(fit.draws["scores"], fit.draws["weights"], exact(3, 0.7, 0.6))
+
+
+def draws_by_one_move(data, move, count, thin=1, point=None):
+    """Of two clusters, by rebirths and "sweeps", "trajectories" or nothing else."""
+    sampler = pf.PlackettLuce(clusters=2).posterior(Dataset(data)).sampler
+    state = sampler.start(new_stream(1))
+    walker = state.walker
+    if point is not None:
+        walker.point[:] = point
+    if move != "sweeps":
+        sampler.moves.sweep_chance = 0
+        precision = 2.0 if move == "trajectories" else np.inf
+        walker.metric = MatrixMetric.diagonal(np.full(len(walker.point), precision))
+        walker.tuning = new_tuning(0.4)
+    assert isinstance(sampler.moves, LuceMoves)
+    return sampler.advance(state, count, thin)
+
+
+@pytest.mark.parametrize("move", ["sweeps", "trajectories"])
+def test_each_move_is_exact_by_itself(small, move):
+    draws = draws_by_one_move(small, move, 20_000)
     by_chain = {name: each.reshape(4, -1, *each.shape[1:]) for name, each in draws.items()}
     assert_label_free(by_chain["scores"], by_chain["weights"], exact(2, 1, 1))
 
@@ -124,10 +143,9 @@ def test_the_number_of_groups_agrees_with_integration(small, concentration):
 
 
 def test_rebirth_is_exact_by_itself(small):
-    posterior = pf.PlackettLuce(clusters=2).posterior(Dataset(small))
-    state, other = posterior.start(new_stream(1)), np.array([0.1, 0.2, 0.7])
-    state.walker["point"][:], state.walker["tuning"][:] = np.log([1, 1, 1, *other, 0.4, 0.6]), 0
-    scores = posterior.advance(state, 20_000, 1)["scores"][:, 0]
+    other = np.array([0.1, 0.2, 0.7])
+    point = np.log([1, 1, 1, *other, 0.4, 0.6])
+    scores = draws_by_one_move(small, "nothing", 20_000, point=point)["scores"][:, 0]
     nodes, mass = simplex(1)
     mass = mass.ravel()
     for answer, count in zip(ANSWERS, COUNTS, strict=True):
@@ -136,15 +154,17 @@ def test_rebirth_is_exact_by_itself(small):
         assert_mean(shares.reshape(4, -1), expected)
 
 
+@numba.njit
+def compiled_multinomial(stream, count, chances, out):
+    multinomial(stream, count, chances, out)
+
+
 def test_labels_of_a_crowd_are_multinomial():
-    data = pf.Rankings([[1, 2]], counts=[5000])
-    posterior = pf.PlackettLuce(clusters=3).posterior(Dataset(data))
-    weights, stream, members = np.array([0.3, 0.0004, 0.6996]), new_stream(1), []
-    state = posterior.start(stream)
-    for _ in range(2000):
-        state.walker["point"][:] = np.append(np.zeros(6), np.log(weights))
-        members.append(posterior.run(state.walker | {"stream": stream}, 1, 1).members[0])
-    standard = (np.array(members) - 5000 * weights) / np.sqrt(5000 * weights * (1 - weights))
+    weights, stream = np.array([0.3, 0.0004, 0.6996]), new_stream(1)
+    members = np.empty((2000, 3))
+    for row in members:
+        compiled_multinomial(stream, 5000.0, weights, row)
+    standard = (members - 5000 * weights) / np.sqrt(5000 * weights * (1 - weights))
     assert np.abs(standard.mean(axis=0)).max() < 4 / np.sqrt(2000)
     assert np.abs(standard.var(axis=0) - 1).max() < 4 * np.sqrt(2.5 / 2000)
 
@@ -153,16 +173,9 @@ def test_sweeps_and_trajectories_agree_on_long_tails_and_repeats():
     full = pf.simulate.plackett_luce(8, 30, seed=1)
     pairs = {"assessor": [1, 1, 2], "winner": [7, 6, 5], "loser": [0, 0, 1], "count": [5, 2, 1]}
     data = [pf.simulate.top_k(full, 2), pf.simulate.top_clicks(full, 3), pf.Comparisons(pairs)]
-    posterior, found = pf.PlackettLuce(clusters=2).posterior(Dataset(data)), []
-    for duration, sweeps in [(0, 1), (2, 0)]:
-        state = posterior.start(new_stream(1))
-        state.walker["root"][:] = np.eye(18) / 2
-        state.walker["tuning"][[moves.DURATION, moves.LOG_STEP, moves.SWEEP_CHANCE]] = (
-            duration,
-            -1,
-            sweeps,
-        )
-        draws = posterior.advance(state, 2100, 1 + 3 * sweeps)
+    found = []
+    for move, thin in [("sweeps", 4), ("trajectories", 1)]:
+        draws = draws_by_one_move(data, move, 2100, thin)
         means = np.einsum("dc,dci->di", draws["weights"], draws["scores"])[100:]
         found.append(diagnose(means.reshape(2, 1000, 8)))
     errors = np.sqrt(sum(sd**2 / ess for _, sd, _, ess in found))
@@ -178,36 +191,35 @@ REVEALS = {
 
 
 @pytest.mark.parametrize(("reveal", "clusters", "spread"), [*product(REVEALS, [3, 11], [1, 25])])
-def test_the_likelihood_and_its_gradient(reveal, clusters, spread):
-    data = Dataset(REVEALS[reveal](pf.simulate.plackett_luce(12, 25, seed=1)))
-    people = gather(data)
-    target = Target(people.ballots, 12, clusters, 0.7, 2.0)
+def test_the_fused_density_is_that_of_the_terms(reveal, clusters, spread, monkeypatch):
+    full = pf.simulate.plackett_luce(12, 25, seed=1)
+    repeated = {"assessor": [1, 1, 2], "winner": [7, 6, 5], "loser": [0, 0, 1], "count": [1, 5, 2]}
+    data = Dataset([REVEALS[reveal](full), pf.Comparisons(repeated)])
+    model = pf.PlackettLuce(clusters, weight_prior=2, score_prior=0.7)
+    fused = model.posterior(data).mixture
+    unaccelerated(monkeypatch)
+    general = model.posterior(data).mixture
+    assert (type(fused), type(general)) == (LuceMixture, TermMixture)
+
     point = np.random.default_rng(1).normal(size=13 * clusters)
-    scores, log_weights = split(point, clusters)
-    scores *= spread
-    work, gradient, nothing = new_work(target), np.empty(len(point)), np.empty(0)
-    log_density(target, work, point, 1.0, gradient, np.empty(len(point)))
-    term = pf.PlackettLuce().ranking_term(data, data.parts[0])
-    each = np.array([term.row_values(row) for row in scores]).T
-    expected = logsumexp(each + log_weights - logsumexp(log_weights), axis=1)
-    np.testing.assert_allclose(work.values[people.profiles], expected, rtol=1e-8)
+    fused.prior.split(point).scores[:] *= spread
+    value, gradient = fused.evaluate(point)
+    assert value == pytest.approx(general.value(point), rel=1e-8)
+    np.testing.assert_allclose(gradient, general.evaluate(point)[1], atol=1e-5)
     for nudge, slope in zip(1e-4 * np.eye(len(point)), gradient, strict=True):
-        up, down = (
-            sum(log_density(target, work, point + way * nudge, 1.0, nothing, nothing))
-            for way in (1, -1)
-        )
-        assert slope == pytest.approx((up - down) / 2e-4, abs=2e-3)
+        rise = fused.value(point + nudge) - fused.value(point - nudge)
+        assert slope == pytest.approx(rise / 2e-4, abs=2e-3)
 
 
 def test_one_persons_comparisons_share_a_cluster():
     table = {"assessor": list("uuv"), "winner": list("ABC"), "loser": list("BCA")}
-    people = gather(Dataset(pf.Comparisons(table | {"count": [900, 1, 2]}, list("ABC"))))
-    target, worths = Target(people.ballots, 3, 2, 1.0, 1.0), np.array([[1, 2, 3], [1, 2.001, 9]])
-    work = new_work(target)
-    log_density(target, work, np.append(np.log(worths), [0, 0]), 0.0, np.empty(0), np.empty(0))
+    data = Dataset(pf.Comparisons(table | {"count": [900, 1, 2]}, list("ABC")))
+    mixture = pf.PlackettLuce(clusters=2).posterior(data).mixture
+    worths = np.array([[1, 2, 3], [1, 2.001, 9]])
+    found = mixture.mixed_at(np.append(np.log(worths), [0, 0])).log_likelihoods
     a, b, c = worths.T
     each = [900 * np.log(a / (a + b)) + np.log(b / (b + c)), 2 * np.log(c / (a + c))]
-    np.testing.assert_allclose(work.values[people.profiles], logsumexp(each, 1, 0.5))
+    np.testing.assert_allclose(found[mixture.electorate.profiles], logsumexp(each, 1, 0.5))
 
 
 def test_a_newcomers_ranking_averages_over_her_clusters(small):

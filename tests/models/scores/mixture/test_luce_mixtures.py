@@ -132,12 +132,13 @@ def test_chains_in_different_modes_do_not_pass():
     # By symmetry the two modes are equally high: either two of the three groups may share.
     data = pf.Rankings([np.roll(np.arange(1, 7), k) for k in (0, 2, 4)], counts=[300] * 3)
     posterior, run = pf.PlackettLuce(clusters=2).posterior(Dataset(data)), Run.new(Settings(1, 2))
+    sampler = posterior.sampler
     for chain, alone in zip(run.chains, data.to_table().to_numpy(float), strict=False):
-        chain.state = posterior.start(chain.stream.copy())
-        chain.state.walker["point"][:] = np.append(-2 * alone, np.zeros(8))
-        posterior.advance(chain.state, 1, 100)
-        chain.blocks.append(posterior.advance(chain.state, 100, 1))
-    run.check(posterior, posterior.sampler)
+        chain.state = sampler.start(chain.stream.copy())
+        chain.state.walker.point[:] = np.append(-2 * alone, np.zeros(8))
+        sampler.advance(chain.state, 1, 100)
+        chain.blocks.append(sampler.advance(chain.state, 100, 1))
+    run.check(posterior, sampler)
     assert run.convergence.largest_rhat > 1.2
 
 
@@ -163,7 +164,8 @@ def test_choose_clusters_takes_plackett_luce(data):
         ({"clusters": "nonparametrc"}, "Did you mean"),
         ({"weight_prior": 2}, "no meaning"),
         ({"clusters": 2, "weight_prior": 0}, "positive"),
-        ({"clusters": 2, "ties": "davidson"}, "neither"),
+        ({"clusters": "nonparametric", "ties": "davidson"}, "neither"),
+        ({"clusters": 2, "prior_scores": {"A": 0, "B": 1}}, "no prior_scores"),
     ],
 )
 def test_bad_options_are_refused(options, message):

@@ -14,8 +14,8 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper
-from preflearn.models.mallows.stopping import new_flag
 from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, SPEARMAN, ULAM
+from preflearn.stopping import new_flag
 
 LANES = 16
 # Sums over the items of a cost that depends only on how far each is from home.

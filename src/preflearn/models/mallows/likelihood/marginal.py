@@ -24,9 +24,9 @@ from preflearn.models.mallows.likelihood.distances import (
 )
 from preflearn.models.mallows.likelihood.partial_orders import NO_LATTICE, Lattice
 from preflearn.models.mallows.profiles import Profiles
-from preflearn.models.mallows.stopping import batches, run_stoppable
 from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, SPEARMAN, ULAM
 from preflearn.permutations.partition import log_z, partition_table
+from preflearn.stopping import batches, run_stoppable
 
 _UNPLACED = -1
 

@@ -1,1 +1,1 @@
-"""Mixtures of Plackett-Luce models, with a given or an unknown number of clusters."""
+"""Mixtures of score models: clusters of assessors, each with scores of its own."""

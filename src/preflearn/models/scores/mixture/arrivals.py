@@ -12,7 +12,10 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp, log
 from preflearn.compiled.random import log_gamma, uniform
-from preflearn.models.scores.mixture.ballots import Ballots
+from preflearn.models.scores.mixture.ballots import NO_ROW, Ballots
+
+_BISECTIONS = 8
+_MOST_EXPONENT = 600.0
 
 
 @helper
@@ -26,75 +29,100 @@ def draw_waits(
     own: Array,
     passed: Array,
 ) -> None:
-    """For each of a row's stages, the wait for that item, and the time that later items waited.
+    """Draw the times at which the items above a row's last block arrive.
 
-    `left` is the worth of the last block. Waits are summed over `copies`, which is 1 with ties.
+    Args:
+        copies: How many people's waits to add up. With ties it must be 1.
+        left: The worth of the last block.
+        own: Gets each item's wait, from the moment at which the block above it was complete.
+        passed: Gets the time that later items waited for each stage. A tied block has it all at
+            its last stage.
     """
-    first, k, tied = ballots.offsets[row], ballots.stages[row], ballots.tied[row]
-    while k > 0:
-        size = ballots.sizes[first + k - 1] if tied else 1
-        k -= size
+    first = ballots.offsets[row]
+    tied = ballots.tied[row]
+    stage = ballots.stages[row]
+    while stage > 0:
+        size = ballots.sizes[first + stage - 1] if tied else 1
+        stage -= size
         if size == 1:
-            left += worths[np.uint32(ballots.entries[np.uint64(first + k)])]
+            left += worths[np.uint32(ballots.entries[np.uint64(first + stage)])]
             wait = -log(uniform(stream)) if copies == 1 else exp(log_gamma(stream, copies))
-            own[np.uint64(k)] = passed[np.uint64(k)] = wait / left
+            own[np.uint64(stage)] = passed[np.uint64(stage)] = wait / left
             continue
-        for j in range(k, k + size):
-            own[j] = worths[ballots.entries[first + j]]
-        deadline, last = _deadline(stream, own[k : k + size], left), 0.0
-        for j in range(k, k + size):
-            left += own[j]
-            own[j] = -math.log1p(uniform(stream) * math.expm1(-own[j] * deadline)) / own[j]
-            last, passed[j] = max(last, own[j]), 0.0
-        passed[k + size - 1] = last
+        # Until its waits are drawn, `own` holds the block's worths.
+        block = own[stage : stage + size]
+        for k in range(size):
+            block[k] = worths[ballots.entries[first + stage + k]]
+        cutoff = _first_of_rest(stream, block, left)
+        latest = 0.0
+        for k in range(size):
+            worth = block[k]
+            left += worth
+            block[k] = -math.log1p(uniform(stream) * math.expm1(-worth * cutoff)) / worth
+            latest = max(latest, block[k])
+            passed[stage + k] = 0.0
+        passed[stage + size - 1] = latest
 
 
 @helper
-def _deadline(stream: Array, worths: Array, rest: float) -> float:
+def _first_of_rest(stream: Array, worths: Array, rest: float) -> float:
     """When the first of the rest arrives, given that a tied block has all come before.
 
     The log chance of that is concave in ln t, so its tangent gives a gamma envelope to reject from.
+    The tangent is taken near the mode, which bisection finds.
     """
-    low, high = 1 / rest, (1 + len(worths)) / rest
-    middle, power = low, 0.0
-    for _ in range(8):
-        middle, power = math.sqrt(low) * math.sqrt(high), 0.0
+    low = 1 / rest
+    high = (1 + len(worths)) / rest
+    middle = low
+    slope = 0.0
+    for _ in range(_BISECTIONS):
+        middle = math.sqrt(low) * math.sqrt(high)
+        slope = 0.0
         for worth in worths:
-            power += worth * middle / math.expm1(min(worth * middle, 600.0))
-        low, high = (middle, high) if 1 + power > rest * middle else (low, middle)
+            slope += worth * middle / math.expm1(min(worth * middle, _MOST_EXPONENT))
+        if 1 + slope > rest * middle:
+            low = middle
+        else:
+            high = middle
     while True:
-        time = exp(log_gamma(stream, 1 + power)) / rest
-        excess = -power * log(time / middle)
+        time = exp(log_gamma(stream, 1 + slope)) / rest
+        log_acceptance = -slope * log(time / middle)
         for worth in worths:
-            excess += log(math.expm1(-worth * time) / math.expm1(-worth * middle))
-        if log(uniform(stream)) < excess:
+            log_acceptance += log(math.expm1(-worth * time) / math.expm1(-worth * middle))
+        if log(uniform(stream)) < log_acceptance:
             return time
 
 
 @kernel
 def arrival_times(
-    stream: Array, ballots: Ballots, worths: Array, rows: Array, clusters: Array
+    stream: Array, ballots: Ballots, rows: Array, worths: Array, whose: Array
 ) -> Array:
-    """Every item's time, given each of `rows` and a cluster (a row of `worths`) for it.
+    """Every item's time, given each of `rows` and the row of `worths` that `whose` names for it.
 
-    A row of -1 gets the cluster's own order.
+    For `NO_ROW` the items arrive in the order of their worths.
     """
     n = worths.shape[1]
-    times, own, passed = np.empty((len(rows), n)), np.empty(n), np.empty(n)
+    times = np.empty((len(rows), n))
+    own = np.empty(n)
+    passed = np.empty(n)
     for j in range(len(rows)):
-        row, mine, out = rows[j], worths[clusters[j]], times[j]
+        row = rows[j]
+        her_worths = worths[whose[j]]
+        her_times = times[j]
         for item in range(n):
-            out[item] = (1.0 if row < 0 else -log(uniform(stream))) / mine[item]
-        if row < 0:
+            her_times[item] = (1.0 if row == NO_ROW else -log(uniform(stream))) / her_worths[item]
+        if row == NO_ROW:
             continue
-        first, stages, left, now = ballots.offsets[row], ballots.stages[row], 0.0, 0.0
-        tail = ballots.entries[first + stages : ballots.offsets[row + 1]]
+        items = ballots.entries[ballots.offsets[row] : ballots.offsets[row + 1]]
+        tail = items[ballots.stages[row] :]
+        left = 0.0
         for item in tail:
-            left += mine[item]
-        draw_waits(stream, ballots, row, mine, 1.0, left, own, passed)
-        for k in range(stages):
-            out[ballots.entries[first + k]] = now + own[k]
-            now += passed[k]
+            left += her_worths[item]
+        draw_waits(stream, ballots, row, her_worths, 1.0, left, own, passed)
+        now = 0.0
+        for stage in range(ballots.stages[row]):
+            her_times[items[stage]] = now + own[stage]
+            now += passed[stage]
         for item in tail:
-            out[item] += now
+            her_times[item] += now
     return times

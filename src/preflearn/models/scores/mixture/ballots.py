@@ -1,152 +1,208 @@
-"""All that each assessor said, with equal assessors as one *profile*."""
+"""All that each assessor said, as orders. Assessors who said the same may share a *profile*."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Dataset, Preferences, Rankings
-from preflearn.data.orders import Orders, as_rankings, fingerprints
+from preflearn.data import Comparisons, Dataset, Preferences
+from preflearn.data.orders import Orders, as_rankings, fingerprints, orders_of
 from preflearn.data.ragged import offsets_of, rows_of, spans
-from preflearn.errors import DataError, counted
-from preflearn.models.scores.likelihoods.likelihood import Likelihood
-from preflearn.models.scores.terms import noted_orders
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+NO_ROW = -1
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Ballots(NamedTuple):
-    """Profile p stands for `counts[p]` people, and gave the rows `starts[p]` to `starts[p + 1]`.
+    """Profile p stands for `people[p]` people, who each gave rows `starts[p]` to `starts[p + 1]`.
+
+    A tie is an unknown order here, so a tied comparison has no row.
 
     Attributes:
         offsets, entries, sizes: As in `Orders`. `sizes` is empty if there are no ties.
         stages: How many of a row's entries are above its last block.
         repeats: How many times one person gave the row.
         tied: Whether the row has a tie above its last block.
-        longest: The most entries, and one for each row, that a profile has.
+        most_entries, widest_tie: The most entries that one profile has, and one tie.
     """
 
     starts: Array
-    counts: Array
+    people: Array
     offsets: Array
     entries: Array
     sizes: Array
     stages: Array
     repeats: Array
     tied: Array
-    longest: int
+    most_entries: int
+    widest_tie: int
 
-    def between(self, first: int, stop: int) -> "Ballots":
-        return self._replace(starts=self.starts[first : stop + 1], counts=self.counts[first:stop])
+    @classmethod
+    def of(cls, starts: Array, people: Array, rows: Orders, repeats: Array) -> Self:
+        tied = np.zeros(len(rows), dtype=bool)
+        sizes = np.empty(0, dtype=np.int32)
+        if rows.sizes is not None:
+            sizes = rows.sizes.astype(np.int32, copy=False)
+            tied = np.maximum.reduceat(sizes, rows.offsets[:-1]) > 1
+        return cls(
+            starts=starts,
+            people=people.astype(np.float64),
+            offsets=rows.offsets,
+            entries=rows.entries.astype(np.int32, copy=False),
+            sizes=sizes,
+            stages=_stages(rows),
+            repeats=repeats.astype(np.float64),
+            tied=tied,
+            most_entries=int(np.diff(rows.offsets[starts]).max(initial=1)),
+            widest_tie=int(sizes.max(initial=1)),
+        )
+
+    def between(self, first: int, stop: int) -> Self:
+        """Some of the profiles. The rows keep their numbers."""
+        return self._replace(starts=self.starts[first : stop + 1], people=self.people[first:stop])
 
 
 @dataclass(frozen=True)
 class Electorate:
-    """The ballots of some data.
+    """The assessors of some data, as profiles.
 
     Attributes:
-        profiles: Each assessor's profile. One who said nothing has one with a count of 0.
-        own_rows: For each profile, the row that is her one ranking, or -1.
+        profiles: Each assessor's profile.
+        examples: For each profile, one of its assessors.
+        own_rows: For each profile, the row of `ballots` that is her one ranking, or `NO_ROW`.
     """
 
     ballots: Ballots
     n_items: int
     profiles: Array
+    examples: Array
     own_rows: Array
-    notes: tuple[str, ...]
+
+    @property
+    def n_profiles(self) -> int:
+        return len(self.examples)
 
     @cached_property
     def n_people(self) -> int:
-        return int(self.ballots.counts.sum())
-
-    @cached_property
-    def seconds(self) -> float:
-        """The rough cost of one likelihood and its gradient, for up to eight clusters."""
-        rows = self.ballots
-        visited = np.minimum(np.diff(rows.offsets), 2 * rows.stages).sum()
-        ties = 4e-7 * (rows.sizes > 1).sum() + 2e-8 * np.diff(rows.offsets)[rows.tied].sum()
-        return float(1e-6 + 1e-7 * self.n_items + 2e-8 * len(rows.stages) + 3e-9 * visited + ties)
+        """How many people prefer some item to another."""
+        return int(self.ballots.people[np.diff(self.ballots.starts) > 0].sum())
 
 
-def gather(data: Dataset) -> Electorate:
-    """Every part of the data as orders, in which a tie is an unknown order."""
-    noted, pieces, columns = Likelihood(len(data.items)), [], []
+def gather(data: Dataset, *, merge: bool) -> Electorate:
+    """With `merge`, assessors whose orders are the same share a profile.
+
+    That suits only a likelihood that depends on nothing else, such as ties or covariates. Those
+    who then said nothing stand for no people.
+    """
+    said = _everything_said(data)
+    n_assessors = len(data.assessors)
+    n_rows = np.bincount(said.assessors, minlength=n_assessors)
+    people = np.maximum(data.people, 1)
+    if merge:
+        people[n_rows == 0] = 0
+        profiles = _equal_assessors(said, n_assessors)
+    else:
+        profiles = np.arange(n_assessors)
+    _, examples = np.unique(profiles, return_index=True)
+
+    by_assessor = np.argsort(said.assessors, kind="stable")
+    kept = by_assessor[spans(offsets_of(n_rows)[examples], n_rows[examples])]
+    starts = offsets_of(n_rows[examples])
+    rows = said.orders.take(kept)
+    ballots = Ballots.of(starts, np.bincount(profiles, people), rows, said.repeats[kept])
+    own_rows = _own_rows(starts, said.is_ranking[kept])
+    return Electorate(ballots, len(data.items), profiles, examples, own_rows)
+
+
+def answers_in(part: Preferences) -> Preferences:
+    """A part with the rows that likelihoods have. Ratings and clicks are a ranking for each."""
+    return part if isinstance(part, Comparisons) else as_rankings(part)
+
+
+class _Said(NamedTuple):
+    """Orders, and beside each: whose it is, her repeats of it, and whether it is no comparison."""
+
+    orders: Orders
+    assessors: Array
+    repeats: Array
+    is_ranking: Array
+
+
+def _everything_said(data: Dataset) -> _Said:
+    pieces = []
     for number, part in enumerate(data.parts):
-        given = part if isinstance(part, Comparisons) else as_rankings(part)
-        pieces.append(orders := _orders(data, given, noted))
-        who = data.assessor_codes(number)[given.assessor_codes[orders.rows]]
-        # A count is of people, except where one named person repeats an answer.
-        crowd = isinstance(part, Rankings) or (isinstance(part, Comparisons) and part.anonymous)
-        kinds = np.full((2, len(who)), [[crowd], [isinstance(given, Rankings)]])
-        columns.append(np.vstack([who, given.counts[orders.rows], kinds]).astype(np.int64))
-    who, repeats, crowd, ranking = np.hstack(columns)
-    orders, everyone = _joined(pieces), len(data.assessors)
-    people = np.zeros(everyone, dtype=np.int64)
-    np.gcd.at(people, who, repeats * crowd)
-    people[who] = np.maximum(people[who], 1)
-    repeats = np.where(crowd, repeats // people[who], repeats)
-
-    keys = np.zeros(everyone, dtype=np.uint64)
-    rows = fingerprints(orders.offsets, orders.entries, orders.tails, orders.block_sizes)
-    np.add.at(keys, who, rows * ((4 * repeats + 2 * ranking + 1).astype(np.uint64) * _MIXER))
-    stages = orders.lengths - np.maximum(orders.tails, 1)
-    # With rows of one length together, the processor foresees where each loop ends.
-    by_length = np.argsort(np.bincount(who, stages, everyone), kind="stable")
-    profiles = np.empty(everyone, dtype=np.int64)
-    profiles[by_length] = pd.factorize(keys[by_length])[0]
-    first = np.unique(profiles, return_index=True)[1]
-    lengths = np.bincount(who, minlength=everyone)
-    kept = np.argsort(who, kind="stable")[spans(offsets_of(lengths)[first], lengths[first])]
-    starts, counts = offsets_of(lengths[first]), np.bincount(profiles, people)
-    ballots = _ballots(starts, counts, orders.take(kept), stages[kept], repeats[kept])
-    own_rows = _own_rows(starts, ranking[kept] > 0)
-    return Electorate(ballots, len(data.items), profiles, own_rows, tuple(noted.notes))
+        answers = answers_in(part)
+        orders = _strict_orders(data, answers)
+        assessors = data.assessor_codes(number)[answers.assessor_codes[orders.rows]]
+        is_ranking = np.full(len(orders), not isinstance(answers, Comparisons))
+        pieces.append(_Said(orders, assessors, answers.repeats[orders.rows], is_ranking))
+    if len(pieces) == 1:
+        return pieces[0]
+    return _Said(
+        orders=_joined([piece.orders for piece in pieces]),
+        assessors=np.concatenate([piece.assessors for piece in pieces]),
+        repeats=np.concatenate([piece.repeats for piece in pieces]),
+        is_ranking=np.concatenate([piece.is_ranking for piece in pieces]),
+    )
 
 
-def _orders(data: Dataset, part: Preferences, noted: Likelihood) -> Orders:
+def _strict_orders(data: Dataset, part: Preferences) -> Orders:
+    """The rows that put some item above another."""
     if not isinstance(part, Comparisons):
-        orders = noted_orders(noted, data, part).unordered()
-        says = orders.tails < orders.lengths
-        return orders if says.all() else orders.take(says)
-    if part.derived:
-        raise DataError("These pairs come from rankings. Give a mixture the rankings themselves.")
-    if ties := int(part.counts[part.ties].sum()):
-        noted.notes.append(f"{counted(ties, 'tied comparison')} left the order of two items open.")
+        orders = orders_of(data, part).unordered()
+        says_something = orders.tails < orders.lengths
+        return orders if says_something.all() else orders.take(says_something)
     rows = np.flatnonzero(~part.ties & (part.counts > 0))
-    entries = data.item_codes(part)[np.column_stack([part.winners, part.losers])[rows].ravel()]
-    tails = np.zeros(len(rows), dtype=np.int32)
-    return Orders(2 * np.arange(len(rows) + 1), entries, tails, None, np.ones(len(rows)), rows)
+    pairs = np.column_stack([part.winners[rows], part.losers[rows]])
+    return Orders(
+        offsets=2 * np.arange(len(rows) + 1),
+        entries=data.item_codes(part)[pairs.ravel()],
+        tails=np.zeros(len(rows), dtype=np.int32),
+        sizes=None,
+        weights=part.row_weights[rows],
+        rows=rows,
+    )
 
 
 def _joined(pieces: list[Orders]) -> Orders:
-    if len(pieces) == 1:
-        return pieces[0]
-    names = ("lengths", "entries", "tails", "block_sizes", "weights", "rows")
-    lengths, entries, tails, sizes, weights, rows = (
-        np.concatenate([getattr(piece, name) for piece in pieces]) for name in names
-    )
     tied = any(piece.sizes is not None for piece in pieces)
-    return Orders(offsets_of(lengths), entries, tails, sizes if tied else None, weights, rows)
-
-
-def _ballots(starts: Array, counts: Array, rows: Orders, stages: Array, repeats: Array) -> Ballots:
-    tied, sizes = np.zeros(len(rows), dtype=bool), np.empty(0, dtype=np.int32)
-    if rows.sizes is not None:
-        sizes = rows.sizes.astype(np.int32)
-        tied[rows_of(rows.offsets)[sizes > 1]] = True
-    longest = int(np.diff(rows.offsets[starts] + starts).max(initial=1))
-    entries, stages = rows.entries.astype(np.int32), stages.astype(np.int64)
-    return Ballots(
-        starts, counts, rows.offsets, entries, sizes, stages, 1.0 * repeats, tied, longest
+    return Orders(
+        offsets=offsets_of(np.concatenate([piece.lengths for piece in pieces])),
+        entries=np.concatenate([piece.entries for piece in pieces]),
+        tails=np.concatenate([piece.tails for piece in pieces]),
+        sizes=np.concatenate([piece.block_sizes for piece in pieces]) if tied else None,
+        weights=np.concatenate([piece.weights for piece in pieces]),
+        rows=np.concatenate([piece.rows for piece in pieces]),
     )
+
+
+def _stages(orders: Orders) -> Array:
+    return np.asarray(orders.lengths - np.maximum(orders.tails, 1), dtype=np.int64)
+
+
+def _equal_assessors(said: _Said, n_assessors: int) -> Array:
+    """A number for each assessor, which those who gave the same rows, in any order, share."""
+    orders = said.orders
+    row_keys = fingerprints(orders.offsets, orders.entries, orders.tails, orders.block_sizes)
+    # Odd factors keep all the bits of a key.
+    manners = (4 * said.repeats + 2 * said.is_ranking + 1).astype(np.uint64) * _ODD_MULTIPLIER
+    keys = np.zeros(n_assessors, dtype=np.uint64)
+    np.add.at(keys, said.assessors, row_keys * manners)
+    # With rows of one length together, the processor foresees where each loop ends.
+    lengths = np.bincount(said.assessors, _stages(orders), n_assessors)
+    by_length = np.argsort(lengths, kind="stable")
+    profiles = np.empty(n_assessors, dtype=np.int64)
+    profiles[by_length], _ = pd.factorize(keys[by_length])
+    return profiles
 
 
 def _own_rows(starts: Array, is_ranking: Array) -> Array:
-    rows, own = np.flatnonzero(is_ranking), np.full(len(starts) - 1, -1)
-    owners = rows_of(starts)[rows]
-    own[owners] = rows
-    own[np.bincount(owners, minlength=len(own)) > 1] = -1
-    return own
+    rankings = np.flatnonzero(is_ranking)
+    owners = rows_of(starts)[rankings]
+    own_rows = np.full(len(starts) - 1, NO_ROW)
+    own_rows[owners] = rankings
+    own_rows[np.bincount(owners, minlength=len(own_rows)) > 1] = NO_ROW
+    return own_rows

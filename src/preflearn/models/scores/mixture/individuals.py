@@ -1,96 +1,116 @@
 """Each assessor's memberships and own ranking, given the draws of a mixture."""
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled.random import generator, new_stream
+from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
 from preflearn.models.scores.mixture.arrivals import arrival_times
-from preflearn.models.scores.mixture.ballots import Ballots, Electorate
-from preflearn.models.scores.mixture.density import Target, Work, log_density, new_work
+from preflearn.models.scores.mixture.ballots import Ballots
+from preflearn.models.scores.mixture.labels import drawn_labels
+from preflearn.models.scores.mixture.likelihood import ProfileLikelihood
+from preflearn.models.scores.mixture.sample import MixtureSample
+from preflearn.models.scores.predictors.base import Predictor
 from preflearn.results import Fit, Individuals
 from preflearn.results.ranks import rank_dtype, ranks_of_order
+from preflearn.stopping import PROMPT_SECONDS, affordable, unhurried
 
 _RANKS_IN_ALL = 2e7
 _RANKS_IN_A_BATCH = 2**22
+_MOST_RANKINGS_EACH = 4000
+_FEWEST_DRAWS = 100
+_MEMBERSHIP_SECONDS = 0.2
+_SECONDS_A_RANK = 6e-8
+# Sets the random streams of batches apart from those of the chains.
 _STREAM = 2**20
+_LEAST_LOG_WORTH = -300.0
 
 
-def some_draws(fit: Fit, most: float, *, atoms: bool = False) -> tuple[Array, Array]:
-    """Evenly spaced draws of the scores (draw, cluster, item) and of the weights.
-
-    With `atoms`, a nonparametric fit gives all its clusters and not only its main groups.
-    """
-    prefix = "atom_" if atoms and "atom_scores" in fit.draws else ""
-    chains, length = (scores := fit.draws[prefix + "scores"]).shape[:2]
-    count = min(int(most), chains * length)
-    index = np.divmod(np.arange(count) * (chains * length) // count, length)
-    scores = scores[index].reshape(count, -1, len(fit.items)).astype(np.float64)
-    if "weights" not in fit.draws:
-        return scores, np.ones((count, 1))
-    return scores, fit.draws[prefix + "weights"][index]
+def completed(stream: Array, ballots: Ballots, rows: Array, log_odds: Array, whose: Array) -> Array:
+    """Ranks that agree with each of `rows`, from Plackett-Luce at its row `whose` of `log_odds`."""
+    worths = np.exp(np.maximum(log_odds - log_odds.max(axis=1, keepdims=True), _LEAST_LOG_WORTH))
+    times = arrival_times(stream, ballots, rows.astype(np.int64), worths, whose)
+    return ranks_of_order(np.argsort(times, axis=1))
 
 
-def evaluated(ballots: Ballots, scores: Array, weights: Array) -> Iterator[Work]:
-    """For each draw in turn, the one `Work`, holding the profiles' shares and values."""
-    target = Target(ballots, scores.shape[2], scores.shape[1], 1.0, 1.0)
-    work, nothing = new_work(target), np.empty(0)
-    for each, shares in zip(scores, weights, strict=True):
-        point = np.append(each, np.log(np.maximum(shares, 1e-300)))
-        log_density(target, work, point, 0.0, nothing, nothing)
-        yield work
+class MixtureIndividuals(Individuals):
+    """Someone who gave one ranking has it completed from her cluster's scores.
 
-
-def completed(
-    stream: Array, ballots: Ballots, work: Work, clusters: int, profiles: Array, rows: Array
-) -> tuple[Array, Array]:
-    """A cluster for each of `profiles`, and ranks from it that agree with each of `rows`."""
-    passed = np.cumsum(work.shares[profiles, : clusters - 1], axis=1)
-    labels = (passed < generator(stream).random((len(profiles), 1))).sum(axis=1, dtype=np.int64)
-    worths = np.ascontiguousarray(work.worths[:-1, :clusters].T)
-    times = arrival_times(stream, ballots, worths, rows.astype(np.int64), labels)
-    return labels, ranks_of_order(np.argsort(times, axis=1))
-
-
-class LuceIndividuals(Individuals):
-    """Someone who gave one ranking has it completed from her cluster.
-
-    For anyone else each answer is a separate draw, and her own ranking is her cluster's.
+    For anyone else each answer is a separate draw, and her own ranking is her cluster's. Where
+    assessors have covariates, her scores are the cluster's at her own averages.
     """
 
-    def __init__(self, fit: Fit, data: Dataset, electorate: Electorate) -> None:
-        self.electorate, self.fit = electorate, fit
-        count, n = len(electorate.own_rows), electorate.n_items
-        wanted = np.clip(_RANKS_IN_ALL / (count * n), fit.settings.min_ess, 4000)
-        self.scores, self.weights = some_draws(fit, max(wanted, 100), atoms=True)
-        self.copies = max(1, round(wanted / len(self.scores)))
-        batches = math.ceil(count * self.copies * len(self.scores) * n / _RANKS_IN_A_BATCH)
-        size = math.ceil(count / batches)
-        super().__init__(data, electorate.profiles, size, fit.settings.threads)
+    def __init__(
+        self, fit: Fit, data: Dataset, by_profile: ProfileLikelihood, predictor: Predictor
+    ) -> None:
+        self.fit = fit
+        self.by_profile = by_profile
+        self.electorate = electorate = by_profile.electorate
+        self.predictor = predictor
+
+        ranks_in_a_draw = electorate.n_profiles * electorate.n_items
+        wanted = min(
+            max(_RANKS_IN_ALL / ranks_in_a_draw, fit.settings.min_ess), _MOST_RANKINGS_EACH
+        )
+        most = max(wanted, _FEWEST_DRAWS)
+        if not fit.converged:
+            seconds = by_profile.seconds(fit.n_clusters) + _SECONDS_A_RANK * ranks_in_a_draw
+            most = wanted = affordable(int(wanted), seconds, PROMPT_SECONDS)
+        self.sample = MixtureSample.of(fit.run.draws, predictor, most)
+        # Where the fit has too few draws, each gives several rankings.
+        self.copies = max(1, round(wanted / self.sample.n_draws))
+
+        ranks_in_all = ranks_in_a_draw * self.copies * self.sample.n_draws
+        batch_size = math.ceil(electorate.n_profiles / math.ceil(ranks_in_all / _RANKS_IN_A_BATCH))
+        super().__init__(data, electorate.profiles, batch_size, fit.settings.threads)
 
     def draw(self, batch: int) -> Array:
-        first, (draws, clusters, n) = batch * self.batch_size, self.scores.shape
-        ballots = self.electorate.ballots.between(first, first + self.batch_size)
-        stream, count = new_stream(self.fit.settings.seed, _STREAM, batch), len(ballots.counts)
+        with unhurried():
+            return self._ranks(batch)
+
+    def _ranks(self, batch: int) -> Array:
+        n_items = self.electorate.n_items
+        some = slice(batch * self.batch_size, (batch + 1) * self.batch_size)
+        own_rows = self.electorate.own_rows[some]
+        count = len(own_rows)
         profiles = np.repeat(np.arange(count), self.copies)
-        rows = self.electorate.own_rows[first + profiles]
-        ranks = np.empty((count, draws, self.copies, n), dtype=rank_dtype(n))
-        for draw, work in enumerate(evaluated(ballots, self.scores, self.weights)):
-            drawn = completed(stream, ballots, work, clusters, profiles, rows)[1]
-            ranks[:, draw] = drawn.reshape(count, self.copies, n)
-        return ranks.reshape(count, -1, n)
+        stream = new_stream(self.fit.settings.seed, _STREAM, batch)
+        design = None
+        if self.predictor.uses_rows:
+            conditions = np.repeat(self._conditions[some], n_items, axis=0)
+            design = self.predictor.design(np.tile(np.arange(n_items), count), conditions)
+
+        ranks = np.empty((count, self.sample.n_draws, self.copies, n_items), rank_dtype(n_items))
+        for draw, mixed in enumerate(self.by_profile.mixed(self.sample, some)):
+            scores = self.sample.coefficients[draw]
+            whose = drawn_labels(stream, mixed.memberships[:, profiles])
+            if design is not None:
+                # There is then a row of scores for each cluster and profile.
+                scores = (scores @ design.T).reshape(-1, n_items)
+                whose = whose * count + profiles
+            log_odds = scores * self.fit.model.log_odds_per_unit
+            drawn = completed(stream, self.electorate.ballots, own_rows[profiles], log_odds, whose)
+            ranks[:, draw] = drawn.reshape(count, self.copies, n_items)
+        return ranks.reshape(count, -1, n_items)
 
     def memberships(self) -> Array:
         return np.asarray(self._memberships[self.profiles])
 
     @cached_property
+    def _conditions(self) -> Array:
+        """Of each profile."""
+        return np.asarray(self.predictor.own_conditions(self.data)[self.electorate.examples])
+
+    @cached_property
     def _memberships(self) -> Array:
-        scores, weights = some_draws(self.fit, max(100, 0.2 / self.electorate.seconds))
-        total = np.zeros((len(self.electorate.own_rows), scores.shape[1]))
-        for work in evaluated(self.electorate.ballots, scores, weights):
-            total += work.shares[:, : total.shape[1]]
-        return total / len(scores)
+        fewest = _FEWEST_DRAWS if self.fit.converged else 1
+        most = max(_MEMBERSHIP_SECONDS / self.by_profile.seconds(self.fit.n_clusters), fewest)
+        sample = MixtureSample.of(self.fit.run.draws, self.predictor, most, atoms=False)
+        total = np.zeros((self.electorate.n_profiles, self.fit.n_clusters))
+        with unhurried():
+            for mixed in self.by_profile.mixed(sample):
+                total += mixed.memberships.T
+        return total / sample.n_draws

@@ -5,158 +5,106 @@ import math
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import generator
-from preflearn.inference.mode_search import Landscape
-from preflearn.models.scores.mixture.density import (
-    Target,
-    Work,
-    log_density,
-    new_work,
-    normalized,
-    split,
-)
+from preflearn.inference.mixtures import MixtureLandscape, normalized
+from preflearn.inference.optimize import Rules
+from preflearn.models.scores.mixture.likelihood import ProfileLikelihood
+from preflearn.models.scores.mixture.objective import EVALUATIONS_IN_A_CLIMB, Mixture
 
-_MEMORY = 12
-_EM_STEPS = 6
-_LONGEST_STEP = 3.0
+# The first steps are like those of EM, which keep to the basin that they start in.
+_SEARCHING = Rules(most_iterations=400, least_gain=1e-7, least_progress=1e-4, plain_iterations=6)
+_SECONDS_BESIDE_A_CLIMB = 3e-4
+_SAME_WEIGHT = 1e-3
+_MOST_ROWS_READ = 200
 
 
-class LuceLandscape(Landscape):
+class ScoreLandscape(MixtureLandscape):
     """The height is the log posterior.
 
     Args:
-        seconds: The cost of one evaluation.
-        budget: About how long one search may take, beyond the least that any needs.
+        seconds: About how long one search of the quickest kind of mixture may take, beyond the
+            least that any needs.
     """
 
-    def __init__(self, target: Target, seconds: float, budget: float) -> None:
-        self.target, self.size = target, target.clusters * (target.n_items + 1)
-        self.cumulative = np.cumsum(target.ballots.counts)
-        climbs = budget / (80 * (seconds + 1e-7 * self.size) + 3e-4)
-        self.tolerance = 0.01
-        self.patience = int(np.clip(climbs / 4, 2 + target.clusters, 12 * target.clusters**2))
-        self.restarts = int(np.clip(climbs / (2 * self.patience), 1, target.clusters))
+    reseed_chance = 0.5
+    split_chance = 0.25
+    smallest_chance = 0.2
+    tolerance = 0.01
+
+    def __init__(self, mixture: Mixture[ProfileLikelihood], seconds: float) -> None:
+        clusters = mixture.prior.clusters
+        super().__init__(clusters, mixture.electorate.ballots.people)
+        self.mixture = mixture
+        self.split = mixture.prior.split
+        self.size = mixture.size
+        self.n_items = mixture.electorate.n_items
+
+        iteration_seconds = mixture.seconds + 1e-7 * self.size
+        climb_seconds = EVALUATIONS_IN_A_CLIMB * iteration_seconds + _SECONDS_BESIDE_A_CLIMB
+        climbs = seconds * mixture.search_effort / climb_seconds
+        self.patience = int(np.clip(climbs / 4, 2 + clusters, 12 * clusters**2))
+        self.restarts = int(np.clip(climbs / (2 * self.patience), 1, clusters))
 
     def fresh(self, stream: Array) -> Array:
-        random, point = generator(stream), np.zeros(self.size)
-        for scores in split(point, self.target.clusters)[0]:
-            scores[:] = self._someones_scores(random, 1.5)
+        random = generator(stream)
+        point = np.zeros(self.size)
+        for scores in self.split(point).scores:
+            scores[:] = self._someones_scores(random, spread=1.5)
         return point
 
-    def disturbed(self, stream: Array, point: Array) -> Array:
-        """Move a cluster to an assessor, beside another cluster, or a little way off."""
-        random, point, n = generator(stream), point.copy(), self.target.n_items
-        scores, log_weights = split(point, self.target.clusters)
-        moved, other = random.integers(len(scores), size=2)
-        moved = np.argmin(log_weights) if random.random() < 0.2 else moved
-        kind = random.integers(4)
-        # A worth that has all but vanished could never come back.
-        softened = np.log(normalized(scores) + 0.01 / n)
-        if kind < 2:
-            scores[moved] = self._someones_scores(random, 2 * n ** random.random())
-            log_weights[moved] = log_weights.max() - random.uniform(0.5, 3)
-        elif kind == 2 and moved != other:
-            apart = random.normal(0, 0.5, n)
-            scores[[moved, other]] = softened[other] + [apart, -apart]
-            log_weights[[moved, other]] = log_weights[other] - math.log(2)
-        else:
-            scores[moved] = softened[moved] + random.normal(0, random.uniform(0.3, 1.5), n)
-        return point
+    def log_weights(self, point: Array) -> Array:
+        return point[-self.clusters :]
+
+    def reseed(self, random: np.random.Generator, point: Array, cluster: int) -> None:
+        parts = self.split(point)
+        spread = 2 * self.n_items ** random.random()
+        parts.own[cluster] = 0
+        parts.scores[cluster] = self._someones_scores(random, spread)
+        parts.log_weights[cluster] = parts.log_weights.max() - random.uniform(0.5, 3)
+
+    def split_off(
+        self, random: np.random.Generator, point: Array, cluster: int, other: int
+    ) -> None:
+        parts = self.split(point)
+        middle = _softened(parts.scores[other])
+        apart = random.normal(0, 0.5, self.n_items)
+        parts.own[cluster] = parts.own[other]
+        parts.scores[cluster] = middle - apart
+        parts.scores[other] = middle + apart
+
+    def nudge(self, random: np.random.Generator, point: Array, cluster: int) -> None:
+        scores = self.split(point).scores[cluster]
+        scores[:] = _softened(scores) + random.normal(0, random.uniform(0.3, 1.5), self.n_items)
 
     def climb(self, stream: Array, point: Array, to_beat: float) -> float:
-        return self.ascend(point, to_beat, 1e-4, 400)
+        return self.ascend(point, _SEARCHING._replace(to_beat=to_beat))
 
-    def ascend(self, point: Array, to_beat: float, tolerance: float, steps: int) -> float:
-        """Climb until less than about `tolerance` is left to gain, and centre each block."""
-        height = _ascend(self.target, new_work(self.target), point, to_beat, tolerance, steps)
-        for block in split(point, self.target.clusters):
-            block -= block.mean(axis=-1, keepdims=True)
-        return height
+    def ascend(self, point: Array, rules: Rules) -> float:
+        """Move `point` uphill and centre it. A climb that had no time at all has no height."""
+        parts = self.split(point)
+        parts.centre()
+        height = self.mixture.ascend(point, rules)
+        parts.centre()
+        return height if math.isfinite(height) else -math.inf
 
     def same(self, point: Array, other: Array) -> bool:
-        clusters = self.target.clusters
-        weights = normalized(np.sort([point[-clusters:], other[-clusters:]]))
-        return bool(np.abs(weights[0] - weights[1]).max() < 1e-3)
+        first, second = normalized(np.sort([self.log_weights(point), self.log_weights(other)]))
+        return bool(np.abs(first - second).max() < _SAME_WEIGHT)
 
     def _someones_scores(self, random: np.random.Generator, spread: float) -> Array:
         """Scores that fall by about `spread` along the answers of a random assessor."""
-        ballots, n = self.target.ballots, self.target.n_items
-        who = np.searchsorted(self.cumulative, random.random() * self.cumulative[-1], side="right")
-        scores, seen = np.zeros(n), np.zeros(n)
-        for row in range(ballots.starts[who], ballots.starts[who + 1])[:200]:
+        ballots = self.mixture.electorate.ballots
+        profile = self.someone(random)
+        totals = np.zeros(self.n_items)
+        mentions = np.zeros(self.n_items)
+        for row in range(ballots.starts[profile], ballots.starts[profile + 1])[:_MOST_ROWS_READ]:
             items = ballots.entries[ballots.offsets[row] : ballots.offsets[row + 1]]
-            places = np.minimum(np.arange(len(items)) / ballots.stages[row], 1)
-            scores[items] += 0.5 - places
-            seen[items] += 1
-        return spread * scores / np.maximum(seen, 1) + random.normal(0, 0.1, n)
+            depths = np.minimum(np.arange(len(items)) / ballots.stages[row], 1)
+            totals[items] += 0.5 - depths
+            mentions[items] += 1
+        return spread * totals / np.maximum(mentions, 1) + random.normal(0, 0.1, self.n_items)
 
 
-@kernel
-def _ascend(
-    target: Target, work: Work, point: Array, to_beat: float, tolerance: float, steps: int
-) -> float:
-    """A few steps of EM, and then L-BFGS on the scale that EM would use."""
-    size = len(point)
-    vectors = np.zeros((5, size))
-    gradient, curvature, direction = vectors[0], vectors[1], vectors[2]
-    trial, slope = vectors[3], vectors[4]
-    moves, changes = np.zeros((_MEMORY, size)), np.zeros((_MEMORY, size))
-    bends, loads, heights = np.ones(_MEMORY), np.zeros(_MEMORY), np.zeros(steps + 1)
-    value, prior = log_density(target, work, point, 0.0, gradient, curvature)
-    height, known = value + prior, 0
-    for step in range(steps):
-        heights[step], oldest = height, max(known - _MEMORY, 0)
-        if step >= 16:
-            recent = height - heights[step - 8]
-            if recent < tolerance or height + 12 * recent < to_beat:
-                break
-        for i in range(size):
-            direction[i] = gradient[i]
-        for k in range(known - 1, oldest - 1, -1):
-            loads[k % _MEMORY] = _dot(moves[k % _MEMORY], direction) / bends[k % _MEMORY]
-            _add(direction, -loads[k % _MEMORY], changes[k % _MEMORY])
-        for i in range(size):
-            direction[i] /= curvature[i]
-        for k in range(oldest, known):
-            pull = _dot(changes[k % _MEMORY], direction) / bends[k % _MEMORY]
-            _add(direction, loads[k % _MEMORY] - pull, moves[k % _MEMORY])
-        longest = _LONGEST_STEP
-        for i in range(size):
-            longest = max(longest, abs(direction[i]))
-        length, gain = _LONGEST_STEP / longest, _dot(direction, gradient)
-        for _ in range(12):
-            for i in range(size):
-                trial[i] = point[i] + length * direction[i]
-            value, prior = log_density(target, work, trial, 0.0, slope, curvature)
-            if value + prior >= height + 1e-3 * length * gain:
-                break
-            length /= 3
-        if not value + prior > height:
-            if known == 0:
-                break
-            known = 0
-            continue
-        height, bend = value + prior, length * (gain - _dot(direction, slope))
-        if step >= _EM_STEPS and bend > 1e-3 * length * gain:
-            for i in range(size):
-                moves[known % _MEMORY, i] = trial[i] - point[i]
-                changes[known % _MEMORY, i] = gradient[i] - slope[i]
-            bends[known % _MEMORY], known = bend, known + 1
-        for i in range(size):
-            point[i], gradient[i] = trial[i], slope[i]
-    return height
-
-
-@helper
-def _dot(a: Array, b: Array) -> float:
-    product = 0.0
-    for i in range(len(a)):
-        product += a[i] * b[i]
-    return product
-
-
-@helper
-def _add(vector: Array, factor: float, other: Array) -> None:
-    for i in range(len(vector)):
-        vector[i] += factor * other[i]
+def _softened(scores: Array) -> Array:
+    """A worth that has all but vanished could never come back, so each gets a little."""
+    return np.log(normalized(scores) + 0.01 / len(scores))

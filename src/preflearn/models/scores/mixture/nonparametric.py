@@ -1,26 +1,31 @@
 """A Dirichlet-process mixture, which has a posterior on the number of groups."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.data import Dataset
-from preflearn.inference import Draws, Quantity, State
+from preflearn.inference import Draws, Quantity, Sampler
 from preflearn.inference.cluster_labels import overall_ranks, relabel
-from preflearn.models.scores.mixture.density import normalized, split
-from preflearn.models.scores.mixture.landscape import LuceLandscape
-from preflearn.models.scores.mixture.moves import STEPS_TUNED, SWEEP_CHANCE
+from preflearn.inference.mixtures import normalized
+from preflearn.models.scores.mixture.landscape import ScoreLandscape
+from preflearn.models.scores.mixture.luce.moves import LuceMoves
+from preflearn.models.scores.mixture.moves import Walker
 from preflearn.models.scores.mixture.posterior import MixturePosterior
 from preflearn.models.scores.predictors.base import score_draws
 
 ATOMS = 24
-_BURN_IN = 500
+_BURN_IN_STEPS = 500
+_SLICE_SECONDS = 0.1
+# A group has this many people, unless that is a share of them outside these limits.
+_GROUP_PEOPLE = 25
+_GROUP_SHARES = (0.01, 0.05)
+_CROWDED_ATOMS = ATOMS * 2 / 3
 
 
 def group_share(people: float) -> float:
     """The least share that makes a group. The process is always trying out smaller clusters."""
-    return float(np.clip(25 / people, 0.01, 0.05))
+    return float(np.clip(_GROUP_PEOPLE / people, *_GROUP_SHARES))
 
 
 def count_groups(members: Array, least_share: float | None = None) -> Array:
@@ -30,49 +35,80 @@ def count_groups(members: Array, least_share: float | None = None) -> Array:
     return np.asarray((members >= max(least - 1e-9, 1)).sum(axis=-1))
 
 
-class NonparametricPosterior(MixturePosterior):
-    """The process's finite form: `ATOMS` clusters with Dirichlet(α / `ATOMS`) weights.
+@dataclass
+class ProcessState:
+    stream: Array
+    walker: Walker
 
-    Every chain starts with all of them in use and shares nothing with the others, so one that is
-    stuck with a group too many does not pass as converged.
+
+class ProcessSampler(Sampler[ProcessState]):
+    """Every chain starts with all the atoms in use, and shares nothing with the others.
+
+    So one that is stuck with a group too many does not pass as converged.
     """
 
-    def __init__(self, model: Any, data: Dataset) -> None:
-        kind = "Dirichlet-process mixture"
-        super().__init__(model, data, kind, ATOMS, model.weight_prior / ATOMS)
-        self.landscape = LuceLandscape(self.target, self.seconds, 0)
-        self.step_seconds = self.sweep_seconds
+    state_type = ProcessState
+    state_version = "dirichlet process 1"
 
-    def start(self, stream: Array) -> State:
-        point, tuning = self.landscape.fresh(stream), np.zeros(4)
-        tuning[SWEEP_CHANCE] = 1
-        return {"stream": stream, "point": point, "root": np.zeros((1, 1)), "tuning": tuning}
+    def __init__(self, moves: LuceMoves) -> None:
+        self.moves = moves
+        self.landscape = ScoreLandscape(moves.mixture, seconds=0)
+        self.step_seconds = moves.sweep_seconds
+        self.state_bytes = moves.state_bytes
+        self.draw_bytes = 10 * moves.mixture.size
 
-    def warm_up(self, state: State) -> bool:
-        steps = int(np.clip(0.1 / self.step_seconds, 1, _BURN_IN))
-        self.run(state, 1, steps)
-        state["tuning"][STEPS_TUNED] += steps
-        return bool(state["tuning"][STEPS_TUNED] >= _BURN_IN)
+    def start(self, stream: Array) -> ProcessState:
+        return ProcessState(stream, self.moves.walker_at(self.landscape.fresh(stream)))
 
-    def advance(self, state: State, draws: int, thin: int) -> Draws:
-        kept = self.run(state, draws, thin)
-        scores, log_weights = split(kept.points, ATOMS)
+    def warm_up(self, state: ProcessState) -> bool:
+        left = _BURN_IN_STEPS - state.walker.steps_burnt
+        steps = int(np.clip(_SLICE_SECONDS / self.step_seconds, 1, left))
+        self.moves.walk(state.stream, state.walker, 1, steps)
+        state.walker.steps_burnt += steps
+        return steps == left
+
+    def advance(self, state: ProcessState, draws: int, thin: int) -> Draws:
+        trace = self.moves.walk(state.stream, state.walker, draws, thin)
+        parts = self.moves.mixture.prior.split(trace.points)
+        parts.centre()
         return {
-            "atom_scores": (scores - scores.mean(axis=-1, keepdims=True)).astype(np.float32),
-            "atom_weights": normalized(log_weights),
-            "atom_members": kept.members,
-            "groups": count_groups(kept.members).astype(np.float64),
-            "log_likelihood": kept.values,
+            "atom_scores": parts.scores.astype(np.float32),
+            "atom_weights": normalized(parts.log_weights),
+            "atom_members": trace.members,
+            "groups": count_groups(trace.members).astype(np.float64),
+            "log_likelihood": trace.log_likelihoods,
         }
+
+
+class NonparametricPosterior(MixturePosterior):
+    """The process's finite form: `ATOMS` clusters with Dirichlet(α / `ATOMS`) weights."""
+
+    @property
+    def kind(self) -> str:
+        return "Dirichlet-process mixture"
+
+    @property
+    def clusters(self) -> int:
+        return ATOMS
+
+    @property
+    def weight_shape(self) -> float:
+        return self.model.weight_prior / ATOMS
+
+    def new_sampler(self) -> ProcessSampler:
+        moves = self.new_moves()
+        assert isinstance(moves, LuceMoves)
+        return ProcessSampler(moves)
 
     def align(self, draws: Draws) -> Draws:
         """Add the main groups: each draw's largest atoms, as many as is most probable."""
-        count = np.bincount(draws["groups"].ravel().astype(np.int64)).argmax()
+        count = max(1, int(np.bincount(draws["groups"].ravel().astype(np.int64)).argmax()))
         main = np.argsort(-draws["atom_weights"], axis=2)[..., :count]
-        weights = np.take_along_axis(draws["atom_weights"], main, 2)
-        scores = np.take_along_axis(draws["atom_scores"], main[..., None], 2).astype(np.float64)
-        groups = score_draws(scores) | {"weights": weights / weights.sum(axis=2, keepdims=True)}
-        return relabel(draws | groups, tuple(groups))
+        weights = np.take_along_axis(draws["atom_weights"], main, axis=2)
+        scores = np.take_along_axis(draws["atom_scores"], main[..., None], axis=2)
+        groups = score_draws(scores.astype(np.float64))
+        groups["weights"] = weights / weights.sum(axis=2, keepdims=True)
+        return relabel(draws | groups, by_cluster=list(groups))
 
     def quantities(self, draws: Draws) -> list[Quantity]:
         return [
@@ -81,11 +117,9 @@ class NonparametricPosterior(MixturePosterior):
             overall_ranks(draws, self.data.items),
         ]
 
-    def parameters(self, draws: Draws) -> dict[str, Array]:
-        return {"groups": draws["groups"]} | super().parameters(draws)
-
     def remarks(self, draws: Draws) -> tuple[str, ...]:
-        count, share = draws["weights"].shape[2], group_share(self.electorate.n_people)
+        count = draws["weights"].shape[2]
+        share = group_share(draws["atom_members"][0, 0].sum())
         chance = (draws["groups"] == count).mean()
         outside = np.sort(draws["atom_weights"], axis=2)[..., :-count].sum(axis=2).mean()
         notes = [
@@ -93,6 +127,6 @@ class NonparametricPosterior(MixturePosterior):
             f"{count} (probability {chance:.0%}). Weights and memberships are among these, and "
             f"leave out the {outside:.1%} in smaller clusters."
         ]
-        if count_groups(draws["atom_members"], 0).mean() > ATOMS * 2 / 3:
+        if count_groups(draws["atom_members"], 0).mean() > _CROWDED_ATOMS:
             notes.append(f"Most of the {ATOMS} possible clusters are in use: there may be more.")
         return tuple(notes)

@@ -1,186 +1,193 @@
-"""The posterior of a mixture with a given number of clusters."""
+"""The posterior of a mixture of score models, and what its draws mean."""
 
-import math
-from dataclasses import dataclass
-from typing import Any
+from abc import abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled.random import generator
-from preflearn.data import Dataset
+from preflearn.data import Comparisons, Dataset
+from preflearn.data.notes import condensed
 from preflearn.errors import DataError
-from preflearn.inference import Draws, Quantity, State
-from preflearn.inference.cluster_labels import (
-    mixture_quantities,
-    relabel,
-    surplus_notes,
-)
+from preflearn.inference import Draws, Quantity
+from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
 from preflearn.inference.mixtures import check_cluster_count
-from preflearn.inference.objective import differenced
-from preflearn.inference.searching import SearchingSampler, SearchState
-from preflearn.models.scores.mixture import moves
+from preflearn.models.scores.connectivity import separate_groups
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.mixture.ballots import gather
-from preflearn.models.scores.mixture.density import (
-    Target,
-    log_density,
-    new_work,
-    normalized,
-    split,
-)
-from preflearn.models.scores.mixture.individuals import LuceIndividuals
-from preflearn.models.scores.mixture.landscape import LuceLandscape
-from preflearn.models.scores.mixture.moves import (
-    DURATION,
-    LOG_STEP,
-    STEPS_TUNED,
-    SWEEP_CHANCE,
-)
-from preflearn.models.scores.predictors.base import score_draws
-from preflearn.results import Fit, Individuals
-from preflearn.results.posterior import SelfSampling
+from preflearn.models.scores.mixture.individuals import MixtureIndividuals
+from preflearn.models.scores.mixture.likelihood import ProfileLikelihood, TermsByProfile
+from preflearn.models.scores.mixture.luce.mixture import LuceByProfile, LuceMixture
+from preflearn.models.scores.mixture.luce.moves import LuceMoves
+from preflearn.models.scores.mixture.moves import Moves
+from preflearn.models.scores.mixture.objective import Mixture, TermMixture
+from preflearn.models.scores.mixture.prior import MixturePrior
+from preflearn.models.scores.mixture.sampler import MixtureSampler
+from preflearn.models.scores.predictors.base import Predictor
+from preflearn.models.scores.predictors.slopes import Slopes
+from preflearn.models.scores.priors.gamma import GammaPrior
+from preflearn.models.scores.terms import assessors_of_rows
+from preflearn.results import Fit, Individuals, Posterior
 
-_SEARCH_SECONDS = 0.15
-_TUNING_STEPS = 100
-_MOST_FOR_MATRIX = 800
-# Above this correlation between sweeps, trajectories are worth their cost.
-_SLOW = 0.8
+if TYPE_CHECKING:
+    from preflearn.models.scores.mixture.model import MixableModel
 
 
-class MixturePosterior(SelfSampling):
-    """What finite and Dirichlet-process mixtures share."""
+class MixturePosterior(Posterior):
+    """All that one assessor said comes from one cluster, which is a score model of its own.
 
-    def __init__(
-        self, model: Any, data: Dataset, kind: str, clusters: int, weight_shape: float
-    ) -> None:
-        self.electorate = people = gather(data)
-        if not people.n_people:
+    Clusters differ in their predictor's coefficients. They share the likelihood's other parameters,
+    such as an order effect.
+    """
+
+    model: "MixableModel"
+
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """The mixture in a few words."""
+
+    @property
+    @abstractmethod
+    def clusters(self) -> int:
+        """How many clusters a point has."""
+
+    @property
+    def weight_shape(self) -> float:
+        return self.model.weight_prior
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return self.model.predictor(self.data)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        """That of one group, row by row."""
+        return self.model.as_mixed().likelihood(self.data, merge=False)
+
+    @cached_property
+    def by_profile(self) -> ProfileLikelihood:
+        return self.by_profile_of(self.data)
+
+    def by_profile_of(self, data: Dataset) -> ProfileLikelihood:
+        """For the assessors of `data`, which is `self.data` itself or new data over its items."""
+        if self.model.is_plain_luce:
+            return LuceByProfile(gather(data, merge=True))
+        likelihood = self.likelihood
+        if data is not self.data:
+            # The fit's own data decide how new rows are read, as whether a tie could have been.
+            likelihood = self.model.as_mixed().likelihood(Dataset([self.data, data]), merge=False)
+        orders_are_all = not (
+            likelihood.parameters
+            or self.predictor.uses_rows
+            or any(isinstance(part, Comparisons) for part in data.parts)
+        )
+        electorate = gather(data, merge=orders_are_all)
+        terms = likelihood.terms[-len(data.parts) :]
+        return TermsByProfile.of(electorate, data, self.predictor, terms, likelihood.parameters)
+
+    @cached_property
+    def mixture(self) -> Mixture[ProfileLikelihood]:
+        self.model.check_mixable(self.data)
+        if not self.by_profile.electorate.n_people:
             raise DataError("No assessor prefers any item to another, so there is nothing to fit.")
-        n, ballots, shape = len(data.items), people.ballots, model.prior().shape
-        self.target = Target(ballots, n, clusters, shape, float(weight_shape))
-        self.seconds = people.seconds * math.ceil(clusters / 8)
-        details = [model.name, kind, *["ties as unknown orders"] * bool(ballots.tied.any())]
-        notes = people.notes
-        if len(ballots.entries) == 2 * np.count_nonzero(ballots.counts):
-            notes += ("Nobody compared more than one pair, so the data cannot tell groups apart.",)
-        super().__init__(model, data, ", ".join([*details, model.prior().describe()]), notes)
-        tied = np.repeat(ballots.counts, np.diff(ballots.starts))[ballots.tied]
-        repeated = 2e-7 * float((tied * ballots.stages[ballots.tied]).sum())
-        self.sweep_seconds = 4 * self.seconds + 1e-7 * clusters * n + repeated
-        self.state_bytes = 8 * (len(ballots.counts) + ballots.longest) * (clusters + 8)
-        self.draw_bytes = 10 * clusters * (n + 1)
-
-    def run(self, state: State, draws: int, thin: int, learning: float = 0.0) -> moves.Kept:
-        point, clusters = state["point"], self.target.clusters
-        kept = moves.Kept(
-            np.empty((draws, len(point))), np.empty(draws), np.empty((draws, clusters))
+        prior = MixturePrior(
+            clusters=self.clusters,
+            cluster=self.model.joint_prior(self.data, self.predictor, parameters=()),
+            shared=tuple(self.likelihood.parameters),
+            weights=GammaPrior(float(self.weight_shape)),
         )
-        tuned = state["root"], state["tuning"], learning
-        moves.advance(
-            state["stream"], self.target, new_work(self.target), point, *tuned, thin, kept
-        )
-        return kept
+        if isinstance(self.by_profile, LuceByProfile):
+            return LuceMixture(self.by_profile, prior)
+        assert isinstance(self.by_profile, TermsByProfile)
+        return TermMixture(self.by_profile, prior)
 
-    def individuals(self, fit: Fit, data: Dataset) -> Individuals:
-        return LuceIndividuals(fit, data, self.electorate if data is self.data else gather(data))
+    def new_moves(self) -> Moves:
+        mixture = self.mixture
+        return LuceMoves(mixture) if isinstance(mixture, LuceMixture) else Moves(mixture)
+
+    @property
+    def name(self) -> str:
+        """The title without the prior."""
+        details = (*self.likelihood.details, *self.predictor.details)
+        return ", ".join([self.model.name, self.kind, *details])
+
+    @cached_property
+    def title(self) -> str:
+        return f"{self.name}, {self.model.prior().describe()}"
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*condensed(self.likelihood.notes)]
+        notes += separate_groups(self.likelihood, self.data.items)
+        if self._is_one_pair_each():
+            notes.append(
+                "Nobody compared more than one pair, so the data cannot tell groups apart."
+            )
+        return tuple(notes)
 
     def parameters(self, draws: Draws) -> dict[str, Array]:
-        weights = draws["weights"]
-        return {f"weight[{c}]": weights[..., c] for c in range(weights.shape[2])}
+        """The numbers that clusters share, and then those of each, such as its weight."""
+        numbers = super().parameters(draws)
+        del numbers["log_likelihood"]
+        for name, values in {"weight": draws["weights"], **_item_effects(draws)}.items():
+            numbers |= {f"{name}[{c}]": values[..., c] for c in range(values.shape[2])}
+        return numbers
+
+    def individuals(self, fit: Fit, data: Dataset) -> Individuals:
+        by_profile = self.by_profile if data is self.data else self.by_profile_of(data)
+        return MixtureIndividuals(fit, data, by_profile, self.predictor)
+
+    def _is_one_pair_each(self) -> bool:
+        each = zip(assessors_of_rows(self.data), self.likelihood.terms, strict=True)
+        heard = np.concatenate([assessors[term.rows] for assessors, term in each])
+        n_entries = sum(len(term.entries) for term in self.likelihood.terms)
+        return bool(n_entries == 2 * np.count_nonzero(np.bincount(heard)))
 
 
-@dataclass
-class FiniteState(SearchState[State]):
-    walker: dict  # type: ignore[type-arg]
+class FinitePosterior(MixturePosterior):
+    """A mixture with a given number of clusters."""
 
+    @property
+    def kind(self) -> str:
+        return f"{self.clusters} clusters"
 
-class FinitePosterior(SearchingSampler[State], MixturePosterior):
-    """Gibbs sweeps, with Hamiltonian trajectories where those alone would crawl."""
+    @property
+    def clusters(self) -> int:
+        return int(self.model.clusters)
 
-    state_type = FiniteState
-    state_version = "searching arrays"
-    landscape: LuceLandscape
-
-    def __init__(self, model: Any, data: Dataset) -> None:
-        super().__init__(
-            model, data, f"{model.clusters} clusters", model.clusters, model.weight_prior
-        )
-        check_cluster_count(model.clusters, self.electorate.n_people)
-        self.landscape = LuceLandscape(self.target, self.seconds, _SEARCH_SECONDS)
-        size = self.landscape.size
-        self.dense = size <= _MOST_FOR_MATRIX
-        self.step_seconds = self.sweep_seconds + 12 * (self.seconds + 2e-10 * size**2 * self.dense)
-        self.state_bytes += 24 * size * (size if self.dense else 8)
-
-    def walker_at(self, stream: Array, point: Array, best: Array) -> State:
-        tuning = np.zeros(4)
-        tuning[SWEEP_CHANCE] = 1
-        root = np.zeros((len(point) if self.dense else 1, len(point)))
-        return {"point": point.copy(), "root": root, "tuning": tuning}
-
-    def burn_in(self, chain: SearchState[State], stage: int) -> bool:
-        state = chain.walker | {"stream": chain.stream}
-        tuning = state["tuning"]
-        if stage == 0:
-            self._plan(state)
-            return False
-        steps = int(np.clip(0.1 / self.step_seconds, 1, 10))
-        self.run(state, 1, steps, 3 / (3 + tuning[STEPS_TUNED]) ** 0.75)
-        tuning[STEPS_TUNED] += steps
-        return bool(tuning[STEPS_TUNED] >= _TUNING_STEPS)
-
-    def advance(self, chain: SearchState[State], draws: int, thin: int) -> Draws:
-        state = chain.walker | {"stream": chain.stream}
-        kept = self.run(state, draws, thin)
-        scores, log_weights = split(kept.points, self.target.clusters)
-        others = {"weights": normalized(log_weights), "log_likelihood": kept.values}
-        return score_draws(scores) | others
+    def new_sampler(self) -> MixtureSampler:
+        check_cluster_count(self.clusters, self.mixture.electorate.n_people)
+        return MixtureSampler(self.new_moves(), self.predictor)
 
     def align(self, draws: Draws) -> Draws:
-        return relabel(draws, ("consensus", "scores", "weights"))
+        return relabel(draws, by_cluster=[name for name, each in draws.items() if each.ndim > 2])
 
     def remarks(self, draws: Draws) -> tuple[str, ...]:
         return surplus_notes(draws)
 
     def quantities(self, draws: Draws) -> list[Quantity]:
-        items, clusters = self.data.items, range(self.target.clusters)
+        items = self.data.items
+        clusters = range(self.clusters)
+        by_item = {"score": draws["scores"]}
+        if isinstance(self.predictor, Slopes):
+            for column, name in enumerate(self.predictor.context.columns):
+                by_item[f"slope on {name}"] = draws["slopes"][:, :, :, column]
         own = [
-            Quantity(f"score in cluster {c}", draws["scores"][:, :, c], "item", items)
+            Quantity(f"{name} in cluster {c}", values[:, :, c], "item", items)
+            for name, values in by_item.items()
             for c in clusters
         ]
+        for name, values in _item_effects(draws).items():
+            own.append(Quantity(name, values, "global", clusters))
         return mixture_quantities(draws, items, own)
 
-    def _plan(self, state: State) -> None:
-        """At the mode, choose the moves and scale the trajectories."""
-        mode, work = state["point"].copy(), new_work(self.target)
-        curvature = np.empty(len(mode))
 
-        def gradient(point: Array) -> Array:
-            slopes = np.empty(len(point))
-            log_density(self.target, work, point, 1.0, slopes, curvature)
-            return slopes
-
-        here, scale = gradient(mode), curvature.copy()
-        # Sweeps forget at the rate at which EM converges, which power iteration finds.
-        push, rate = generator(state["stream"]).normal(size=len(mode)), 0.0
-        # Trajectories do nothing for a spare cluster, which a few sweeps all but empty.
-        self.run(state, 1, int(np.clip(0.2 / self.sweep_seconds, 1, 100)))
-        weights = normalized(split(state["point"], self.target.clusters)[1])
-        tiny = weights < min(0.01, 20 / self.electorate.n_people)
-        for _ in range(16):
-            blocks = (split(each, self.target.clusters) for each in (push, scale))
-            for block, precisions in zip(*blocks, strict=True):
-                block -= np.average(block, -1, precisions, keepdims=True)
-                block[tiny] = 0
-            rate = math.sqrt((push**2 * scale).sum()) + 1e-100
-            push /= rate
-            push += (gradient(mode + 1e-4 * push) - here) / (1e-4 * scale)
-        if rate > _SLOW:
-            least = np.minimum(scale, 0.3)
-            state["root"][:] = (
-                moves.inverse_root(differenced(gradient, mode), least)
-                if self.dense
-                else 1 / np.sqrt(scale)
-            )
-            step = min(0.8, len(mode) ** -0.25)
-            state["tuning"][[DURATION, LOG_STEP, SWEEP_CHANCE]] = 2.0, math.log(step), 0.5
+def _item_effects(draws: Draws) -> Draws:
+    """The effects of the items' covariates, of which each cluster has its own."""
+    return {
+        name: values
+        for name, values in draws.items()
+        if name.startswith("effect[") and values.ndim == 3
+    }

@@ -1,5 +1,6 @@
 """Finding the maximum-likelihood scores and their standard errors."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -106,7 +107,7 @@ def estimate(model: "ScoreModel", data: Dataset, cluster: str | None) -> ScoreEs
     coefficients = found.point[: predictor.size]
     scores = coefficients - coefficients.mean() if design is None else design.matrix @ coefficients
     first = objective.size - len(parameters)
-    table = _parameter_table(parameters, found.point[first:], errors.of_vector[first:])
+    table = parameter_table(parameters, found.point[first:], errors.of_vector[first:])
     standard_errors = np.sqrt(np.maximum(errors.of_scores, 0))
     values: dict[str, object] = {"log_likelihood": found.value}
     if errors.covariance is not None:
@@ -163,7 +164,8 @@ def _errors_of(covariance: Array, n_items: int, design: ItemDesign | None) -> _E
     return _Errors((half * design.matrix).sum(axis=1), of_vector, whole)
 
 
-def _parameter_table(parameters: list[Parameter], held: Array, variances: Array) -> pd.DataFrame:
+def parameter_table(parameters: Sequence[Parameter], held: Array, variances: Array) -> pd.DataFrame:
+    """Estimates, errors and intervals in the user's units, from those of the vector."""
     rows = np.empty((len(parameters), 4))
     for row, parameter, at, sd in zip(rows, parameters, held, np.sqrt(variances), strict=True):
         value = parameter.value(at)

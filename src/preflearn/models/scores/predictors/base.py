@@ -1,6 +1,7 @@
 """What a predictor is, and how it is composed with any likelihood."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -12,6 +13,7 @@ from preflearn.data import Dataset
 from preflearn.inference import Draws
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.term import Term
+from preflearn.models.scores.terms import assessors_of_rows
 from preflearn.results.ranks import ranks_of_scores
 
 if TYPE_CHECKING:
@@ -56,6 +58,19 @@ class Predictor(ABC):
     @abstractmethod
     def draws(self, coefficients: Array) -> Draws:
         """Draws by coefficients, under the names and in the units that a fit shows."""
+
+    def coefficients(self, draws: Mapping[str, Array]) -> Array:
+        """The inverse of `draws`, but for shifts that no answer can show. Chains are joined."""
+        return draws["scores"].reshape(-1, self.size)
+
+    def own_conditions(self, data: Dataset) -> Array:
+        """For each assessor, the average of her rows' conditions."""
+        assessors = np.concatenate(assessors_of_rows(data))
+        conditions = np.vstack([self.conditions(data, at) for at in range(len(data.parts))])
+        totals = np.zeros((len(data.assessors), conditions.shape[1]))
+        np.add.at(totals, assessors, conditions)
+        counts = np.bincount(assessors, minlength=len(totals))
+        return np.asarray(totals / np.maximum(counts, 1)[:, None])
 
     @property
     def size(self) -> int:

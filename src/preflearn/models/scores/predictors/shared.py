@@ -23,6 +23,9 @@ class SharedScores(Predictor):
         self.n_items = n_items
         self.blocks = (slice(0, n_items),)
 
+    def own_conditions(self, data: Dataset) -> Array:
+        return np.empty((len(data.assessors), 0))
+
     def design(self, items: Array, conditions: Array) -> "csr_array":
         return sparse_rows(items[:, None], np.ones((len(items), 1)), self.size)
 

@@ -55,7 +55,6 @@ class Slopes(Predictor):
         return draws | {"slopes": slopes.astype(draws["scores"].dtype, copy=False)}
 
     def coefficients(self, draws: Mapping[str, Array]) -> Array:
-        """The inverse of `draws`, but for shifts that no answer can show. Chains are joined."""
         slopes = draws["slopes"] * self.context.scales[:, None]
         by_block = np.concatenate([draws["scores"][..., None, :], slopes], axis=-2)
         return by_block.reshape(-1, self.size)

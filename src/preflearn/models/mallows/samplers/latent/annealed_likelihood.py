@@ -18,8 +18,8 @@ from preflearn.models.mallows.parameters import Options, Parameters
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.latent import swaps
 from preflearn.models.mallows.samplers.latent.layout import Group, lay_out, sweep_seconds
-from preflearn.models.mallows.stopping import batches, run_stoppable
 from preflearn.permutations.partition import log_z
+from preflearn.stopping import batches, run_stoppable
 
 _NUMBERS_AT_ONCE = 2**18
 _SWEEPS_A_LEVEL = 2

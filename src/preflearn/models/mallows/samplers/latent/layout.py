@@ -20,8 +20,8 @@ from preflearn.models.mallows.likelihood.mistakes import (
 )
 from preflearn.models.mallows.parameters import Options
 from preflearn.models.mallows.profiles import Profiles
-from preflearn.models.mallows.stopping import batches
 from preflearn.permutations.distances import CAYLEY, KENDALL, ULAM
+from preflearn.stopping import batches
 
 # The bits in a word of a bit set, and the two sets that each item has.
 WORD = 16

@@ -19,7 +19,7 @@ from preflearn.models.mallows.samplers.latent.kernels import HOLD, store
 from preflearn.models.mallows.samplers.latent.stepper import Stepper
 from preflearn.models.mallows.samplers.latent.swap_gains import overlapping, swap_gains
 from preflearn.models.mallows.samplers.latent.walker import Crossings, Walker
-from preflearn.models.mallows.stopping import affordable, run_stoppable
+from preflearn.stopping import affordable, run_stoppable
 
 # Log odds past which the other order is too rare to matter.
 _DECISIVE = 6.0

@@ -18,8 +18,8 @@ from preflearn.models.mallows.samplers.latent.search import LatentLandscape
 from preflearn.models.mallows.samplers.latent.swap_gains import is_trapped
 from preflearn.models.mallows.samplers.latent.walker import Walker
 from preflearn.models.mallows.samplers.search import MallowsSearcher
-from preflearn.models.mallows.stopping import affordable
 from preflearn.results.ranks import ranks_of_order
+from preflearn.stopping import affordable
 
 # The first two stages of the burn-in. Any further ones look at near ties.
 _SETTLING, _AIMING = range(2)

@@ -20,8 +20,8 @@ from preflearn.models.mallows.samplers.latent.layout import (
 )
 from preflearn.models.mallows.samplers.latent.neighbour_swaps import new_tile
 from preflearn.models.mallows.samplers.latent.walker import Tuning, Walker
-from preflearn.models.mallows.stopping import run_stoppable
 from preflearn.permutations.distances import CAYLEY, HAMMING, ULAM
+from preflearn.stopping import run_stoppable
 
 # About how many pairs that are not neighbours are checked for near ties.
 _FAR_PAIRS = 150

@@ -19,8 +19,8 @@ from preflearn.models.mallows.samplers.latent.layout import Columns, Group
 from preflearn.models.mallows.samplers.latent.neighbour_swaps import swap_neighbours
 from preflearn.models.mallows.samplers.latent.stepper import Stepper
 from preflearn.models.mallows.samplers.latent.walker import Walker
-from preflearn.models.mallows.stopping import run_stoppable
 from preflearn.permutations.distances import FOOTRULE, SPEARMAN
+from preflearn.stopping import run_stoppable
 
 _SWEEPS_A_HALF = 24
 # A swap that adds this much to the log-likelihood is worth making outright.

@@ -25,8 +25,8 @@ from preflearn.models.mallows.samplers.latent.kernels import Effort, Problem, Sp
 from preflearn.models.mallows.samplers.latent.layout import Group
 from preflearn.models.mallows.samplers.latent.stepper import Stepper
 from preflearn.models.mallows.samplers.latent.walker import Ladder, Walker
-from preflearn.models.mallows.stopping import run_stoppable
 from preflearn.permutations.partition import log_variance
+from preflearn.stopping import run_stoppable
 
 _MOST_RUNGS = 24
 # Rungs are this many standard deviations of the total distance apart, but within this ratio.

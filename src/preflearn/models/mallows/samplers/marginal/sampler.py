@@ -16,7 +16,7 @@ from preflearn.models.mallows.samplers.marginal import kernels
 from preflearn.models.mallows.samplers.marginal.kernels import Gaussian, Kept
 from preflearn.models.mallows.samplers.marginal.search import MarginalLandscape, reals_of
 from preflearn.models.mallows.samplers.search import MallowsSearcher
-from preflearn.models.mallows.stopping import affordable, run_stoppable
+from preflearn.stopping import affordable, run_stoppable
 
 # The burn-in has three stages, each of so many steps or seconds.
 _LAST_STAGE = 2

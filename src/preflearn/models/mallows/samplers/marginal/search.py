@@ -15,7 +15,7 @@ from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.marginal import kernels
 from preflearn.models.mallows.samplers.search import MallowsLandscape
 from preflearn.models.mallows.samplers.table.optima import good_order
-from preflearn.models.mallows.stopping import run_stoppable
+from preflearn.stopping import run_stoppable
 
 # Up to this many items, a climb tries moves of every gap. Beyond, it starts with EM on tables.
 _FEW_ITEMS = 16

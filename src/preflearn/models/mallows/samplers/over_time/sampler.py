@@ -15,9 +15,9 @@ from preflearn.models.mallows.likelihood.distances import ITEMWISE, RUGGED, new_
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.over_time import consensus_kernels as kernels
 from preflearn.models.mallows.samplers.over_time.consensus_kernels import Kept, Path, Problem
-from preflearn.models.mallows.stopping import affordable, run_stoppable
 from preflearn.permutations.distances import distance_code
 from preflearn.permutations.partition import partition_table
+from preflearn.stopping import affordable, run_stoppable
 
 if TYPE_CHECKING:
     from preflearn.models.mallows.dynamic import DynamicMallows

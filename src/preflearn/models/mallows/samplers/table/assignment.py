@@ -9,7 +9,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
-from preflearn.models.mallows.stopping import new_flag, run_stoppable
+from preflearn.stopping import new_flag, run_stoppable
 
 _NOBODY = -1
 

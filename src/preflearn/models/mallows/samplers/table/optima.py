@@ -11,8 +11,8 @@ from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.table import kernels
 from preflearn.models.mallows.samplers.table.assignment import cheapest_order
 from preflearn.models.mallows.samplers.table.kernels import Table
-from preflearn.models.mallows.stopping import new_flag, run_stoppable
 from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, SPEARMAN, ULAM
+from preflearn.stopping import new_flag, run_stoppable
 
 # The most alike of the distances whose best order is an assignment.
 _STAND_INS = {KENDALL: SPEARMAN, ULAM: SPEARMAN, CAYLEY: HAMMING}

@@ -15,8 +15,8 @@ from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.table import kernels
 from preflearn.models.mallows.samplers.table.kernels import Tuning
 from preflearn.models.mallows.samplers.table.optima import climb, local_optima, table_of
-from preflearn.models.mallows.stopping import new_flag, run_stoppable
 from preflearn.permutations.distances import KENDALL
+from preflearn.stopping import new_flag, run_stoppable
 
 # Starts of the search for modes. Kendall's has to find the best one too.
 _TRIES = 12

@@ -2,7 +2,7 @@
 
 One step of a chain on large data can take minutes, and a kernel cannot ask `out_of_time`. So the
 long loops of kernels read a *stop flag*, which Python raises from another thread. A kernel that was
-stopped leaves valid rankings, but they follow no distribution, and the runner discards them.
+stopped leaves a valid state, but one that follows no distribution, and the runner discards it.
 """
 
 import math
