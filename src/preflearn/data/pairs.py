@@ -1,5 +1,6 @@
 """Any kind of data as counts of wins, losses and ties between two items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -54,6 +55,14 @@ class Pairs:
     ) -> Self:
         """Rows that are each a weighted sum of the data's."""
         return cls(a, b, wins, losses, ties, design, np.ones(len(a)), np.full(len(a), -1, np.int32))
+
+    @classmethod
+    def joined(cls, several: Sequence[Self]) -> Self:
+        """Their rows, one after another. Their designs must have the same columns."""
+        if len(several) == 1:
+            return several[0]
+        columns = zip(*(vars(pairs).values() for pairs in several), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.a)

@@ -29,8 +29,6 @@ TINY = 1e-300
 TABLE_ROWS = 4
 _MASS, _MASS_SLOPE, _BELOW, _BELOW_SLOPE = range(TABLE_ROWS)
 
-GridFields = tuple[float, int, int, float, float]
-
 
 class Grid(NamedTuple):
     """Edge x is at (`first` + x) × `spacing`. The means lie between `lowest` and `highest`."""
@@ -46,11 +44,6 @@ class Grid(NamedTuple):
         first = math.floor((lowest - _MARGIN) / spacing)
         bins = int((highest + _MARGIN) / spacing - first) + 1
         return cls(spacing, first, bins, lowest, highest)
-
-    @property
-    def plain(self) -> GridFields:
-        """As kernels are given it, since Numba finds the type of a plain tuple far sooner."""
-        return self.spacing, self.first, self.bins, self.lowest, self.highest
 
 
 @helper
@@ -79,9 +72,8 @@ def set_all(values: Array, value: float) -> None:
 
 
 @kernel
-def fill_tables(start: int, stop: int, fields: GridFields, means: Array, tables: Array) -> None:
+def fill_tables(start: int, stop: int, grid: Grid, means: Array, tables: Array) -> None:
     """Fill in the tables of the items from `start` to `stop`."""
-    grid = Grid(*fields)
     for item in range(start, stop):
         masses = tables[item, _MASS]
         slopes = tables[item, _MASS_SLOPE]
@@ -106,7 +98,7 @@ def integrate(
     entries: Array,
     reach: Array,
     weights: Array,
-    fields: GridFields,
+    grid: Grid,
     tables: Array,
     share: float,
     mean_per_score: float,
@@ -114,7 +106,6 @@ def integrate(
     values: Array,
 ) -> float:
     """`OrderTerm.fill` for some rows, but it adds `share` times its result to both outputs."""
-    grid = Grid(*fields)
     most_blocks = 1
     for row in range(start, stop):
         most_blocks = max(most_blocks, first_blocks[row + 1] - first_blocks[row])

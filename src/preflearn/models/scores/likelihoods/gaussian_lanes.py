@@ -12,7 +12,6 @@ from preflearn.compiled.maths import log
 from preflearn.models.scores.likelihoods.gaussian_integrals import (
     TINY,
     Grid,
-    GridFields,
     distance_to,
     mass_at,
     set_all,
@@ -21,9 +20,8 @@ from preflearn.models.scores.likelihoods.gaussian_integrals import (
 
 
 @kernel
-def lane_tables(fields: GridFields, means: Array) -> tuple[Array, Array]:
+def lane_tables(grid: Grid, means: Array) -> tuple[Array, Array]:
     """From means of items by lanes: the probability of each bin, and of lying below each edge."""
-    grid = Grid(*fields)
     n_items, lanes = means.shape
     masses = np.empty((n_items, grid.bins * lanes))
     belows = np.empty((n_items, (grid.bins + 1) * lanes))
@@ -46,12 +44,11 @@ def integrate_lanes(
     tails: Array,
     weights: Array,
     reach: Array,
-    fields: GridFields,
+    grid: Grid,
     masses: Array,
     belows: Array,
 ) -> Array:
     """Each lane's log-likelihood of the rows from `start` to `stop`."""
-    grid = Grid(*fields)
     lanes = masses.shape[1] // grid.bins
     level = np.empty((grid.bins + 1) * lanes)
     scale = np.empty(lanes)

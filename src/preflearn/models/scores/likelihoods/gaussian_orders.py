@@ -143,8 +143,8 @@ class GaussianOrders(OrderTerm):
             entry_seconds = _BIN_SECONDS * grid.bins
             tables = np.zeros((self.n_scores, TABLE_ROWS, grid.bins + 1))
             for start, stop in pieces(range(self.n_scores + 1), _TABLE_WORK * entry_seconds):
-                fill_tables(start, stop, grid.plain, means, tables)
-            on_grid = grid.plain, tables, share, _MEAN_PER_SCORE
+                fill_tables(start, stop, grid, means, tables)
+            on_grid = grid, tables, share, _MEAN_PER_SCORE
             for start, stop in pieces(self._work(grid), entry_seconds):
                 value += integrate(start, stop, *rows, *on_grid, gradient, values)
         return value
@@ -160,10 +160,10 @@ class GaussianOrders(OrderTerm):
         totals = np.zeros(len(thetas))
         for coarseness, share in self.rule:
             grid = Grid.around(lowest, highest, coarseness * self.spacing)
-            tables = lane_tables(grid.plain, means)
+            tables = lane_tables(grid, means)
             entry_seconds = _BIN_SECONDS * grid.bins * len(thetas) / 4
             for start, stop in pieces(self.orders.offsets, entry_seconds):
-                totals += share * integrate_lanes(start, stop, *rows, grid.plain, *tables)
+                totals += share * integrate_lanes(start, stop, *rows, grid, *tables)
         return totals
 
     def rough(self, theta: Array) -> Self:

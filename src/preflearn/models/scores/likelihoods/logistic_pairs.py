@@ -1,17 +1,21 @@
 """The Bradley-Terry likelihood of pairs, with Davidson's ties."""
 
+import math
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import kernel
+from preflearn.compiled import helper, kernel
 from preflearn.compiled.buffers import spaced
-from preflearn.compiled.maths import exp, log
+from preflearn.compiled.maths import exp, exp32, log
 from preflearn.data.pairs import Pairs
 from preflearn.models.scores.likelihoods.pair_term import NO_TIE, Derivatives, PairTerm
 
 # Rows are taken in blocks that stay in the fastest cache between the kernel's passes.
 _BLOCK = 256
 _WIDEST_GAP = 600
+_HANDS = 4
 
 
 class LogisticPairs(PairTerm):
@@ -103,3 +107,36 @@ def logistic_pairs(
     if tie != NO_TIE and len(gradient):
         gradient[tie] += tie_slope
     return value
+
+
+class RoughPairs(NamedTuple):
+    """Pairs without ties or effects, in single precision, which is enough to steer a trajectory."""
+
+    a: Array
+    b: Array
+    wins: Array
+    games: Array
+
+    @classmethod
+    def of(cls, pairs: Pairs) -> Self:
+        """Rows are dealt out, since a row must wait for the one before if they share a score."""
+        order = np.arange(math.ceil(len(pairs) / _HANDS) * _HANDS).reshape(_HANDS, -1).T.ravel()
+        order = order[order < len(pairs)]
+        wins = (pairs.weights * pairs.wins).astype(np.float32)
+        games = (pairs.weights * (pairs.wins + pairs.losses)).astype(np.float32)
+        return cls(pairs.a[order], pairs.b[order], wins[order], games[order])
+
+
+@helper
+def add_rough_gradient(pairs: RoughPairs, theta: Array, gradient: Array, slopes: Array) -> None:
+    """`slopes` is room for a single-precision number for each row."""
+    a, b, wins, games = pairs
+    for i in range(len(a)):
+        slopes[i] = theta[np.uint32(b[i])] - theta[np.uint32(a[i])]
+    for i in range(len(a)):
+        slopes[i] = wins[i] - games[i] / (np.float32(1) + exp32(slopes[i]))
+    for i in range(len(a)):
+        first, second = np.uint32(a[i]), np.uint32(b[i])
+        slope = slopes[i]
+        gradient[first] += slope
+        gradient[second] -= slope

@@ -1,1 +1,1 @@
-"""Scores that each assessor has for herself."""
+"""The hierarchical model: each person has *own scores*, which vary around shared *means*."""

@@ -1,0 +1,90 @@
+"""The predictor that gives each person an own score for each item that she compared.
+
+Her scores for the other items touch no data, so they are integrated out.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.data import Comparisons, Dataset
+from preflearn.data.orders import as_rankings
+from preflearn.data.pairs import Pairs, pairs_of
+from preflearn.data.ragged import offsets_of, spans
+from preflearn.limits import check_memory
+from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
+from preflearn.models.scores.likelihoods.pieces import pieces
+
+_PAIR_SECONDS = 1.5e-7
+_PAIR_BYTES = 200.0
+_NO_EFFECTS = np.empty(0, dtype=np.int64)
+
+
+class OwnScores(NamedTuple):
+    """Which own scores there are, sorted by person and then by item, and what the data say of them.
+
+    Attributes:
+        person_starts: Person j has the own scores from `person_starts[j]` to the next one's.
+        items: The item of each own score.
+        term: The Bradley-Terry likelihood of all pairs, over the own scores.
+    """
+
+    person_starts: Array
+    items: Array
+    term: LogisticPairs
+
+    @classmethod
+    def of(cls, data: Dataset, *, every_person: bool) -> Self:
+        """Once time is out, the later people are left without answers.
+
+        Args:
+            every_person: Whether a ranking with a count becomes that many people, the further ones
+                after the assessors. Otherwise the people are just the assessors.
+        """
+        n_items = len(data.items)
+        pairs, n_people = _pairs_by_person(data, every_person)
+        by_person = np.argsort(pairs.rows)
+        pair_starts = offsets_of(np.bincount(pairs.rows, minlength=n_people))
+        keys = []
+        own_pairs = []
+        size = 0
+        for start, stop in pieces(pair_starts, _PAIR_SECONDS):
+            theirs = pairs.take(by_person[pair_starts[start] : pair_starts[stop]])
+            term = _term(theirs.halved(), n_items)
+            distinct, which = np.unique(
+                term.entry_rows * n_items + term.entries, return_inverse=True
+            )
+            keys.append(distinct)
+            own_pairs.append(term.reindexed(size + which, size + len(distinct)).merged().pairs)
+            size += len(distinct)
+        people, items = np.divmod(np.concatenate(keys), n_items)
+        person_starts = offsets_of(np.bincount(people, minlength=n_people))
+        return cls(person_starts, items.astype(np.int32), _term(Pairs.joined(own_pairs), size))
+
+
+def _term(pairs: Pairs, n_scores: int) -> LogisticPairs:
+    return LogisticPairs(pairs, n_scores, _NO_EFFECTS, tie=None)
+
+
+def _pairs_by_person(data: Dataset, every_person: bool) -> tuple[Pairs, int]:
+    """All the parts' pairs, with their person in place of their row, and the number of people."""
+    n_people = len(data.assessors)
+    found = []
+    for number, part in enumerate(data.parts):
+        table = part if isinstance(part, Comparisons) else as_rankings(part)
+        pairs = pairs_of(data, part, merge=False)
+        rows = pairs.rows
+        assessors = data.assessor_codes(number)[table.assessor_codes].astype(np.int64)
+        repeats = table.repeats.astype(np.float64)
+        pairs = replace(pairs, weights=repeats[rows], rows=assessors[rows])
+        found.append(pairs)
+        further = np.maximum(table.people - 1, 0)
+        if every_person and further.any():
+            check_memory("Scores for each assessor", _PAIR_BYTES * further[rows].sum(dtype=float))
+            copies = pairs.take(np.repeat(np.arange(len(pairs)), further[rows]))
+            people = n_people + spans(offsets_of(further)[rows], further[rows])
+            found.append(replace(copies, rows=people))
+            n_people += int(further.sum())
+    return Pairs.joined(found), n_people

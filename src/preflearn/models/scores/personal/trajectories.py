@@ -1,0 +1,174 @@
+"""The Hamiltonian move of all own scores, means and the shape together.
+
+It is `hmc.trajectory` on `density.log_density`. For small data the whole move is compiled, since a
+leap on 20 people × 8 items takes 1 µs, and a return to Python several times that.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled import helper, kernel
+from preflearn.compiled.buffers import spaced
+from preflearn.compiled.random import normal, uniform
+from preflearn.deadline import out_of_time
+from preflearn.inference.hmc import Course, jittered_course, trajectory
+from preflearn.inference.metrics import matrix_leap
+from preflearn.models.scores.personal.density import (
+    PILOT_SD,
+    Density,
+    Hierarchy,
+    duration_of,
+    fill_point,
+    fill_step_scales,
+    log_density,
+)
+from preflearn.models.scores.personal.prior import FURTHEST_SCORE, LEAST_SHAPE
+
+MOST_LEAPS = 100
+
+
+class Workspace(NamedTuple):
+    """The arrays that one chain's trajectories work in. `root` is that of a diagonal metric."""
+
+    point: Array
+    gradient: Array
+    momentum: Array
+    root: Array
+    own: Array
+    slopes: Array
+
+    @classmethod
+    def of(cls, hierarchy: Hierarchy) -> Self:
+        n_own = len(hierarchy.items)
+        size = n_own + len(hierarchy.prior.shapes) + 1
+        n_pairs = len(hierarchy.rough.a)
+        return cls(
+            point=spaced(size),
+            gradient=spaced(size),
+            momentum=spaced(size),
+            root=spaced(size).reshape(1, size),
+            own=spaced(n_own),
+            slopes=spaced(n_pairs).view(np.float32)[:n_pairs],
+        )
+
+
+@helper
+def _move(
+    evaluate: Callable[[Density, Array, Array, bool], float],
+    hierarchy: Hierarchy,
+    work: Workspace,
+    stream: Array,
+    step: float,
+    means: Array,
+    shape: float,
+    own: Array,
+) -> tuple[float, float]:
+    """Move `means` and `own` in place. Returns the shape, and the chance that the move had.
+
+    `work.momentum` must be standard normal.
+    """
+    pilot, course, luck = _launch(hierarchy, work, stream, step, means, shape, own)
+    density = Density(hierarchy, pilot, work.own, work.slopes)
+    point, gradient = work.point, work.gradient
+    value = evaluate(density, point, gradient, True)
+    _, acceptance = trajectory(
+        evaluate, density, _leap, work.root, point, value, gradient, work.momentum, course
+    )
+    if acceptance == 0:
+        return shape, 0.0
+    new_shape = math.exp(point[-1]) if hierarchy.learn_shape else shape
+    if new_shape < LEAST_SHAPE or not _within_bounds(work.own):
+        return shape, 0.0
+    if luck >= acceptance:
+        return shape, acceptance
+    _arrive(work, means, own)
+    return new_shape, acceptance
+
+
+@kernel
+def compiled_move(
+    hierarchy: Hierarchy,
+    work: Workspace,
+    stream: Array,
+    step: float,
+    means: Array,
+    shape: float,
+    own: Array,
+) -> tuple[float, float]:
+    return _move(log_density, hierarchy, work, stream, step, means, shape, own)
+
+
+def stoppable_move(
+    hierarchy: Hierarchy,
+    work: Workspace,
+    stream: Array,
+    step: float,
+    means: Array,
+    shape: float,
+    own: Array,
+) -> tuple[float, float]:
+    """The same move for large data, which is given up between two leaps if time runs out."""
+    if out_of_time():
+        return shape, 0.0
+    return _move(_log_density_in_time, hierarchy, work, stream, step, means, shape, own)
+
+
+def _log_density_in_time(density: Density, point: Array, gradient: Array, exact: bool) -> float:
+    if out_of_time():
+        gradient[:] = 0
+        return -np.inf
+    return _compiled_log_density(density, point, gradient, exact)
+
+
+@kernel
+def _compiled_log_density(density: Density, point: Array, gradient: Array, exact: bool) -> float:
+    return log_density(density, point, gradient, exact)
+
+
+@helper
+def _leap(
+    root: Array, point: Array, momentum: Array, gradient: Array, kick: float, drift: float
+) -> float:
+    return matrix_leap(root, point, momentum, gradient, kick, drift)
+
+
+@kernel
+def _launch(
+    hierarchy: Hierarchy,
+    work: Workspace,
+    stream: Array,
+    step: float,
+    means: Array,
+    shape: float,
+    own: Array,
+) -> tuple[float, Course, float]:
+    """Fill in the point and the metric. Returns the pilot, the course and a uniform variate."""
+    pilot = math.log(shape)
+    if hierarchy.learn_shape:
+        pilot += PILOT_SD * normal(stream)
+    density = Density(hierarchy, pilot, work.own, work.slopes)
+    fill_point(hierarchy, means, shape, own, work.point)
+    fill_step_scales(density, work.root[0])
+    duration = duration_of(density)
+    course = jittered_course(step, duration, MOST_LEAPS, uniform(stream), uniform(stream))
+    return pilot, course, uniform(stream)
+
+
+@kernel
+def _within_bounds(own: Array) -> bool:
+    furthest = 0.0
+    for k in range(len(own)):
+        furthest = max(furthest, abs(own[k]))
+    return furthest < FURTHEST_SCORE
+
+
+@kernel
+def _arrive(work: Workspace, means: Array, own: Array) -> None:
+    for item in range(len(means)):
+        means[item] = work.point[len(own) + item]
+    for k in range(len(own)):
+        own[k] = work.own[k]
