@@ -40,6 +40,7 @@ nav:
       - other-tools.md
   - Use:
       - files.md
+      - Sampling weights: weights.md
       - command-line.md
       - plots-and-reports.md
       - groups.md

@@ -121,3 +121,10 @@ def test_results_say_what_the_people_are_worth(tmp_path):
     pf.load(tmp_path / "saved.fit").export(tmp_path / "answer.json")
     answer = json.loads((tmp_path / "answer.json").read_text())
     assert answer["effective_people"] == pytest.approx(WORTH)
+
+
+def test_weights_do_not_pass_for_an_item():
+    with pytest.raises(DataError, match="weights='weight'"):
+        pf.Rankings(RANKS.assign(weight=[0.5, 1, 2, 1]))
+    assert "weights='wt'" in pf.Rankings(RANKS.assign(wt=[1, 1, 2, 1])).notes[0]
+    assert not pf.Rankings(RANKS.rename(columns={"A": "weight"})).notes

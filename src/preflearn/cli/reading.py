@@ -30,6 +30,8 @@ class Reading(ReadOptions):
     columns: list[str] | None = None
     question: str | None = None
     items: list[str] | None = None
+    weights: str | None = None
+    expects_weights: Annotated[bool, Parameter(parse=False)] = False
     again: Annotated[bool, Parameter(help=_AGAIN)] = False
 
     def read(self, file: str, effort: Effort = Effort()) -> "Preferences":
@@ -42,11 +44,12 @@ class Reading(ReadOptions):
         """More of these data. An empty cell means what it did there, unless a flag says else."""
         from preflearn.data import Rankings
 
+        reading = replace(self, expects_weights=data.has_weights)
         rankings = [part for part in data.parts if isinstance(part, Rankings)]
         meanings = {part.unranked for part in rankings} - {None}
         if self.unranked is None and len(rankings) == len(data.parts) and len(meanings) == 1:
-            return replace(self, unranked=meanings.pop()).read(file, effort)
-        return self.read(file, effort)
+            reading = replace(reading, unranked=meanings.pop())
+        return reading.read(file, effort)
 
     def read_all(self, files: Sequence[str], effort: Effort = Effort()) -> "Data":
         """One kind of data, or a list of them."""

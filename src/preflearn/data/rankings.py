@@ -12,7 +12,8 @@ from preflearn.data.base import Preferences
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.labels import item_index, positions
 from preflearn.data.ragged import counting, offsets_of, rows_of, runs, spans, take_rows
-from preflearn.errors import DataError, check_choice, counted, listed
+from preflearn.data.spellings import names_weights
+from preflearn.errors import DataError, check_choice, counted, listed, quoted
 from preflearn.limits import check_memory
 
 Unranked = Literal["below", "unseen", "gaps"]
@@ -76,6 +77,8 @@ class Rankings(Preferences):
             raise DataError("Rankings need at least two items, one a column, and there is one.")
         self._set_items(item_index(frame.columns))
         self._set_assessors(_named_rows(frame.index), len(frame))
+        if weights is None:
+            self._check_items_named_weight(frame)
         self._set_rows(rank_rows.from_table(frame), unranked)
         self._set_beside(counts, weights, time, covariates)
 
@@ -256,6 +259,18 @@ class Rankings(Preferences):
             first=np.zeros(len(rows), dtype=np.int8),
             derived=True,
         )
+
+    def _check_items_named_weight(self, frame: pd.DataFrame) -> None:
+        """Such a column may be an item, but weights must not pass for ranks unremarked."""
+        for name in frame.columns:
+            if not isinstance(name, str) or not names_weights(name):
+                continue
+            own = pd.to_numeric(frame[name], errors="coerce")
+            advice = f"If it holds sampling weights, add weights={name!r}."
+            if ((own < 1) | (own > self.n_items) | (2 * own % 1 > 0)).any():
+                raise DataError(f"The column {quoted(name)} does not hold ranks. {advice}")
+            if frame.drop(columns=name).eq(own, axis=0).any(axis=None):
+                self.notes += (f"The column {quoted(name)} was taken as an item. {advice}",)
 
     def _set_rows(self, rows: rank_rows.RankRows, unranked: Unranked | None) -> None:
         if unranked is not None:

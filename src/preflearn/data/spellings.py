@@ -9,11 +9,37 @@ import pandas as pd
 # Columns that stand in for a missing `time`.
 CLOCKS = ("period", "year", "season", "wave", "round", "quarter", "month", "week", "day")
 _NOT_A_WORD = re.compile(r"[\W_]+")
+_WEIGHT = "weights?|wts?|wgts?|wghts?|gewicht(?:ung)?|poids|pond[eé]ration|peso|ponderador"
+# What stands before or after that word in the heading of a sampling weight.
+_OF_A_SAMPLE = (
+    "sampl(?:e|ing)|samp|survey|svy|final|finl?|design|base|main|overall|full|"
+    "person|per|resp(?:ondent)?|case|row|individual|household|hh|panel|"
+    "assessor|judge|rater|user|voter?|ballot|response|"
+    "post|strat(?:ification|ified)?|rak(?:e|ed|ing)|rim|calib(?:rated|ration)?|"
+    "adj(?:usted)?|trim(?:med)?|norm(?:ali[sz]ed)?|scaled|"
+    "pop(?:ulation)?|national|prob(?:ability)?|analy(?:sis|tic)|freq(?:uency)?"
+)
+# Single letters are as in Stata's pweight and the European Social Survey's dweight.
+_SAMPLING_WEIGHT = re.compile(
+    rf"(?:[pdf]|an|psp|w\d+|wave\d+|(?:{_OF_A_SAMPLE})*)(?:{_WEIGHT})(?:ing)?"
+    rf"(?:{_OF_A_SAMPLE}|var(?:iable)?|factor|value)*(?:(?:w|wave)?\d+)?"
+)
 
 
 def keyword(text: object) -> str:
     """A heading or an outcome without its letter case, spaces and punctuation."""
     return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", str(text)).casefold())
+
+
+def names_weights(heading: object) -> bool:
+    """Whether a heading is a usual one for sampling weights, such as `wt` or `final_weight`."""
+    return _SAMPLING_WEIGHT.fullmatch(keyword(heading)) is not None
+
+
+def mentions_weight(heading: str) -> bool:
+    """Whether "weight", in any spelling, is a word of a heading."""
+    words = _NOT_A_WORD.split(heading.casefold())
+    return "weight" in keyword(heading) or any(re.fullmatch(_WEIGHT, word) for word in words)
 
 
 def parse_dates(texts: pd.Index) -> pd.DatetimeIndex | None:

@@ -190,9 +190,8 @@ def test_day_and_month_are_never_guessed(read):
 
 
 def test_covariates_keep_their_meaning(read):
-    data = read("winner;loser;postcode;weight;land\nA;B;02134;1,5;NA\nB;A;10115;2;DE\n")
+    data = read("winner;loser;postcode;length;land\nA;B;02134;1,5;NA\nB;A;10115;2;DE\n")
     assert data.covariates.to_numpy().tolist() == [["02134", 1.5, "NA"], ["10115", 2, "DE"]]
-    assert "does not weight" in " ".join(data.notes)
 
 
 @pytest.mark.parametrize(

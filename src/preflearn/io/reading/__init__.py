@@ -1,7 +1,7 @@
 """From the file that a person has to one of the four kinds of data."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from preflearn.io.reading.options import Kind, ReadOptions, Unranked
 
@@ -24,6 +24,7 @@ def read(
     encoding: str | None = None,
     items: Sequence[Hashable] | None = None,
     drop_unknown: bool = False,
+    weights: str | Literal[False] | None = None,
     threads: int | None = None,
     executor: "Workers | None" = None,
 ) -> "Preferences":
@@ -44,6 +45,8 @@ def read(
         encoding: The encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         items: All the items, in order, including any that the file never mentions.
         drop_unknown: Leave out, and report, comparisons whose outcome is not understood.
+        weights: The column of sampling weights, or False for none. By default a column such as
+            `weight` or `wt` is used if it has fractions, and asked about if it has whole numbers.
         threads, executor: Where the parts of a folder are counted, as for `fit`.
     """
     from preflearn.io.reading.reader import read_file
@@ -57,5 +60,6 @@ def read(
         encoding=encoding,
         items=items,
         drop_unknown=drop_unknown,
+        weights=weights,
     )
     return read_file(path, options, threads, executor)

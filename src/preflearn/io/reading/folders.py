@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Preferences, Rankings
+from preflearn.data.weights import unit_weight
 from preflearn.errors import DataError, RowError, counted, listed, quoted
 from preflearn.inference import thread_count
 from preflearn.inference.executors import Courier, Workers
@@ -73,7 +74,10 @@ def read_folder(
         notes.append(f"Left out {counted(lost, 'row')} with no known preference.")
     # The reader's own figures are of distinct rows.
     notes += [note for note in data.notes if note and not note.startswith(("Dropped", "Left out"))]
-    return data.replace(counts=data.counts * times[kept], notes=tuple(notes), row_numbers=None)
+    data = data.replace(counts=data.counts * times[kept], notes=tuple(notes), row_numbers=None)
+    if data.weights is not None:
+        data.unit_weight = unit_weight(data.weights, data.counts)
+    return data
 
 
 def _integers_as_text(rows: pa.Table) -> pa.Table:
@@ -145,7 +149,7 @@ def _plan(
     if chosen:
         entries += roles.listed
     needed = [name for name in columns if tidy(name) in used]
-    return needed, replace(options, columns=entries, question=None)
+    return needed, replace(options, columns=entries, question=None, weights=None)
 
 
 def _located(error: RowError, row: int, partitions: list[Partition]) -> DataError:

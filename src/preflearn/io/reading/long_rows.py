@@ -8,7 +8,7 @@ from preflearn.data import Clicks, Preferences, Rankings, Ratings, tables
 from preflearn.data.labels import encode
 from preflearn.data.ragged import cells_of, offsets_of, repeats, runs
 from preflearn.data.rank_rows import RankRows
-from preflearn.data.spellings import CLOCKS
+from preflearn.data.spellings import CLOCKS, names_weights
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.io.reading.items import shared_labels
 from preflearn.io.reading.options import ReadOptions, option
@@ -16,11 +16,15 @@ from preflearn.io.reading.questions import has_question
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of
 from preflearn.io.reading.values import word_list
+from preflearn.io.reading.weights import check_one_weight_each, pass_over_weights_of_items
 
-_AMOUNTS = word_list(
-    "count counts clicks clicked click plays playcount views n purchases quantity weight hours "
-    "frequency"
-)
+# Beside clicks, a weight with no word of sampling in its heading is a count.
+_PLAIN_WEIGHTS = word_list("weight weights wt wgt")
+_AMOUNTS = [
+    *word_list("count counts clicks clicked click plays playcount views n purchases quantity"),
+    *_PLAIN_WEIGHTS,
+    *word_list("hours frequency"),
+]
 _OTHER_IDS = word_list("responseid ballot ballotid session sessionid raceid race id name email")
 _YES_OR_NO = {"yes", "no", "true", "false"}
 _VALUE_ROLES = {"rankings": "rank", "orderings": "rank", "ratings": "rating", "clicks": "count"}
@@ -35,6 +39,7 @@ def read_long_rows(table: Table, roles: Roles, options: ReadOptions) -> Preferen
         return None
     role = _value_role(table, roles, options)
     roles.take("time")
+    pass_over_weights_of_items(table, roles)
     (items,), labels = shared_labels([roles.labels("item")], options)
     if role == "rank":
         return _rankings(table, roles, items, options)
@@ -85,7 +90,11 @@ def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
         "rating": roles.find("rating"),
         "count": roles.find("count", _AMOUNTS),
     }
-    if found["count"] and roles.keys[found["count"]] == "weight" and "count" not in roles.given:
+    if (
+        found["count"]
+        and roles.keys[found["count"]] in _PLAIN_WEIGHTS
+        and "count" not in roles.given
+    ):
         # Beside ranks or ratings it is a survey's weight, not a number of plays.
         has_values = found["rank"] or found["rating"]
         if has_values and options.kind != "clicks":
@@ -106,7 +115,7 @@ def _value_role(table: Table, roles: Roles, options: ReadOptions) -> str:
     if options.kind == "clicks":
         return role
     sample = table.sample()
-    spoken_for = {*_times(roles), *found.values()}
+    spoken_for = {*_times(roles), *found.values(), *filter(names_weights, roles.free())}
     spare = [name for name in roles.free() if name not in spoken_for]
     spare = [name for name in spare if _is_numeric(sample, name) or _is_yes_or_no(sample, name)]
     if options.kind is None and not spare:
@@ -146,6 +155,7 @@ def _rankings(table: Table, roles: Roles, items: pd.Series, options: ReadOptions
     cause = f"the rank {{}} is out of range. Ranks run from 1 (best) to {n}."
     tables.refuse((ranks < 1) | (ranks > n), column, cause)
     _check_no_repeats(people, items)
+    check_one_weight_each(table, roles)
     empty = np.isnan(ranks)
     order = np.flatnonzero(~empty) if empty.any() else slice(None)
     # Doubled, a tie's average rank is a whole number too.

@@ -26,6 +26,9 @@ class ReadOptions:
         encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         items: All the items, in order, including any that the file never mentions.
         drop_unknown: Leave out comparisons whose outcome is empty or not understood.
+        weights: The column of sampling weights, or none. By default a column such as weight or wt
+            is used if it has fractions, and asked about if it has whole numbers.
+        expects_weights: Take such a column without asking, as for a batch of weighted data.
     """
 
     kind: Kind | None = None
@@ -36,12 +39,21 @@ class ReadOptions:
     encoding: str | None = None
     items: Sequence[Hashable] | None = None
     drop_unknown: bool = False
+    weights: str | Literal[False] | None = None
+    expects_weights: bool = False
 
     def __post_init__(self) -> None:
         if self.kind is not None:
             check_choice("kind", self.kind, get_args(Kind))
         if self.unranked is not None:
             check_choice("unranked", self.unranked, get_args(Unranked))
+        if not isinstance(self.weights, str | None) and self.weights is not False:
+            raise ValueError("weights is the name of a column, or False for none.")
+
+    @property
+    def weight_column(self) -> str | None:
+        """The column that `weights` names, if it names one."""
+        return self.weights if self.weights and self.weights.casefold() != "none" else None
 
     @property
     def column_entries(self) -> list[str]:

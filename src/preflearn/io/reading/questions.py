@@ -7,17 +7,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.data.spellings import CLOCKS, keyword
+from preflearn.data.spellings import CLOCKS, keyword, names_weights
 from preflearn.errors import DataError, listed, quoted
 from preflearn.io.reading.lists import list_separator, lists_in_cells
 from preflearn.io.reading.options import ReadOptions, option
 from preflearn.io.reading.roles import Roles, place_of
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import is_number, word_list
+from preflearn.io.reading.weights import weight_columns
 
-# Headings that usually describe the assessor, though any of them could name an item.
-PERSONAL_FACTS = {
-    *word_list("age weight weights group gender sex student customer visitor worker voter"),
+_PERSONAL_FACTS = {
+    *word_list("age group gender sex student customer visitor worker voter"),
     *CLOCKS,
 }
 # A column holds measures if under a tenth of its numbers could be ranks, or points on such a scale.
@@ -30,6 +30,11 @@ class Question(NamedTuple):
     title: str
     layout: Literal["items", "places", "lists"]
     columns: list[str]
+
+
+def is_personal_fact(key: str) -> bool:
+    """Whether a heading usually describes the assessor, though it could name an item."""
+    return key in _PERSONAL_FACTS or names_weights(key)
 
 
 def choose_question(table: Table, roles: Roles, options: ReadOptions) -> Question | None:
@@ -207,9 +212,13 @@ def _asked_for(
 def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]:
     """The columns of a plain table that are not about the assessor."""
     names = roles.free()
+    if options.kind in ("ratings", "clicks"):
+        # Unlike ranks, such numbers cannot show that "Weight" is an item.
+        weights = weight_columns(table, roles)
+        names = [name for name in names if name not in weights]
     if options.kind == "orderings":
         names = [name for name in names if name not in table.facts]
-        names = [name for name in names if roles.keys[name] not in PERSONAL_FACTS]
+        names = [name for name in names if not is_personal_fact(roles.keys[name])]
     if options.kind == "orderings" or len(names) < 2:
         return names if len(names) > 1 else []
     if len(table) == 1 and _share_of_numbers(table, names) < 0.5:
@@ -229,7 +238,7 @@ def _item_columns(table: Table, roles: Roles, options: ReadOptions) -> list[str]
         kept[at] = is_an_item(ranks[:, [at, *stored]], 0)
     names = list(compress(names, kept))
     ranks = ranks[:, kept]
-    facts = np.array([roles.keys[name] in PERSONAL_FACTS for name in names], dtype=bool)
+    facts = np.array([is_personal_fact(roles.keys[name]) for name in names], dtype=bool)
     names = list(compress(names, are_items(ranks, facts, options)))
     return names if len(names) > 1 else []
 

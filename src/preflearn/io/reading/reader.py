@@ -19,6 +19,7 @@ from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.source import Origin, Source, decode, load, path_of
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import as_text
+from preflearn.io.reading.weights import add_weights, notes_on_unused_weights
 from preflearn.io.reading.wide_rows import read_wide_rows
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ def read_file(
         if not source.is_binary and is_preflib(source):
             _refuse("columns", options.columns, "tables, not to PrefLib files")
             _refuse("question", options.question, "tables, not to PrefLib files")
+            _refuse("weights", options.weight_column, "tables, not to PrefLib files")
             data: Preferences = read_preflib(source, options)
         else:
             table = table_of(source, options)
@@ -99,6 +101,7 @@ def read_table(table: Table, roles: Roles, options: ReadOptions) -> Preferences:
     """The data in a table. Afterwards `roles` says which columns held them."""
     try:
         data = _read_layout(table, roles, options)
+        add_weights(data, table, roles, options)
     except RowError as error:
         rows = error.rows if table.rows is None else np.unique(table.rows[np.array(error.rows) - 1])
         column = error.column
@@ -171,9 +174,7 @@ def _last_notes(data: Preferences, table: Table, roles: Roles) -> list[str]:
         notes.append(f"Columns: {', '.join(parts)}.")
     if data.covariates is not None:
         notes.append(f"Covariates: {listed(data.covariates.columns, 4)}.")
-        for name in data.covariates.columns:
-            if roles.keys[name] in ("weight", "weights"):
-                notes.append(f"The column {quoted(name)} does not weight the rows.")
+    notes += notes_on_unused_weights(roles)
     if table.n_empty:
         notes.append(f"Left out {counted(table.n_empty, 'empty row')}.")
     for labels in (data.items, data.assessors):

@@ -43,6 +43,7 @@ _NAMES = {
     "tie": ["tie", "tied", "istie", "draw", "isdraw"],
     "first": ["first", "shownfirst", "home"],
     "segment": [],
+    "weight": [],
     "a": [],
     "b": [],
     "outcome": [
@@ -104,6 +105,10 @@ class Roles:
             parts = [entry] if is_one else next(csv.reader([entry], skipinitialspace=True), [])
             for part in parts:
                 self._add(part)
+        if options.weight_column is not None:
+            self.given["weight"] = self._column(options.weight_column)
+        elif options.weights is not None:
+            self.unwanted.add("weight")
 
     def find(self, role: str, names: Iterable[str] | None = None) -> str | None:
         """The column for a role: the one given, or a free one with a usual name."""

@@ -13,11 +13,11 @@ from preflearn.io.reading import lists
 from preflearn.io.reading.items import declared_items
 from preflearn.io.reading.options import ReadOptions, Unranked, option
 from preflearn.io.reading.questions import (
-    PERSONAL_FACTS,
     Question,
     are_items,
     choose_question,
     is_an_item,
+    is_personal_fact,
     matrix_of,
 )
 from preflearn.io.reading.roles import Roles
@@ -98,7 +98,7 @@ def _take_context(table: Table, roles: Roles, options: ReadOptions) -> None:
                 return False
             if (matrix_of(sample, [name]) <= len(free)).any():
                 ranks = matrix_of(sample, [name, *others])
-                facts = np.array([False, *(roles.keys[each] in PERSONAL_FACTS for each in others)])
+                facts = np.array([False, *(is_personal_fact(roles.keys[each]) for each in others)])
                 if is_an_item(ranks[:, are_items(ranks, facts, options)], 0):
                     return False
         return role != "assessor" or _names_people(table, name, roles)
@@ -110,7 +110,7 @@ def _take_context(table: Table, roles: Roles, options: ReadOptions) -> None:
     if (
         "assessor" not in {*roles.taken, *roles.unwanted}
         and first in roles.free()
-        and roles.keys[first] not in PERSONAL_FACTS
+        and not is_personal_fact(roles.keys[first])
         and _is_index(sample, first)
     ):
         roles.taken["assessor"] = first
@@ -145,7 +145,7 @@ def _take_unnamed_ids(table: Table, roles: Roles) -> None:
     if "assessor" in roles.taken or name not in roles.free() or len(table) < 2:
         return
     column = table.cells[name]
-    if roles.keys[name] in PERSONAL_FACTS or table.survey or "assessor" in roles.unwanted:
+    if is_personal_fact(roles.keys[name]) or table.survey or "assessor" in roles.unwanted:
         return
     if not column.hasnans and not str(column.iloc[0])[0].isdigit() and column.is_unique:
         roles.taken["assessor"] = name

@@ -1,0 +1,144 @@
+"""Which column of a file holds sampling weights.
+
+A layout first takes its own columns, so a "Weight" that is ranked, or that counts clicks, is gone.
+Any such column that is left is used, or asked about, or named in a note.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Comparisons, Preferences, Rankings
+from preflearn.data.spellings import mentions_weight, names_weights
+from preflearn.data.weights import checked_weights
+from preflearn.errors import DataError, RowError, listed, quoted
+from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.table import Table, texts_of
+
+_IF_NONE = "To weight nothing, add --weights none (in Python, weights=False)."
+# The heading of one side's attribute, as in winner_weight or weight_b.
+_OF_ONE_SIDE = re.compile(
+    r"(winner|loser|first|second|left|right|home|away|[ab12])weight"
+    r"|weight(winner|loser|first|second|left|right|home|away|[ab12])"
+)
+
+
+def weight_columns(table: Table, roles: Roles) -> list[str]:
+    """The column that was named, or else the free ones that may hold weights."""
+    if "weight" in roles.given:
+        return [roles.given["weight"]]
+    if "weight" in roles.unwanted:
+        return []
+    names = [name for name in roles.free() if names_weights(name)]
+    if "a" in roles.taken or "winner" in roles.taken:
+        sided = [name for name in names if _OF_ONE_SIDE.fullmatch(roles.keys[name])]
+        names = [name for name in names if name not in sided or len(sided) == 1]
+    return [name for name in names if _has_numbers(table, name) and not _is_in_grid(table, name)]
+
+
+def pass_over_weights_of_items(table: Table, roles: Roles) -> None:
+    """In rows of assessor and item, a weight that goes with the item is no sampling weight."""
+    names = weight_columns(table, roles)
+    if "weight" in roles.given or len(names) != 1:
+        return
+    column = table.cells[names[0]]
+    items = table.cells[roles.taken["item"]]
+    people = table.cells[roles.taken["assessor"]]
+    if not items.is_unique and not _varies(column, items).any() and _varies(column, people).any():
+        roles.unwanted.add("weight")
+        table.notes.append(f"{quoted(names[0])} goes with the item, so it weights no answers.")
+
+
+def check_one_weight_each(table: Table, roles: Roles) -> None:
+    """Where several rows make up one ranking, they must agree on its weight."""
+    for name in weight_columns(table, roles):
+        differs = _varies(table.cells[name], table.cells[roles.taken["assessor"]])
+        if differs.any():
+            cause = f"this assessor's rows differ in weight, and a ranking has one. {_IF_NONE}"
+            raise RowError([int(np.argmax(differs)) + 1], cause, name)
+
+
+def add_weights(data: Preferences, table: Table, roles: Roles, options: ReadOptions) -> None:
+    """Give the data the table's sampling weights, if it has any."""
+    names = weight_columns(table, roles)
+    if len(names) > 1:
+        raise DataError(
+            f"Each of {listed(names)} could be the sampling weight. Choose one, as in "
+            f"{option('weights', names[0])}. {_IF_NONE}"
+        )
+    if not names:
+        return
+    (name,) = names
+    if name in roles.listed or name in roles.taken.values():
+        raise DataError(f"The column {quoted(name)} cannot be both the weights and something else.")
+    is_named = "weight" in roles.given
+    try:
+        weights = checked_weights(table.numbers(name, "a weight"), np.ones(len(table)))
+    except RowError as error:
+        cause = error.cause if is_named else f"{error.cause} {_IF_NONE}"
+        raise RowError(error.rows, cause, name) from None
+    if not is_named and not options.expects_weights:
+        _check_plainly_weights(name, weights, data, roles)
+    # Repeated ratings may have been merged.
+    kept = slice(None) if data.row_numbers is None else data.row_numbers - 1
+    data.set_weights(pd.Series(weights[kept], name=name))
+    roles.taken["weight"] = name
+    table.notes.append(f"The answers are weighted by {quoted(name)}, as sampling weights.")
+
+
+def notes_on_unused_weights(roles: Roles) -> list[str]:
+    """For a column such as `youth_weight`, whose name is too unusual to go by."""
+    if "weight" in {*roles.taken, *roles.unwanted}:
+        return []
+    return [
+        f"The column {quoted(name)} weights no answers; {option('weights', name)} makes it do so."
+        for name in roles.free()
+        if mentions_weight(name)
+        and not _OF_ONE_SIDE.fullmatch(roles.keys[name])
+        and _has_numbers(roles.table, name)
+        and not _is_in_grid(roles.table, name)
+    ]
+
+
+def _check_plainly_weights(name: str, weights: Array, data: Preferences, roles: Roles) -> None:
+    as_weights = f"If it is a sampling weight, add {option('weights', name)}."
+    if roles.keys[name] == "weight" and any("height" in roles.keys[each] for each in roles.free()):
+        raise DataError(f"Beside a height, {quoted(name)} may be a body's. {as_weights} {_IF_NONE}")
+    # Ones mean the same as counts and as weights.
+    if (weights != np.floor(weights)).any() or (weights == 1).all():
+        return
+    ways = [as_weights]
+    has_counts = isinstance(data, Rankings | Comparisons) and "item" not in roles.taken
+    if has_counts and not roles.taken.keys() & {"count", "wins_b"}:
+        as_count = option("columns", f"count={name}")
+        ways.insert(0, f"If it is a count of those who gave the row, add {as_count}.")
+    if len(roles.listed) > 1:
+        ways.append("If it is an item, name it with the others in --columns.")
+    raise DataError(
+        f"The column {quoted(name)} has only whole numbers, so its meaning is not clear.\n  "
+        + "\n  ".join([*ways, _IF_NONE])
+    )
+
+
+def _varies(column: pd.Series, within: pd.Series) -> Array:
+    """For each row, whether its cell differs from the first of its group."""
+    codes = pd.factorize(column)[0]
+    groups = pd.factorize(within, use_na_sentinel=False)[0]
+    first_rows = np.unique(groups, return_index=True)[1]
+    return np.asarray(codes != codes[first_rows][groups])
+
+
+def _has_numbers(table: Table, name: str) -> bool:
+    """Not so a column that is empty, or has only such words as "light" and "heavy"."""
+    if not table.is_text(name):
+        return bool(table.cells[name].notna().any())
+    return any(re.search(r"\d", str(text)) for text in texts_of(table.cells[name])[1])
+
+
+def _is_in_grid(table: Table, name: str) -> bool:
+    """Whether the column is one of several answers to a survey's question."""
+    question = table.headings[name].question
+    return bool(question) and sum(each.question == question for each in table.headings.values()) > 1
