@@ -156,7 +156,8 @@ def test_a_second_table_far_away_is_refused_only_on_the_sheet_that_is_read(workb
     check(pf.read(workbook(Old=TABLE | corner, Data=TABLE), sheet="Data"), [])
 
 
-def test_a_large_sheet_is_searched_unless_it_is_dense(monkeypatch):
+def test_a_large_sheet_is_searched_unless_it_is_compact(monkeypatch):
     monkeypatch.setattr(xlsx_format, "_LARGE_SHEET_BYTES", 0)
     check(pf.read(xlsx(Data=TABLE)), [])
-    check(pf.read(xlsx(Data=TABLE | {(LAST_ROW, LAST_COLUMN): "x"})), ["'XFD1048576'"])
+    check(pf.read(xlsx(Data=TABLE | {(200, 0): "x"})), ["'A201'"])
+    check(pf.read(xlsx(Data=TABLE | {(1, 36): "x"})), ["'AK2'"])

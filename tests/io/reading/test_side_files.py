@@ -118,3 +118,9 @@ def test_answers_whose_items_hold_separators(tmp_path):
     for answer in answers:
         AnswerFile(tmp_path / "a.csv").append(answer)
     assert AnswerFile(tmp_path / "a.csv").rows == answers
+
+
+def test_names_whose_ids_were_saved_as_floats(tmp_path):
+    (tmp_path / "names.csv").write_text("movieId,title\n1.0,Amelie\n2.0,Cars\n")
+    names = read_names(str(tmp_path / "names.csv"), None, ["1", "2.0", "2"])
+    assert (names["1"], names["2.0"]) == ("Amelie", "Cars")

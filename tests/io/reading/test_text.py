@@ -63,3 +63,8 @@ def test_another_encoding_is_never_guessed(opening, caplog):
 def test_an_empty_file(content):
     with pytest.raises(pf.DataError, match="the file is empty"):
         pf.read(io.BytesIO(content))
+
+
+def test_nul_padding_is_no_part_of_a_label():
+    content = b"winner,loser\n" + b"Tea,Juice\n" * 10 + b"Juice\0\0,Tea\0\n"
+    assert list(pf.read(io.BytesIO(content)).items) == ["Tea", "Juice"]

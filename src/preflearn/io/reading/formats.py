@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # The least that a value takes, where that is under 8 bytes. INT32 also stores 8-bit numbers.
 _VALUE_BYTES = {"BOOLEAN": 1, "INT32": 1, "FLOAT": 4}
 _CELLS_TO_TELL_NESTING = 100
+_BYTES_WORTH_THREADS = 2**24
 
 
 def require_arrow() -> None:
@@ -61,7 +62,8 @@ def as_frame(stored: "pa.Table", *, ignore_metadata: bool = False) -> pd.DataFra
     """An Arrow table in pandas, which beside an empty cell would round 64-bit ids to floats."""
     from pyarrow.types import is_integer
 
-    frame: pd.DataFrame = stored.to_pandas(ignore_metadata=ignore_metadata)
+    is_large = stored.nbytes > _BYTES_WORTH_THREADS
+    frame: pd.DataFrame = stored.to_pandas(ignore_metadata=ignore_metadata, use_threads=is_large)
     for name, cells in zip(stored.column_names, stored.columns, strict=True):
         if cells.null_count and is_integer(cells.type) and name in frame:
             numbers = cells.fill_null(0).to_numpy()

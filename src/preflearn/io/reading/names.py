@@ -27,6 +27,13 @@ def read_names(
         raise DataError(f"{path}: {error}") from None
 
 
+def _as_items(labels: pd.Series, items: set[str]) -> pd.Series:
+    """Labels as text, with 7.0 as 7 where only that is an item. Pandas often saves ids so."""
+    texts = labels.astype(str)
+    whole = texts.str.removesuffix(".0")
+    return texts.mask(whole.isin(items) & ~texts.isin(items), whole)
+
+
 def _columns(table: Table, items: set[str]) -> tuple[str, str]:
     """The column of items, and that of their names."""
     ids = [name for name in table.names if keyword(name).endswith("id")]
@@ -37,7 +44,9 @@ def _columns(table: Table, items: set[str]) -> tuple[str, str]:
 
     def fitness(name: str) -> tuple[bool, int, bool, bool]:
         # Row numbers may match the items by chance, so a heading such as movieId counts for more.
-        found = len(items.intersection(table.labels(name).dropna().astype(str).unique()))
+        found = len(
+            items.intersection(_as_items(table.labels(name).dropna().drop_duplicates(), items))
+        )
         is_item_id = name in ids and names_an_item(name)
         return is_item_id and found > 0, found, is_item_id, name in ids
 
@@ -54,7 +63,8 @@ def _names(table: Table, items: set[str]) -> dict[str, str]:
     key, name = _columns(table, items)
     table.drop_empty([key])
     table.drop_empty([name])
-    keys, names = (table.labels(column).astype(str) for column in (key, name))
+    keys = _as_items(table.labels(key), items)
+    names = table.labels(name).astype(str)
     clash = keys.duplicated() & ~pd.concat([keys, names], axis=1).duplicated()
     if clash.any():
         raise DataError(f"The item {quoted(keys[clash].iloc[0])} has two names.")

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO, Protocol, TypeAlias, runtime_checkable
@@ -32,6 +32,8 @@ _XLS_MARK = b"\xd0\xcf\x11\xe0"
 _PARQUET_MARK = b"PAR1"
 # A zip archive with one of these is a workbook: xlsx or xlsb, and ods.
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
+# A NUL among these shows a binary file, or UTF-16 without its byte-order mark.
+_OPENING_CHARACTERS = 64
 _CHUNK_BYTES = 2**18
 _MEMORY_PER_BYTE = 4
 _BYTES_BETWEEN_CHECKS = 2**24
@@ -103,13 +105,16 @@ def load(origin: Origin) -> Source:
 
 
 def decode(source: Source, encoding: str | None) -> Source:
-    """The same text as UTF-8. What came as text is left as it is."""
+    """The same text as UTF-8. What came as text is left as it is, but for NUL characters."""
     if encoding is not None:
         _check_encoding(encoding)
-    if source.encoding or not source.content:
-        return source
-    if encoding is not None:
-        return _decoded_as(source, encoding)
+    if source.content and not source.encoding:
+        source = _decoded(source) if encoding is None else _decoded_as(source, encoding)
+    # Fixed-width exports pad cells with these. They would make two items of one.
+    return replace(source, content=source.content.replace(b"\0", b""))
+
+
+def _decoded(source: Source) -> Source:
     from bs4 import UnicodeDammit
 
     # Latin-1 fits any bytes, and is refused below. With it the library never goes on to guess,
@@ -117,10 +122,10 @@ def decode(source: Source, encoding: str | None) -> Source:
     found = UnicodeDammit(source.content, user_encodings=["utf-8", "cp1252", "latin-1"])
     name = _ENCODING_NAMES.get(found.original_encoding or "")
     text = found.unicode_markup
-    if name is None or text is None or "\0" in text[:64]:
+    if name is None or text is None or "\0" in text[:_OPENING_CHARACTERS]:
         raise DataError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding, "
-            f"as in {option('encoding', 'shift_jis')}."
+            "The file is not text in UTF-8, UTF-16 or Windows-1252, or has NUL characters at its "
+            f"start. Name its encoding, as in {option('encoding', 'shift_jis')}."
         )
     return Source(found.markup if name == "UTF-8" else text.encode(), source.name, name)
 

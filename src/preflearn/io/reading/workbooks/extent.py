@@ -7,8 +7,8 @@ import numpy as np
 from preflearn.arrays import Array
 
 # So many empty lines set a cell apart from the table.
-_ROW_GAP = 100
-_COLUMN_GAP = 10
+ROW_GAP = 100
+COLUMN_GAP = 10
 _MOST_LONE_CELLS = 10
 # Blocks of cells that lie apart are read as one table, unless that is both large and mostly gaps.
 _LARGE_AREA = 2**22
@@ -69,8 +69,8 @@ def _cell_name(row: int, column: int) -> str:
 
 
 def _block(rows: Array, columns: Array, *, largest_only: bool) -> Extent:
-    kept_columns = _span(columns, _COLUMN_GAP, largest_only=largest_only)
-    kept_rows = _span(rows[_within(columns, kept_columns)], _ROW_GAP, largest_only=largest_only)
+    kept_columns = _span(columns, COLUMN_GAP, largest_only=largest_only)
+    kept_rows = _span(rows[_within(columns, kept_columns)], ROW_GAP, largest_only=largest_only)
     # A column may have had its only cell in a row that is now left out.
     remaining = columns[_within(columns, kept_columns) & _within(rows, kept_rows)]
     kept_columns = range(int(remaining.min()), int(remaining.max()) + 1)

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from functools import cache
 
-from preflearn.io.reading.workbooks.extent import column_number
+from preflearn.io.reading.workbooks.extent import COLUMN_GAP, ROW_GAP, column_number
 from preflearn.io.reading.workbooks.markup import attribute, tags
 from preflearn.io.reading.workbooks.stored import Cell, StoredSheet
 
@@ -16,7 +16,9 @@ _ROW_OR_CELL = re.compile(
 )
 _REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d{1,10})["']""")
 _VALUE = re.compile(rb"<(?:\w+:)?(?:v\b[^>]*(?<!/)>[^<]|is\b)")
+_BEYOND_Z = re.compile(rb' r="([A-Z]{2,})')
 _LARGE_SHEET_BYTES = 2**20
+_LEAST_BYTES_PER_CELL = 2
 
 
 def stored_sheets(archive: zipfile.ZipFile) -> Iterator[StoredSheet]:
@@ -25,7 +27,7 @@ def stored_sheets(archive: zipfile.ZipFile) -> Iterator[StoredSheet]:
     for tag in tags(book, "sheet"):
         if (member := members.get(attribute(tag[1], "id"))) is not None:
             content = archive.read(member)
-            if not _is_large_and_dense(content):
+            if not _is_large_and_compact(content):
                 yield _XlsxSheet(attribute(tag[1], "name"), member, content)
 
 
@@ -69,14 +71,20 @@ class _XlsxSheet(StoredSheet):
         return b""
 
 
-def _is_large_and_dense(xml: bytes) -> bool:
-    """Whether values fill half of a large sheet. This is ten times as quick as listing them."""
+def _is_large_and_compact(xml: bytes) -> bool:
+    """Whether a sheet has no wide gaps, by a look that is far quicker than listing its cells.
+
+    For speed the columns A to Z are all taken to be in use.
+    """
     if len(xml) < _LARGE_SHEET_BYTES:
         return False
-    letters = set(re.findall(rb' r="([A-Z]+)', xml))
     rows = re.findall(rb'<row r="(\d+)', xml)
-    if not letters or not rows:
+    if not rows:
         return False
-    width = max(column_number(each.decode()) for each in letters) + 1
-    n_values = xml.count(b"</v>") + xml.count(b"</is>")
-    return width * max(map(int, rows)) <= 2 * n_values
+    height = max(map(int, rows))
+    beyond_z = {column_number(name.decode()) for name in set(_BEYOND_Z.findall(xml))}
+    width = max(beyond_z, default=column_number("Z")) + 1
+    n_unused_columns = width - column_number("AA") - len(beyond_z)
+    has_gaps = height - len(rows) >= ROW_GAP or n_unused_columns >= COLUMN_GAP
+    # Cells that have only a format may hide a gap, so the area is checked too.
+    return not has_gaps and width * height * _LEAST_BYTES_PER_CELL <= len(xml)
