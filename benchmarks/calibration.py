@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import calibration_default
+import calibration_segments
 import manual
 import numpy as np
 import pandas as pd
@@ -258,7 +259,7 @@ ON_MODEL = {
     "approximate": approximate_cases,
 }
 # On data that follow no model of ours. Each takes the options, and yields a table's lines.
-OFF_MODEL = {**calibration_default.TABLES}
+OFF_MODEL = {**calibration_default.TABLES, **calibration_segments.TABLES}
 TABLES = [*OFF_MODEL, *ON_MODEL]
 
 

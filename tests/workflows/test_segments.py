@@ -1,6 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from calibration_segments import any_clear, splits
+from populations import simulated
+from scipy.stats import ttest_ind
 
 import preflearn as pf
 
@@ -68,3 +71,82 @@ def test_a_segment_that_the_model_cannot_use_is_named():
     games = pf.Comparisons(table | {"site": ["big", "big", "big", "tiny"]})
     with pytest.raises(pf.DataError, match=r"segment 'tiny' of 'site', which has 1 row: All the"):
         pf.fit_segments(games, "site", pf.DynamicBradleyTerry(), seed=1, max_seconds=0)
+
+
+@pytest.mark.parametrize("name", ["Careless people", "Two camps"])
+def test_random_splits_seldom_differ_and_real_ones_are_found_as_by_a_t_test(name):
+    halves, fifths, found, by_t_test = np.mean([splits(name, seed) for seed in range(100)], axis=0)
+    assert max(halves, fifths) <= 0.08
+    assert found >= by_t_test - 0.03 > 0.5
+
+
+def test_the_test_is_welch_s_on_people_s_own_ranks():
+    data = simulated("Divisive item", 200, 5)
+    ranks = data.to_table()
+    in_first = (ranks[0] + np.random.default_rng(1).normal(0, 4, 200)).rank() <= 100
+    table = pf.fit_segments(data, in_first, pf.Mallows(), seed=1).differences()
+    best = table.iloc[0]
+    expected = ttest_ind(ranks[0][in_first], ranks[0][~in_first], equal_var=False).pvalue
+    assert (best["item"], best["segment"], best["clear"]) == (0, True, True)
+    assert best["gap"] == pytest.approx(ranks[0][~in_first].mean() - ranks[0][in_first].mean())
+    assert best["p_value"] == pytest.approx(5 * expected, rel=0.1)
+
+
+def test_only_clear_differences_are_printed():
+    data = simulated("Divisive item", 400, 5)
+    text = pf.fit_segments(data, np.arange(400) % 2, pf.Mallows(), seed=1).summary()
+    assert "No difference between the segments is clear" in text
+    assert "Gap" not in text
+
+
+def test_segments_that_are_each_of_one_mind_differ_if_they_are_large_enough():
+    for people, clear in ((2, False), (20, True)):
+        data = pf.Rankings.from_orderings([list("AB"), list("BA")], counts=[people, people])
+        assert pf.fit_segments(data, ["x", "y"], seed=1).differences()["clear"].all() == clear
+
+
+def votes_on_prompts(seed):
+    """Each of 12 prompts has its own favourites, and 150 votes."""
+    random = np.random.default_rng(seed)
+    prompt = np.repeat(np.arange(12), 150)
+    a, b = random.random((len(prompt), 5)).argsort(axis=1)[:, :2].T
+    scores = random.normal(size=(12, 5))
+    won = scores[prompt, a] - scores[prompt, b] > random.logistic(size=len(a))
+    table = {"winner": np.where(won, a, b), "loser": np.where(won, b, a), "prompt": prompt}
+    return pf.Comparisons(table, range(5)), prompt
+
+
+def test_votes_on_one_prompt_go_together_unless_the_segments_are_the_prompts():
+    alarms = [any_clear(data, prompt % 3) for data, prompt in map(votes_on_prompts, range(50))]
+    assert np.mean(alarms) <= 0.08
+    data, prompt = votes_on_prompts(0)
+    assert any_clear(data, prompt)
+    assert pf.fit_segments(data, prompt % 2, seed=1, errors_by=[]).differences()["clear"].any()
+
+
+def test_other_opponents_make_no_difference():
+    scores = {"A": 2, "B": 1, "C": 0, "D": -2}
+    table = pf.simulate.bradley_terry(scores, 20_000, seed=1).to_table()
+    meets_d = (table[["winner", "loser"]] == "D").any(axis=1)
+    site = np.random.default_rng(1).random(len(table)) < np.where(meets_d, 0.9, 0.1)
+    assert not any_clear(pf.Comparisons(table), site)
+
+
+def test_a_kinder_segment_differs_only_in_what_it_likes_better():
+    random = np.random.default_rng(1)
+    who, item = np.nonzero(random.random((600, 6)) < 0.5)
+    kind = who % 2
+    stars = item / 3 + kind + random.normal(size=len(who))
+    table = pd.DataFrame({"assessor": who, "item": item, "rating": stars})
+    assert not any_clear(pf.Ratings(table), kind)
+    table["rating"] += kind * (item == 2)
+    best = pf.fit_segments(pf.Ratings(table), kind, seed=1).differences().iloc[0]
+    assert (best["item"], best["segment"], best["clear"]) == (2, 1, True)
+
+
+def test_weights_count_in_the_gap_and_in_its_error():
+    lists = [list("AB")] * 150 + [list("BA")] * 50 + [list("AB")] * 50 + [list("BA")] * 150
+    sides = np.repeat([0, 1], 200)
+    assert any_clear(pf.Rankings.from_orderings(lists), sides)
+    evening = np.repeat([1, 3, 3, 1], [150, 50, 50, 150])
+    assert not any_clear(pf.Rankings.from_orderings(lists, weights=evening), sides)

@@ -90,7 +90,7 @@ def _analyse(job: Job, analysis: Analysis) -> "Result | Derived":
 
     _check(analysis, job.modelling)
     if analysis.by is not None:
-        return _segments(job, analysis.by)
+        return _segments(job, analysis.by, analysis.unit_columns)
     data = job.read()
     model = job.model_for(data, mle=analysis.mle)
     samples = isinstance(model, BayesianModel) and not analysis.mle
@@ -121,7 +121,7 @@ def _check(analysis: Analysis, modelling: Modelling) -> None:
         raise ValueError("--at is for one fit, and --by makes several.")
 
 
-def _segments(job: Job, by: str) -> Derived:
+def _segments(job: Job, by: str, errors_by: list[str] | None) -> Derived:
     if len(job.files) > 1:
         raise ValueError("--by takes one file.")
     columns = [*(job.reading.columns or ()), f"segment={by}"]
@@ -130,6 +130,7 @@ def _segments(job: Job, by: str) -> Derived:
     segments = next(iter(data.further_columns.values()))
     model = job.model_for(data)
     settings = given(job.sampling)
+    settings["errors_by"] = errors_by
     return work_until(
         job.deadline, lambda: preflearn.fit_segments(data, segments, model, **settings)
     )

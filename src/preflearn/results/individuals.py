@@ -1,10 +1,11 @@
 """Answers about each assessor, drawn on demand so that memory never grows with their number."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from preflearn.compiled import kernel
 from preflearn.data import Clicks, Dataset, Rankings, Ratings
 from preflearn.data.labels import locate, several
 from preflearn.data.ragged import rows_of
-from preflearn.deadline import OutOfTime, out_of_time
+from preflearn.deadline import Deadline, OutOfTime, out_of_time
 from preflearn.inference import thread_count
 from preflearn.inference.progress import ProgressBar
 
@@ -94,6 +95,9 @@ class Individuals(ABC):
         numbers, starts = np.unique(batches, return_index=True)
         ends = [*starts[1:], len(rows)]
 
+        # It stands for whatever deadline the caller has, which new threads would not see.
+        deadline = Deadline(math.inf)
+
         def one(i: int) -> None:
             part = slice(starts[i], ends[i])
             visit(self._batch(int(numbers[i])), rows[part], offsets[part])
@@ -104,7 +108,7 @@ class Individuals(ABC):
             ExitStack() as cleanup,
         ):
             cleanup.callback(pool.shutdown, cancel_futures=True)
-            for done, _ in enumerate(pool.map(one, range(len(numbers))), 1):
+            for done, _ in enumerate(pool.map(partial(deadline.call, one), range(len(numbers))), 1):
                 bar.show(done / len(numbers))
                 if out_of_time():
                     raise OutOfTime

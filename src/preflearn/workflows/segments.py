@@ -1,15 +1,16 @@
-"""Segments of a survey side by side, with the probability of each difference."""
+"""Segments of a survey side by side, and the differences between them that hold."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from itertools import combinations
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Preferences, Rankings, tables
+from preflearn.data import Comparisons, Dataset, Preferences, Rankings, Ratings, tables
 from preflearn.data.labels import positions
+from preflearn.data.units import units_note
 from preflearn.deadline import INTERRUPTED, Deadline
 from preflearn.display import charts
 from preflearn.display.escapes import plain
@@ -21,8 +22,9 @@ from preflearn.errors import DataError, NotConverged, counted, listed, quoted, s
 from preflearn.files import FilePath
 from preflearn.inference import Settings, seed_or_random
 from preflearn.limits import check_limit
-from preflearn.models.base import BayesianModel
+from preflearn.models.base import BayesianModel, UnitAwareModel
 from preflearn.models.choice import choose_model
+from preflearn.models.model_free.contrasts import CLEAR, Contrast, contrasts, holm
 from preflearn.results import Fit
 from preflearn.results.plots import USUAL_ITEMS
 from preflearn.results.ranks import RankSample
@@ -32,9 +34,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_SEGMENTS = 30
-_LIKELY = 0.9
-# Among more differences than this, some are to be expected by chance.
-_MANY_DIFFERENCES = 20
+# Rankings that are compared pair by pair.
+_PAIRED = ("unseen", "gaps")
 _CHANCES = ("higher", "same", "lower")
 
 
@@ -64,32 +65,46 @@ class Segments(Presentable):
     def differences(self) -> pd.DataFrame:
         """For each item and each two segments, how its place differs; surest differences first.
 
+        `clear` says whether the difference holds, allowing for how many were looked at. It rests
+        on people's own answers: `gap` is how much better those in `segment` treat the item than
+        those in `other`, and `p_value` is that of the gap, corrected for their number.
+
         `higher`, `same` and `lower` are the probabilities that the item's rank in `segment` is
         better than, equal to and worse than in `other`. `places` is the mean gain in rank.
         """
-        table = pd.concat(self._between(one, other) for one, other in combinations(self.fits, 2))
-        table = table.sort_values(["higher", "places"], ascending=False, kind="stable")
-        return table.reset_index(drop=True)
+        return self._differences.copy()
+
+    @cached_property
+    def _differences(self) -> pd.DataFrame:
+        fits = list(self.fits.values())
+        parts = Dataset([fit.data for fit in fits], self.fit.items)
+        found = contrasts(parts.with_errors_by(self.fit.data.errors_by))
+        labels = list(self.fits)
+        table = pd.concat(
+            self._between(labels[one], labels[other], contrast)
+            for (one, other), contrast in found.items()
+        )
+        table["p_value"] = holm(table["p_value"].to_numpy())
+        table["clear"] = table["p_value"] < CLEAR
+        keys = ["p_value", "higher", "places"]
+        return table.sort_values(keys, ascending=[True, False, False], ignore_index=True)
 
     def overview(self) -> Overview:
         whole = self.fit.overview()
         differences = self.differences()
-        likely = differences[differences["higher"] >= _LIKELY]
+        clear = differences.loc[differences["clear"], ["item", "segment", "other", "gap", "places"]]
         sizes = {plain(label): fit.data.describe() for label, fit in self.fits.items()}
         sections = [
             Table("ranks", self.ranks(), "Each item's mean rank in each segment (1 is best):"),
             Table("segments", pd.Series(sizes, name="data").rename_axis("segment").to_frame()),
         ]
         notes = [*whole.notes, *self.notes]
-        if len(likely):
-            caption = "The chance that an item is placed higher in one segment than in another:"
-            sections.append(Table("likely_differences", likely, caption, probabilities=_CHANCES))
-            if len(differences) > _MANY_DIFFERENCES:
-                notes.append(
-                    f"Of {len(differences):,} differences, a few may look likely by chance."
-                )
-        else:
-            notes.append(f"No difference between segments has a chance of {_LIKELY:.0%} or more.")
+        if len(clear):
+            caption = (
+                f"Clear differences. The gap is how much better the segment treats the item, in "
+                f"{_unit_of_gaps(self.fit.data.parts[0])}; places are those in its overall order:"
+            )
+            sections.append(Table("likely_differences", clear, caption))
         sections += [
             Table("differences", differences, probabilities=_CHANCES, shown=False),
             Table("consensus", self.fit.consensus(), shown=False),
@@ -98,7 +113,10 @@ class Segments(Presentable):
             notes.append(f"Do not rely on {listed(unsettled)}: the calculation had not settled.")
         facts = whole.facts | {"by": self.by, "converged": self.converged}
         title = f"{whole.title}, by {self.by}"
-        return Overview(title, whole.subject, tuple(sections), self.verdict, tuple(notes), facts)
+        verdict = self.verdict
+        if clear.empty:
+            verdict = f"No difference between the segments is clear. {verdict}"
+        return Overview(title, whole.subject, tuple(sections), verdict, tuple(notes), facts)
 
     @property
     def verdict(self) -> str:
@@ -138,22 +156,24 @@ class Segments(Presentable):
     def _unsettled(self) -> list[Hashable]:
         return [label for label, fit in self.fits.items() if not fit.converged]
 
-    def _between(self, one: Hashable, other: Hashable) -> pd.DataFrame:
+    def _between(self, one: Hashable, other: Hashable, contrast: Contrast) -> pd.DataFrame:
         """The differences of two segments. For each item, the one that favours it comes first."""
         first = self.fits[one].rank_sample()
         second = self.fits[other].rank_sample()
         higher, same = _higher_and_same(first, second)
         lower = np.clip(1 - higher - same, 0, 1)
         gain = second.mean(second.ranks) - first.mean(first.ranks)
-        is_ahead = gain >= 0
+        is_ahead = np.where(contrast.p_values < CLEAR, contrast.gaps, gain) >= 0
         columns = {
             "item": self.fit.items,
             "segment": [one if ahead else other for ahead in is_ahead],
             "other": [other if ahead else one for ahead in is_ahead],
-            "places": np.abs(gain),
+            "places": np.where(is_ahead, gain, 0 - gain),
             "higher": np.where(is_ahead, higher, lower),
             "same": same,
             "lower": np.where(is_ahead, lower, higher),
+            "gap": np.where(is_ahead, contrast.gaps, 0 - contrast.gaps),
+            "p_value": contrast.p_values,
         }
         return pd.DataFrame(columns)
 
@@ -173,6 +193,7 @@ def fit_segments(
     model: object = None,
     *,
     seed: int | None = None,
+    errors_by: Iterable[Hashable] | Hashable | None = None,
     **settings: Any,
 ) -> Segments:
     """Fit each segment of the data on its own, and compare them.
@@ -180,6 +201,7 @@ def fit_segments(
     Args:
         by: The name of a covariate, or a value for each row. Rows with none are in no segment.
         model: A Bayesian model; by default the one that `choose_model` gives.
+        errors_by: The columns whose rows are not independent, as for `preflearn.fit`.
         seed, settings: As for `fit`. `max_seconds` is for all the fits together.
 
     Raises:
@@ -203,13 +225,13 @@ def fit_segments(
 
     seed = seed_or_random(seed)
     deadline = Deadline(Settings(seed, **settings).max_seconds)
-    whole = _fit_until(deadline, model, data, seed, settings)
+    whole = _fit_until(deadline, model, data, errors_by, seed, settings)
     fits = {}
     for code, label in enumerate(labels):
         # Open-ended data keep all their items, so that every segment ranks the same ones.
         rows = data.take(codes == code)
         try:
-            fits[label] = _fit_until(deadline, model, rows, seed + 1 + code, settings)
+            fits[label] = _fit_until(deadline, model, rows, errors_by, seed + 1 + code, settings)
         except ValueError as error:
             raise DataError(
                 f"In the segment {quoted(label)} of {quoted(name)}, which has "
@@ -217,7 +239,9 @@ def fit_segments(
                 "its cells to leave it out."
             ) from None
         notes += [
-            f"In {quoted(label)}: {note}" for note in fits[label].notes if note not in whole.notes
+            f"In {quoted(label)}: {note}"
+            for note in fits[label].notes
+            if note not in whole.notes and note != units_note(fits[label].posterior.units)
         ]
     segments = Segments(name, whole, fits, tuple(notes))
     if not segments.converged:
@@ -228,11 +252,16 @@ def fit_segments(
 def _fit_until(
     deadline: Deadline,
     model: BayesianModel[Fit],
-    data: Preferences,
+    rows: Preferences,
+    errors_by: Iterable[Hashable] | Hashable | None,
     seed: int,
     settings: Mapping[str, Any],
 ) -> Fit:
     """The fit, converged or not. An interruption ends the time of the later fits too."""
+    # Any model's data carry `errors_by`, since the test of the differences needs it.
+    data = Dataset(rows).with_errors_by(errors_by)
+    if isinstance(model, UnitAwareModel):
+        settings = {**settings, "errors_by": errors_by}
     try:
         return deadline.call(model.fit, data, seed=seed, **settings)
     except NotConverged as error:
@@ -240,6 +269,14 @@ def _fit_until(
         if fit.run.stopped == INTERRUPTED:
             deadline.stop()
         return fit
+
+
+def _unit_of_gaps(part: Preferences) -> str:
+    if isinstance(part, Ratings):
+        return "points of rating"
+    if isinstance(part, Comparisons) or (isinstance(part, Rankings) and part.unranked in _PAIRED):
+        return "its share of wins"
+    return "places of people's own rankings"
 
 
 def _segment_column(data: Preferences, by: object) -> tuple[str, pd.Series]:

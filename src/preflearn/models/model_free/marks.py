@@ -47,7 +47,7 @@ class Tally(NamedTuple):
     own_sds: Array
 
     def deviations_in(self, buckets: Buckets) -> Array:
-        sums, weights = _sums(self.marks, buckets, len(self.averages))
+        sums, weights = bucket_sums(self.marks, buckets, len(self.averages))
         return np.asarray((sums - weights * self.averages) / self.weights)
 
 
@@ -57,8 +57,8 @@ def tally_ballots(data: Dataset, clicked: bool) -> Tally:
     for part in data.parts:
         if not isinstance(part, Rankings):
             raise DataError("Averages takes no comparisons. BradleyTerry allows for who met whom.")
-        marks.append(_ballot_marks(part, data.item_codes(part), clicked))
-    (sums,), (weights,) = _sums(marks, one_bucket(data), len(data.items))
+        marks.append(ballot_marks(part, data.item_codes(part), clicked))
+    (sums,), (weights,) = bucket_sums(marks, one_bucket(data), len(data.items))
     # One imagined mark gives an average even to an item that nobody saw.
     averages = (sums + sums.sum() / weights.sum()) / (weights + 1)
     residuals = np.concatenate([each.values - averages[each.items] for each in marks])
@@ -141,7 +141,7 @@ def _shrinkage(
     return float(within / max(between, within / mean_weight)), float(within)
 
 
-def _ballot_marks(part: Rankings, codes: Array, clicked: bool) -> Marks:
+def ballot_marks(part: Rankings, codes: Array, clicked: bool) -> Marks:
     rows = rows_of(part.offsets)
     if clicked:
         return Marks(rows, codes[part.entries], np.ones(len(rows)), np.zeros(len(part)), codes)
@@ -157,7 +157,7 @@ def _ballot_marks(part: Rankings, codes: Array, clicked: bool) -> Marks:
     return Marks(rows[met], codes[part.entries[met]], shares, None, codes)
 
 
-def _sums(marks: list[Marks], buckets: Buckets, n_items: int) -> tuple[Array, Array]:
+def bucket_sums(marks: list[Marks], buckets: Buckets, n_items: int) -> tuple[Array, Array]:
     """Buckets by items: the weighted sum of the marks, and the sum of their weights."""
     shape = buckets.n_buckets, n_items
     sums = np.zeros(shape)

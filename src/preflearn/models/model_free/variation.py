@@ -46,8 +46,7 @@ class Variation(NamedTuple):
         cls, data: Dataset, numbers_a_bucket: int, deviations_in: Callable[[Buckets], Array]
     ) -> "Variation":
         """`deviations_in` sums each row's weighted deviation from the mean, in each bucket."""
-        most = int(np.clip(_MOST_NUMBERS // numbers_a_bucket, _FEWEST_BUCKETS, _MOST_BUCKETS))
-        each = [_buckets(data, units, most) for units in units_of(data) or [None]]
+        each = [buckets_of(data, units, numbers_a_bucket) for units in units_of(data) or [None]]
         deviations = [deviations_in(buckets).astype(np.float32) for buckets in each]
         return cls(deviations, [buckets.degrees for buckets in each])
 
@@ -66,7 +65,7 @@ class Variation(NamedTuple):
         return changes
 
 
-def _buckets(data: Dataset, units: Units | None, most: int) -> Buckets:
+def buckets_of(data: Dataset, units: Units | None, numbers_a_bucket: int) -> Buckets:
     """Without `units`, every answer is one."""
     ends = np.cumsum([len(part) for part in data.parts])
     unit = np.arange(ends[-1]) if units is None else np.concatenate(units.codes)
@@ -85,6 +84,7 @@ def _buckets(data: Dataset, units: Units | None, most: int) -> Buckets:
     signs = np.random.default_rng(0).choice([-1.0, 1.0], len(shares))
     factors = signs / np.sqrt(1 - np.minimum(shares, _MOST_LEVERAGE))
     weights = factors[unit] * np.sqrt(copies) * weight_of_copy
+    most = int(np.clip(_MOST_NUMBERS // numbers_a_bucket, _FEWEST_BUCKETS, _MOST_BUCKETS))
     count = min(len(shares), most)
     bucket = unit.astype(np.int64) * count // len(shares)
     degrees = max(effective_units - 1, 1)
