@@ -170,3 +170,12 @@ def test_assessor_covariates(run):
     assert gaps[0]["A"] > gaps[1]["A"]
     assert "not one of" in run(f"{line} --at Region=east").err
     assert "NAME=VALUE" in run(f"{line} --at south").err
+
+
+def test_a_thread_that_cannot_start_is_explained(run, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("threading.Thread.start", refuse)
+    done = run("fit ranks.csv --min-ess 50000")
+    assert (done.status, "not enough memory" in done.err) == (2, True)

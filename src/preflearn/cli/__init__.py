@@ -58,6 +58,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except NotConverged as error:
             _explain(str(error), error)
             return NOT_CONVERGED
+        except RuntimeError as error:
+            # Python has no class for this, which a tight limit on memory leads to.
+            if "can't start new thread" not in str(error):
+                raise
+            _explain("Error: There is not enough memory to start a thread.", error)
+            return BAD_INPUT
         except KeyboardInterrupt as error:
             _explain("Interrupted.", error)
             return INTERRUPTED
