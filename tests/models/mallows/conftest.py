@@ -1,22 +1,19 @@
 import pytest
 
-from preflearn.models.mallows import posterior
-from preflearn.models.mallows.choose_sampler import LatentPlan, choose_moves
+from preflearn.models.mallows import choose_sampler, posterior
 
 
 def always_latent(profiles, options):
-    return LatentPlan("the test asks for it", choose_moves(profiles, options))
+    moves = choose_sampler.choose_moves(profiles, options)
+    return choose_sampler.LatentPlan("the test asks for it", moves)
 
 
-@pytest.fixture
-def latent(monkeypatch):
-    """Fit with the sampler that takes any data."""
-    monkeypatch.setattr(posterior, "choose_sampler", always_latent)
-
-
-@pytest.fixture(params=["chosen", "latent"])
-def sampler(request):
-    """Run a test with the sampler that the model picks, and with the one that takes any data."""
+@pytest.fixture(params=["summed out", "latent"])
+def sampler(request, monkeypatch):
+    """Run a test with a table or the exact likelihood, if any, and with latent rankings."""
     if request.param == "latent":
-        request.getfixturevalue("latent")
+        monkeypatch.setattr(posterior, "choose_sampler", always_latent)
+    else:
+        monkeypatch.setattr(choose_sampler, "FIT_SECONDS_A_RANK", 1)
+        monkeypatch.setattr(choose_sampler, "PEOPLE_TO_SUM_EDGES", 0)
     return request.param

@@ -11,12 +11,19 @@ from preflearn.models.mallows.likelihood.marginal import Marginal, marginal_of
 from preflearn.models.mallows.likelihood.mistakes import LOGISTIC, NONE
 from preflearn.models.mallows.parameters import Options
 from preflearn.models.mallows.profiles import Profiles
-from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL
+from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, ULAM
 
-# Marginal or latent. The exact likelihood is worth it if it costs less than this for each rank
-# that the latent sampler would keep, which is a few of its sweeps, plus a fixed allowance.
+# Marginal or latent, for open blocks. The exact likelihood may cost this for each rank that the
+# latent sampler would keep, which is a few of its sweeps, plus a fixed allowance.
 SECONDS_A_LATENT_RANK = 6e-9
 ALLOWED_SECONDS = 3e-6
+# For one group under the footrule or Spearman, its whole fit must also be the shorter. A marginal
+# fit takes a fixed time longer, and so many likelihoods for each item.
+MARGINAL_EXTRA_SECONDS = 0.035
+LIKELIHOODS_AN_ITEM = 4000
+# A latent fit takes this for each rank, and near ties add as much again for each so many people.
+FIT_SECONDS_A_RANK = 1e-5
+PEOPLE_FOR_NEAR_TIES = 500
 # Edges are summed out for more people than this, whose latent rankings make near ties slow,
 # if their lattice has no more links than this for each.
 PEOPLE_TO_SUM_EDGES = 200
@@ -90,12 +97,14 @@ def choose_sampler(profiles: Profiles, options: Options) -> Plan:
     profiles = profiles.merged()
     most_seconds = _most_seconds(profiles, options)
     marginal = marginal_of(profiles, options.distance, _most_links(profiles, options), most_seconds)
-    if marginal is None:
-        reason = "the likelihood has no exact form that is cheap"
-    elif len(marginal.sizes) and marginal.seconds > most_seconds:
-        reason = "the exact likelihood costs more than a ranking for each assessor"
-    else:
+    if marginal is not None and (len(marginal.sizes) == 0 or marginal.seconds <= most_seconds):
         return MarginalPlan("the exact likelihood is cheap", marginal)
+    if profiles.edges.repeats.any():
+        reason = "comparisons with mistakes have no exact likelihood"
+    elif options.distance == ULAM:
+        reason = "incomplete rankings have no exact likelihood under the Ulam distance"
+    else:
+        reason = "a ranking for each person is quicker than summing them out"
     return LatentPlan(reason, choose_moves(profiles, options))
 
 
@@ -146,7 +155,15 @@ def _most_seconds(profiles: Profiles, options: Options) -> float:
     if options.distance in (KENDALL, CAYLEY):
         # Their blocks cost nothing, and their latent rankings as much as their likelihood.
         return math.inf
-    return ALLOWED_SECONDS + SECONDS_A_LATENT_RANK * profiles.n_people * profiles.n_items
+    people = profiles.n_people
+    ranks = people * profiles.n_items
+    most = ALLOWED_SECONDS + SECONDS_A_LATENT_RANK * ranks
+    if options.clusters > 1 or options.distance in RUGGED:
+        # With many modes, the exact likelihood's better search and mixing are worth a slower fit.
+        return most
+    latent_fit = FIT_SECONDS_A_RANK * ranks * (1 + people / PEOPLE_FOR_NEAR_TIES)
+    breaks_even = (latent_fit - MARGINAL_EXTRA_SECONDS) / (LIKELIHOODS_AN_ITEM * profiles.n_items)
+    return min(most, breaks_even)
 
 
 def _most_links(profiles: Profiles, options: Options) -> float:

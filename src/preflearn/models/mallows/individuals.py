@@ -1,6 +1,7 @@
 """Each assessor's own ranking, drawn on demand given the draws of a fit."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,8 @@ from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
 from preflearn.models.mallows.choose_sampler import choose_moves
-from preflearn.models.mallows.parameters import Options, some_parameters
+from preflearn.models.mallows.likelihood.dispersion import LEAST_LOG_RATE, MOST_LOG_RATE
+from preflearn.models.mallows.parameters import Options, Parameters, some_parameters
 from preflearn.models.mallows.profile_likelihood import ROUGH, ProfileLikelihood
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.guess import nearest_centres
@@ -17,6 +19,8 @@ from preflearn.models.mallows.samplers.latent.kernels import HOLD
 from preflearn.models.mallows.samplers.latent.layout import sweep_seconds
 from preflearn.models.mallows.samplers.latent.stepper import Stepper, sweeps_a_step
 from preflearn.models.mallows.samplers.latent.walker import Walker
+from preflearn.permutations.distances import FOOTRULE
+from preflearn.permutations.partition import agreement, alpha_for_agreement
 from preflearn.results import Fit, Individuals
 from preflearn.stopping import PROMPT_SECONDS, affordable, unhurried
 
@@ -43,23 +47,42 @@ def seconds_to_answer(fit: Fit) -> float:
     return math.inf if fit.converged else PROMPT_SECONDS
 
 
+def _step_seconds(profiles: Profiles, options: Options) -> float:
+    moves = choose_moves(profiles, options)
+    return sweeps_a_step(options) * sweep_seconds(profiles, options, moves)
+
+
+def _as_footrule(draws: Parameters, options: Options) -> Parameters:
+    """The draws with the rates that give their agreement under the footrule."""
+    n = options.n_items
+    agreements = agreement(n, n * np.exp(draws.log_rates), options.distance)
+    rates = alpha_for_agreement(n, agreements, FOOTRULE) / n
+    return draws._replace(
+        log_rates=np.log(rates.clip(math.exp(LEAST_LOG_RATE), math.exp(MOST_LOG_RATE)))
+    )
+
+
 class MallowsIndividuals(Individuals):
     """From one draw of the fit to the next, own rankings follow the consensus and mix afresh.
 
     Attributes:
+        options: Those of the fit, but with the footrule if its own distance would take too long.
         draws: The parameters that the rankings are drawn under.
         copies: The rankings of each profile under each draw.
         most_steps: Between two draws.
     """
 
     def __init__(self, fit: Fit, options: Options, data: Dataset, answers: Profiles) -> None:
-        self.options = options
         self.answers = answers
         self.seed = fit.settings.seed
         self.seconds = seconds_to_answer(fit)
 
-        moves = choose_moves(answers, options)
-        self.step_seconds = sweeps_a_step(options) * sweep_seconds(answers, options, moves)
+        self.options = options
+        if _FEWEST_DRAWS * _step_seconds(answers, options) > self.seconds:
+            # Its swaps are the cheapest, and at the same agreement its rankings are much alike.
+            self.options = replace(options, distance=FOOTRULE)
+        self.step_seconds = _step_seconds(answers, self.options)
+
         available = math.prod(fit.draws["alpha"].shape[:2])
         by_size = _RANKS_IN_ALL / answers.blocks.size
         wanted = int(min(max(by_size, fit.settings.min_ess), _MOST_COPIES * available))
@@ -68,6 +91,8 @@ class MallowsIndividuals(Individuals):
         wanted = affordable(wanted, draw_seconds, self.seconds, _FEWEST_DRAWS)
         self.most_steps = affordable(_MOST_STEPS, wanted * self.step_seconds, self.seconds)
         self.draws = some_parameters(fit.run.draws, wanted)
+        if self.options.distance != options.distance:
+            self.draws = _as_footrule(self.draws, options)
         self.copies = round(wanted / len(self.draws.orders))
 
         ranks_each = self.copies * len(self.draws.orders) * answers.n_items

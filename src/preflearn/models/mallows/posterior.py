@@ -122,6 +122,7 @@ class MallowsPosterior(Posterior):
         return profiles
 
     def new_sampler(self) -> Sampler[Any]:
+        """That of `choose_sampler` or, if the time runs out on the way, a stand-in."""
         options = self.options
         found = self._profiles_in_time()
         if out_of_time():

@@ -163,7 +163,7 @@ def _open_blocks(
             holds = some.blocks[owners] == names[:, None]
             fills = some.blocks_by_position()[owners] == names[:, None]
             keys = np.packbits(np.hstack([holds, fills]), axis=1)
-        if most_seconds < math.inf:
+        if len(some) < len(rows) and most_seconds < math.inf:
             distinct = sizes[distinct_rows(keys)[0]]
             if 1e-9 * blocks.weighing_nanoseconds(distance, n, distinct) > most_seconds:
                 return None

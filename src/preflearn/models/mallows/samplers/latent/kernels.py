@@ -84,6 +84,8 @@ def advance(
 ) -> None:
     """Fill `kept` with draws, and `totals` with the distance of everyone from her consensus.
 
+    The totals are not measured on `HOLD`.
+
     With one group `labels` is None, which spares Numba from compiling what only mixtures need.
     """
     distance, whole, columns, dispersion, mistakes, weight_prior = problem
@@ -105,7 +107,7 @@ def advance(
             group = whole if labels is None else subgroup(whole, members_of(labels, c))
             order = now.orders[c]
             size = _sum(group.people)
-            if labels is not None or step == 0:
+            if learning and (labels is not None or step == 0):
                 by_cluster[c] = _measure(
                     distance, group.ranks, group.people, order, in_group, scratch
                 )

@@ -134,6 +134,8 @@ def advance(
         for t in range(n_periods):
             space.rates[t] = math.exp(path.log_rates[t])
         for _ in range(SWEEPS):
+            if scratch.stop[0]:
+                break
             _sweep(stream, problem, path, math.exp(log_beta_rate), reach, space)
         if len(problem.edges):
             for t in range(n_periods):
