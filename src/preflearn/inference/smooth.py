@@ -30,6 +30,8 @@ MOST_LEAPS_IN_TUNING = 24
 _START_SPREAD = 1.3
 _DENSE_DURATION = 1.8
 _DIAGONAL_DURATION = 2.2
+# With a dense metric, the first guess at the step is close, and chains start where they belong.
+_DENSE_TUNING_STEPS = 40
 # A trajectory that falls this far below the mode, for each parameter, has diverged.
 _DIVERGENCE = 1000
 
@@ -113,6 +115,7 @@ class HamiltonianSampler(SmoothSampler[SmoothState]):
             self.metric = guide.metric(mode.point)
         else:
             self.metric = MatrixMetric.dense(mode.information)
+            self.tuning_steps = _DENSE_TUNING_STEPS
             if not wide:
                 self.proposals = LaplaceProposals(target, mode.point, self.metric)
         duration = _DENSE_DURATION if self.dense else _DIAGONAL_DURATION

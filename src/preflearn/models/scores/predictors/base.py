@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
+from preflearn.compiled import kernel
+from preflearn.compiled.buffers import spaced
 from preflearn.data import Dataset
 from preflearn.inference import Draws
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
@@ -89,7 +91,7 @@ class Predictor(ABC):
         if (np.diff(design.indptr) == 1).all() and (design.data == 1).all():
             # Each score is one of the coefficients, so the term can read it where it stands.
             return term.reindexed(design.indices[which], self.size)
-        return Predicted.of(term.reindexed(which, len(items)), design, items)
+        return Predicted(term.reindexed(which, len(items)), design, items)
 
     def composed(self, likelihood: Likelihood, data: Dataset) -> Likelihood:
         """The likelihood of the coefficients. Rows that were kept apart for it are then merged."""
@@ -121,16 +123,11 @@ class Predicted(Term):
 
     inner: Term
     design: "csr_array"
-    transposed: "csr_array"
     items: Array
-
-    @classmethod
-    def of(cls, inner: Term, design: "csr_array", items: Array) -> Self:
-        return cls(inner, design, design.T.tocsr(), items)
 
     @property
     def seconds(self) -> float:
-        return float(self.inner.seconds + 1e-5 + 3e-9 * self.design.nnz)
+        return float(self.inner.seconds + 5e-6 + 2e-9 * self.design.nnz)
 
     @property
     def rows(self) -> Array:
@@ -181,14 +178,14 @@ class Predicted(Term):
         vector = self._inner_vector(theta)
         inner_gradient = np.zeros(len(vector))
         value = self.inner.evaluate(vector, inner_gradient)
-        _add_back(self.transposed, inner_gradient, gradient)
+        _add_back(*self._rows_of_design, self.design.data, inner_gradient, gradient)
         return value
 
     def add_diagonal(self, theta: Array, diagonal: Array) -> None:
         vector = self._inner_vector(theta)
         inner_diagonal = np.zeros(len(vector))
         self.inner.add_diagonal(vector, inner_diagonal)
-        _add_back(self.transposed.power(2), inner_diagonal, diagonal)
+        _add_back(*self._rows_of_design, self.design.data**2, inner_diagonal, diagonal)
 
     def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> "csr_array":
         from scipy.sparse import hstack
@@ -199,14 +196,44 @@ class Predicted(Term):
 
     def _inner_vector(self, theta: Array) -> Array:
         n_coefficients = self.design.shape[1]
-        return np.concatenate([self.design @ theta[:n_coefficients], theta[n_coefficients:]])
+        return _expanded(*self._rows_of_design, self.design.data, theta, n_coefficients)
+
+    @property
+    def _rows_of_design(self) -> tuple[Array, Array]:
+        return self.design.indptr, self.design.indices
 
 
-def _add_back(transposed: "csr_array", inner: Array, total: Array) -> None:
-    """The chain rule: add derivatives in the inner vector to those in the outer one."""
-    n_coefficients, n_scores = transposed.shape
-    total[:n_coefficients] += transposed @ inner[:n_scores]
-    total[n_coefficients:] += inner[n_scores:]
+# On small data, SciPy's own sparse products take longer to call than the likelihood to evaluate.
+
+
+@kernel
+def _expanded(
+    offsets: Array, columns: Array, weights: Array, theta: Array, n_coefficients: int
+) -> Array:
+    """The design times the coefficients, and then the other parameters."""
+    n_scores = len(offsets) - 1
+    n_others = len(theta) - n_coefficients
+    inner = spaced(n_scores + n_others)
+    for score in range(n_scores):
+        total = 0.0
+        for k in range(np.uint64(offsets[score]), np.uint64(offsets[score + 1])):
+            total += weights[k] * theta[np.uint64(columns[k])]
+        inner[score] = total
+    for other in range(n_others):
+        inner[n_scores + other] = theta[n_coefficients + other]
+    return inner
+
+
+@kernel
+def _add_back(offsets: Array, columns: Array, weights: Array, inner: Array, total: Array) -> None:
+    """The chain rule: add the transpose of `_expanded`, applied to `inner`, to `total`."""
+    n_scores = len(offsets) - 1
+    n_others = len(inner) - n_scores
+    for score in range(n_scores):
+        for k in range(np.uint64(offsets[score]), np.uint64(offsets[score + 1])):
+            total[np.uint64(columns[k])] += weights[k] * inner[score]
+    for other in range(n_others):
+        total[len(total) - n_others + other] += inner[n_scores + other]
 
 
 def sparse_rows(columns: Array, weights: Array, size: int) -> "csr_array":

@@ -35,4 +35,4 @@ class ItemEffects(Predictor):
 
     def applied(self, term: Term, data: Dataset, part_number: int) -> Term:
         items = np.arange(self.n_items)
-        return Predicted.of(term, self.design(items, np.empty((self.n_items, 0))), items)
+        return Predicted(term, self.design(items, np.empty((self.n_items, 0))), items)

@@ -15,8 +15,8 @@ from preflearn.models.scores.predictors.covariates import Context
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Each weight is held with its position, once by score and once by coefficient.
-_BYTES_PER_WEIGHT = 32
+# Each weight is held with its position.
+_BYTES_PER_WEIGHT = 16
 
 
 class Slopes(Predictor):

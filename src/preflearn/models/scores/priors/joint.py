@@ -59,9 +59,7 @@ class JointPrior(Objective):
 
     def factors(self, point: Array) -> list[tuple[Prior, slice, Array]]:
         """Each prior, its block, and the values that it is on."""
-        values = [point[block] for block in self.blocks]
-        if self.design is not None:
-            values[0] = values[0] - self.design.matrix @ point[self._effects]
+        values = [self._under_prior(point, block) for block in self.blocks]
         return list(zip(self.priors, self.blocks, values, strict=True))
 
     def named_parameters(self, points: Array) -> dict[str, Array]:
@@ -79,11 +77,11 @@ class JointPrior(Objective):
     def add_gradient(self, point: Array, gradient: Array) -> float:
         """The value. The gradient is added to `gradient`."""
         total = 0.0
-        for prior, block, values in self.factors(point):
-            density, pull = prior.evaluate(values)
+        for number, block in enumerate(self.blocks):
+            density, pull = self.priors[number].evaluate(self._under_prior(point, block))
             total += density
             gradient[block] += pull
-            if self.design is not None and block is self._scores:
+            if self.design is not None and block.start == 0:
                 gradient[self._effects] -= pull @ self.design.matrix
         if self.known is not None:
             density, pull = self.known.evaluate(point[self._scores])
@@ -121,6 +119,11 @@ class JointPrior(Objective):
         if self.known is not None:
             matrix[scores, scores] += self.known.information(point[scores])
         return matrix
+
+    def _under_prior(self, point: Array, block: slice) -> Array:
+        if self.design is not None and block.start == 0:
+            return np.asarray(point[block] - self.design.matrix @ point[self._effects])
+        return point[block]
 
 
 class LogPosterior(Objective):
