@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -34,16 +34,23 @@ _DIAGONAL_DURATION = 2.2
 _DENSE_TUNING_STEPS = 40
 # A trajectory that falls this far below the mode, for each parameter, has diverged.
 _DIVERGENCE = 1000
+_SLOW_STEP_SECONDS = 0.002
 
 
 @dataclass
 class SmoothState:
-    """`queue` is None unless the chain runs on independent proposals."""
+    """The state of a `SmoothSampler`.
+
+    Attributes:
+        queue: None unless the chain runs on independent proposals.
+        hurried: True only in a copy that gives a stopped fit its provisional draws.
+    """
 
     stream: Array
     point: Array
     tuning: StepTuning
     queue: Queue | None
+    hurried: bool = field(default=False, kw_only=True)
 
 
 State = TypeVar("State", bound=SmoothState)
@@ -83,7 +90,9 @@ class SmoothSampler(Sampler[State]):
 
     def advance(self, state: State, draws: int, thin: int) -> Draws:
         random = generator(state.stream)
-        if self.proposals is not None and state.queue is not None:
+        if state.hurried:
+            points = np.array([self.start(state.stream).point for _ in range(draws)])
+        elif self.proposals is not None and state.queue is not None:
             points = self.proposals.advance(random, state.queue, draws, thin)
         else:
             points = np.empty((draws, len(state.point)))
@@ -91,6 +100,10 @@ class SmoothSampler(Sampler[State]):
             for step in range(draws * thin):
                 points[step // thin] = next(moves)
         return self.name_draws(points, state.stream)
+
+    def cut_short(self, state: State) -> State:
+        """Where steps are slow, fresh starts show the approximation's spread at next to no cost."""
+        return replace(state, hurried=self.step_seconds > _SLOW_STEP_SECONDS)
 
 
 class HamiltonianSampler(SmoothSampler[SmoothState]):
