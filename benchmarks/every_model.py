@@ -86,6 +86,7 @@ JOBS = [
         (300, 20),
     ),
     ("dynamic-bradley-terry", "Comparisons", seasons, (400, 6), (20_000, 40)),
+    ("dynamic-plackett-luce", "Rankings", waves, (100, 6), (4000, 10)),
     ("dynamic-mallows", "Rankings", waves, (100, 6), (4000, 10)),
     ("noisy-sort", "Comparisons", one_sorter, (30, 10), (2000, 200)),
     ("borda", "Rankings", rankings, (12, 20), (10**6, 20)),

@@ -99,9 +99,8 @@ class Convergence:
         if self.converged:
             return f"Converged: {figures}."
         labels = self._labels()
-        unsettled = [
-            labels[i] for i in np.argsort(self.shares, kind="stable") if self.shares[i] < 1
-        ]
+        worst_first = np.argsort(self.shares, kind="stable")
+        unsettled = [labels[i] for i in worst_first[self.shares[worst_first] < 1].tolist()]
         return f"NOT converged: {figures}. Not settled: {listed(unsettled, 3)}."
 
     def _labels(self) -> list[str]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import preflearn as pf
+from preflearn.inference import smooth
 from preflearn.models.scores import mode
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 
@@ -51,3 +52,11 @@ def test_the_limit_holds_at_every_stage(case, passes, monkeypatch):
         if limit in (2, 3, 4):
             resumed = stopped.value.fit.resume(max_seconds=np.inf)
             np.testing.assert_array_equal(resumed.draws["scores"], whole.draws["scores"])
+
+
+def test_a_fit_stopped_before_its_first_slow_step_still_shows_a_spread(monkeypatch):
+    monkeypatch.setattr(smooth, "_SLOW_STEP_SECONDS", 0)
+    whole = pf.BradleyTerry().fit(GAMES, seed=1).score_table()
+    with pytest.raises(pf.NotConverged) as stopped:
+        pf.BradleyTerry().fit(GAMES, seed=1, max_seconds=0)
+    assert 0.7 < stopped.value.fit.score_table()["sd"].mean() / whole["sd"].mean() < 2

@@ -1,6 +1,6 @@
 """Which items the data connect: Ford's condition, and groups that never met."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,12 @@ from preflearn.arrays import Array
 from preflearn.errors import DataError, counted, listed
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 _MOST_GROUPS_NAMED = 12
+# A largest group of more items than this is counted, not listed.
+_MOST_ITEMS_NAMED = 6
 
 
 def check_estimate_exists(likelihood: Likelihood, items: pd.Index) -> None:
@@ -39,23 +44,27 @@ def separate_groups(likelihood: Likelihood, items: pd.Index) -> list[str]:
     ]
 
 
-def _graph(likelihood: Likelihood) -> Any:
+def _graph(likelihood: Likelihood) -> "csr_array":
+    """Who beat whom. The items are the first nodes, and each term's relays follow."""
     from scipy.sparse import coo_array
 
-    n = nodes = likelihood.n_scores
+    n_items = likelihood.n_scores
+    n_nodes = n_items
     arrows = []
     for term in likelihood.terms:
-        ends = np.stack(term.edges(n)).astype(np.int32, copy=False)
-        relays = max(int(ends.max(initial=0)) + 1 - n, 0)
-        arrows.append(np.where(ends < n, ends, ends + (nodes - n)) if relays else ends)
-        nodes += relays
+        ends = np.stack(term.edges(n_items)).astype(np.int32, copy=False)
+        n_relays = max(int(ends.max(initial=0)) + 1 - n_items, 0)
+        if n_relays:
+            ends = np.where(ends < n_items, ends, ends + (n_nodes - n_items))
+        arrows.append(ends)
+        n_nodes += n_relays
     sources, targets = np.concatenate(arrows, axis=1)
     if not len(sources):
         raise DataError("No assessor prefers any item to another, so there is nothing to fit.")
-    return coo_array((np.ones(len(sources)), (sources, targets)), (nodes, nodes)).tocsr()
+    return coo_array((np.ones(len(sources)), (sources, targets)), (n_nodes, n_nodes)).tocsr()
 
 
-def _groups(graph: Any, n_items: int, connection: str) -> Array:
+def _groups(graph: "csr_array", n_items: int, connection: Literal["weak", "strong"]) -> Array:
     from scipy.sparse.csgraph import connected_components
 
     labels = connected_components(graph, connection=connection)[1]
@@ -64,12 +73,13 @@ def _groups(graph: Any, n_items: int, connection: str) -> Array:
 
 def _describe(groups: Array, items: pd.Index) -> str:
     sizes = np.bincount(groups)
-    order = np.argsort(sizes, kind="stable")
-    main = sizes[order[-1]] > 6
-    named = np.sort(order[: min(_MOST_GROUPS_NAMED, len(order) - main)])
+    smallest_first = np.argsort(sizes, kind="stable")
+    has_main = sizes.max() > _MOST_ITEMS_NAMED
+    others = smallest_first[:-1] if has_main else smallest_first
+    named = np.sort(others[:_MOST_GROUPS_NAMED])
     text = ", ".join(f"{{{listed(items[groups == group])}}}" for group in named)
-    if more := len(order) - main - len(named):
-        text += f" and {more:,} more"
-    if main:
-        return f"Apart from the main group of {counted(sizes[order[-1]], 'item')}: {text}."
+    if len(others) > len(named):
+        text += f" and {len(others) - len(named):,} more"
+    if has_main:
+        return f"Apart from the main group of {counted(sizes.max(), 'item')}: {text}."
     return f"The groups are {text}."

@@ -5,7 +5,6 @@ A model is a frozen dataclass that lists its own options, in an order that users
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import fields
 from numbers import Real
 from typing import Any
 
@@ -23,7 +22,7 @@ _WIDEST_RANGE = 50
 
 
 def check_options(model: Model) -> None:
-    options = {field.name: getattr(model, field.name) for field in fields(model)}
+    options = dict(vars(model))
     for name in options:
         if name in _CHECKS:
             options[name] = _CHECKS[name](name, options[name])

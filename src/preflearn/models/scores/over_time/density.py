@@ -1,4 +1,4 @@
-"""Any likelihood of knots, times the random-walk prior."""
+"""A likelihood of knots, times the random-walk prior."""
 
 import numpy as np
 

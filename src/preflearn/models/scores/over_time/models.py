@@ -56,6 +56,8 @@ class DynamicScoreModel(BayesianModel[DynamicScoreFit]):
         probable given it.
         """
         posterior = self.posterior(self._dataset(data))
+        # This refuses data that say nothing.
+        posterior.wording()
         mode = posterior.find_mode()
         return DynamicEstimate(posterior, mode.point, mode.density.walk.step)
 

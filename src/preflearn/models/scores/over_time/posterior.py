@@ -1,6 +1,6 @@
 """The posterior of any likelihood, with knots for a predictor and random walks for a prior."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from preflearn.data.notes import condensed
 from preflearn.inference import Draws, Quantity
 from preflearn.inference.matrices import one_blas_thread
 from preflearn.models.scores.connectivity import separate_groups
-from preflearn.models.scores.likelihoods.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
 from preflearn.models.scores.over_time.density import WalkDensity
 from preflearn.models.scores.over_time.mode import WalkMode, with_learned_spread, with_learned_step
 from preflearn.models.scores.over_time.sampler import WalkSampler
@@ -39,7 +39,12 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
 
     @cached_property
     def knots(self) -> Knots:
-        return Knots(self.likelihood, self.periods)
+        return Knots.of(self.likelihood, self.periods)
+
+    @cached_property
+    def others(self) -> list[Parameter]:
+        """What follows the knots in the vector."""
+        return self.likelihood.parameters
 
     @cached_property
     def debuts(self) -> Array:
@@ -54,6 +59,16 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
     def notes(self) -> tuple[str, ...]:
         apart = separate_groups(self.likelihood, self.data.items)
         return (*self.periods.notes, *condensed(self.likelihood.notes), *apart)
+
+    def layout(self) -> dict[str, Any]:
+        """What a saved fit keeps, so that answers for other periods need not convert the data."""
+        return {"knots": self.knots.keys, "others": [each._asdict() for each in self.others]}
+
+    def restore_layout(self, state: dict[str, Any]) -> None:
+        """Files of format 1 have none, and then it is worked out from the data when needed."""
+        if "knots" in state:
+            self.knots = Knots(state["knots"], len(self.data.items), self.periods)
+            self.others = [Parameter(**each) for each in state["others"]]
 
     def find_mode(self) -> WalkMode:
         """The most probable walks, with whichever of the spread and the step is not given."""
@@ -93,6 +108,13 @@ class _KnotNames(Sequence[str]):
 
     def __len__(self) -> int:
         return self.posterior.knots.size
+
+    def __iter__(self) -> Iterator[str]:
+        knots = self.posterior.knots
+        items = [f"{item}, " for item in self.posterior.data.items]
+        periods = [f"{period}" for period in knots.calendar.labels]
+        pairs = zip(knots.items.tolist(), knots.periods.tolist(), strict=True)
+        return (items[item] + periods[period] for item, period in pairs)
 
     def __getitem__(self, knot: Any) -> Any:
         knots = self.posterior.knots

@@ -1,5 +1,6 @@
 """The answers of score models over time: a posterior, and a quick estimate."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,15 @@ class DynamicScoreFit(DynamicFit, ScoreFit):
 
     posterior: WalkPosterior
 
+    def saved_state(self) -> dict[str, Any]:
+        return super().saved_state() | self.posterior.layout()
+
+    @classmethod
+    def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
+        fit = super().from_saved_state(model, data, state)
+        fit.posterior.restore_layout(state)
+        return fit
+
     def _columns(self, codes: Array) -> dict[str, Array]:
         scores = summarized(self._sample().scores[:, codes])
         own = {"score": scores["mean"], "score_low": scores["low"], "score_high": scores["high"]}
@@ -38,30 +48,51 @@ class DynamicEstimate(OverTime, PairAnswers, Estimate):
     def __init__(
         self, posterior: WalkPosterior, point: Array, step: float, position: int | None = None
     ) -> None:
+        self.model = posterior.model
+        self.data = posterior.data
+        self.items = posterior.data.items
         self.posterior = posterior
+        self.step = step
         self._point = point
         self._chosen = position
-        scores = posterior.knots.bridge(self._position).mean(point)
-        scores -= scores.mean()
-        held = zip(posterior.likelihood.parameters, point[posterior.knots.size :], strict=True)
-        self._parameters = {each.name: float(each.value(value)) for each, value in held}
-        series = pd.Series(scores, posterior.data.items, name="score")
-        super().__init__(
-            posterior.model,
-            posterior.data,
-            posterior.title + self._caption(),
-            ranks_of_scores(scores),
-            columns={"score": scores},
-            values={"step": step, **self._parameters, "scores": series},
-            notes=posterior.notes + self._cautions(),
-        )
+
+    def __getattr__(self, name: str) -> Any:
+        """`title`, `ranks`, `scores` and the like are worked out late, so loading does no work."""
+        if name.startswith("_") or "posterior" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self._in_period, name)
 
     def saved_state(self) -> dict[str, Any]:
-        return {"point": self._point, "step": self.step, "position": self._position}
+        own = {"point": self._point, "step": self.step, "position": self._position}
+        return own | self.posterior.layout() | self.posterior.wording()
 
     @classmethod
     def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
-        return cls(model.posterior(data), **state)
+        posterior = model.posterior(data)
+        posterior.restore_layout(state)
+        if state.get("title") is not None:
+            posterior.restore_wording(state["title"], state["notes"])
+        return cls(posterior, state["point"], state["step"], state["position"])
+
+    @cached_property
+    def _in_period(self) -> Estimate:
+        scores = self.posterior.knots.bridge(self._position).mean(self._point)
+        scores -= scores.mean()
+        series = pd.Series(scores, self.items, name="score")
+        return Estimate(
+            self.model,
+            self.data,
+            self.posterior.title + self._caption(),
+            ranks_of_scores(scores),
+            columns={"score": scores},
+            values={"step": self.step, **self._parameters, "scores": series},
+            notes=self.posterior.notes + self._cautions(),
+        )
+
+    @property
+    def _parameters(self) -> dict[str, float]:
+        held = zip(self.posterior.others, self._point[self.posterior.knots.size :], strict=True)
+        return {parameter.name: float(parameter.value(value)) for parameter, value in held}
 
     @property
     def _position(self) -> int:

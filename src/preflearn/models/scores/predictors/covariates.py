@@ -1,9 +1,9 @@
 """Covariates of items and of assessors, as centred and scaled columns of numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ class ItemDesign(NamedTuple):
     parameters: list[Parameter]
 
     @classmethod
-    def of(cls, table: Any, items: pd.Index) -> Self:
+    def of(cls, table: pd.DataFrame, items: pd.Index) -> Self:
         """From a table indexed by item, or with a column `item`. Text is a category."""
         frame = table.set_index("item") if "item" in table.columns else table
         if frame.index.has_duplicates:
@@ -35,16 +35,18 @@ class ItemDesign(NamedTuple):
         if (rows < 0).any():
             raise DataError(f"item_covariates has no row for {listed(items[rows < 0])}.")
         columns: dict[str, Array] = {}
-        for name, cells in frame.iloc[rows].items():
-            if cells.nunique(dropna=False) < 2:
+        for name, values in frame.iloc[rows].items():
+            if values.nunique(dropna=False) < 2:
                 raise DataError(f"The covariate {quoted(name)} is the same for every item.")
             try:
-                levels = _levels(cells)
-                found = _columns(cells, levels)
+                levels = _levels(values)
+                found = _columns(values, levels)
             except RowError as error:
                 where = f"item_covariates, item {quoted(items[error.rows[0] - 1])}"
                 raise DataError(f"{where}, column {quoted(name)}: {error.cause}") from None
-            columns |= list(zip(_names(name, levels), found.T, strict=True))[levels is not None :]
+            named = list(zip(_names(name, levels), found.T, strict=True))
+            # A category's first level is the reference for the others.
+            columns |= named if levels is None else named[1:]
         matrix = np.column_stack(list(columns.values()))
         scales = matrix.std(axis=0)
         parameters = [
@@ -74,14 +76,17 @@ class Context:
     def of(cls, data: Dataset, names: Sequence[str]) -> Self:
         levels: dict[str, pd.Index | None] = {}
         for name in names:
-            levels[name] = found = _levels(pd.concat([_cells(part, name) for part in data.parts]))
+            found = _levels(pd.concat([_covariate(part, name) for part in data.parts]))
+            levels[name] = found
             if found is not None:
                 check_limit(f"levels of {quoted(name)}", len(found), _MOST_LEVELS, "Merge some.")
         matrix = np.vstack([_raw(part, levels) for part in data.parts])
-        weights = np.concatenate([_weights(part) for part in data.parts])
-        centres = np.average(matrix, axis=0, weights=weights + 1e-300)
-        scales = np.sqrt(np.average((matrix - centres) ** 2, axis=0, weights=weights + 1e-300))
-        lows, highs = matrix.min(axis=0), matrix.max(axis=0)
+        # Rows that all count for nothing still get an average.
+        weights = np.concatenate([_weights(part) for part in data.parts]) + 1e-300
+        centres = np.average(matrix, axis=0, weights=weights)
+        scales = np.sqrt(np.average((matrix - centres) ** 2, axis=0, weights=weights))
+        lows = matrix.min(axis=0)
+        highs = matrix.max(axis=0)
         context = cls(levels, centres, scales, lows, highs)
         for name, span in context.spans.items():
             if (lows[span] == highs[span]).all():
@@ -98,16 +103,19 @@ class Context:
     @property
     def spans(self) -> dict[str, slice]:
         """Where each covariate's columns are."""
-        spans, start = {}, 0
+        spans = {}
+        start = 0
         for name, levels in self.levels.items():
-            spans[name] = slice(start, start := start + (1 if levels is None else len(levels)))
+            stop = start + (1 if levels is None else len(levels))
+            spans[name] = slice(start, stop)
+            start = stop
         return spans
 
     def rows(self, part: Preferences) -> Array:
         """The columns for each ranking or comparison; for ratings and clicks, for each assessor."""
         return np.asarray((_raw(part, self.levels) - self.centres) / self.scales)
 
-    def at(self, values: Mapping[str, Any]) -> Array:
+    def at(self, values: Mapping[str, object]) -> Array:
         """The columns, in the user's units, at some values. The others are at their averages."""
         columns = self.centres.copy()
         for name, value in values.items():
@@ -127,7 +135,7 @@ class Context:
         return columns
 
 
-def _cells(part: Preferences, name: str) -> pd.Series:
+def _covariate(part: Preferences, name: str) -> pd.Series:
     table = pd.DataFrame() if part.covariates is None else part.covariates
     if name not in table:
         raise DataError(
@@ -140,15 +148,17 @@ def _cells(part: Preferences, name: str) -> pd.Series:
 
 
 def _raw(part: Preferences, levels: Mapping[str, pd.Index | None]) -> Array:
+    """A part's columns in the user's units."""
     each = []
     for name, known in levels.items():
         try:
-            columns = _columns(_cells(part, name), known)
+            columns = _columns(_covariate(part, name), known)
         except RowError as error:
             raise part.error(np.array(error.rows) - 1, error.cause, name) from None
         if not isinstance(part, Rankings | Comparisons):
             first = columns[np.unique(part.assessor_codes, return_index=True)[1]]
-            if (differs := (first[part.assessor_codes] != columns).any(axis=1)).any():
+            differs = (first[part.assessor_codes] != columns).any(axis=1)
+            if differs.any():
                 cause = "the assessor has another value in an earlier row."
                 raise part.error(np.flatnonzero(differs), cause, name)
             columns = first
@@ -160,24 +170,24 @@ def _weights(part: Preferences) -> Array:
     return part.counts if isinstance(part, Rankings | Comparisons) else np.ones(len(part.assessors))
 
 
-def _levels(cells: pd.Series) -> pd.Index | None:
+def _levels(values: pd.Series) -> pd.Index | None:
     """The levels of a category, in order, or None for numbers."""
-    named = isinstance(cells.dtype, pd.CategoricalDtype)
-    if not named and pd.to_numeric(cells, errors="coerce").notna().any():
+    named = isinstance(values.dtype, pd.CategoricalDtype)
+    if not named and pd.to_numeric(values, errors="coerce").notna().any():
         return None
-    return pd.Index(pd.factorize(cells, sort=True)[1].tolist())
+    return pd.Index(pd.factorize(values, sort=True)[1].tolist())
 
 
-def _names(name: Any, levels: pd.Index | None) -> list[str]:
+def _names(name: Hashable, levels: pd.Index | None) -> list[str]:
     return [str(name)] if levels is None else [f"{name}={level}" for level in levels]
 
 
-def _columns(cells: pd.Series, levels: pd.Index | None) -> Array:
+def _columns(values: pd.Series, levels: pd.Index | None) -> Array:
     """One column of numbers, or an indicator of each level."""
     if levels is None:
-        return tables.numbers(cells, "a covariate")[:, None]
-    tables.refuse((cells.isna() | (cells == "")).to_numpy(), cells, "the cell is empty.")
-    codes = positions(levels, pd.Index(cells.astype(object)))
+        return tables.numbers(values, "a covariate")[:, None]
+    tables.refuse((values.isna() | (values == "")).to_numpy(), values, "the cell is empty.")
+    codes = positions(levels, pd.Index(values.astype(object)))
     known = listed(levels).replace("{", "{{").replace("}", "}}")
-    tables.refuse(codes < 0, cells, f"{{}} is not one of {known}.")
-    return np.asarray((codes[:, None] == np.arange(len(levels))) * 1.0)
+    tables.refuse(codes < 0, values, f"{{}} is not one of {known}.")
+    return np.eye(len(levels))[codes]

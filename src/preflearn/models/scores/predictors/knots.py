@@ -1,6 +1,6 @@
 """Scores that change over time, held only at *knots*: the periods in which an item has data."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -43,32 +43,41 @@ class Knots(Predictor):
     so which knots a data set has must never change.
 
     Attributes:
+        keys: For each knot, its item × the number of periods + its period.
         items, periods: Of each knot.
         gaps: The periods since the item's previous knot, or 0 at its first.
         firsts: Each item's first knot.
     """
 
-    def __init__(self, likelihood: Likelihood, calendar: Periods) -> None:
-        self.n_items = likelihood.n_scores
+    def __init__(self, keys: Array, n_items: int, calendar: Periods) -> None:
+        self.keys = keys
+        self.n_items = n_items
         self.calendar = calendar
-        seen = np.zeros(self.n_items, dtype=bool)
-        keys = []
-        for term, codes in zip(likelihood.terms, calendar.codes, strict=True):
-            seen[term.entries] = True
-            keys.append(pd.unique(self._key(term.entries, codes[term.entry_rows])))
-        keys.append(self._key(np.flatnonzero(~seen), 0))
-        self._keys = np.unique(np.concatenate(keys))
-        self.items, self.periods = np.divmod(self._keys, calendar.count)
+        self.items, self.periods = np.divmod(keys, calendar.count)
         same_item = np.diff(self.items, prepend=-1) == 0
         self.gaps = np.where(same_item, np.diff(self.periods, prepend=0), 0)
         self.firsts = np.flatnonzero(~same_item)
-        self.blocks = (slice(0, len(self._keys)),)
+        self.blocks = (slice(0, len(keys)),)
+
+    @classmethod
+    def of(cls, likelihood: Likelihood, calendar: Periods) -> Self:
+        """The knots that the rows of an unmerged likelihood need."""
+        seen = np.zeros(likelihood.n_scores, dtype=bool)
+        keys = []
+        for term, codes in zip(likelihood.terms, calendar.codes, strict=True):
+            items = term.entries
+            seen[items] = True
+            keys.append(pd.unique(_key(items, codes[term.entry_rows], calendar)))
+        keys.append(_key(np.flatnonzero(~seen), 0, calendar))
+        return cls(np.sort(pd.unique(np.concatenate(keys))), likelihood.n_scores, calendar)
 
     def conditions(self, data: Dataset, part_number: int) -> Array:
         return self.calendar.codes[part_number][:, None]
 
     def design(self, items: Array, conditions: Array) -> "csr_array":
-        knots = np.searchsorted(self._keys, self._key(items, conditions[:, 0]))
+        knots = pd.Index(self.keys).get_indexer(
+            pd.Index(_key(items, conditions[:, 0], self.calendar))
+        )
         return sparse_rows(knots[:, None], np.ones((len(items), 1)), self.size)
 
     def draws(self, coefficients: Array) -> Draws:
@@ -77,7 +86,8 @@ class Knots(Predictor):
     def bridge(self, period: int) -> Bridge:
         """For any period, also before or after those of the data."""
         inside = min(max(period, -1), self.calendar.count - 1)
-        following = np.searchsorted(self._keys, self._key(np.arange(self.n_items), inside), "right")
+        keys = _key(np.arange(self.n_items), inside, self.calendar)
+        following = np.searchsorted(self.keys, keys, side="right")
         lasts = np.append(self.firsts[1:], self.size) - 1
         before = np.clip(following - 1, self.firsts, lasts)
         after = np.clip(following, self.firsts, lasts)
@@ -97,5 +107,6 @@ class Knots(Predictor):
         scores[:, loose] += steps[:, None] * np.sqrt(bridge.variance[loose]) * noise
         return scores
 
-    def _key(self, items: Array, periods: Array | int) -> Array:
-        return np.asarray(items.astype(np.int64) * self.calendar.count + periods)
+
+def _key(items: Array, periods: Array | int, calendar: Periods) -> Array:
+    return np.asarray(items.astype(np.int64) * calendar.count + periods)
