@@ -1,6 +1,7 @@
 import _thread
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -11,8 +12,17 @@ from preflearn.compiled.random import generator
 from preflearn.inference import Quantity, Run, Sampler, Settings, Target, run_chains
 
 
+@dataclass
+class Place:
+    stream: np.ndarray
+    x: np.ndarray
+
+
 class Autoregression(Sampler, Target):
     """A standard normal that forgets slowly, from a start that is far too high."""
+
+    state_type = Place
+    state_version = "autoregression 1"
 
     def __init__(self, memory=0.9, step_seconds=1e-4, on_advance=None):
         self.memory, self.step_seconds, self.on_advance = memory, step_seconds, on_advance
@@ -21,7 +31,7 @@ class Autoregression(Sampler, Target):
         return self
 
     def start(self, stream):
-        return {"stream": stream, "x": generator(stream).uniform(50, 100, 1)}
+        return Place(stream, generator(stream).uniform(50, 100, 1))
 
     def warm_up(self, state):
         return True
@@ -29,9 +39,9 @@ class Autoregression(Sampler, Target):
     def advance(self, state, draws, thin):
         if self.on_advance:
             self.on_advance()
-        noise = generator(state["stream"]).normal(size=draws * thin) * np.sqrt(1 - self.memory**2)
-        path, _ = lfilter([1], [1, -self.memory], noise, zi=self.memory * state["x"])
-        state["x"][:] = path[-1]
+        noise = generator(state.stream).normal(size=draws * thin) * np.sqrt(1 - self.memory**2)
+        path, _ = lfilter([1], [1, -self.memory], noise, zi=self.memory * state.x)
+        state.x[:] = path[-1]
         return {"x": path[thin - 1 :: thin]}
 
     def quantities(self, draws):

@@ -3,7 +3,7 @@
 from preflearn.inference.convergence import Convergence, Quantity
 from preflearn.inference.run import Run
 from preflearn.inference.runner import run_chains
-from preflearn.inference.sampler import Draws, Sampler, State, Target
+from preflearn.inference.sampler import Draws, Sampler, Target
 from preflearn.inference.settings import Settings, seed_or_random, thread_count
 
 __all__ = [
@@ -13,7 +13,6 @@ __all__ = [
     "Run",
     "Sampler",
     "Settings",
-    "State",
     "Target",
     "run_chains",
     "seed_or_random",

@@ -8,7 +8,6 @@ from preflearn.deadline import out_of_time
 from preflearn.inference.convergence import Quantity
 from preflearn.inference.states import StateType
 
-State: TypeAlias = dict[str, Array]
 Draws: TypeAlias = dict[str, Array]
 
 
@@ -31,8 +30,8 @@ class Sampler(ABC, Generic[StateType]):
         confers: Whether the chains share their findings after warm-up; see `confer`.
     """
 
-    state_type: ClassVar[type] = dict
-    state_version: ClassVar[str] = "arrays"
+    state_type: ClassVar[type]
+    state_version: ClassVar[str]
     step_seconds: float
     state_bytes: int = 0
     draw_bytes: int = 0

@@ -32,7 +32,7 @@ def from_plain(kind: Any, plain: Any) -> Any:
         kind = next(option for option in get_args(kind) if option is not NoneType)
     if get_origin(kind) is list:
         return [from_plain(get_args(kind)[0], part) for part in plain]
-    if isinstance(plain, dict) and kind is not dict:
+    if isinstance(plain, dict):
         hints = get_type_hints(kind)
         return kind(**{name: from_plain(hints[name], part) for name, part in plain.items()})
     return plain

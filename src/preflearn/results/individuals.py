@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,7 @@ class Individuals(ABC):
 
         def one(i: int) -> None:
             part = slice(starts[i], ends[i])
-            visit(self._batch(int(numbers[i])), rows[part], offsets[part])
+            visit(deadline.call(self._batch, int(numbers[i])), rows[part], offsets[part])
 
         with (
             ThreadPoolExecutor(thread_count(self.threads)) as pool,
@@ -108,16 +108,19 @@ class Individuals(ABC):
             ExitStack() as cleanup,
         ):
             cleanup.callback(pool.shutdown, cancel_futures=True)
-            for done, _ in enumerate(pool.map(partial(deadline.call, one), range(len(numbers))), 1):
+            for done, _ in enumerate(pool.map(one, range(len(numbers))), 1):
                 bar.show(done / len(numbers))
                 if out_of_time():
                     raise OutOfTime
 
     def _batch(self, batch: int) -> Array:
         latest = self._latest
-        if latest is None or latest[0] != batch:
-            latest = self._latest = batch, self.draw(batch)
-        return latest[1]
+        if latest is not None and latest[0] == batch:
+            return latest[1]
+        ranks = self.draw(batch)
+        if not out_of_time():
+            self._latest = batch, ranks
+        return ranks
 
     @cached_property
     def _placed(self) -> Sparse:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.data.units import Units
-from preflearn.inference import Draws, Quantity, Run, Sampler, State, Target
+from preflearn.inference import Draws, Quantity, Run, Target
 from preflearn.results.individuals import Individuals
 from preflearn.results.questions import with_slips
 
@@ -89,14 +89,3 @@ class Posterior(Target):
             f"{self.title} gives every assessor the same preferences. For each person's own "
             "ranking, use Mallows or HierarchicalBradleyTerry."
         )
-
-
-class SelfSampling(Posterior, Sampler[State]):
-    """A posterior that is still its own sampler."""
-
-    def __init__(self, model: Any, data: Dataset, title: str, notes: tuple[str, ...] = ()) -> None:
-        super().__init__(model, data)
-        self.restore_wording(title, notes)
-
-    def new_sampler(self) -> Sampler[Any]:
-        return self
