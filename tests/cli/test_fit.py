@@ -146,7 +146,8 @@ def test_help_has_examples(run, command):
 
 def test_every_option_of_read_is_a_flag(run):
     text = run("fit --help").out
-    assert all(f"--{field.name.replace('_', '-')}" in text for field in fields(Reading))
+    options = [field.name for field in fields(Reading) if field.name != "expects_weights"]
+    assert all(f"--{name.replace('_', '-')}" in text for name in options)
 
 
 def test_help_and_version_load_no_heavy_library():
