@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _MOST_GROUPS_NAMED = 12
+_FIRST_ROWS = 50
 # A largest group of more items than this is counted, not listed.
 _MOST_ITEMS_NAMED = 6
 
@@ -35,6 +36,8 @@ def check_estimate_exists(likelihood: Likelihood, items: pd.Index) -> None:
 
 def separate_groups(likelihood: Likelihood, items: pd.Index) -> list[str]:
     """A note, if some groups of items were never compared with each other."""
+    if _first_rows_connect(likelihood):
+        return []
     groups = _groups(_graph(likelihood), len(items), "weak")
     if groups.max() == 0:
         return []
@@ -42,6 +45,19 @@ def separate_groups(likelihood: Likelihood, items: pd.Index) -> list[str]:
         f"The items fall into {groups.max() + 1:,} groups that were never compared with each "
         f"other, so the gaps between them come from the prior alone. {_describe(groups, items)}"
     ]
+
+
+def _first_rows_connect(likelihood: Likelihood) -> bool:
+    """A few rows often show what a graph of all of them would take seconds to."""
+    largest = max(likelihood.terms, key=lambda term: len(term.weights))
+    if len(largest.weights) < 10 * _FIRST_ROWS:
+        return False
+    first = likelihood.with_terms([largest.take(np.arange(_FIRST_ROWS))])
+    try:
+        return bool(_groups(_graph(first), likelihood.n_scores, "weak").max() == 0)
+    except DataError:
+        # These rows hold no preference, though later ones may.
+        return False
 
 
 def _graph(likelihood: Likelihood) -> "csr_array":

@@ -14,7 +14,7 @@ from preflearn.errors import DataError, check_choice, check_positive, counted
 from preflearn.limits import check_limit
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
-from preflearn.models.scores.likelihoods.luce import LuceOrders, luce_term
+from preflearn.models.scores.likelihoods.luce import LuceOrders
 from preflearn.models.scores.likelihoods.luce_ties import DavidsonTies, UnorderedTies
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
 from preflearn.models.scores.mixture.model import MixableModel
@@ -138,7 +138,8 @@ class PlackettLuce(MixableModel):
             return _davidson_term(likelihood, orders.merged() if merge else orders)
         orders = orders.unordered()
         if orders.sizes is None:
-            return luce_term(orders, likelihood.n_scores, merge=merge)
+            term = LuceOrders(orders, likelihood.n_scores)
+            return term.merged() if merge else term
         likelihood.add_detail("ties as unknown orders")
         return UnorderedTies(orders.merged() if merge else orders, likelihood.n_scores)
 

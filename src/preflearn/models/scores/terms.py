@@ -6,7 +6,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
-from preflearn.data.gaps import free_slots, has_inner_gap, is_best_and_worst
+from preflearn.data.gaps import free_slots, has_inner_gap, is_best_and_worst, lost_positions
 from preflearn.data.orders import Orders, orders_of
 from preflearn.data.pair_covariates import covariate_columns
 from preflearn.data.pairs import is_split, pairs_of
@@ -78,7 +78,7 @@ def add_pairs(
     pairs = pairs_of(data, part, merge=merge, discount=discount, order=order, covariates=columns)
     positions = np.array([likelihood.position(effect) for effect in effects], dtype=np.int64)
     if isinstance(part, Rankings):
-        _note_gaps(likelihood, data, part, any_pairs=len(pairs) > 0)
+        _note_gaps(likelihood, part, any_pairs=len(pairs) > 0)
     if is_split(part):
         likelihood.split.append(len(likelihood.terms))
         note = "Pairs that come from one ranking were not counted as independent evidence."
@@ -94,12 +94,16 @@ def add_pairs(
 def noted_orders(likelihood: Likelihood, data: Dataset, part: Preferences) -> Orders:
     """A part's orders, with a note if some positions could not be used."""
     orders = orders_of(data, part)
-    if orders.lost_gaps:
+    _note_lost_positions(likelihood, orders.lost_gaps)
+    return orders
+
+
+def _note_lost_positions(likelihood: Likelihood, n_rankings: int) -> None:
+    if n_rankings:
         likelihood.notes.append(
-            f"In {counted(orders.lost_gaps, 'ranking')} with several empty places, only the "
+            f"In {counted(n_rankings, 'ranking')} with several empty places, only the "
             "order of the ranked items was used, not their positions."
         )
-    return orders
 
 
 def exact_orders(data: Dataset, part: Preferences) -> Orders:
@@ -125,10 +129,10 @@ def _scaled_covariates(
     return effects, columns / [effect.scale for effect in effects]
 
 
-def _note_gaps(likelihood: Likelihood, data: Dataset, part: Rankings, any_pairs: bool) -> None:
+def _note_gaps(likelihood: Likelihood, part: Rankings, any_pairs: bool) -> None:
     """Say what the pairs leave out of rankings that give positions."""
     if part.unranked == "gaps":
-        noted_orders(likelihood, data, part)
+        _note_lost_positions(likelihood, lost_positions(part))
         inner = has_inner_gap(part, free_slots(part))
     else:
         inner = (part.lengths > 3) & is_best_and_worst(part)

@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
+from preflearn.models.scores.connectivity import separate_groups
 from preflearn.models.scores.likelihoods import pieces, tournament_normalizers
 from preflearn.models.scores.likelihoods.tournament_draws import draw_places
 from preflearn.models.scores.likelihoods.tournament_normalizers import ExactNormalizers, Sets
@@ -305,3 +306,10 @@ def test_thurstones_windows_lose_nothing_even_of_contrary_rows(unranked, spread,
     assert term.values(thetas) == pytest.approx(exact, abs=1e-4)
     assert [term.value(theta) for theta in thetas] == pytest.approx(exact, abs=1e-4)
     assert term.gradient(thetas[0]) == pytest.approx(whole.gradient(thetas[0]), abs=1e-4)
+
+
+@pytest.mark.parametrize(("first", "last", "apart"), [("AB", "CD", True), ("AB", "BCD", False)])
+def test_separate_groups_are_found_beyond_the_first_rows(first, last, apart):
+    data = pf.Rankings.from_orderings([list(first)] * 600 + [list(last)], unranked="unseen")
+    likelihood = pf.PlackettLuce().likelihood(Dataset(data), merge=False)
+    assert bool(separate_groups(likelihood, data.items)) == apart

@@ -11,7 +11,6 @@ from preflearn.data import Dataset
 from preflearn.deadline import Deadline
 from preflearn.inference.diagnostics import diagnose
 from preflearn.models.scores.likelihoods import pieces
-from preflearn.models.scores.personal import sampler as sampling
 from preflearn.models.scores.personal import trajectories
 from preflearn.models.scores.personal.density import PILOT_SD, Density
 from preflearn.models.scores.personal.predictor import OwnScores
@@ -150,7 +149,7 @@ def test_the_density_is_the_model_in_other_coordinates():
 def test_the_stoppable_move_is_the_compiled_one(monkeypatch):
     sampler = sampler_of(pf.simulate.hierarchical_bradley_terry(5, 10, 8, seed=1))
     compiled = sampler.advance(sampler.start(new_stream(1)), 5, 1)
-    monkeypatch.setattr(sampling, "_MOST_SECONDS", 0)
+    monkeypatch.setattr(sampler, "stoppable", True)
     stoppable = sampler.advance(sampler.start(new_stream(1)), 5, 1)
     assert stoppable["scores"] == pytest.approx(compiled["scores"], abs=1e-3)
 

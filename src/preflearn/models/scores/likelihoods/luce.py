@@ -141,11 +141,6 @@ class CountedChoices(LuceOrders):
         return np.asarray(worths / worths.sum(axis=0))
 
 
-def luce_term(orders: Orders, n_items: int, *, merge: bool) -> OrderTerm:
-    term = LuceOrders(orders, n_items)
-    return term.merged() if merge else term
-
-
 @kernel
 def worths_of(theta: Array, n_scores: int) -> Array:
     """e^score, with the largest at 1 and none so small that its square would be 0."""

@@ -67,22 +67,19 @@ class Hierarchy(NamedTuple):
     def of(cls, own_scores: OwnScores, prior: MeanPrior, learn_shape: bool) -> Self:
         term = own_scores.term
         size = len(own_scores.items)
-        of_pairs = term.pairs.wins + term.pairs.losses
-        games = np.bincount(term.pairs.a, of_pairs, size) + np.bincount(
-            term.pairs.b, of_pairs, size
-        )
-        information = _INFORMATION_OF_OWN * float(games.sum()) / max(size, 1)
-        games = games.astype(np.float64)
-        pairs = term.pairs.columns
+        pairs = term.pairs
+        games = np.zeros(size)
+        for side in (pairs.a, pairs.b):
+            games += np.bincount(side, pairs.wins + pairs.losses, size)
         return cls(
-            pairs,
-            term.effects,
-            RoughPairs.of(term.pairs),
-            own_scores.items,
-            games,
-            information,
-            prior,
-            learn_shape,
+            pairs=pairs.columns,
+            effects=term.effects,
+            rough=RoughPairs.of(pairs),
+            items=own_scores.items,
+            games=games,
+            information=_INFORMATION_OF_OWN * float(games.sum()) / max(size, 1),
+            prior=prior,
+            learn_shape=learn_shape,
         )
 
 
@@ -157,7 +154,7 @@ def fill_step_scales(density: Density, scales: Array) -> None:
 
 @helper
 def _shape_terms(density: Density, log_shape: float, deviations: float, ratios: float) -> float:
-    """The prior of the shape, the deviations and the pilot, from the sums of the two names."""
+    """The prior of shape, deviations and pilot, given the sums of the deviations and ratios."""
     shape = math.exp(log_shape)
     size = len(density.own)
     unit = _unit(shape, density.hierarchy.information)
@@ -170,8 +167,10 @@ def _shape_terms(density: Density, log_shape: float, deviations: float, ratios: 
 @helper
 def log_density(density: Density, point: Array, gradient: Array, exact: bool) -> float:
     """As `hmc.trajectory` asks. The gradient only steers, so single precision does for it."""
-    hierarchy, own = density.hierarchy, density.own
-    items, prior = hierarchy.items, hierarchy.prior
+    hierarchy = density.hierarchy
+    own = density.own
+    items = hierarchy.items
+    prior = hierarchy.prior
     size = len(own)
     means = point[size:-1]
     mean_gradient = gradient[size:-1]
@@ -225,5 +224,7 @@ def log_density(density: Density, point: Array, gradient: Array, exact: bool) ->
     for k in range(size):
         ratios += exp(centre + unit * point[k])
     unwanted = gradient[:0]
-    value += logistic_pairs(*hierarchy.pairs, hierarchy.effects, NO_TIE, own, unwanted, unwanted)
+    # As a constant it would have a type of its own, and the kernel would be compiled again.
+    no_tie = np.int64(NO_TIE).item()
+    value += logistic_pairs(*hierarchy.pairs, hierarchy.effects, no_tie, own, unwanted, unwanted)
     return value + _shape_terms(density, log_shape, deviations, ratios)

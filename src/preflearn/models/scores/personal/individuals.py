@@ -6,6 +6,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
+from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import log
 from preflearn.compiled.random import log_gamma, new_stream
 from preflearn.data import Dataset
@@ -48,8 +49,8 @@ class PersonalScores(Individuals):
         stream = new_stream(self.seed, 1, batch)
 
         # Only this batch's part of these two is ever touched.
-        own = np.empty(len(self.rivals.items))
-        worths = np.empty(len(own))
+        own = spaced(len(self.rivals.items))
+        worths = spaced(len(own))
         theirs = slice(self.rivals.person_starts[first], self.rivals.person_starts[last])
         own[theirs] = self.means[0, self.rivals.items[theirs]]
         worths[theirs] = np.exp(own[theirs])

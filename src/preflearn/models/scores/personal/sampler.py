@@ -1,4 +1,4 @@
-"""The hierarchical model's sampler. A step is a sweep of single moves and then a trajectory."""
+"""The hierarchical model's sampler. It mixes sweeps of single moves with trajectories."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.data.ragged import offsets_of
+from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Sampler
 from preflearn.inference.hmc import StepTuning, new_tuning, tuned
 from preflearn.models.scores.likelihoods.pieces import pieces
@@ -29,6 +30,9 @@ _MANY_GAMES = 30
 _SHARE_SWEPT = 1 / 3
 # The longest that a kernel runs without a return to Python.
 _MOST_SECONDS = 0.1
+# For the cost of a step: a trajectory's usual duration, and an item's work besides its members.
+_TYPICAL_DURATION = 4
+_ITEM_WORK = 4
 _START_SD = 0.5
 _START_LOG_SHAPES = (-1.0, 1.5)
 
@@ -68,14 +72,15 @@ class HierarchicalSampler(Sampler[HierarchicalState]):
         self.rivals = sweeps.Rivals.of(own_scores)
         self.by_item = sweeps.ByItem.of(own_scores.items, n_items)
         work = np.bincount(own_scores.items, 1 + np.diff(self.rivals.starts), n_items)
-        self.work_by_item = offsets_of(4 + work.astype(np.int64))
+        self.work_by_item = offsets_of(_ITEM_WORK + work.astype(np.int64))
         self.share_swept = _SHARE_SWEPT if self.hierarchy.games.max(initial=0) < _MANY_GAMES else 1
 
         self.first_step = (1 + size) ** -0.25
-        self.leap_seconds = 3e-7 + 3e-9 * (size + n_items) + 2e-9 * n_pairs
-        leaps = min(4 / self.first_step, MOST_LEAPS)
+        leap_seconds = 3e-7 + 3e-9 * (size + n_items) + 2e-9 * n_pairs
+        self.stoppable = MOST_LEAPS * leap_seconds > _MOST_SECONDS
+        leaps = min(_TYPICAL_DURATION / self.first_step, MOST_LEAPS)
         sweep_seconds = sweeps.RIVAL_SECONDS * float(self.work_by_item[-1])
-        self.step_seconds = 3e-5 + leaps * self.leap_seconds + sweep_seconds
+        self.step_seconds = 3e-5 + leaps * leap_seconds + sweep_seconds
         self.state_bytes = 64 * (size + n_items)
         self.draw_bytes = 10 * n_items
 
@@ -109,6 +114,8 @@ class HierarchicalSampler(Sampler[HierarchicalState]):
         shapes = np.empty(draws)
         for draw in range(draws):
             for _ in range(thin):
+                if self.stoppable and out_of_time():
+                    break
                 if random.random() < self.share_swept:
                     self._sweep(state, work)
                 self._trajectory(state, work, random, state.tuning.settled)
@@ -129,7 +136,7 @@ class HierarchicalSampler(Sampler[HierarchicalState]):
     ) -> float:
         """Make the Hamiltonian move, and return the chance that it had."""
         random.standard_normal(out=work.momentum)
-        move = stoppable_move if MOST_LEAPS * self.leap_seconds > _MOST_SECONDS else compiled_move
+        move = stoppable_move if self.stoppable else compiled_move
         place = state.means, state.shape, state.own
         state.shape, acceptance = move(self.hierarchy, work, state.stream, step, *place)
         return acceptance

@@ -17,6 +17,7 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp, log
 from preflearn.compiled.random import exponential, log_gamma, uniform
+from preflearn.data.ragged import offsets_of
 from preflearn.models.scores.personal.predictor import OwnScores
 from preflearn.models.scores.personal.prior import (
     FURTHEST_SCORE,
@@ -57,7 +58,7 @@ class Rivals(NamedTuple):
         pairs = own_scores.term.pairs
         size = len(own_scores.items)
         # Merged pairs are sorted by `a`.
-        starts = np.searchsorted(pairs.a, np.arange(size + 1, dtype=np.int32))
+        starts = offsets_of(np.bincount(pairs.a, minlength=size))
         upper = csr_array((pairs.wins + pairs.losses, pairs.b, starts), (size, size))
         met = upper + upper.T
         wins = np.bincount(pairs.a, pairs.wins, size) + np.bincount(pairs.b, pairs.losses, size)

@@ -5,7 +5,6 @@ leap on 20 people × 8 items takes 1 µs, and a return to Python several times t
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -56,9 +55,8 @@ class Workspace(NamedTuple):
         )
 
 
-@helper
-def _move(
-    evaluate: Callable[[Density, Array, Array, bool], float],
+@kernel
+def compiled_move(
     hierarchy: Hierarchy,
     work: Workspace,
     stream: Array,
@@ -71,35 +69,20 @@ def _move(
 
     `work.momentum` must be standard normal.
     """
-    pilot, course, luck = _launch(hierarchy, work, stream, step, means, shape, own)
+    pilot, value, course = _launch(hierarchy, work, stream, step, means, shape, own)
     density = Density(hierarchy, pilot, work.own, work.slopes)
-    point, gradient = work.point, work.gradient
-    value = evaluate(density, point, gradient, True)
     _, acceptance = trajectory(
-        evaluate, density, _leap, work.root, point, value, gradient, work.momentum, course
+        log_density,
+        density,
+        _leap,
+        work.root,
+        work.point,
+        value,
+        work.gradient,
+        work.momentum,
+        course,
     )
-    if acceptance == 0:
-        return shape, 0.0
-    new_shape = math.exp(point[-1]) if hierarchy.learn_shape else shape
-    if new_shape < LEAST_SHAPE or not _within_bounds(work.own):
-        return shape, 0.0
-    if luck >= acceptance:
-        return shape, acceptance
-    _arrive(work, means, own)
-    return new_shape, acceptance
-
-
-@kernel
-def compiled_move(
-    hierarchy: Hierarchy,
-    work: Workspace,
-    stream: Array,
-    step: float,
-    means: Array,
-    shape: float,
-    own: Array,
-) -> tuple[float, float]:
-    return _move(log_density, hierarchy, work, stream, step, means, shape, own)
+    return _arrive(hierarchy.learn_shape, work, stream, acceptance, means, shape, own)
 
 
 def stoppable_move(
@@ -112,9 +95,20 @@ def stoppable_move(
     own: Array,
 ) -> tuple[float, float]:
     """The same move for large data, which is given up between two leaps if time runs out."""
-    if out_of_time():
-        return shape, 0.0
-    return _move(_log_density_in_time, hierarchy, work, stream, step, means, shape, own)
+    pilot, value, course = _compiled_launch(hierarchy, work, stream, step, means, shape, own)
+    density = Density(hierarchy, pilot, work.own, work.slopes)
+    _, acceptance = trajectory(
+        _log_density_in_time,
+        density,
+        _leap,
+        work.root,
+        work.point,
+        value,
+        work.gradient,
+        work.momentum,
+        course,
+    )
+    return _compiled_arrive(hierarchy.learn_shape, work, stream, acceptance, means, shape, own)
 
 
 def _log_density_in_time(density: Density, point: Array, gradient: Array, exact: bool) -> float:
@@ -124,11 +118,6 @@ def _log_density_in_time(density: Density, point: Array, gradient: Array, exact:
     return _compiled_log_density(density, point, gradient, exact)
 
 
-@kernel
-def _compiled_log_density(density: Density, point: Array, gradient: Array, exact: bool) -> float:
-    return log_density(density, point, gradient, exact)
-
-
 @helper
 def _leap(
     root: Array, point: Array, momentum: Array, gradient: Array, kick: float, drift: float
@@ -136,7 +125,7 @@ def _leap(
     return matrix_leap(root, point, momentum, gradient, kick, drift)
 
 
-@kernel
+@helper
 def _launch(
     hierarchy: Hierarchy,
     work: Workspace,
@@ -145,8 +134,8 @@ def _launch(
     means: Array,
     shape: float,
     own: Array,
-) -> tuple[float, Course, float]:
-    """Fill in the point and the metric. Returns the pilot, the course and a uniform variate."""
+) -> tuple[float, float, Course]:
+    """Fill in the point, gradient and metric. Returns the pilot, log density and course."""
     pilot = math.log(shape)
     if hierarchy.learn_shape:
         pilot += PILOT_SD * normal(stream)
@@ -155,20 +144,36 @@ def _launch(
     fill_step_scales(density, work.root[0])
     duration = duration_of(density)
     course = jittered_course(step, duration, MOST_LEAPS, uniform(stream), uniform(stream))
-    return pilot, course, uniform(stream)
+    return pilot, log_density(density, work.point, work.gradient, True), course
 
 
-@kernel
-def _within_bounds(own: Array) -> bool:
+@helper
+def _arrive(
+    learn_shape: bool,
+    work: Workspace,
+    stream: Array,
+    acceptance: float,
+    means: Array,
+    shape: float,
+    own: Array,
+) -> tuple[float, float]:
+    """Accept the trajectory's end or not, and return as `compiled_move` does."""
+    new_shape = math.exp(work.point[-1]) if learn_shape else shape
     furthest = 0.0
     for k in range(len(own)):
-        furthest = max(furthest, abs(own[k]))
-    return furthest < FURTHEST_SCORE
-
-
-@kernel
-def _arrive(work: Workspace, means: Array, own: Array) -> None:
+        furthest = max(furthest, abs(work.own[k]))
+    if not (new_shape >= LEAST_SHAPE and furthest < FURTHEST_SCORE):
+        return shape, 0.0
+    if uniform(stream) >= acceptance:
+        return shape, acceptance
     for item in range(len(means)):
         means[item] = work.point[len(own) + item]
     for k in range(len(own)):
         own[k] = work.own[k]
+    return new_shape, acceptance
+
+
+# For calls from Python. Small data never need them, and are spared their compiling.
+_compiled_launch = kernel(_launch)
+_compiled_log_density = kernel(log_density)
+_compiled_arrive = kernel(_arrive)
