@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import calibration_default
+import calibration_dependent
 import calibration_segments
 import manual
 import numpy as np
@@ -47,6 +48,7 @@ from scipy import stats
 
 import preflearn as pf
 from preflearn.compiled import compile_seconds
+from preflearn.models.base import UnitAwareModel
 
 MIN_ESS, CPU_SECONDS = 100, 4
 
@@ -135,10 +137,13 @@ def fitted(model, data, seed, seconds):
     If a busy machine gave it less before the clock stopped it, it starts again with longer. A
     resumed fit could end at another draw.
     """
+    # The check is of the exact posterior, which a widened one would fail.
+    options = {"errors_by": []} if isinstance(model, UnitAwareModel) else {}
+    options |= {"min_ess": MIN_ESS, "threads": 1}
     limit = seconds
     while True:
         start = time.process_time() - compile_seconds()
-        took, fit = timed(model.fit, data, seed, min_ess=MIN_ESS, max_seconds=limit, threads=1)
+        took, fit = timed(model.fit, data, seed, max_seconds=limit, **options)
         if took < limit or time.process_time() - compile_seconds() - start >= 0.9 * seconds:
             return fit, took >= limit
         limit *= 2
@@ -259,7 +264,11 @@ ON_MODEL = {
     "approximate": approximate_cases,
 }
 # On data that follow no model of ours. Each takes the options, and yields a table's lines.
-OFF_MODEL = {**calibration_default.TABLES, **calibration_segments.TABLES}
+OFF_MODEL = {
+    **calibration_default.TABLES,
+    **calibration_dependent.TABLES,
+    **calibration_segments.TABLES,
+}
 TABLES = [*OFF_MODEL, *ON_MODEL]
 
 

@@ -4,21 +4,27 @@ One person's answers go together, and so do the votes on one prompt. Each such s
 *unit*, and uncertainty is that of having drawn these units and not others.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data.dataset import Dataset
+from preflearn.data import Clicks, Comparisons, Dataset, Preferences, Ratings
 from preflearn.data.once import once
+from preflearn.data.orders import as_rankings
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, counted, listed, quoted, suggestion
 
 ASSESSOR = "assessor"
-# The headings of what a vote was about, the likeliest first. Each may also end in "id".
-_SUBJECTS = ("prompt", "question", "query", "instruction")
+# The headings of what a vote was about, the likeliest first. An id comes before the text, which a
+# saved fit then need not store.
+_SUBJECTS = (
+    *("promptid", "prompt", "prompttext", "questionid", "qid", "question", "questiontext"),
+    *("queryid", "query", "instructionid", "instruction", "problemid", "problem"),
+    *("conversationid", "exampleid", "instanceid", "docid", "documentid"),
+)
 
 
 class Units(NamedTuple):
@@ -26,12 +32,17 @@ class Units(NamedTuple):
 
     Attributes:
         name: `ASSESSOR`, or the heading of a further column.
-        codes: For each part of the data, each row's unit, from 0 to `n_units` - 1.
+        codes: For each part of the data, each row's unit, from 0 up.
+        people: For each code, how many units have it: a row that several people gave has one.
     """
 
     name: Hashable
     codes: tuple[Array, ...]
-    n_units: int
+    people: Array
+
+    @property
+    def n_units(self) -> int:
+        return int(self.people.sum())
 
     def describe(self) -> str:
         if self.name == ASSESSOR:
@@ -43,11 +54,9 @@ class Units(NamedTuple):
 def units_of(data: Dataset) -> tuple[Units, ...]:
     """By the data's `errors_by`, or else as their columns suggest. Empty if all rows are apart."""
     if data.errors_by is None:
-        found = [_by_assessor(data), *(_by_column(data, name) for name in _subject_columns(data))]
-        found = [units for units in found if units.n_units > 1 and _joins_rows(data, units)]
-        # Two headings for the subject, such as its id and its text, say the same.
-        subjects = [units for units in found if units.name != ASSESSOR]
-        return (*(units for units in found if units.name == ASSESSOR), *subjects[:1])
+        subjects = (_by_column(data, name) for name in _subject_columns(data))
+        drawn = (units for units in subjects if not _numbers_pairs(data, units))
+        return (*_first_that_joins(data, [_by_assessor(data)]), *_first_that_joins(data, drawn))
     named = [_named(data, name) for name in data.errors_by]
     for units in named:
         if units.n_units < 2:
@@ -55,13 +64,67 @@ def units_of(data: Dataset) -> tuple[Units, ...]:
     return tuple(units for units in named if _joins_rows(data, units))
 
 
+def answer_units(data: Dataset) -> tuple[Units, ...]:
+    """The units for a likelihood, to which a ranking is one answer however it is written.
+
+    The codes are for the rows of `as_answers`.
+    """
+    answers = as_answers(data)
+    n_answers = sum(map(_count_answers, answers.parts))
+    return tuple(
+        units for units in units_of(answers) if units.name != ASSESSOR or units.n_units < n_answers
+    )
+
+
+def as_answers(data: Dataset) -> Dataset:
+    """The data as rankings and comparisons. Ratings and clicks give a ranking for each person."""
+    if not any(isinstance(part, Ratings | Clicks) for part in data.parts):
+        return data
+    parts = [_as_answers(part, data.errors_by or ()) for part in data.parts]
+    return Dataset(parts, data.items).with_errors_by(data.errors_by)
+
+
+def crossed(one: Units, other: Units) -> Units:
+    """Rows that are in the same unit of both kinds."""
+    first = np.concatenate(one.codes).astype(np.int64)
+    codes, cells = pd.factorize(first * len(other.people) + np.concatenate(other.codes))
+    in_one, in_other = np.divmod(cells, len(other.people))
+    ends = np.cumsum([len(each) for each in one.codes])
+    people = one.people[in_one] * other.people[in_other]
+    return Units((one.name, other.name), tuple(np.split(codes, ends[:-1])), people)
+
+
 def units_note(units: tuple[Units, ...]) -> str:
     """What was taken as the unit, for a user."""
-    sources = " and the ".join(each.describe() for each in units)
     return (
         f"Rows that belong together were not counted as independent: the intervals are those of "
-        f"having drawn the {sources}. errors_by (--errors-by) names other units."
+        f"having drawn {named_units(units)}. errors_by (--errors-by) names other units."
     )
+
+
+def named_units(units: tuple[Units, ...]) -> str:
+    return " and ".join(f"the {each.describe()}" for each in units)
+
+
+def _as_answers(part: Preferences, columns: Iterable[Hashable]) -> Preferences:
+    if not isinstance(part, Ratings | Clicks):
+        return part
+    # A person's ranking belongs where her first row does.
+    rows = part.first_rows()
+    kept = {
+        name: column.iloc[rows].to_numpy()
+        for name, column in part.further_columns.items()
+        if name in columns
+    }
+    return as_rankings(part).replace(
+        covariates=pd.DataFrame(kept) if kept else None, headings=part.headings
+    )
+
+
+def _count_answers(part: Preferences) -> int:
+    if isinstance(part, Comparisons) and part.derived:
+        return len(pd.unique(part.assessor_codes if part.row_numbers is None else part.row_numbers))
+    return int(part.counts.sum())
 
 
 def _named(data: Dataset, name: Hashable) -> Units:
@@ -69,8 +132,6 @@ def _named(data: Dataset, name: Hashable) -> Units:
     roles = {heading: role for part in data.parts for role, heading in part.headings.items()}
     role = (roles | columns).get(name, name)
     if role == ASSESSOR:
-        if all(part.anonymous and part.counts_people for part in data.parts):
-            return _by_assessor(data)._replace(n_units=int(data.people.sum()))
         return _by_assessor(data)
     if role not in columns:
         raise DataError(
@@ -82,17 +143,16 @@ def _named(data: Dataset, name: Hashable) -> Units:
 
 
 def _by_assessor(data: Dataset) -> Units:
-    """A row that several people gave has one code, and is still several units."""
     if all(part.anonymous and part.counts_people for part in data.parts):
         # Joining the labels of millions of rows would take longer than the fit.
         starts = np.cumsum([0, *map(len, data.parts)])
         codes = (
             start + part.assessor_codes for start, part in zip(starts, data.parts, strict=False)
         )
-        return Units(ASSESSOR, tuple(codes), int(starts[-1]))
+        return Units(ASSESSOR, tuple(codes), np.concatenate([part.people for part in data.parts]))
     numbered = enumerate(data.parts)
     codes = (data.assessor_codes(number)[part.assessor_codes] for number, part in numbered)
-    return Units(ASSESSOR, tuple(codes), len(data.assessors))
+    return Units(ASSESSOR, tuple(codes), data.people)
 
 
 def _by_column(data: Dataset, name: Hashable) -> Units:
@@ -100,29 +160,54 @@ def _by_column(data: Dataset, name: Hashable) -> Units:
     columns = [
         part.further_columns.get(name, pd.Series(np.nan, range(len(part)))) for part in data.parts
     ]
-    if len(columns) > 1:
-        # One batch may have numbers where another, from a file, has their text.
+    if len(columns) > 1 or columns[0].dtype == object:
+        # One batch may have numbers where another, from a file, has their text; and a prompt may
+        # be a list of messages.
         columns = [column.astype(str).where(column.notna()) for column in columns]
-    codes, values = pd.factorize(pd.concat(columns, ignore_index=True))
+    cells = pd.concat(columns, ignore_index=True)
+    codes, values = pd.factorize(cells.mask(cells == ""))
     alone = codes < 0
     codes[alone] = len(values) + np.arange(alone.sum())
     ends = np.cumsum([len(part) for part in data.parts])
-    return Units(name, tuple(np.split(codes, ends[:-1])), len(values) + int(alone.sum()))
+    counts = np.concatenate([part.people for part in data.parts])
+    people = np.append(np.ones(len(values), dtype=np.int64), counts[alone])
+    return Units(name, tuple(np.split(codes, ends[:-1])), people)
 
 
 def _subject_columns(data: Dataset) -> list[Hashable]:
-    headings = {
-        keyword(name).removesuffix("id"): name
-        for part in data.parts
-        for name in part.further_columns
-    }
+    headings = {keyword(name): name for part in data.parts for name in part.further_columns}
     return [headings[subject] for subject in _SUBJECTS if subject in headings]
+
+
+def _first_that_joins(data: Dataset, candidates: Iterable[Units]) -> list[Units]:
+    """A single judge, or a single prompt, is no unit: the answer is then about that one."""
+    for units in candidates:
+        if units.n_units > 1 and _joins_rows(data, units):
+            return [units]
+    return []
+
+
+def _numbers_pairs(data: Dataset, units: Units) -> bool:
+    """Whether each unit is one pair and each pair one unit, as a survey's fixed questions are."""
+    pairs = []
+    for part in data.parts:
+        if not isinstance(part, Comparisons):
+            return False
+        items = data.item_codes(part).astype(np.int64)
+        winners = items[part.winners]
+        losers = items[part.losers]
+        pairs.append(np.minimum(winners, losers) * len(data.items) + np.maximum(winners, losers))
+    of_rows = np.concatenate(pairs)
+    codes = np.concatenate(units.codes)
+    of_units = np.empty(len(units.people), dtype=np.int64)
+    of_units[codes] = of_rows
+    return bool((of_units[codes] == of_rows).all()) and pd.Index(of_units).is_unique
 
 
 def _joins_rows(data: Dataset, units: Units) -> bool:
     """Whether some unit has more than one answer."""
     if units.name == ASSESSOR:
-        return units.n_units < sum(map(len, data.parts)) or any(
-            part.repeats.max() > 1 for part in data.parts
+        return len(units.people) < sum(map(len, data.parts)) or any(
+            part.repeats.max(initial=0) > 1 for part in data.parts
         )
     return units.n_units < data.size

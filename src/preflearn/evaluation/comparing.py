@@ -105,6 +105,8 @@ class _Test(NamedTuple):
             "min_ess": self.min_ess,
             "threads": self.threads,
             "max_seconds": seconds,
+            # It is each model's own posterior whose predictions are compared.
+            "errors_by": [],
         }
         accepted = inspect.signature(model.fit).parameters
         given = {name: value for name, value in options.items() if name in accepted}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
-from preflearn.data.units import Units
+from preflearn.data.units import Units, units_note
 from preflearn.inference import Draws, Quantity, Run, Target
 from preflearn.results.individuals import Individuals
 from preflearn.results.questions import with_slips
@@ -40,6 +40,10 @@ class Posterior(Target):
     def units(self) -> tuple[Units, ...]:
         """The ways of belonging together that its intervals allow for."""
         return ()
+
+    @property
+    def unit_notes(self) -> tuple[str, ...]:
+        return (units_note(self.units),) if self.units else ()
 
     def wording(self) -> dict[str, Any]:
         """What a saved fit keeps, so that its summary need not convert the data."""

@@ -1,7 +1,7 @@
 """What the model-free answers share: independent draws, and a result that acts as a posterior."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,10 +11,9 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
-from preflearn.data import Clicks, Data, Dataset, Preferences, Rankings, Ratings
+from preflearn.data import Data, Dataset, Rankings
 from preflearn.data.gaps import with_gaps_filled
-from preflearn.data.orders import as_rankings
-from preflearn.data.units import Units, units_note, units_of
+from preflearn.data.units import Units, as_answers, units_of
 from preflearn.inference import Draws, Sampler
 from preflearn.results import Fit, Individuals, Posterior
 
@@ -56,7 +55,7 @@ class ModelFreePosterior(Posterior):
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        return (units_note(self.units),) if self.units else ()
+        return self.unit_notes
 
 
 class ModelFreeFit(Fit):
@@ -104,22 +103,6 @@ class ModelFreeFit(Fit):
 
 def as_ballots(data: Dataset) -> Dataset:
     """The data as rankings without gaps, and comparisons. Ratings and clicks give one a person."""
-    parts = [_ballots(part, data.errors_by or ()) for part in data.parts]
+    answers = as_answers(data).parts
+    parts = [with_gaps_filled(part) if isinstance(part, Rankings) else part for part in answers]
     return Dataset(parts, data.items).with_errors_by(data.errors_by)
-
-
-def _ballots(part: Preferences, columns: Iterable[Hashable]) -> Preferences:
-    if isinstance(part, Rankings):
-        return with_gaps_filled(part)
-    if not isinstance(part, Ratings | Clicks):
-        return part
-    # A person's ballot belongs where her first row does.
-    rows = part.first_rows()
-    kept = {
-        name: column.iloc[rows].to_numpy()
-        for name, column in part.further_columns.items()
-        if name in columns
-    }
-    return as_rankings(part).replace(
-        covariates=pd.DataFrame(kept) if kept else None, headings=part.headings
-    )

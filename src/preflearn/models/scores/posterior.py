@@ -7,11 +7,13 @@ import numpy as np
 
 from preflearn.data import Dataset
 from preflearn.data.notes import condensed
+from preflearn.data.units import Units, answer_units
 from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Quantity, Run
 from preflearn.inference.matrices import one_blas_thread
 from preflearn.models.scores import updating
 from preflearn.models.scores.connectivity import separate_groups
+from preflearn.models.scores.dependence.pulls import RowLikelihood
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.predictors.base import Predictor
 from preflearn.models.scores.predictors.slopes import Slopes
@@ -64,6 +66,10 @@ class SmoothPosterior(ScorePosterior):
         return self.model.joint_prior(self.data, self.predictor, self.likelihood.parameters)
 
     @cached_property
+    def units(self) -> tuple[Units, ...]:
+        return answer_units(self.data)
+
+    @cached_property
     def title(self) -> str:
         words = [self.model.name]
         if self.prior.known is not None:
@@ -75,7 +81,8 @@ class SmoothPosterior(ScorePosterior):
     def notes(self) -> tuple[str, ...]:
         of_prior = () if self.prior.known is None else self.prior.known.notes
         of_data = condensed(self.likelihood.notes)
-        return (*of_prior, *of_data, *separate_groups(self.likelihood, self.data.items))
+        apart = separate_groups(self.likelihood, self.data.items)
+        return (*of_prior, *of_data, *self.unit_notes, *apart)
 
     def new_sampler(self) -> ScoreSampler:
         likelihood = self.predictor.composed(self.likelihood, self.data)
@@ -87,11 +94,19 @@ class SmoothPosterior(ScorePosterior):
                 guessed = self.prior.with_priors(earlier.target.prior.priors)
                 target = LogPosterior(target.likelihood, guessed)
                 start = earlier.mode
-            sampler = ScoreSampler(target, self.predictor, start)
+            sampler = ScoreSampler(target, self.predictor, start, self._rows())
         if not out_of_time():
             # Or else a long line of updates would keep every earlier fit's data in memory.
             self._earlier = None
         return sampler
+
+    def _rows(self) -> RowLikelihood | None:
+        if not self.units or out_of_time():
+            return None
+        likelihood = self.likelihood
+        if not self.predictor.uses_rows:
+            likelihood = self.model.likelihood(self.data, merge=False)
+        return RowLikelihood(likelihood, self.predictor, self.data, self.units)
 
     def quantities(self, draws: Draws) -> list[Quantity]:
         quantities = super().quantities(draws)

@@ -29,7 +29,9 @@ def take_over(run: Run, sampler: ScoreSampler, finished: Run, earlier: ScoreSamp
     """Keep the chains' tuning and places and, if the new data change little, their draws."""
     if len(run.chains) != len(finished.chains) or not same_layout(sampler.target, earlier.target):
         return
-    weights = _importance_weights(sampler, earlier.target, finished.draws)
+    # Widened draws are not the posterior's, so the likelihood cannot reweight them.
+    exact = sampler.widening is None and earlier.widening is None
+    weights = _importance_weights(sampler, earlier.target, finished.draws) if exact else None
     n_parts = len(sampler.target.likelihood.terms)
     for number, (chain, old) in enumerate(zip(run.chains, finished.chains, strict=True)):
         # With the same seed, new draws must not repeat the randomness of the kept ones.

@@ -3,12 +3,19 @@
 import copy
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.orders import Orders
 from preflearn.models.scores.likelihoods.term import UNWANTED, Term
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_DIFFERENCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,26 @@ class OrderTerm(Term):
         values = np.zeros(len(self.orders))
         self.fill(theta, UNWANTED, values)
         return values
+
+    def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> "csr_array":
+        """Each group gets copies of its items' scores, so that one evaluation serves them all."""
+        from scipy.sparse import csr_array, hstack
+
+        n_scores = self.n_scores
+        of_entries = np.repeat(groups.astype(np.int64), self.orders.lengths)
+        which, copies = pd.factorize(of_entries * n_scores + self.entries)
+        owners, scores = np.divmod(copies, n_scores)
+        apart = self.reindexed(which, len(copies))
+        slopes = apart.gradient(np.append(theta[scores], theta[n_scores:]))[: len(copies)]
+        # The rows share the few other parameters, so those slopes come from differences.
+        others = np.empty((n_groups, len(theta) - n_scores))
+        for number in range(others.shape[1]):
+            step = np.zeros(len(theta))
+            step[n_scores + number] = _DIFFERENCE
+            rises = self.weights * (self.row_values(theta + step) - self.row_values(theta - step))
+            others[:, number] = np.bincount(groups, rises, n_groups) / (2 * _DIFFERENCE)
+        in_scores = csr_array((slopes, (owners, scores)), (n_groups, n_scores))
+        return hstack([in_scores, csr_array(others)], format="csr")
 
     def over(self, orders: Orders, n_scores: int) -> "OrderTerm":
         """The same kind of likelihood, of other orders."""

@@ -1,13 +1,11 @@
 """What every likelihood of a table of data offers, whether its rows are pairs or orders."""
 
 from abc import ABC, abstractmethod
-from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.data.ragged import offsets_of
 from preflearn.inference.objective import differenced
 from preflearn.models.scores.likelihoods.pieces import pieces
 
@@ -92,6 +90,10 @@ class Term(ABC):
         """Add the diagonal of minus the Hessian, or an approximation to it."""
 
     @abstractmethod
+    def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> "csr_array":
+        """A sparse matrix with the gradient of each group of rows."""
+
+    @abstractmethod
     def edges(self, n_items: int) -> tuple[Array, Array]:
         """Arrows that lead from each item to those it beat or tied with, through any relays.
 
@@ -120,20 +122,3 @@ class Term(ABC):
     def rough(self, theta: Array) -> Self:
         """A much quicker term that is close to this one near `theta`, or this one itself."""
         return self
-
-    def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> "csr_array":
-        """A sparse matrix with the gradient of each group of rows."""
-        from scipy.sparse import csr_array
-
-        by_group = np.argsort(groups, kind="stable")
-        starts = offsets_of(np.bincount(groups, minlength=n_groups))
-        columns = []
-        slopes = []
-        for start, stop in pairwise(starts):
-            rows = by_group[start:stop]
-            gradient = self.take(rows).gradient(theta) if len(rows) else np.empty(0)
-            columns.append(np.flatnonzero(gradient))
-            slopes.append(gradient[columns[-1]])
-        offsets = offsets_of(np.array([len(row) for row in columns]))
-        compressed = np.concatenate(slopes), np.concatenate(columns), offsets
-        return csr_array(compressed, shape=(n_groups, len(theta)))

@@ -44,6 +44,11 @@ class Sets(NamedTuple):
         members = self.members[spans(self.offsets[:-1][chosen], sizes)]
         return Sets(offsets_of(sizes), members, self.weights[chosen])
 
+    def apart(self) -> "Sets":
+        """The same sets with weight 1, over a vector that has a score for each of `members`."""
+        members = np.arange(len(self.members), dtype=self.members.dtype)
+        return Sets(self.offsets, members, np.ones(len(self.weights)))
+
     def items(self, number: int) -> Array:
         return self.members[self.offsets[number] : self.offsets[number + 1]]
 
@@ -69,6 +74,12 @@ class ExactNormalizers(NamedTuple):
             for start, stop in pieces(self.work, _SUBSET_SECONDS):
                 _log_normalizers(start, stop, *self.sets, theta, gradient, logs)
         return logs
+
+    def member_slopes(self, theta: Array) -> Array:
+        """For each of the sets' `members`, the slope of its set's ln Z in its score."""
+        slopes = np.zeros(len(self.sets.members))
+        self.of(self.sets.apart()).logs(theta[self.sets.members], slopes)
+        return slopes
 
 
 @kernel

@@ -10,7 +10,6 @@ from preflearn.arrays import Array
 from preflearn.data.orders import Orders
 from preflearn.data.ragged import offsets_of, rows_of, spans
 from preflearn.inference.objective import differenced
-from preflearn.limits import check_limit
 from preflearn.models.scores.likelihoods import tournament_normalizers
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
 from preflearn.models.scores.likelihoods.tournament_normalizers import ExactNormalizers, Sets
@@ -166,9 +165,24 @@ class TournamentOrders(OrderTerm):
             self.large.add_information(theta, matrix)
 
     def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> "csr_array":
-        largest = int(self.orders.lengths.max(initial=0))
-        check_limit("items in a ranking to cluster", largest, tournament_normalizers.MOST_EXACT)
-        return super().group_gradients(theta, groups, n_groups)
+        """Each distinct set's normalizer is worked out once, however many groups have it."""
+        from scipy.sparse import csr_array
+
+        layout = self.layout
+        lengths = self.orders.lengths
+        points = layout.points * np.repeat(self.weights, lengths)
+        shape = (n_groups, len(theta))
+        gradients = csr_array((points, (np.repeat(groups, lengths), self.entries)), shape)
+        weights = layout.signs * self.weights[layout.rows]
+        uses = csr_array(
+            (weights, (groups[layout.rows], layout.sets)), (n_groups, len(layout.exact))
+        )
+        for normalizers, chosen in ((self.small, layout.exact), (self.large, ~layout.exact)):
+            sets = normalizers.sets
+            compressed = normalizers.member_slopes(theta), sets.members, sets.offsets
+            by_set = csr_array(compressed, (len(sets.weights), len(theta)))
+            gradients += uses[:, np.flatnonzero(chosen)] @ by_set
+        return gradients
 
     def _by_row(self, theta: Array, logs: Array) -> Array:
         if self.simulated:

@@ -109,6 +109,13 @@ class SimulatedNormalizers:
             return 0.0
         return self.constant + _pair_sum(self.a, self.b, self.slopes, self.weights, theta, gradient)
 
+    def member_slopes(self, theta: Array) -> Array:
+        """For each of the sets' `members`, the slope of its set's ln Z, simulated at `theta`."""
+        apart = replace(self.of(self.sets.apart()), slopes=self.anchored(theta).slopes)
+        slopes = np.zeros(len(self.sets.members))
+        apart.evaluate(theta[self.sets.members], slopes)
+        return slopes
+
     def add_information(self, theta: Array, matrix: Array) -> None:
         size = len(theta)
         odds = np.exp(-self.slopes * np.abs(theta[self.a] - theta[self.b]))

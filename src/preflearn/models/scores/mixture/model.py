@@ -65,6 +65,11 @@ class MixableModel(ScoreModel):
     def posterior(self, data: Dataset) -> Posterior:
         if self.clusters == 1:
             return super().posterior(data)
+        if data.errors_by:
+            raise ValueError(
+                "A mixture cannot widen its intervals by errors_by (--errors-by). Leave that out, "
+                "or fit one group."
+            )
         if self.clusters == "nonparametric":
             return NonparametricPosterior(self, data)
         return FinitePosterior(self, data)

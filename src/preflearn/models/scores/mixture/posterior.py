@@ -9,6 +9,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset
 from preflearn.data.notes import condensed
+from preflearn.data.units import answer_units, named_units
 from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity
 from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
@@ -124,6 +125,11 @@ class MixturePosterior(Posterior):
         if self._is_one_pair_each():
             notes.append(
                 "Nobody compared more than one pair, so the data cannot tell groups apart."
+            )
+        if units := answer_units(self.data):
+            notes.append(
+                f"Within a cluster, all rows were counted as independent, although they belong to "
+                f"{named_units(units)}. So the intervals may be too narrow."
             )
         return tuple(notes)
 

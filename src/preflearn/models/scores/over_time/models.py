@@ -7,7 +7,7 @@ from typing import Literal
 
 from preflearn.arrays import Array
 from preflearn.data import Data, Dataset, Preferences
-from preflearn.models.base import BayesianModel
+from preflearn.models.base import UnitAwareModel
 from preflearn.models.scores.bradley_terry import BradleyTerry
 from preflearn.models.scores.likelihoods.term import Term
 from preflearn.models.scores.model import ScoreModel
@@ -19,7 +19,7 @@ from preflearn.models.scores.predictions import PairPredictor
 from preflearn.results import Estimate
 
 
-class DynamicScoreModel(BayesianModel[DynamicScoreFit]):
+class DynamicScoreModel(UnitAwareModel[DynamicScoreFit]):
     """The likelihood of the model `static`, with scores that change from period to period."""
 
     fit_type = DynamicScoreFit
@@ -55,7 +55,7 @@ class DynamicScoreModel(BayesianModel[DynamicScoreFit]):
         The step is at the peak of its Laplace marginal posterior, and the scores are the most
         probable given it.
         """
-        posterior = self.posterior(self._dataset(data))
+        posterior = self.posterior(self._dataset(data).with_errors_by(()))
         # This refuses data that say nothing.
         posterior.wording()
         mode = posterior.find_mode()

@@ -9,9 +9,13 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.data.notes import condensed
+from preflearn.data.units import Units, answer_units
+from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Quantity
 from preflearn.inference.matrices import one_blas_thread
 from preflearn.models.scores.connectivity import separate_groups
+from preflearn.models.scores.dependence.pulls import RowLikelihood
+from preflearn.models.scores.dependence.widening import Widening
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
 from preflearn.models.scores.over_time.density import WalkDensity
 from preflearn.models.scores.over_time.mode import WalkMode, with_learned_spread, with_learned_step
@@ -51,14 +55,19 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
         return np.asarray(self.knots.periods[self.knots.firsts])
 
     @cached_property
+    def units(self) -> tuple[Units, ...]:
+        return answer_units(self.data)
+
+    @cached_property
     def title(self) -> str:
         name = f"Dynamic {self.model.static.name} over {self.periods.describe()}"
         return ", ".join([name, *self.likelihood.details])
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
+        of_data = condensed(self.likelihood.notes)
         apart = separate_groups(self.likelihood, self.data.items)
-        return (*self.periods.notes, *condensed(self.likelihood.notes), *apart)
+        return (*self.periods.notes, *of_data, *self.unit_notes, *apart)
 
     def layout(self) -> dict[str, Any]:
         """What a saved fit keeps, so that answers for other periods need not convert the data."""
@@ -89,7 +98,12 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
     def new_sampler(self) -> WalkSampler:
         step_prior = StepPrior.over(self.knots) if self.model.step is None else None
         with one_blas_thread():
-            return WalkSampler(self.knots, self.find_mode(), step_prior)
+            mode = self.find_mode()
+            widening = None
+            if self.units and not out_of_time():
+                rows = RowLikelihood(self.likelihood, self.knots, self.data, self.units)
+                widening = Widening.of(rows, mode.density, mode.maximum)
+            return WalkSampler(self.knots, mode, step_prior, widening)
 
     def draws_at(self, draws: Draws, position: int, stream: Array) -> Draws:
         random = generator(stream)

@@ -21,6 +21,7 @@ from preflearn.deadline import out_of_time
 from preflearn.inference import Draws
 from preflearn.inference.hmc import Hamiltonian, StepTuning, new_tuning, tuned
 from preflearn.inference.smooth import SmoothSampler, SmoothState
+from preflearn.models.scores.dependence.widening import Widening
 from preflearn.models.scores.over_time.density import WalkDensity
 from preflearn.models.scores.over_time.metric import WalkMetric
 from preflearn.models.scores.over_time.mode import WalkMode
@@ -60,13 +61,21 @@ class WalkSampler(SmoothSampler[WalkState]):
 
     Args:
         step_prior: None if the step is given.
+        widening: What is done to each draw, if some rows belong together.
     """
 
     state_type = WalkState
     state_version = "walks 1"
     tuning_steps = 60
 
-    def __init__(self, knots: Knots, mode: WalkMode, step_prior: StepPrior | None) -> None:
+    def __init__(
+        self,
+        knots: Knots,
+        mode: WalkMode,
+        step_prior: StepPrior | None,
+        widening: Widening | None = None,
+    ) -> None:
+        self.widening = widening
         self.knots = knots
         self.density = density = mode.density
         self.mode = mode.point
@@ -120,6 +129,9 @@ class WalkSampler(SmoothSampler[WalkState]):
             yield state.point
 
     def name_draws(self, points: Array, stream: Array) -> Draws:
+        if self.widening is not None:
+            vectors = self.widening.widened(points[:, :-1], generator(stream))
+            points = np.column_stack([vectors, points[:, -1]])
         draws = self.knots.draws(points[:, : self.knots.size])
         draws["step"] = np.exp(points[:, -1])
         draws |= self.density.prior.named_parameters(points)

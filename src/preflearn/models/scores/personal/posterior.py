@@ -48,7 +48,9 @@ class HierarchicalPosterior(ScorePosterior):
 
     @cached_property
     def _pooled(self) -> SmoothPosterior:
-        return SmoothPosterior(BradleyTerry(ties="half", order_effect=False), self.data)
+        # Only its mode is wanted, and here each assessor has scores of her own.
+        data = self.data.with_errors_by(())
+        return SmoothPosterior(BradleyTerry(ties="half", order_effect=False), data)
 
     @cached_property
     def _known(self) -> KnownScores | None:

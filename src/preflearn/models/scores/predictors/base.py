@@ -79,6 +79,11 @@ class Predictor(ABC):
         """The number of coefficients."""
         return int(self.blocks[-1].stop)
 
+    @property
+    def coefficient_items(self) -> Array:
+        """The item that each coefficient belongs to."""
+        return np.arange(self.size) % self.n_items
+
     def applied(self, term: Term, data: Dataset, part_number: int) -> Term:
         """A part's unmerged term, over the coefficients in place of the items' scores."""
         conditions = self.conditions(data, part_number)

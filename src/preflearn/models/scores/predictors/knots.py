@@ -71,6 +71,10 @@ class Knots(Predictor):
         keys.append(_key(np.flatnonzero(~seen), 0, calendar))
         return cls(np.sort(pd.unique(np.concatenate(keys))), likelihood.n_scores, calendar)
 
+    @property
+    def coefficient_items(self) -> Array:
+        return np.asarray(self.items)
+
     def conditions(self, data: Dataset, part_number: int) -> Array:
         return self.calendar.codes[part_number][:, None]
 

@@ -1,0 +1,1 @@
+"""Wider draws where rows belong together, as one judge's votes do."""
