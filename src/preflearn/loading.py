@@ -30,4 +30,7 @@ def load(path: FilePath) -> Any:
         if saved["result"] not in results:
             raise too_new(path, saved, f"it holds a {saved['result']!r}")
         data = restored_data(saved["data"])
-        return results[saved["result"]].from_saved_state(model, data, saved["state"])
+        result = results[saved["result"]].from_saved_state(model, data, saved["state"])
+        if "check" in saved:
+            result.restore_check(saved["check"])
+        return result

@@ -21,6 +21,7 @@ class Overview:
         subject: The data, in a phrase.
         verdict: The line on convergence, if there is one.
         facts: Single values by name, for JSON.
+        check: Whether the result suits its data, in a sentence or two.
     """
 
     title: str
@@ -29,6 +30,7 @@ class Overview:
     verdict: str = ""
     notes: tuple[str, ...] = ()
     facts: dict[str, object] = field(default_factory=dict)
+    check: str = ""
 
     @property
     def converged(self) -> bool:
@@ -61,6 +63,7 @@ class Overview:
         for table in self.tables:
             if table.shown:
                 blocks.append(prose(table.caption) + table.lines(rows, width))
+        blocks.append(prose(self.check))
         blocks.append(prose(self.verdict, *(f"Note: {note}" for note in self.notes)))
         return "\n\n".join("\n".join(block) for block in blocks if block)
 

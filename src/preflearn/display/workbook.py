@@ -30,7 +30,9 @@ def workbook(overview: Overview) -> bytes:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import XlsxFileError
 
-    remarks = filter(None, [overview.title, overview.subject, overview.verdict, *overview.notes])
+    remarks = filter(
+        None, [overview.title, overview.subject, overview.check, overview.verdict, *overview.notes]
+    )
     tables = [*overview.tables, Table("about", pd.DataFrame({"about": list(remarks)}))]
     for table in tables:
         n_rows, n_columns = table.flat().shape

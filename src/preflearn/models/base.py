@@ -10,6 +10,7 @@ from preflearn.errors import DataError
 from preflearn.inference import Run, Settings, seed_or_random
 from preflearn.inference.executors import Workers
 from preflearn.results import Estimate, Fit, Posterior
+from preflearn.results.checks import Claims
 from preflearn.results.result import Result
 
 FitType = TypeVar("FitType", bound=Fit)
@@ -29,6 +30,10 @@ class Model:
     def result_types(self) -> tuple[type[Result], ...]:
         """The classes of its results, from which a saved fit's tag picks one."""
         return (self.estimate_type,)
+
+    def claims(self, result: Fit | Estimate) -> Claims:
+        """What one of its results says about the answers besides their order, for `check`."""
+        return Claims()
 
     def __repr__(self) -> str:
         """The call that makes this model, without the options that are at their defaults."""

@@ -10,7 +10,9 @@ from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.display.overview import Overview
 from preflearn.errors import check_whole
+from preflearn.results.checks import Check, examine
 from preflearn.results.overviews import estimate_overview
+from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
 
 if TYPE_CHECKING:
@@ -60,7 +62,7 @@ class Estimate(Result):
         return [*super().__dir__(), *self.values]
 
     def overview(self) -> Overview:
-        return estimate_overview(self)
+        return self.check().added_to(estimate_overview(self))
 
     def main_figure(self, *, people: bool = False) -> "Figure":
         return self.plot.scores() if "standard_errors" in self.values else self.plot.intervals()
@@ -96,3 +98,7 @@ class Estimate(Result):
         if "membership_table" in self.values:
             return self.values["membership_table"].copy()
         return pd.DataFrame(1.0, self.data.assessors, pd.RangeIndex(1, name="cluster"))
+
+    def _examined(self) -> Check:
+        ranks = self.consensus()["rank"].reindex(self.items).to_numpy()
+        return examine(self.data, RankSample(ranks[None]), self.model.claims(self), self.n_clusters)

@@ -17,6 +17,7 @@ from preflearn.inference.saved_run import restored_run, run_state
 from preflearn.inference.settings import Changes
 from preflearn.results.answers import Answers
 from preflearn.results.arviz_export import to_arviz
+from preflearn.results.checks import Check, examine
 from preflearn.results.individuals import Individuals
 from preflearn.results.overviews import posterior_overview
 from preflearn.results.posterior import Posterior
@@ -112,7 +113,7 @@ class Fit(Answers, Result):
             return False
 
     def overview(self) -> Overview:
-        return posterior_overview(self)
+        return self.check().added_to(posterior_overview(self))
 
     def consensus(
         self, method: str = "mean", *, cluster: int | None = None, assessor: Any = None
@@ -226,6 +227,11 @@ class Fit(Answers, Result):
         if state["title"] is not None:
             posterior.restore_wording(state["title"], state["notes"])
         return cls(posterior, restored_run(state))
+
+    def _examined(self) -> Check:
+        if not self.converged:
+            return Check(self.items, obstacle="the fit has not converged")
+        return examine(self.data, self.rank_sample(), self.model.claims(self), self.n_clusters)
 
     def _give_head_start(self, posterior: Posterior, run: Run) -> None:
         """Let the run on more data reuse this fit's work, if that is of the same kind."""

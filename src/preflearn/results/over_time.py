@@ -18,6 +18,7 @@ from preflearn.errors import check_choice, check_whole
 from preflearn.inference import Draws
 from preflearn.limits import check_memory
 from preflearn.results import Estimate, Fit
+from preflearn.results.checks import Check
 from preflearn.results.plots import Plots
 from preflearn.results.posterior import Posterior
 from preflearn.results.result import Result
@@ -141,6 +142,9 @@ class OverTime(Result):
     @property
     def _latest(self) -> int:
         return self.posterior.periods.count - 1
+
+    def _examined(self) -> Check:
+        return Check(self.items, obstacle="they come from periods whose orders differ")
 
     def _caption(self) -> str:
         return f" ({self.moment})"

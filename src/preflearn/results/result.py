@@ -12,6 +12,7 @@ from preflearn.display.overview import Presentable
 from preflearn.display.respondents import Respondents
 from preflearn.errors import check_whole
 from preflearn.files import FilePath
+from preflearn.results.checks import Check
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,6 +35,7 @@ class Result(Presentable):
     """
 
     tag: ClassVar[str]
+    _check: Check | None = None
 
     def __init__(self, model: Any, data: Dataset, title: str, notes: tuple[str, ...]) -> None:
         self.model = model
@@ -46,6 +48,22 @@ class Result(Presentable):
     def has_individuals(self) -> bool:
         """Whether it knows each assessor's own preferences, and so can `recommend`."""
         return False
+
+    def check(self) -> Check:
+        """Whether it suits the data: `passed`, a `verdict`, and a `table` of what it misses most.
+
+        It looks for a majority against the order, a cycle of majorities and an item that divides
+        people, and holds a model's own expectations against the answers.
+        """
+        if self._check is None:
+            self._check = self._examined()
+        return self._check
+
+    def restore_check(self, state: dict[str, Any]) -> None:
+        self._check = Check.from_saved_state(self.items, state)
+
+    def _examined(self) -> Check:
+        return Check(self.items, obstacle="this model gives no one order")
 
     def respondents(self) -> Respondents:
         return Respondents(self.data)
@@ -106,6 +124,7 @@ class Result(Presentable):
             "data": data_state(data, self.columns_used),
             "result": self.tag,
             "state": self.saved_state(),
+            "check": self.check().saved_state(),
         }
         write_archive(path, content)
 

@@ -13,7 +13,8 @@ from preflearn.data.orders import as_rankings
 from preflearn.data.ragged import rows_of, runs, slices_by_size
 from preflearn.data.threads import in_threads
 from preflearn.models.base import Model
-from preflearn.results import Estimate
+from preflearn.results import Estimate, Fit
+from preflearn.results.checks import Claims
 
 _ENTRIES_AT_ONCE = 2**17
 _SIGNIFICANT_DIGITS = 12
@@ -40,6 +41,9 @@ class Borda(Model):
         >>> Borda().fit(ballots).points.to_dict()
         {'A': 4.0, 'B': 3.0, 'C': 3.5, 'D': 1.5}
     """
+
+    def claims(self, result: Fit | Estimate) -> Claims:
+        return Claims(has_model=False)
 
     def fit(self, data: Data) -> Estimate:
         """The items by their `points`. Equal points share a rank."""

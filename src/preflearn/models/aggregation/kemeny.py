@@ -15,7 +15,8 @@ from preflearn.models.aggregation.borda import Borda
 from preflearn.models.aggregation.linear_ordering import LinearOrdering
 from preflearn.models.aggregation.majorities import count_wins, cycle_groups
 from preflearn.models.base import Model
-from preflearn.results import Estimate
+from preflearn.results import Estimate, Fit
+from preflearn.results.checks import Claims
 from preflearn.results.ranks import ranks_of_order
 
 MAX_ITEMS = 3000
@@ -37,6 +38,9 @@ class Kemeny(Model):
         >>> found.distance, found.optimal, found.unique
         (4, True, False)
     """
+
+    def claims(self, result: Fit | Estimate) -> Claims:
+        return Claims(has_model=False)
 
     def fit(self, data: Data, seed: int | None = None, max_seconds: float = 60) -> Estimate:
         """Find the best order by integer programming, or the best within `max_seconds`.

@@ -9,11 +9,13 @@ from preflearn.data import Data, Dataset
 from preflearn.errors import check_choice, check_positive, check_whole
 from preflearn.inference import seed_or_random
 from preflearn.models.base import BayesianModel
+from preflearn.models.mallows.crowd import MallowsCrowd
 from preflearn.models.mallows.fit import MallowsFit
 from preflearn.models.mallows.mle import maximize
 from preflearn.models.mallows.posterior import MallowsPosterior
 from preflearn.permutations.distances import distance_code
-from preflearn.results import Estimate
+from preflearn.results import Estimate, Fit
+from preflearn.results.checks import Claims
 
 MISTAKES = ("auto", "none", "bernoulli", "logistic")
 
@@ -106,6 +108,9 @@ class Mallows(BayesianModel[MallowsFit]):
 
     def posterior(self, data: Dataset) -> MallowsPosterior:
         return MallowsPosterior(self, data)
+
+    def claims(self, result: Fit | Estimate) -> Claims:
+        return Claims(MallowsCrowd(result, distance_code(self.distance)))
 
     def refuse_idle(self, name: str, when: str) -> None:
         """Refuse an option that was given though it can have no effect."""

@@ -14,7 +14,8 @@ from preflearn.models.base import UnitAwareModel
 from preflearn.models.model_free.base import IndependentSampler, ModelFreeFit, ModelFreePosterior
 from preflearn.models.model_free.marks import Tally, tally_ballots, tally_ratings
 from preflearn.models.model_free.variation import Variation
-from preflearn.results import Posterior
+from preflearn.results import Estimate, Fit, Posterior
+from preflearn.results.checks import Claims
 from preflearn.results.ranks import ranks_of_scores
 
 
@@ -51,6 +52,9 @@ class Averages(UnitAwareModel[AverageFit]):
 
     def posterior(self, data: Dataset) -> Posterior:
         return AveragePosterior(self, data)
+
+    def claims(self, result: Fit | Estimate) -> Claims:
+        return Claims(has_model=False)
 
 
 class AveragePosterior(ModelFreePosterior):

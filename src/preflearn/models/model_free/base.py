@@ -11,9 +11,9 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
-from preflearn.data import Data, Dataset, Rankings
-from preflearn.data.gaps import with_gaps_filled
-from preflearn.data.units import Units, as_answers, units_of
+from preflearn.data import Data, Dataset
+from preflearn.data.ballots import as_ballots
+from preflearn.data.units import Units, units_of
 from preflearn.inference import Draws, Sampler
 from preflearn.results import Fit, Individuals, Posterior
 
@@ -99,10 +99,3 @@ class ModelFreeFit(Fit):
         model = choose_model(self.data, individuals=True).model
         data = self.data.with_errors_by(None)
         return model.fit(data, seed=self.settings.seed, threads=self.settings.threads)
-
-
-def as_ballots(data: Dataset) -> Dataset:
-    """The data as rankings without gaps, and comparisons. Ratings and clicks give one a person."""
-    answers = as_answers(data).parts
-    parts = [with_gaps_filled(part) if isinstance(part, Rankings) else part for part in answers]
-    return Dataset(parts, data.items).with_errors_by(data.errors_by)

@@ -20,10 +20,10 @@ from preflearn.models.model_free.base import (
     IndependentSampler,
     ModelFreeFit,
     ModelFreePosterior,
-    as_ballots,
 )
 from preflearn.models.model_free.variation import Buckets, Variation, one_bucket
-from preflearn.results import Posterior
+from preflearn.results import Estimate, Fit, Posterior
+from preflearn.results.checks import Claims
 from preflearn.results.ranks import ranks_of_order
 
 MAX_ITEMS = 500
@@ -38,14 +38,17 @@ _PAIRS_AT_ONCE = 10**8
 
 
 class MajorityFit(ModelFreeFit):
+    posterior: ModelFreePosterior
+
     def pair_probabilities(self, a: Array, b: Array, assessors: Array | None = None) -> Array:
         """The probability that a new person prefers item `a` to item `b`, given as positions."""
-        for_a = self._wins[a, b] + _PRIOR_PEOPLE / 2
-        return np.asarray(for_a / (for_a + self._wins[b, a] + _PRIOR_PEOPLE / 2))
+        for_a = self.wins[a, b] + _PRIOR_PEOPLE / 2
+        return np.asarray(for_a / (for_a + self.wins[b, a] + _PRIOR_PEOPLE / 2))
 
     @cached_property
-    def _wins(self) -> Array:
-        ballots = as_ballots(self.data)
+    def wins(self) -> Array:
+        """The weight with which each item (rows) was preferred to each other."""
+        ballots = self.posterior.sampled
         return np.asarray(_wins(ballots, one_bucket(ballots))[0])
 
 
@@ -67,6 +70,10 @@ class Majorities(UnitAwareModel[MajorityFit]):
 
     def posterior(self, data: Dataset) -> Posterior:
         return MajorityPosterior(self, data)
+
+    def claims(self, result: Fit | Estimate) -> Claims:
+        assert isinstance(result, MajorityFit)
+        return Claims(has_model=False, all_wins=result.wins)
 
 
 class MajorityPosterior(ModelFreePosterior):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from preflearn.data import Dataset
 from preflearn.errors import check_choice
+from preflearn.models.scores.crowd import Fitted, ScoreCrowd
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.mixture.model import MixableModel
@@ -78,3 +79,6 @@ class BradleyTerry(MixableModel):
         for part in data.parts:
             add_pairs(likelihood, reading, data, part, merge=merge, discount=discount)
         return likelihood
+
+    def crowd(self, fitted: Fitted) -> ScoreCrowd:
+        return ScoreCrowd(fitted, self.win_probability, halves_ties=self.ties == "half")

@@ -12,6 +12,7 @@ from preflearn.data import Data, Dataset, Preferences
 from preflearn.inference.matrices import one_blas_thread
 from preflearn.models.base import UnitAwareModel
 from preflearn.models.scores.context_fit import ContextFit
+from preflearn.models.scores.crowd import Fitted, ScoreCrowd
 from preflearn.models.scores.fit import ScoreFit
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
 from preflearn.models.scores.likelihoods.term import Term
@@ -29,6 +30,7 @@ from preflearn.models.scores.priors.joint import JointPrior
 from preflearn.models.scores.priors.known_scores import KnownScores
 from preflearn.models.scores.priors.normal import LearnedPrior, normal_prior
 from preflearn.results import Estimate, Fit, Posterior
+from preflearn.results.checks import Claims
 
 # In log odds for each standard deviation of a covariate.
 _TYPICAL_SLOPE = 0.2
@@ -45,6 +47,7 @@ class ScoreModel(UnitAwareModel[ScoreFit]):
     name: ClassVar[str]
     log_odds_per_unit: ClassVar[float] = 1.0
 
+    covariates: tuple[str, ...] = ()
     assessor_covariates: tuple[str, ...] = ()
     item_covariates: pd.DataFrame | None = None
     score_sd: float | None = None
@@ -138,6 +141,15 @@ class ScoreModel(UnitAwareModel[ScoreFit]):
             return np.asarray(self.win_probability(gaps, parameters).mean(axis=0))
 
         return predict
+
+    def claims(self, result: Fit | Estimate) -> Claims:
+        if self.assessor_covariates or self.covariates:
+            return Claims(obstacle="the order allows for covariates and plain shares do not")
+        return Claims(self.crowd(Fitted.of(result)))
+
+    def crowd(self, fitted: Fitted) -> ScoreCrowd:
+        """New people under the fitted model. Here they only compare."""
+        return ScoreCrowd(fitted, self.win_probability)
 
     def ranking_term(self, data: Dataset, part: Preferences) -> Term:
         """The likelihood of each ranking, with a tie as an unknown order."""

@@ -12,6 +12,7 @@ from preflearn.data.gaps import is_best_and_worst
 from preflearn.data.orders import Orders
 from preflearn.errors import DataError, check_choice, check_positive, counted
 from preflearn.limits import check_limit
+from preflearn.models.scores.crowd import Fitted, ScoreCrowd
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.likelihoods.luce import LuceOrders
@@ -142,6 +143,11 @@ class PlackettLuce(MixableModel):
             return term.merged() if merge else term
         likelihood.add_detail("ties as unknown orders")
         return UnorderedTies(orders.merged() if merge else orders, likelihood.n_scores)
+
+    def crowd(self, fitted: Fitted) -> ScoreCrowd:
+        return ScoreCrowd(
+            fitted, self.win_probability, lambda random, shape: random.gumbel(size=shape)
+        )
 
     def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
         orders = exact_orders(data, part)

@@ -11,6 +11,7 @@ from preflearn.data import Comparisons, Dataset, Preferences
 from preflearn.data.orders import Orders
 from preflearn.errors import DataError
 from preflearn.limits import check_limit, check_memory
+from preflearn.models.scores.crowd import Fitted, ScoreCrowd
 from preflearn.models.scores.likelihoods.gaussian_orders import GaussianOrders
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
@@ -78,6 +79,11 @@ class Thurstone(MixableModel):
                 orders = noted_orders(likelihood, data, part).unordered()
                 likelihood.add(_checked(orders.merged() if merge else orders, len(data.items)))
         return likelihood
+
+    def crowd(self, fitted: Fitted) -> ScoreCrowd:
+        return ScoreCrowd(
+            fitted, self.win_probability, lambda random, shape: random.normal(0, 0.5**0.5, shape)
+        )
 
     def ranking_term(self, data: Dataset, part: Preferences) -> OrderTerm:
         return _checked(exact_orders(data, part), len(data.items))

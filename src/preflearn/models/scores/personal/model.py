@@ -9,6 +9,8 @@ from preflearn.arrays import Array
 from preflearn.data import Dataset, Preferences
 from preflearn.errors import check_positive
 from preflearn.models.base import BayesianModel
+from preflearn.models.scores.bradley_terry import BradleyTerry
+from preflearn.models.scores.crowd import Fitted, ScoreCrowd
 from preflearn.models.scores.fit import ScoreFit
 from preflearn.models.scores.likelihoods.term import Term
 from preflearn.models.scores.options import DEFAULT_STRENGTH, check_options
@@ -16,6 +18,8 @@ from preflearn.models.scores.personal.individuals import PersonalScores
 from preflearn.models.scores.personal.posterior import HierarchicalPosterior
 from preflearn.models.scores.personal.prior import LEAST_SHAPE
 from preflearn.models.scores.predictions import PairPredictor
+from preflearn.results import Estimate, Fit
+from preflearn.results.checks import Claims
 
 
 class HierarchicalFit(ScoreFit):
@@ -87,6 +91,17 @@ class HierarchicalBradleyTerry(BayesianModel[HierarchicalFit]):
             return np.asarray(0.5 + both.mean(axis=0) / 4)
 
         return predict
+
+    def claims(self, result: Fit | Estimate) -> Claims:
+        fitted = Fitted.of(result)
+        shape = fitted.parameters["shape"]
+
+        def log_gammas(random: np.random.Generator, size: tuple[int, ...]) -> Array:
+            # A gamma variate of a small shape may itself be too small for a float.
+            return np.log(random.gamma(shape + 1, size=size)) - random.exponential(1 / shape, size)
+
+        chances = BradleyTerry().win_probability
+        return Claims(ScoreCrowd(fitted, chances, personal_noise=log_gammas, halves_ties=True))
 
     def ranking_term(self, data: Dataset, part: Preferences) -> Term:
         raise NotImplementedError(f"{self.name} gives no probability to a whole ranking.")
