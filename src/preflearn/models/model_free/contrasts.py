@@ -12,8 +12,8 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings, Ratings
+from preflearn.data.ballots import as_ballots
 from preflearn.data.units import Units, units_of
-from preflearn.models.model_free.base import as_ballots
 from preflearn.models.model_free.marks import Marks, ballot_marks, bucket_sums
 from preflearn.models.model_free.variation import Buckets, buckets_of, one_bucket
 

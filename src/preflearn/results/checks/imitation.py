@@ -61,9 +61,9 @@ def share_tied_by_choice(ballots: Dataset) -> float:
     for part in ballots.parts:
         if not isinstance(part, Rankings):
             continue
-        every += part.row_weights @ (part.lengths * (part.lengths - 1.0))
+        every += float(part.row_weights @ (part.lengths * (part.lengths - 1.0)))
         if part.has_ties and part.unranked != "below" and not _has_one_pattern(part):
-            tied += part.row_weights[rows_of(part.offsets)] @ (part.blocks()[1] - 1.0)
+            tied += float(part.row_weights[rows_of(part.offsets)] @ (part.blocks()[1] - 1.0))
     return tied / every if tied else 0.0
 
 

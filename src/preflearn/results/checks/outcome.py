@@ -118,7 +118,7 @@ class Check:
     @classmethod
     def from_saved_state(cls, items: pd.Index, state: dict[str, Any]) -> Self:
         findings = tuple(Finding(**each) for each in state["findings"])
-        return cls(items, **state | {"findings": findings})
+        return replace(cls(items, **state), findings=findings)
 
     def _sought(self) -> str:
         phrases = {

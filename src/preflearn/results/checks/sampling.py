@@ -36,7 +36,8 @@ def n_answers(part: Preferences) -> int:
 def rows_by_weight(random: np.random.Generator, part: Preferences, count: int) -> Array:
     """Rows with repeats, each about as often as its weight calls for."""
     ends = np.cumsum(part.row_weights)
-    return np.searchsorted(ends, (np.arange(count) + random.random()) * ends[-1] / count)
+    points = (np.arange(count) + random.random()) * ends[-1] / count
+    return np.asarray(np.searchsorted(ends, points))
 
 
 def _distinct_answers(part: Preferences) -> int:

@@ -122,12 +122,12 @@ class Shares(NamedTuple):
         return np.asarray(self.effective / (1 + excess))
 
 
-def clear_z(tests: int, level: float) -> float:
+def clear_z(tests: int | np.integer, level: float) -> float:
     """A z that chance exceeds in any of so many tests with less than the probability `level`.
 
     This is Chernoff's bound, which unlike the normal curve holds for a handful of votes.
     """
-    return float(np.sqrt(2 * np.log(max(tests, 1) / level)))
+    return float(np.sqrt(2 * np.log(max(int(tests), 1) / level)))
 
 
 def _units_and_copies(data: Dataset, units: Units | None) -> tuple[Array, Array]:
