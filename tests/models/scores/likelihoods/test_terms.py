@@ -13,7 +13,7 @@ import preflearn as pf
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
 from preflearn.models.scores.connectivity import separate_groups
-from preflearn.models.scores.likelihoods import pieces, tournament_normalizers
+from preflearn.models.scores.likelihoods import pair_term, pieces, tournament_normalizers
 from preflearn.models.scores.likelihoods.tournament_draws import draw_places
 from preflearn.models.scores.likelihoods.tournament_normalizers import ExactNormalizers, Sets
 from preflearn.models.scores.priors.gamma import GammaPrior
@@ -221,6 +221,7 @@ def test_pieces_add_up_to_the_whole(model, data, monkeypatch):
 
     wholes = [results(term) for term in likelihood.terms]
     monkeypatch.setattr(pieces, "PIECE_SECONDS", 1e-8)
+    monkeypatch.setattr(pair_term, "_ROWS_AT_ONCE", 2)
     for term, whole in zip(likelihood.terms, wholes, strict=True):
         assert results(term) == pytest.approx(whole, abs=1e-6)
 

@@ -96,9 +96,14 @@ def logistic_pairs(
                 values[np.uint64(start + i)] = logs[i]
         if not len(gradient):
             continue
+        # Merged rows come in runs with the same `a`, whose sum is quicker kept out of memory.
+        run_sum = 0.0
         for i in range(size):
-            gradient[np.uint32(left[i])] += slopes[i]
+            run_sum += slopes[i]
             gradient[np.uint32(right[i])] -= slopes[i]
+            if i == size - 1 or left[i + 1] != left[i]:
+                gradient[np.uint32(left[i])] += run_sum
+                run_sum = 0.0
         for k in range(len(effects)):
             effect_slope = 0.0
             for i in range(size):

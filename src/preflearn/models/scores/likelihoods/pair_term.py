@@ -181,6 +181,9 @@ class PairTerm(Term):
 
     def _fill_in_pieces(self, theta: Array, gradient: Array, values: Array) -> float:
         tie = NO_TIE if self.tie is None else self.tie
+        # On small data, working out the pieces would take as long as the kernel.
+        if len(self.pairs.a) <= _ROWS_AT_ONCE:
+            return self.fill(self.pairs, tie, theta, gradient, values)
         value = 0.0
         for start, stop in pieces(range(len(self.pairs) + 1), self.row_seconds):
             pairs = self.pairs.between(start, stop)
