@@ -9,6 +9,7 @@ import pytest
 
 import preflearn as pf
 from preflearn.models.base import BayesianModel
+from preflearn.models.noisy_sort import NoisySort
 
 LABELS = ["007", "7", "NA", "<é> 1e3"]
 TRAITS = pd.DataFrame({"size": [4.0, 1.0, 3.0, 0.0]}, LABELS)
@@ -227,3 +228,82 @@ def test_every_option_changes_the_result(model, option, tmp_path):
     assert not usual.diagnostics()["mean"].equals(changed.diagnostics()["mean"])
     changed.save(tmp_path / "fit")
     assert pf.load(tmp_path / "fit").summary() == changed.summary()
+
+
+def two_camps(kind, weights, extra=0):
+    """30 people for one order, then 10 for its reverse, then `extra` for a third."""
+    orders = [[1, 2, 3, 4]] * 30 + [[4, 3, 2, 1]] * 10 + [[3, 1, 4, 2]] * extra
+    ranks = pd.DataFrame(orders, columns=LABELS)
+    # Each person swaps two neighbours, so that no estimate is infinite.
+    for person in range(0, len(ranks), 2):
+        upper = 1 + person // 2 % 3
+        ranks.loc[person] = ranks.loc[person].replace({upper: upper + 1, upper + 1: upper})
+    data = pf.Rankings(ranks, weights=weights, time=np.arange(len(ranks)) // 2 % 2)
+    if kind == "top-k":
+        return pf.simulate.top_k(data, 2)
+    if kind == "pairs":
+        table = data.to_comparisons().to_table()
+        return pf.Comparisons(table.assign(assessor=np.repeat(ranks.index, 6)), LABELS)
+    if kind in ("ratings", "clicks"):
+        long = ranks.rename_axis(index="assessor", columns="item").stack().rename("rank")
+        long = long.reset_index()
+        if weights is not None:
+            long["weight"] = np.repeat(weights, 4)
+        if kind == "clicks":
+            return pf.Clicks(long[long["rank"] < 3].assign(count=1), LABELS)
+        return pf.Ratings(long.assign(rating=-long["rank"]), LABELS)
+    return data
+
+
+WEIGHTED = {
+    **{f"{model.__name__}.{call}": (model(), call, "complete") for model, call in CALLS},
+    "Majorities of pairs": (pf.Majorities(), "fit", "pairs"),
+    "Averages of rankings": (pf.Averages(), "fit", "complete"),
+    "Averages of ratings": (pf.Averages(), "fit", "ratings"),
+    "Averages of clicks": (pf.Averages(), "fit", "clicks"),
+    "BradleyTerry of pairs": (pf.BradleyTerry(), "fit", "pairs"),
+    "BradleyTerry of ratings": (pf.BradleyTerry(), "mle", "ratings"),
+    "Borda of pairs": (pf.Borda(), "fit", "pairs"),
+    "Kemeny of pairs": (pf.Kemeny(), "fit", "pairs"),
+    "NoisySort": (NoisySort(), "fit", "pairs"),
+    "Mallows of top-k": (pf.Mallows(), "fit", "top-k"),
+    "Mallows of pairs": (pf.Mallows(), "fit", "pairs"),
+    "Mallows with a prior": (pf.Mallows(prior_ranking={"7": 1, "NA": 2}), "fit", "complete"),
+    "Mallows with latent rankings": (pf.Mallows(mistakes="bernoulli"), "fit", "pairs"),
+    "Mallows mixture": (pf.Mallows(clusters=2), "fit", "complete"),
+    "Mallows mixture.mle": (pf.Mallows(clusters=2), "mle", "complete"),
+    "PlackettLuce mixture": (pf.PlackettLuce(clusters=2), "fit", "complete"),
+    "PlackettLuce mixture.mle": (pf.PlackettLuce(clusters=2), "mle", "complete"),
+    "PlackettLuce process": (pf.PlackettLuce(clusters="nonparametric"), "fit", "complete"),
+    "BradleyTerry mixture": (pf.BradleyTerry(clusters=2), "fit", "pairs"),
+    "DynamicBradleyTerry": (pf.DynamicBradleyTerry(), "fit", "pairs"),
+    "DynamicPlackettLuce": (pf.DynamicPlackettLuce(), "fit", "complete"),
+    "DynamicMallows": (pf.DynamicMallows(), "fit", "top-k"),
+    "MatrixFactorization of ratings": (pf.MatrixFactorization(2, 1.0), "fit", "ratings"),
+    "MatrixFactorization of clicks": (pf.MatrixFactorization(2, 1.0, 1.0), "fit", "clicks"),
+}
+
+
+def merits(model, call, data):
+    """How good each item is for the group, or for its largest cluster, in units of a rank."""
+    if isinstance(model, pf.MatrixFactorization):
+        return model.fit(data, seed=1).popularity[LABELS]
+    settings = {"seed": 1} if call == "fit" and isinstance(model, BayesianModel) else {}
+    result = getattr(model, call)(data, **settings)
+    table = result.consensus(cluster=0) if result.n_clusters > 1 else result.consensus()
+    return -table.get("mean_rank", table["rank"])[LABELS]
+
+
+@pytest.mark.parametrize("name", WEIGHTED)
+def test_sampling_weights(name):
+    model, call, kind = WEIGHTED[name]
+    # The ten have 85% of the weight.
+    weights = np.array([0.2] * 30 + [3.4] * 10)
+    found = merits(model, call, two_camps(kind, weights))
+    assert found[LABELS[-1]] > found[LABELS[0]]
+    assert found[LABELS[2]] > found[LABELS[1]]
+    # A rank's Monte Carlo error is at most about 0.05 here.
+    same = pytest.approx(found.to_numpy(), abs=0.2)
+    assert merits(model, call, two_camps(kind, 4900 * weights)).to_numpy() == same
+    with_nobodies = two_camps(kind, np.append(weights, np.zeros(40)), extra=40)
+    assert merits(model, call, with_nobodies).to_numpy() == same

@@ -15,6 +15,9 @@ from preflearn.data.notes import condensed
 from preflearn.data.weights import effective_number, mean_weights, unit_weight, worth_phrase
 from preflearn.errors import DataError, quoted
 
+# Rounding errors would leave a trace of the weights' scale, and make equal weights unequal.
+_WEIGHT_DECIMALS = 12
+
 
 class Dataset:
     """What a model is fitted to: `parts` that may share items and assessors.
@@ -94,6 +97,13 @@ class Dataset:
         """Whether there are sampling weights. Either every part has them or none has."""
         return self.parts[0].weights is not None
 
+    @property
+    def has_unequal_weights(self) -> bool:
+        """Whether the sampling weights do more than leave some rows out."""
+        return self.has_weights and not all(
+            np.isin(part.scaled_weights, (0, 1)).all() for part in self.parts
+        )
+
     @cached_property
     def assessor_weights(self) -> Array:
         """For each of `assessors`, what each of her `people` is worth as a whole person."""
@@ -107,7 +117,12 @@ class Dataset:
             np.concatenate([part.counts for part in self.parts]),
             len(self.assessors),
         )
-        return means / unit_weight(means, self.people)
+        return np.round(means / unit_weight(means, self.people), _WEIGHT_DECIMALS)
+
+    @property
+    def weighted_people(self) -> Array:
+        """For each of `assessors`, the power of her likelihood where she has tastes of her own."""
+        return np.asarray(self.people * self.assessor_weights)
 
     @property
     def effective_people(self) -> float:
@@ -123,6 +138,25 @@ class Dataset:
     def size(self) -> float:
         """The number of rows, with their counts."""
         return float(sum(part.counts.sum() for part in self.parts))
+
+    def growth_since(self, earlier: "Dataset") -> float:
+        """How much later batches have changed, as a share of the `earlier` data.
+
+        With sampling weights a few heavy rows are much, and the old rows' worth changes too.
+        """
+        if not self.has_weights:
+            return self.size / earlier.size - 1
+        before = np.concatenate([part.row_weights for part in earlier.parts])
+        change = np.concatenate([part.row_weights for part in self.parts])
+        change[: len(before)] -= before
+        return float(np.abs(change).sum() / before.sum())
+
+    def without_weights(self) -> "Dataset":
+        """The same rows without sampling weights, as for answers about each person alone."""
+        if not self.has_weights:
+            return self
+        parts = [part.replace(weights=None, unit_weight=1.0) for part in self.parts]
+        return Dataset(parts, self.items).with_errors_by(self.errors_by)
 
     def extended(self, more: "Data") -> "Dataset":
         """These data and a later batch, which must be of a kind that they already have."""

@@ -70,10 +70,12 @@ class _NewBatch:
         if not in_span.any():
             return 1.0
         named = not (self._part.anonymous or earlier.anonymous)
-        candidates = [self._rows(named)]
+        # Without names, weights are all that tells two waves' tables of every answer apart.
+        weighted = not named and self._part.weights is not None and earlier.weights is not None
+        candidates = [self._rows(named, weighted)]
         if not in_span.all():
-            candidates.append(_rows(self._part.take(in_span), named))
-        old = _rows(earlier, named)
+            candidates.append(_rows(self._part.take(in_span), named, weighted))
+        old = _rows(earlier, named, weighted)
         return min(_chance_of_likeness(old, new, named) for new in candidates)
 
     def _within(self, spans: dict[str, tuple[float, float]]) -> Array:
@@ -197,7 +199,7 @@ def _longest_run(first: Array, second: Array) -> int:
     return 0
 
 
-def _rows(part: Preferences, named: bool) -> _Rows:
+def _rows(part: Preferences, named: bool, weighted: bool) -> _Rows:
     """The keys follow the labels, so they do not depend on the order of columns or of rows."""
     items = _hashed(part.items)
     counts = np.asarray(part.counts)
@@ -216,6 +218,9 @@ def _rows(part: Preferences, named: bool) -> _Rows:
             keys = _mixed(keys, pd.util.hash_array(part.values))
     if named:
         keys = _mixed(keys, _hashed(part.assessors)[part.assessor_codes])
+    if weighted:
+        assert part.weights is not None
+        keys = _mixed(keys, pd.util.hash_array(part.weights))
     return _Rows(keys[counts > 0], counts[counts > 0])
 
 
@@ -229,6 +234,7 @@ def _as_clicks(lists: Rankings) -> Clicks:
         assessor_codes=lists.assessor_codes[rows],
         anonymous=lists.anonymous,
         counts=lists.counts[rows],
+        weights=None if lists.weights is None else lists.weights[rows],
     )
 
 

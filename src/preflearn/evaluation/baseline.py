@@ -38,10 +38,10 @@ class Baseline:
     def merits(self) -> Array:
         """The items' popularity, or the log odds of their share of pairs won."""
         if isinstance(self.part, Clicks):
-            return popularity(self.part.to_matrix(), implicit=True)
+            return popularity(self.part.to_matrix(), self.part.assessor_weights, implicit=True)
         pairs = pairs_of(self.part)
         wins, losses = (
-            np.bincount(codes, pairs.counts, len(self.items)) + 1
+            np.bincount(codes, pairs.weights, len(self.items)) + 1
             for codes in (pairs.winners, pairs.losers)
         )
         log_odds: Array = np.log(wins / losses)
@@ -54,8 +54,8 @@ class Baseline:
     def predicted_ratings(self, _: pd.Index, items: pd.Index) -> Array:
         if not isinstance(self.part, Ratings):
             raise NotImplementedError
-        means: Array = popularity(self.part.to_matrix(), implicit=False)[locate(self.items, items)]
-        return means
+        means = popularity(self.part.to_matrix(), self.part.assessor_weights, implicit=False)
+        return np.asarray(means[locate(self.items, items)])
 
     def log_predictive(self, part: Rankings) -> Array:
         """The log of the share of all the rankings that agree with each row."""

@@ -145,9 +145,10 @@ def _positions(fit: Fitted, test: Preferences) -> _Positions:
 
 
 def _score_rankings(scores: Scores, fit: PredictsRankings, test: Rankings) -> None:
-    rows = np.flatnonzero(test.lengths * test.counts)
+    rows = np.flatnonzero(test.lengths * test.row_weights)
     if len(rows):
-        scores.add("log_likelihood", rows, fit.log_predictive(test.take(rows)), test.counts[rows])
+        log_chances = fit.log_predictive(test.take(rows))
+        scores.add("log_likelihood", rows, log_chances, test.row_weights[rows])
 
 
 def _score_pairs(scores: Scores, fit: Fitted, test: Preferences, known: _Positions) -> None:
@@ -157,7 +158,7 @@ def _score_pairs(scores: Scores, fit: Fitted, test: Preferences, known: _Positio
     if not isinstance(fit, PredictsPairs):
         merits = _common_merits(fit)
         scores.add(
-            "pair_accuracy", pairs.rows, _credit(merits[winners] - merits[losers]), pairs.counts
+            "pair_accuracy", pairs.rows, _credit(merits[winners] - merits[losers]), pairs.weights
         )
         return
     who = known.assessors[test.assessor_codes[pairs.rows]]
@@ -166,9 +167,9 @@ def _score_pairs(scores: Scores, fit: Fitted, test: Preferences, known: _Positio
         chances = fit.pair_probabilities(winners, losers, who if (who >= 0).any() else None)
     right = _credit(np.round(chances - 0.5, 9))
     log_chances = np.log(np.maximum(chances, _LEAST_PROBABILITY))
-    scores.add("pair_accuracy", pairs.rows, right, pairs.counts)
-    scores.add("pair_log_likelihood", pairs.rows, log_chances, pairs.counts)
-    scores.add_predictions(np.maximum(chances, 1 - chances), right, pairs.counts)
+    scores.add("pair_accuracy", pairs.rows, right, pairs.weights)
+    scores.add("pair_log_likelihood", pairs.rows, log_chances, pairs.weights)
+    scores.add_predictions(np.maximum(chances, 1 - chances), right, pairs.weights)
 
 
 def _credit(winners_lead: Array) -> Array:
@@ -192,7 +193,7 @@ def _score_ratings(scores: Scores, fit: PredictsRatings, test: Ratings, known: _
         if fit.model.context and test.covariates is not None:
             context = test.covariates[rows]
         predicted[rows] = source.predicted_ratings(who, items, context)
-    scores.add("rmse", np.arange(len(test)), (predicted - test.values) ** 2)
+    scores.add("rmse", np.arange(len(test)), (predicted - test.values) ** 2, test.row_weights)
 
 
 def _score_lists(
@@ -212,15 +213,17 @@ def _score_lists(
     hits = hits_in(lists, wanted)
     found = hits.sum(axis=1)
     rows = test.first_rows()[tested]
-    scores.add("hits", rows, found)
+    weights = test.assessor_weights[tested]
+    scores.add("hits", rows, found, weights)
     if next_items:
         stated = ~np.isnan(probabilities)
-        scores.add_predictions(probabilities[stated], hits[stated])
+        of_places = np.broadcast_to(weights[:, None], hits.shape)
+        scores.add_predictions(probabilities[stated], hits[stated], of_places[stated])
         return
     sizes = np.diff(wanted.indptr)
-    scores.add("ndcg", rows, ndcg(hits, sizes))
-    scores.add("precision", rows, found / k)
-    scores.add("recall", rows, found / sizes)
+    scores.add("ndcg", rows, ndcg(hits, sizes), weights)
+    scores.add("precision", rows, found / k, weights)
+    scores.add("recall", rows, found / sizes, weights)
 
 
 def _lists(fit: Fitted, people: Array, placed: Sparse, k: int) -> tuple[Array, Array]:

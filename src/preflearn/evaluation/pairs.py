@@ -13,25 +13,25 @@ _FEWEST_A_ROW = 20
 
 
 class Pairs(NamedTuple):
-    """For each preference, a row of the data by its assessor, the two items and its count."""
+    """For each preference, a row of the data by its assessor, the two items and its weight."""
 
     rows: Array
     winners: Array
     losers: Array
-    counts: Array
+    weights: Array
 
 
 def pairs_of(part: Preferences) -> Pairs:
     """Every preference, or a fixed sample of each ranking's if they are many. Ties give none."""
     if isinstance(part, Comparisons):
-        rows = np.flatnonzero(~part.ties & (part.counts > 0))
-        return Pairs(rows, part.winners[rows], part.losers[rows], part.counts[rows])
+        rows = np.flatnonzero(~part.ties & (part.row_weights > 0))
+        return Pairs(rows, part.winners[rows], part.losers[rows], part.row_weights[rows])
     if isinstance(part, Clicks | Ratings):
         people, winners, losers = _ranked_pairs(part.to_rankings())
-        return Pairs(part.first_rows()[people], winners, losers, np.ones(len(people)))
+        return Pairs(part.first_rows()[people], winners, losers, part.assessor_weights[people])
     assert isinstance(part, Rankings)
     rows, winners, losers = _ranked_pairs(part)
-    return Pairs(rows, winners, losers, part.counts[rows])
+    return Pairs(rows, winners, losers, part.row_weights[rows])
 
 
 def _ranked_pairs(part: Rankings) -> tuple[Array, Array, Array]:

@@ -67,7 +67,12 @@ def holdout(
         splits = list(_next_items(part, folds, next_count(part, k), random))
     else:
         hidden = _latest(part, folds) if by == "latest" else _dealt(part, by, folds, random)
-        some = (counts for counts in hidden if counts.any() and (counts != part.counts).any())
+        counting = part.scaled_weights > 0
+        some = (
+            counts
+            for counts in hidden
+            if counts[counting].any() and (counts != part.counts)[counting].any()
+        )
         splits = [_split(part, counts) for counts in some]
     if not splits:
         raise DataError(f"There are too few data to hold out {by!r}: {part.describe()}.")

@@ -20,12 +20,12 @@ class TooFewAssessors(DataError):
     """There are more clusters than assessors."""
 
 
-def check_cluster_count(clusters: int, people: int) -> None:
+def check_cluster_count(clusters: int, people: float) -> None:
     """Refuse more clusters than assessors."""
-    if clusters > people:
+    if clusters > math.ceil(people):
         raise TooFewAssessors(
             f"{clusters:,} clusters need at least as many assessors with a preference, "
-            f"and the data have {people:,}."
+            f"and the data have {math.ceil(people):,}."
         )
 
 

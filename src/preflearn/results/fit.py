@@ -179,8 +179,8 @@ class Fit(Answers, Result):
         return Prediction(self, self.posterior.individuals(self, self.over_items(new_data)))
 
     def over_items(self, new_data: Data) -> Dataset:
-        """New data with this fit's items, in its order."""
-        data = Dataset(new_data, self.items)
+        """New data with this fit's items, in its order. Answers about newcomers need no weights."""
+        data = Dataset(new_data, self.items).without_weights()
         if len(data.items) > len(self.items):
             raise DataError(f"The fit has no item {listed(data.items[len(self.items) :])}.")
         return data

@@ -53,6 +53,11 @@ class Posterior(Target):
         self.title = title
         self.notes = notes
 
+    def add_note(self, note: str) -> None:
+        """For what comes to light only when the sampler is made, which may be more than once."""
+        if note not in self.notes:
+            self.notes = (*self.notes, note)
+
     def quantities(self, draws: Draws) -> list[Quantity]:
         """Every item's rank and every single number. A model adds its other parameters."""
         single = [Quantity(name, values) for name, values in draws.items() if values.ndim == 2]
@@ -73,7 +78,7 @@ class Posterior(Target):
 
     def take_over(self, run: Run, earlier: "Posterior", finished: Run) -> None:
         """Let a new run skip work that a converged one did on the same items and fewer data."""
-        run.inherit(self.sampler, finished, self.data.size / earlier.data.size - 1)
+        run.inherit(self.sampler, finished, self.data.growth_since(earlier.data))
 
     def most_probable(self, fit: "Fit", cluster: int | None) -> Array | None:
         """The ranks of the most probable consensus, if there is a better way than counting."""

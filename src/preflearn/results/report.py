@@ -199,6 +199,8 @@ def _people(result: Result, called: Names, labelled: bool) -> People | None:
     frame.index = result.respondents().called(np.arange(len(frame)), labelled)
     if len(parts) == 1 and parts[0].anonymous and (parts[0].counts != 1).any():
         frame.insert(0, "people", parts[0].counts[: len(frame)])
+    if result.data.has_weights:
+        frame.insert(0, "weight", result.data.assessor_weights[: len(frame)])
     table = Table(
         "people", frame, probabilities=["chance_of_group"], shares=["shared_with_consensus"]
     )
@@ -225,5 +227,6 @@ def _tallies(result: Result, consensus: Table | None) -> list[Table]:
             order = np.argsort(-frame.iloc[:, 0].to_numpy(), kind="stable")
         else:
             order = np.argsort(positions(consensus.frame.index, frame.index))
-        tables.append(Table("tallies", frame.iloc[order], kind.described(parts)))
+        caption = kind.described(parts) + (", weighted" if result.data.has_weights else "")
+        tables.append(Table("tallies", frame.iloc[order], caption))
     return tables

@@ -199,10 +199,11 @@ class Grades(Presentable):
         # A ranking with gaps may have places beyond its own length.
         verdicts = bundle_levels + ndtri(places / np.maximum(sizes, places + 0.5))
 
-        counts = _counts_that_compare(bundles)
-        totals = np.bincount(submissions, verdicts * counts)[submissions]
-        n_graders = np.bincount(submissions, counts)[submissions]
-        return average(totals - verdicts, n_graders - 1)
+        own_weights = bundles.scaled_weights[rows]
+        weights = _counts_that_compare(bundles) * own_weights
+        totals = np.bincount(submissions, verdicts * weights)[submissions]
+        of_graders = np.bincount(submissions, weights)[submissions]
+        return average(totals - verdicts * own_weights, of_graders - own_weights)
 
 
 def grade(
@@ -255,10 +256,13 @@ def _graders_of_each(bundles: Rankings, n_submissions: int) -> Array:
     """How many graders compared each submission with another."""
     if bundles.unranked == "below":
         # A top-k list says something of every submission.
-        return np.full(n_submissions, bundles.counts[bundles.lengths > 0].sum())
+        return np.full(
+            n_submissions, bundles.counts[bundles.lengths * bundles.row_weights > 0].sum()
+        )
     return np.bincount(bundles.entries, _counts_that_compare(bundles), n_submissions).astype(int)
 
 
 def _counts_that_compare(bundles: Rankings) -> Array:
-    """For each entry, the count of its row, or 0 if it is alone in its bundle."""
-    return np.where(bundles.lengths > 1, bundles.counts, 0)[rows_of(bundles.offsets)]
+    """For each entry, the count of its row, or 0 if it is alone there or has no weight."""
+    compares = (bundles.lengths > 1) & (bundles.row_weights > 0)
+    return np.where(compares, bundles.counts, 0)[rows_of(bundles.offsets)]

@@ -92,21 +92,24 @@ class _Tally(NamedTuple):
 def _tally(part: Preferences) -> _Tally:
     n = part.n_items
     if isinstance(part, Comparisons):
-        decided = np.where(part.ties, 0, part.counts)
+        decided = np.where(part.ties, 0, part.row_weights)
         net_wins = np.bincount(part.winners, decided, n) - np.bincount(part.losers, decided, n)
         # Each net win is half a place: in a field of all items, or else in a field of two.
         if part.derived:
-            return _Tally(net_wins / (2 * (n + 1)), part.n_assessors, None)
-        return _Tally(net_wins / (2 * 3), float(part.counts.sum()), "unseen" if n > 2 else None)
+            return _Tally(net_wins / (2 * (n + 1)), float(part.assessor_weights.sum()), None)
+        return _Tally(
+            net_wins / (2 * 3), float(part.row_weights.sum()), "unseen" if n > 2 else None
+        )
     rankings = as_rankings(part)
     lengths = rankings.lengths
+    weights = rankings.row_weights
     # A slice of rows at a time, so that no array has a float for every entry.
     slices = slices_by_size(lengths, max(_ENTRIES_AT_ONCE, n))
-    leads = sum(in_threads(partial(_leads, rankings), slices), np.zeros(n))
-    return _Tally(leads, float(rankings.counts @ (lengths > 0)), rankings.unranked)
+    leads = sum(in_threads(partial(_leads, rankings, weights), slices), np.zeros(n))
+    return _Tally(leads, float(weights @ (lengths > 0)), rankings.unranked)
 
 
-def _leads(rankings: Rankings, rows: slice) -> Array:
+def _leads(rankings: Rankings, row_weights: Array, rows: slice) -> Array:
     """The `leads` of a `_Tally`, from some of the rows."""
     n = rankings.n_items
     offsets = rankings.offsets[rows.start : rows.stop + 1]
@@ -118,7 +121,7 @@ def _leads(rankings: Rankings, rows: slice) -> Array:
         places = places + (tie_sizes - 1) / 2
     field_sizes = lengths if rankings.unranked == "unseen" else n
     middles = np.broadcast_to((field_sizes - 1) / 2, len(lengths))
-    weights = rankings.counts[rows] / (field_sizes + 1)
+    weights = row_weights[rows] / (field_sizes + 1)
     unranked_leads = np.zeros(len(lengths))
     if rankings.unranked in ("below", "gaps"):
         # A row's leads add up to zero.

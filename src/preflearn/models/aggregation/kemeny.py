@@ -8,6 +8,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
 from preflearn.data import Data, Dataset
+from preflearn.data.whole_people import are_whole
 from preflearn.deadline import Deadline
 from preflearn.errors import check_positive, check_whole
 from preflearn.limits import check_limit, check_memory
@@ -21,6 +22,8 @@ from preflearn.results.ranks import ranks_of_order
 
 MAX_ITEMS = 3000
 _BYTES_PER_PAIR = 24
+# Weighted wins are kept to this many digits of the largest.
+_DIGITS = 7
 _TITLE = "Kemeny's rule"
 
 
@@ -62,6 +65,7 @@ class Kemeny(Model):
         wins = count_wins(dataset, deadline)
         if wins is None:
             return self._without_counts(dataset)
+        parts_of_one = _make_whole(wins)
         # Every order contradicts the smaller side of each pair.
         unavoidable = int(np.minimum(wins, wins.T).sum() / 2)
         margins = wins - wins.T
@@ -81,8 +85,15 @@ class Kemeny(Model):
         bound = unavoidable + sum(problem.bound for problem in problems)
         optimal = bound == distance
         unique = _is_unique(margins, order, smallest_first) if optimal else None
-        values = {"distance": distance, "lower_bound": bound, "optimal": optimal, "unique": unique}
-        notes = (_verdict(distance, bound, unique),)
+        values: dict[str, object] = {
+            "distance": distance,
+            "lower_bound": bound,
+            "optimal": optimal,
+            "unique": unique,
+        }
+        if parts_of_one > 1:
+            values |= {"distance": distance / parts_of_one, "lower_bound": bound / parts_of_one}
+        notes = (_verdict(distance / parts_of_one, bound / parts_of_one, unique),)
         return Estimate(self, dataset, _TITLE, ranks_of_order(order), values=values, notes=notes)
 
     def _without_counts(self, dataset: Dataset) -> Estimate:
@@ -94,6 +105,19 @@ class Kemeny(Model):
             "the order of the Borda count. Allow more with max_seconds."
         )
         return Estimate(self, dataset, _TITLE, ranks_of_order(order), values=values, notes=(note,))
+
+
+def _make_whole(wins: Array) -> int:
+    """Count weighted wins in small parts, in place, since the proof needs whole numbers.
+
+    Returns how many parts make one win.
+    """
+    # A row at a time, so that there is no second table of this size.
+    is_whole = all(are_whole(row) for row in wins)
+    parts_of_one = 1 if is_whole else 10 ** max(_DIGITS - math.ceil(math.log10(wins.max())), 0)
+    wins *= parts_of_one
+    np.rint(wins, out=wins)
+    return parts_of_one
 
 
 def _is_unique(margins: Array, order: Array, problems: list[LinearOrdering]) -> bool | None:
@@ -111,11 +135,11 @@ def _is_unique(margins: Array, order: Array, problems: list[LinearOrdering]) -> 
     return unique
 
 
-def _verdict(distance: int, bound: int, unique: bool | None) -> str:
+def _verdict(distance: float, bound: float, unique: bool | None) -> str:
     if bound < distance:
         return (
-            f"Not proven optimal in the time allowed: this order contradicts {distance:,} "
-            f"preferences, and none contradicts fewer than {bound:,}."
+            f"Not proven optimal in the time allowed: this order contradicts {distance:,.12g} "
+            f"preferences, and none contradicts fewer than {bound:,.12g}."
         )
     if unique is None:
         return "Proven optimal. The time ran out before showing whether another order is as good."

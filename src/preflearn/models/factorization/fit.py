@@ -224,7 +224,8 @@ class Factorization(Result, Recommender):
         rows = np.maximum(people, 0)
         of_a = self._side.scores(self._vectors, rows, a)
         of_b = self._side.scores(self._vectors, rows, b)
-        average = scale * (self._side.vectors * self._vectors.mean(axis=0)).sum(axis=1)
+        typical = np.average(self._vectors, axis=0, weights=self.data.assessor_weights)
+        average = scale * (self._side.vectors * typical).sum(axis=1)
         gaps = np.where(people < 0, average[a] - average[b], of_a - of_b)
         # On a scale of stars, two ratings within half a step of each other are a tie.
         levels = np.unique(self._observed.ratings)
@@ -279,7 +280,7 @@ class Factorization(Result, Recommender):
             raise DataError("The saved fit is damaged: its factors do not match its data.")
         context = None
         if observed.situations is not None:
-            context = Context(observed.situations, observed.rows.counts)
+            context = Context(observed.situations, observed.row_weights)
             context.effects = state["context_effects"]
         learned = Learned(
             settings=settings,

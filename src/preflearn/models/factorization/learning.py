@@ -134,12 +134,17 @@ def pose(model: "MatrixFactorization", observed: Observations, scale: float | No
         None if coding is None else coding.matrix(coding.table) for coding in observed.codings
     )
     features = (of_assessors, of_items)
-    context = None if observed.situations is None else Context(observed.situations, rows.counts)
+    weights = observed.data.assessor_weights if observed.data.has_weights else None
+    context = None
+    if observed.situations is not None:
+        context = Context(observed.situations, observed.row_weights)
     if not isinstance(rows, Ratings):
         if context is not None:
             context.learn(rows.item_codes, rows.n_items, None)
-        return Posed(Problem(observed.matrix, implicit=True, features=features), 0.0, context)
-    centre = float(rows.values.mean()) if model.offsets else 0.0
+        problem = Problem(observed.matrix, implicit=True, features=features, weights=weights)
+        return Posed(problem, 0.0, context)
+    of_rows = None if weights is None else observed.row_weights
+    centre = float(np.average(rows.values, weights=of_rows)) if model.offsets else 0.0
     values = rows.values - centre
     if context is not None:
         effects = np.zeros(len(values))
@@ -148,16 +153,25 @@ def pose(model: "MatrixFactorization", observed: Observations, scale: float | No
             effects = context.learn(rows.item_codes, rows.n_items, residuals)
         values -= effects
     if scale is None:
-        scale = _root_mean_square(values) or 1.0
+        scale = _root_mean_square(values, of_rows) or 1.0
     matrix = observed.matrix_of(values / scale)
-    problem = Problem(matrix, implicit=False, offsets=model.offsets, scale=scale, features=features)
+    problem = Problem(
+        matrix,
+        implicit=False,
+        offsets=model.offsets,
+        scale=scale,
+        features=features,
+        weights=weights,
+    )
     return Posed(problem, centre, context)
 
 
-def _root_mean_square(values: Array) -> float:
+def _root_mean_square(values: Array, weights: Array | None) -> float:
     """Dividing by the largest first keeps the squares from overflowing."""
     largest = np.abs(values).max()
-    return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 0.0
+    if not largest:
+        return 0.0
+    return float(largest * np.sqrt(np.average((values / largest) ** 2, weights=weights)))
 
 
 def _less_offsets(ratings: Ratings, values: Array) -> Array:

@@ -75,7 +75,9 @@ def _observations(
     others = pd.Index(several(assessors), name="assessor", tupleize_cols=False).unique()
     if new_data is None and features is None and others.empty:
         raise ValueError("Give the newcomers' data, their features, or their labels as assessors=.")
-    parts = [] if new_data is None else [interactions(Dataset(new_data, side.labels))]
+    parts = (
+        [] if new_data is None else [interactions(Dataset(new_data, side.labels).without_weights())]
+    )
     if parts and not isinstance(parts[0].parts[0], type(known.rows)):
         kind = "clicks" if known.implicit else "ratings"
         raise DataError(f"The fit is of {kind}, and cannot use {parts[0].describe()}.")

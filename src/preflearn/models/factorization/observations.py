@@ -59,6 +59,7 @@ def _converted(part: Preferences) -> Interactions:
         assessor_codes=part.assessor_codes[rows],
         item_codes=part.entries,
         counts=np.ones(len(rows)),
+        weights=None if part.weights is None else part.weights[rows],
         time=None if part.time is None else part.time.iloc[rows].reset_index(drop=True),
         covariates=None if part.covariates is None else part.covariates.iloc[rows],
         row_numbers=rows + 1 if part.row_numbers is None else part.row_numbers[rows],
@@ -108,6 +109,13 @@ class Observations:
         return self.rows.values
 
     @property
+    def row_weights(self) -> Array:
+        """The count of each of the `rows`, times its assessor's weight."""
+        if not self.data.has_weights:
+            return self.rows.counts
+        return np.asarray(self.rows.counts * self.data.assessor_weights[self.rows.assessor_codes])
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return self.data.notes if self.implicit else self.data.notes + self.rows.notes
 
@@ -140,22 +148,23 @@ class Observations:
     @cached_property
     def popularity(self) -> Array:
         """The share of assessors who clicked each item, or its mean rating."""
-        return popularity(self.matrix, self.implicit)
+        return popularity(self.matrix, self.data.assessor_weights, self.implicit)
 
     def matrix_of(self, values: Array) -> "csr_array":
         """The ratings' matrix, with these float32 values in place of theirs."""
         return interruptibly(self.rows.replace(values=values.astype(np.float32)).to_matrix)
 
 
-def popularity(matrix: "csr_array", implicit: bool) -> Array:
-    """The share of rows that click each item, or its mean rating, shrunk if it is rare."""
-    sizes = np.bincount(matrix.indices, minlength=matrix.shape[1])
+def popularity(matrix: "csr_array", weights: Array, implicit: bool) -> Array:
+    """The weighted share of rows that click each item, or its mean rating, shrunk if rare."""
+    of_cells = None if (weights == 1).all() else np.repeat(weights, np.diff(matrix.indptr))
+    sizes = np.bincount(matrix.indices, of_cells, matrix.shape[1])
     if implicit:
-        shares: Array = sizes / matrix.shape[0]
+        shares: Array = sizes / weights.sum()
         return shares
-    sums = np.bincount(matrix.indices, matrix.data, minlength=matrix.shape[1])
+    sums = weights @ matrix
     added = _AVERAGE_RATINGS_ADDED
-    means: Array = (sums + added * matrix.data.mean()) / (sizes + added)
+    means: Array = (sums + added * sums.sum() / sizes.sum()) / (sizes + added)
     return means
 
 

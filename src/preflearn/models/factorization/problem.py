@@ -21,6 +21,7 @@ OFFSET_COLUMNS = 2
 FEATURE_PENALTY = 1.0
 # These keep the equations regular, and within the range of float32.
 _PENALTY_RANGE = (1e-6, 1e30)
+_LEAST_WEIGHT = 1e-8
 
 FeatureMatrices: TypeAlias = "tuple[csr_array | None, csr_array | None]"
 
@@ -95,6 +96,7 @@ class Problem:
         offsets: Whether two columns after the factors hold the offsets. An assessor's are her
             offset and 1; an item's are 1 and its offset.
         features: Those of the assessors and of the items.
+        weights: Each assessor's sampling weight, which multiplies her loss and her penalty.
     """
 
     def __init__(
@@ -104,24 +106,55 @@ class Problem:
         offsets: bool = False,
         scale: float = 1.0,
         features: FeatureMatrices = (None, None),
+        weights: Array | None = None,
     ) -> None:
         self.matrix = matrix
         self.implicit = implicit
         self.offsets = offsets
         self.scale = scale
         self.features = features
+        self.weights = weights
 
     @cached_property
     def sides(self) -> tuple[Side, Side]:
-        by_item = interruptibly(self.matrix.tocsc)
-        return Side(self.matrix, self.features[ASSESSORS]), Side(by_item, self.features[ITEMS])
+        matrix = self.matrix
+        of_assessors, of_items = self.features
+        if self.weights is not None:
+            if not self.implicit:
+                matrix = self._stretched(matrix, matrix.data)
+            if of_assessors is not None:
+                of_assessors = self._stretched(of_assessors, of_assessors.data)
+        return Side(matrix, of_assessors), Side(interruptibly(matrix.tocsc), of_items)
+
+    @cached_property
+    def stretches(self) -> Array:
+        """The root of each assessor's weight, as a column.
+
+        With her vector, her targets and her features multiplied by it, the weighted problem is an
+        ordinary one. Someone with no weight keeps a trace, so that she still gets a vector.
+        """
+        assert self.weights is not None
+        return np.sqrt(np.maximum(self.weights, _LEAST_WEIGHT), dtype=np.float32)[:, None]
+
+    def stretched_targets(self, settings: Settings) -> "csr_array | None":
+        """Those of weighted clicks, which no `terms` can give, as they differ by assessor."""
+        if self.weights is None or not self.implicit:
+            return None
+        return self._stretched(self.matrix, 1 + np.float32(settings.confidence) * self.matrix.data)
+
+    def _stretched(self, rows: "csr_array", values: Array) -> "csr_array":
+        """Other `values` in the cells of the assessors' `rows`, each times her stretch."""
+        cells = values * np.repeat(self.stretches[:, 0], np.diff(rows.indptr))
+        return type(rows)((cells, rows.indices, rows.indptr), rows.shape)
 
     @property
     def has_features(self) -> bool:
         return any(features is not None for features in self.features)
 
     def with_cells(self, matrix: "csr_array") -> Self:
-        return type(self)(matrix, self.implicit, self.offsets, self.scale, self.features)
+        return type(self)(
+            matrix, self.implicit, self.offsets, self.scale, self.features, self.weights
+        )
 
     def terms(self, settings: Settings) -> Array:
         """The intercept and slope, in a cell's value, of its weight and then of its target.
@@ -130,7 +163,7 @@ class Problem:
         """
         if self.implicit:
             weight = [0, settings.confidence]
-            target = [1, settings.confidence]
+            target = [1, settings.confidence] if self.weights is None else [0, 0]
         else:
             weight = [1, 0]
             target = [0, 1]
@@ -138,6 +171,9 @@ class Problem:
 
     def loss_at_zero(self, settings: Settings) -> float:
         values = self.matrix.data
+        if self.weights is not None:
+            losses = 1 + settings.confidence * values if self.implicit else np.square(values)
+            return float(np.repeat(self.weights, np.diff(self.matrix.indptr)) @ losses)
         if self.implicit:
             return float(len(values) + settings.confidence * values.sum(dtype=np.float64))
         return float(np.square(values).sum(dtype=np.float64))

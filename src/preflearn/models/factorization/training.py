@@ -87,7 +87,8 @@ def cell_scores(assessors: Array, items: Array, rows: Array, columns: Array) -> 
 class Training:
     """One run of a solver, from random vectors or from an earlier solution with fewer rows.
 
-    It ends early, and unsettled, if the deadline of an enclosing call passes.
+    It ends early, and unsettled, if the deadline of an enclosing call passes. With sampling
+    weights, the assessors' vectors are multiplied by their `stretches` until `finish`.
     """
 
     def __init__(
@@ -107,6 +108,7 @@ class Training:
         self.width = self.solution.vectors[ITEMS].shape[1]
         self.penalties = problem.penalties(settings, self.width)
         self.loss_at_zero = problem.loss_at_zero(settings)
+        self._targets = problem.stretched_targets(settings)
         # The sum of squares of each factor of the side that was last held fixed.
         self._last_squares: Array | None = None
 
@@ -179,6 +181,8 @@ class Training:
             coefficients = solution.coefficients[number]
             if side.features is not None and coefficients is not None:
                 solution.vectors[number][side.empty] += side.features[side.empty] @ coefficients
+        if self.problem.weights is not None:
+            solution.vectors[ASSESSORS] /= self.problem.stretches
         return solution
 
     def step(self, side: int, effort: Effort) -> float:
@@ -202,6 +206,10 @@ class Training:
         if (free_means := self._means(side)) is not None:
             loss += penalties @ self._overlap(side, free_means)
             pull = free_means * penalties
+        if self._targets is not None:
+            targets = self._targets if side == ASSESSORS else self._targets.T
+            pulled = interruptibly(lambda: targets @ fixed)
+            pull = pulled if pull is None else pull + pulled
         terms = problem.terms(self.settings)
         loss += solve(
             problem.sides[side], terms, equations, fixed, free, pull, effort, self.workers
@@ -309,4 +317,6 @@ class Training:
             if problem.offsets:
                 vectors[:, offset_column(k, other_side(side))] = 1
             both.append(vectors)
+        if problem.weights is not None:
+            both[ASSESSORS] *= problem.stretches
         return both

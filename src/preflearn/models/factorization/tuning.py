@@ -108,13 +108,19 @@ class Validation:
     def measure(self, settings: Settings) -> float:
         """The NDCG of the lists for clicks, or the RMSE for ratings."""
         values = []
+        people = []
         for known, hidden in self.folds:
             training = Training(known, settings, self.seed, self.workers)
             many = not known.implicit and known.matrix.nnz > _MANY_RATINGS
             tolerance = _TRIAL_TOLERANCE_IF_MANY if many else _TRIAL_TOLERANCE
             training.alternate(_TRIAL_ITERATIONS, tolerance)
             values.append(self._judge(training.finish(ROUGH), known, hidden))
-        mean = float(np.concatenate(values).mean())
+            sizes = np.diff(hidden.indptr)
+            people.append(np.flatnonzero(sizes) if known.implicit else rows_of(hidden.indptr))
+        weights = None
+        if self.problem.weights is not None:
+            weights = self.problem.stretches[np.concatenate(people), 0] ** 2
+        mean = float(np.average(np.concatenate(values), weights=weights))
         return mean if self.problem.implicit else math.sqrt(mean) * self.problem.scale
 
     def _judge(self, solution: Solution, known: Problem, hidden: "csr_array") -> Array:

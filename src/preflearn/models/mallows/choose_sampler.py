@@ -1,11 +1,13 @@
 """Which sampler suits which data, and which of its moves. Every threshold for that is here.
 
-Any plan gives the same posterior. They differ in how soon they reach it.
+Any plan gives the same posterior, but that the latent one rounds sampling weights to whole people.
+They differ in how soon they reach it.
 """
 
 import math
 from typing import NamedTuple, TypeAlias
 
+from preflearn.data.whole_people import are_whole
 from preflearn.models.mallows.likelihood.distances import ITEMWISE, RUGGED
 from preflearn.models.mallows.likelihood.marginal import Marginal, marginal_of
 from preflearn.models.mallows.likelihood.mistakes import LOGISTIC, NONE
@@ -171,5 +173,6 @@ def _most_links(profiles: Profiles, options: Options) -> float:
         # Latent rankings with edges hardly mix under this distance, however few there are.
         return MOST_LINKS
     if profiles.n_people <= PEOPLE_TO_SUM_EDGES:
-        return 0
+        # Latent rankings need whole people, and rounding matters most where they are few.
+        return 0 if are_whole(profiles.people) else LINKS_A_PERSON * PEOPLE_TO_SUM_EDGES
     return min(LINKS_A_PERSON * profiles.n_people, MOST_LINKS)

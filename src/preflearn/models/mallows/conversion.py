@@ -44,10 +44,11 @@ class _Part(NamedTuple):
         return _Part(rows, self.assessors[inside] - batch.start, self.items)
 
 
-def profiles_of(data: Dataset, *, mistakes: bool) -> Profiles:
+def profiles_of(data: Dataset, *, mistakes: bool, people: Array | None = None) -> Profiles:
     """A profile for each assessor or, when the time is out, for the first of them.
 
     With `mistakes`, comparisons may contradict the assessor's ranking. Other kinds never do.
+    `people` stands in for the data's `weighted_people`.
     """
     n = len(data.items)
     check_limit("items for the Mallows model", n, MAX_ITEMS, _TOO_LARGE)
@@ -59,7 +60,9 @@ def profiles_of(data: Dataset, *, mistakes: bool) -> Profiles:
     memory = _BYTES_A_RANK * len(edges) * n + _BYTES_AN_EDGE * edges.sum()
     check_memory("A ranking for each assessor", memory, _TOO_LARGE)
     runs = batches(n + _RANKS_AN_EDGE * edges, _RANKS_IN_A_BATCH)
-    pieces = [_convert(data, parts, batch, mistakes) for batch in runs]
+    if people is None:
+        people = data.weighted_people
+    pieces = [_convert(data, parts, batch, mistakes, people[batch]) for batch in runs]
     return pieces[0] if out_of_time() else joined(pieces)
 
 
@@ -103,7 +106,9 @@ def _edges_by_row(rows: Rankings | Comparisons) -> Array:
     return edges + rows.n_items if rows.unranked == "below" else edges
 
 
-def _convert(data: Dataset, parts: list[_Part], batch: slice, mistakes: bool) -> Profiles:
+def _convert(
+    data: Dataset, parts: list[_Part], batch: slice, mistakes: bool, people: Array
+) -> Profiles:
     """The profiles of a run of assessors."""
     n = len(data.items)
     count = batch.stop - batch.start
@@ -121,7 +126,6 @@ def _convert(data: Dataset, parts: list[_Part], batch: slice, mistakes: bool) ->
             _narrow(rows.offsets, items, rows.places, below, part.assessors, lowest, highest)
         else:
             found.append(_edges_of(part, mistakes))
-    people = data.people[batch]
     one_row_each = len(parts) == 1 and len(parts[0].rows) == len(data.assessors)
     if one_row_each and not found and np.array_equal(lowest, highest):
         return Profiles(lowest, lowest, NO_EDGES, people, np.arange(count))
@@ -151,7 +155,7 @@ def _edges_of(part: _Part, mistakes: bool) -> Edges:
         return Edges(assessors[row], items[winners], items[losers], np.zeros(len(row)))
     repeats = rows.repeats if mistakes and not rows.derived else np.zeros(len(rows))
     edges = Edges(assessors, items[rows.winners], items[rows.losers], repeats)
-    return edges.take(~rows.ties & (rows.counts > 0))
+    return edges.take(~rows.ties & (rows.row_weights > 0))
 
 
 def _merged(pieces: list[Edges], n_items: int) -> Edges:

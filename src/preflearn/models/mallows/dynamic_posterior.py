@@ -10,6 +10,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.data import Dataset
+from preflearn.data.whole_people import WHOLE_PEOPLE_NOTE
 from preflearn.deadline import out_of_time
 from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity
@@ -61,6 +62,8 @@ class DynamicMallowsPosterior(DynamicPosterior):
                 profiles = profiles.informative().merged()
                 columns = profiles.people[~profiles.complete].sum()
                 check_memory("A ranking for each assessor", _BYTES_A_RANK * columns * n)
+                if profiles.needs_rounding(even_complete=False):
+                    self.add_note(WHOLE_PEOPLE_NOTE)
                 found[t] = Period(profiles)
         if not found:
             raise DataError(NOTHING_TO_FIT)

@@ -103,7 +103,7 @@ class MallowsFit(Fit):
             return sampler.total_distances(stream, start, self.run.thin, seconds_to_answer(self))
 
     def _mistakes_in(self, number: int, part: Comparisons) -> pd.DataFrame:
-        rows = np.flatnonzero(~part.ties & (part.counts > 0))
+        rows = np.flatnonzero(~part.ties & (part.row_weights > 0))
         who = self.data.assessor_codes(number)[part.assessor_codes[rows]]
         items = self.data.item_codes(part)
         winners = items[part.winners[rows]]

@@ -9,6 +9,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Dataset, Rankings
 from preflearn.data.labels import locate
+from preflearn.data.whole_people import WHOLE_PEOPLE_NOTE
 from preflearn.deadline import Deadline, out_of_time
 from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity, Sampler
@@ -137,7 +138,10 @@ class MallowsPosterior(Posterior):
         elif isinstance(plan, MarginalPlan):
             sampler = MarginalSampler(profiles.merged(), options, plan.marginal)
         else:
-            sampler = LatentSampler(profiles.merged(), options, plan.moves)
+            merged = profiles.merged()
+            sampler = LatentSampler(merged, options, plan.moves)
+            if merged.needs_rounding(even_complete=options.clusters > 1):
+                self.add_note(WHOLE_PEOPLE_NOTE)
         return GuessSampler(profiles, options) if out_of_time() else sampler
 
     def align(self, draws: Draws) -> Draws:
@@ -219,7 +223,7 @@ class MallowsPosterior(Posterior):
         if has_stated_comparisons(self.data):
             try:
                 with unhurried():
-                    self._converted = profiles_of(self._data_and_prior, mistakes=False)
+                    self._converted = self._profiles_with_prior(mistakes=False)
             except Contradiction as error:
                 return str(error)
         return None
@@ -229,20 +233,22 @@ class MallowsPosterior(Posterior):
         mistakes = self.mistake_model != "none"
         if self._converted is not None:
             return self._converted
-        profiles = profiles_of(self._data_and_prior, mistakes=mistakes)
+        profiles = self._profiles_with_prior(mistakes=mistakes)
         if not out_of_time():
             self._converted = profiles
         return profiles
 
-    @cached_property
-    def _data_and_prior(self) -> Dataset:
+    def _profiles_with_prior(self, *, mistakes: bool) -> Profiles:
         """The conjugate prior is further assessors. They have not seen the items that it omits."""
         prior = self.model.prior_ranking
         if prior is None:
-            return self.data
+            return profiles_of(self.data, mistakes=mistakes)
         items = self.data.items[locate(self.data.items, prior)]
         ranks = pd.DataFrame([list(prior.values())], columns=items)
         try:
-            return Dataset([self.data, Rankings(ranks, "unseen", [self.model.prior_strength])])
+            imagined = Rankings(ranks, "unseen", [self.model.prior_strength])
+            both = Dataset([self.data.without_weights(), imagined])
         except DataError as error:
             raise DataError(f"prior_ranking cannot be used. {error}") from None
+        people = np.append(self.data.weighted_people, self.model.prior_strength)
+        return profiles_of(both, mistakes=mistakes, people=people)

@@ -14,6 +14,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data.ragged import distinct_rows, offsets_of, spans
+from preflearn.data.whole_people import Leanings, are_whole, whole_people
 from preflearn.errors import DataError
 from preflearn.stopping import batches
 
@@ -51,7 +52,7 @@ class Profiles:
         blocks: For each profile and item, the item's block, named by its first position. Where
             all the rankings are complete, it may be the same array as `ranks`.
         ranks: For each profile, one ranking that agrees with it.
-        people: How many people gave each profile.
+        people: How many people gave each profile. With sampling weights it is a fraction.
         of_assessor: Each assessor's profile.
     """
 
@@ -66,7 +67,7 @@ class Profiles:
         """The profile of one person who has said nothing."""
         blocks = np.zeros((1, n_items), dtype=np.int16)
         ranks = np.arange(n_items, dtype=np.int16)[None]
-        return cls(blocks, ranks, NO_EDGES, np.ones(1, np.int64), np.zeros(1, np.int64))
+        return cls(blocks, ranks, NO_EDGES, np.ones(1), np.zeros(1, np.int64))
 
     def __len__(self) -> int:
         return len(self.people)
@@ -76,8 +77,8 @@ class Profiles:
         return int(self.blocks.shape[1])
 
     @cached_property
-    def n_people(self) -> int:
-        return int(self.people.sum())
+    def n_people(self) -> float:
+        return float(self.people.sum())
 
     @cached_property
     def complete(self) -> Array:
@@ -158,17 +159,27 @@ class Profiles:
         if not self.contiguous:
             keys = np.hstack([keys, self.blocks_by_position()])
         first, which = distinct_rows(keys)
-        people = np.bincount(which, self.people).astype(np.int64)
+        people = np.bincount(which, self.people)
         return replace(self.take(first, people), of_assessor=which[self.of_assessor])
 
     def one_each(self, *, even_complete: bool) -> "Profiles":
-        """A row for each person. People with the same complete ranking may go on sharing one."""
+        """A row for each person. People with the same complete ranking may go on sharing one.
+
+        The others' sampling weights are rounded to whole people.
+        """
         shared = np.zeros(len(self), dtype=bool) if even_complete else self.complete
         copies = np.where(shared, 1, self.people)
         if (copies == 1).all():
             return self
+        if self.needs_rounding(even_complete=even_complete):
+            copies = whole_people(copies, Leanings.of_table(self.rough_ranks()))
+        copies = np.rint(copies).astype(np.int64)
         rows = np.repeat(np.arange(len(self)), copies)
-        return self.take(rows, np.where(shared, self.people, 1)[rows])
+        return self.take(rows, np.where(shared, self.people, 1.0)[rows])
+
+    def needs_rounding(self, *, even_complete: bool) -> bool:
+        """Whether `one_each` changes what anyone is worth."""
+        return not are_whole(self.people if even_complete else self.people[~self.complete])
 
     def informative(self) -> "Profiles":
         """Without the profiles that say nothing, or that nobody gave."""

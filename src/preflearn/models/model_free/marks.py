@@ -62,8 +62,10 @@ def tally_ballots(data: Dataset, clicked: bool) -> Tally:
     # One imagined mark gives an average even to an item that nobody saw.
     averages = (sums + sums.sum() / weights.sum()) / (weights + 1)
     residuals = np.concatenate([each.values - averages[each.items] for each in marks])
+    worth = [part.scaled_weights[each.rows] for part, each in zip(data.parts, marks, strict=True)]
+    of_marks = np.concatenate(worth)
     # A mark from 0 to 1 has a variance of at most 1/4, which stands in while marks are few.
-    variance = (residuals @ residuals + 1 / 4) / max(len(residuals) - len(averages) + 1, 1)
+    variance = (of_marks @ residuals**2 + 1 / 4) / max(of_marks.sum() - len(averages) + 1, 1)
     return Tally(marks, averages, weights + 1, np.sqrt(variance) / (weights + 1))
 
 

@@ -121,5 +121,5 @@ class SmoothPosterior(ScorePosterior):
 
     def take_over(self, run: Run, earlier: Posterior, finished: Run) -> None:
         assert isinstance(earlier, SmoothPosterior)
-        if self.data.size <= (1 + _MOST_GROWTH) * earlier.data.size:
+        if self.data.growth_since(earlier.data) <= _MOST_GROWTH:
             updating.take_over(run, self.sampler, finished, earlier.sampler)

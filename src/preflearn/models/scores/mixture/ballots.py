@@ -1,6 +1,6 @@
 """All that each assessor said, as orders. Assessors who said the same may share a *profile*."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -10,7 +10,8 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences
 from preflearn.data.orders import Orders, as_rankings, fingerprints, orders_of
-from preflearn.data.ragged import offsets_of, rows_of, spans
+from preflearn.data.ragged import counting, offsets_of, rows_of, spans
+from preflearn.data.whole_people import Leanings, whole_people
 
 NO_ROW = -1
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -19,7 +20,8 @@ _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 class Ballots(NamedTuple):
     """Profile p stands for `people[p]` people, who each gave rows `starts[p]` to `starts[p + 1]`.
 
-    A tie is an unknown order here, so a tied comparison has no row.
+    With sampling weights that is a fraction. A tie is an unknown order here, so a tied comparison
+    has no row.
 
     Attributes:
         offsets, entries, sizes: As in `Orders`. `sizes` is empty if there are no ties.
@@ -86,9 +88,22 @@ class Electorate:
         return len(self.examples)
 
     @cached_property
-    def n_people(self) -> int:
+    def n_people(self) -> float:
         """How many people prefer some item to another."""
-        return int(self.ballots.people[np.diff(self.ballots.starts) > 0].sum())
+        return float(self.ballots.people[np.diff(self.ballots.starts) > 0].sum())
+
+    def with_whole_people(self) -> "Electorate":
+        ballots = self.ballots
+        rows = rows_of(ballots.offsets)
+        lengths = np.diff(ballots.offsets)
+        # The items of a row's last block share its places.
+        stages = ballots.stages[rows]
+        places = counting(lengths)
+        places = np.where(places < stages, places, (stages + lengths[rows] - 1) / 2)
+        leads = ((lengths[rows] - 1) / 2 - places) * ballots.repeats[rows]
+        leanings = Leanings(rows_of(ballots.starts)[rows], ballots.entries, leads)
+        people = whole_people(ballots.people, leanings).astype(np.float64)
+        return replace(self, ballots=ballots._replace(people=people))
 
 
 def gather(data: Dataset, *, merge: bool) -> Electorate:
@@ -100,7 +115,7 @@ def gather(data: Dataset, *, merge: bool) -> Electorate:
     said = _everything_said(data)
     n_assessors = len(data.assessors)
     n_rows = np.bincount(said.assessors, minlength=n_assessors)
-    people = np.maximum(data.people, 1)
+    people = np.maximum(data.people, 1) * data.assessor_weights
     if merge:
         people[n_rows == 0] = 0
         profiles = _equal_assessors(said, n_assessors)
@@ -155,7 +170,7 @@ def _strict_orders(data: Dataset, part: Preferences) -> Orders:
         orders = orders_of(data, part).unordered()
         says_something = orders.tails < orders.lengths
         return orders if says_something.all() else orders.take(says_something)
-    rows = np.flatnonzero(~part.ties & (part.counts > 0))
+    rows = np.flatnonzero(~part.ties & (part.row_weights > 0))
     pairs = np.column_stack([part.winners[rows], part.losers[rows]])
     return Orders(
         offsets=2 * np.arange(len(rows) + 1),

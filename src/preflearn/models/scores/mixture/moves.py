@@ -21,6 +21,7 @@ DURATION = 1.8
 MOST_LEAPS = 40
 TYPICAL_LEAPS = 12
 _MOST_FOR_MATRIX = 800
+_TINY = 1e-300
 # Where clusters could trade places, the curvature at the mode says too little of the width.
 _LEAST_PIVOT = 0.3
 # A weight has strayed once it is this many times that at the mode, or as many times less.
@@ -140,7 +141,11 @@ class Moves:
         return trace
 
     def _move_weights(self, stream: Array, hamiltonian: Hamiltonian, place: Place) -> Place:
-        """A Gibbs step, which suits a weight of any size."""
+        """A Gibbs step, which suits a weight of any size.
+
+        It needs whole people. With sampling weights it only proposes, and what their rounding left
+        out decides.
+        """
         prior = self.mixture.prior
         memberships = self.mixture.mixed_at(place.point).memberships
         if out_of_time():
@@ -148,7 +153,14 @@ class Moves:
         point = place.point.copy()
         people = self.mixture.electorate.ballots.people
         log_weights = prior.split(point).log_weights
-        redraw_weights(stream, people, memberships, prior.weights.shape, log_weights)
+        whole = np.diff(np.rint(np.cumsum(people)), prepend=0)
+        before = normalized(log_weights)
+        redraw_weights(stream, whole, memberships, prior.weights.shape, log_weights)
+        if (whole != people).any():
+            ratios = (normalized(log_weights) / np.maximum(before, _TINY)) @ memberships
+            log_odds = (people - whole) @ np.log(np.maximum(ratios, _TINY))
+            if log_odds < -generator(stream).exponential():
+                return place
         return hamiltonian.place(point)
 
     def _move_strays(

@@ -1,14 +1,18 @@
 """A Dirichlet-process mixture, which has a posterior on the number of groups."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.data.whole_people import WHOLE_PEOPLE_NOTE, are_whole
 from preflearn.inference import Draws, Quantity, Sampler
 from preflearn.inference.cluster_labels import overall_ranks, relabel
 from preflearn.inference.mixtures import normalized
+from preflearn.models.scores.mixture.ballots import gather
 from preflearn.models.scores.mixture.landscape import ScoreLandscape
+from preflearn.models.scores.mixture.luce.mixture import LuceByProfile
 from preflearn.models.scores.mixture.luce.moves import LuceMoves
 from preflearn.models.scores.mixture.moves import Walker
 from preflearn.models.scores.mixture.posterior import MixturePosterior
@@ -95,7 +99,17 @@ class NonparametricPosterior(MixturePosterior):
     def weight_shape(self) -> float:
         return self.model.weight_prior / ATOMS
 
+    @cached_property
+    def by_profile(self) -> LuceByProfile:
+        """Only Gibbs sweeps suit the process, and they need whole people."""
+        electorate = gather(self.data, merge=True)
+        if not are_whole(electorate.ballots.people):
+            electorate = electorate.with_whole_people()
+        return LuceByProfile(electorate)
+
     def new_sampler(self) -> ProcessSampler:
+        if not are_whole(self.data.weighted_people):
+            self.add_note(WHOLE_PEOPLE_NOTE)
         moves = self.new_moves()
         assert isinstance(moves, LuceMoves)
         return ProcessSampler(moves)

@@ -10,6 +10,7 @@ from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset
 from preflearn.data.notes import condensed
 from preflearn.data.units import answer_units, named_units
+from preflearn.data.whole_people import are_whole
 from preflearn.errors import DataError
 from preflearn.inference import Draws, Quantity
 from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
@@ -78,7 +79,8 @@ class MixturePosterior(Posterior):
         likelihood = self.likelihood
         if data is not self.data:
             # The fit's own data decide how new rows are read, as whether a tie could have been.
-            likelihood = self.model.as_mixed().likelihood(Dataset([self.data, data]), merge=False)
+            both = Dataset([self.data.without_weights(), data])
+            likelihood = self.model.as_mixed().likelihood(both, merge=False)
         orders_are_all = not (
             likelihood.parameters
             or self.predictor.uses_rows
@@ -106,7 +108,10 @@ class MixturePosterior(Posterior):
 
     def new_moves(self) -> Moves:
         mixture = self.mixture
-        return LuceMoves(mixture) if isinstance(mixture, LuceMixture) else Moves(mixture)
+        # Gibbs sweeps draw a label for each person, which a fraction of one cannot have.
+        if isinstance(mixture, LuceMixture) and are_whole(mixture.electorate.ballots.people):
+            return LuceMoves(mixture)
+        return Moves(mixture)
 
     @property
     def name(self) -> str:

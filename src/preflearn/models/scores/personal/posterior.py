@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset
+from preflearn.data.whole_people import WHOLE_PEOPLE_NOTE, are_whole
 from preflearn.errors import DataError
 from preflearn.models.scores.bradley_terry import BradleyTerry
 from preflearn.models.scores.personal.individuals import PersonalScores
@@ -41,6 +42,8 @@ class HierarchicalPosterior(ScorePosterior):
         self.title = self._title(prior_shape)
         prior = MeanPrior.of(prior_shape, len(self.data.items), self._known)
         own_scores = OwnScores.of(self.data, every_person=True)
+        if not are_whole(self.data.weighted_people):
+            self.add_note(WHOLE_PEOPLE_NOTE)
         return HierarchicalSampler(own_scores, prior, self.model.shape, pooled_scores)
 
     def individuals(self, fit: Fit, data: Dataset) -> PersonalScores:

@@ -13,6 +13,7 @@ from preflearn.data import Comparisons, Dataset
 from preflearn.data.orders import as_rankings
 from preflearn.data.pairs import Pairs, pairs_of
 from preflearn.data.ragged import offsets_of, spans
+from preflearn.data.whole_people import Leanings, whole_people
 from preflearn.limits import check_memory
 from preflearn.models.scores.likelihoods.logistic_pairs import LogisticPairs
 from preflearn.models.scores.likelihoods.pieces import pieces
@@ -40,8 +41,8 @@ class OwnScores(NamedTuple):
         """Once time is out, the later people are left without answers.
 
         Args:
-            every_person: Whether a ranking with a count becomes that many people, the further ones
-                after the assessors. Otherwise the people are just the assessors.
+            every_person: Whether an assessor becomes as many people as her count and her weight
+                make her. Otherwise the people are just the assessors.
         """
         n_items = len(data.items)
         pairs, n_people = _pairs_by_person(data, every_person)
@@ -70,21 +71,27 @@ def _term(pairs: Pairs, n_scores: int) -> LogisticPairs:
 
 def _pairs_by_person(data: Dataset, every_person: bool) -> tuple[Pairs, int]:
     """All the parts' pairs, with their person in place of their row, and the number of people."""
-    n_people = len(data.assessors)
     found = []
     for number, part in enumerate(data.parts):
         table = part if isinstance(part, Comparisons) else as_rankings(part)
         pairs = pairs_of(data, part, merge=False)
-        rows = pairs.rows
         assessors = data.assessor_codes(number)[table.assessor_codes].astype(np.int64)
         repeats = table.repeats.astype(np.float64)
-        pairs = replace(pairs, weights=repeats[rows], rows=assessors[rows])
-        found.append(pairs)
-        further = np.maximum(table.people - 1, 0)
-        if every_person and further.any():
-            check_memory("Scores for each assessor", _PAIR_BYTES * further[rows].sum(dtype=float))
-            copies = pairs.take(np.repeat(np.arange(len(pairs)), further[rows]))
-            people = n_people + spans(offsets_of(further)[rows], further[rows])
-            found.append(replace(copies, rows=people))
-            n_people += int(further.sum())
-    return Pairs.joined(found), n_people
+        found.append(replace(pairs, weights=repeats[pairs.rows], rows=assessors[pairs.rows]))
+    pairs = Pairs.joined(found)
+    people = data.weighted_people
+    if not every_person or (people == 1).all():
+        return pairs, len(people)
+    copies = whole_people(people, _net_wins(pairs))
+    of_pairs = copies[pairs.rows]
+    check_memory("Scores for each assessor", _PAIR_BYTES * of_pairs.sum(dtype=float))
+    persons = spans(offsets_of(copies)[pairs.rows], of_pairs)
+    copied = pairs.take(np.repeat(np.arange(len(pairs)), of_pairs))
+    return replace(copied, rows=persons), int(copies.sum())
+
+
+def _net_wins(pairs: Pairs) -> Leanings:
+    margins = pairs.weights * (pairs.wins - pairs.losses)
+    return Leanings(
+        np.tile(pairs.rows, 2), np.append(pairs.a, pairs.b), np.append(margins, -margins)
+    )

@@ -167,7 +167,7 @@ def _raw(part: Preferences, levels: Mapping[str, pd.Index | None]) -> Array:
 
 
 def _weights(part: Preferences) -> Array:
-    return part.counts if isinstance(part, Rankings | Comparisons) else np.ones(len(part.assessors))
+    return part.row_weights if isinstance(part, Rankings | Comparisons) else part.assessor_weights
 
 
 def _levels(values: pd.Series) -> pd.Index | None:

@@ -37,7 +37,7 @@ _LOWEST_SHARE = 0.3
 _FARTHEST_TRADE = 8
 
 
-def rungs_below(table: Array, log_rate: float, people: int) -> Array:
+def rungs_below(table: Array, log_rate: float, people: float) -> Array:
     """Log rates below `log_rate`, in falling order. It is empty if too many would be needed."""
     rate = top = math.exp(log_rate)
     rates: list[float] = []

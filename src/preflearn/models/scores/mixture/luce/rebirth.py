@@ -56,7 +56,7 @@ def log_marginals(ballots: Ballots) -> Array:
     return logs
 
 
-def new_rebirth(marginals: Array, n_people: int, n_items: int) -> Rebirth:
+def new_rebirth(marginals: Array, n_people: float, n_items: int) -> Rebirth:
     tiny_weight = min(_TINY_MEMBERS / n_people, 0.5)
     return Rebirth(tiny_weight, marginals, np.empty(len(marginals)), np.empty(n_items))
 
