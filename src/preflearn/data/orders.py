@@ -8,7 +8,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
-from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
+from preflearn.data import Clicks, Comparisons, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.gaps import completed, completed_lengths, free_slots, lost_positions
 from preflearn.data.once import once
 from preflearn.data.ragged import offsets_of, spans
@@ -200,3 +200,8 @@ def _block_starts(offsets: Array, tails: Array, sizes: Array) -> Array:
             count += 1
             at = stop if at == stop - tails[row] else at + sizes[at]
     return starts[:count]
+
+
+def answers_in(part: Preferences) -> Preferences:
+    """A part with the rows that likelihoods have. Ratings and clicks are a ranking for each."""
+    return part if isinstance(part, Comparisons) else as_rankings(part)

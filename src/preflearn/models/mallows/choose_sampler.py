@@ -19,6 +19,8 @@ from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, ULAM
 # latent sampler would keep, which is a few of its sweeps, plus a fixed allowance.
 SECONDS_A_LATENT_RANK = 6e-9
 ALLOWED_SECONDS = 3e-6
+# Or this much, if latent rankings would have to round sampling weights.
+SECONDS_TO_SPARE_ROUNDING = 3e-5
 # For one group under the footrule or Spearman, its whole fit must also be the shorter. A marginal
 # fit takes a fixed time longer, and so many likelihoods for each item.
 MARGINAL_EXTRA_SECONDS = 0.035
@@ -160,6 +162,8 @@ def _most_seconds(profiles: Profiles, options: Options) -> float:
     people = profiles.n_people
     ranks = people * profiles.n_items
     most = ALLOWED_SECONDS + SECONDS_A_LATENT_RANK * ranks
+    if not are_whole(profiles.people):
+        return max(most, SECONDS_TO_SPARE_ROUNDING)
     if options.clusters > 1 or options.distance in RUGGED:
         # With many modes, the exact likelihood's better search and mixing are worth a slower fit.
         return most

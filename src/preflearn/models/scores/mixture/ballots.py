@@ -9,7 +9,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences
-from preflearn.data.orders import Orders, as_rankings, fingerprints, orders_of
+from preflearn.data.orders import Orders, answers_in, fingerprints, orders_of
 from preflearn.data.ragged import counting, offsets_of, rows_of, spans
 from preflearn.data.whole_people import Leanings, whole_people
 
@@ -130,11 +130,6 @@ def gather(data: Dataset, *, merge: bool) -> Electorate:
     ballots = Ballots.of(starts, np.bincount(profiles, people), rows, said.repeats[kept])
     own_rows = _own_rows(starts, said.is_ranking[kept])
     return Electorate(ballots, len(data.items), profiles, examples, own_rows)
-
-
-def answers_in(part: Preferences) -> Preferences:
-    """A part with the rows that likelihoods have. Ratings and clicks are a ranking for each."""
-    return part if isinstance(part, Comparisons) else as_rankings(part)
 
 
 class _Said(NamedTuple):

@@ -9,10 +9,11 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
+from preflearn.data.orders import answers_in
 from preflearn.inference.mixtures import Mixed, mix
 from preflearn.models.scores.likelihoods.likelihood import Parameter
 from preflearn.models.scores.likelihoods.term import Term
-from preflearn.models.scores.mixture.ballots import Electorate, answers_in
+from preflearn.models.scores.mixture.ballots import Electorate
 from preflearn.models.scores.mixture.sample import MixtureSample
 from preflearn.models.scores.predictors.base import Predictor
 

@@ -97,7 +97,7 @@ def estimate(model: "ScoreModel", data: Dataset, cluster: str | None) -> ScoreEs
     else:
         covariance = _covariance(found.information, len(parameters))
         _check_pinned_down(covariance.diagonal(), found.converged, data.items, parameters)
-        if dependent:
+        if dependent or data.has_unequal_weights:
             unmerged = model.likelihood(data, merge=False, discount=False)
             by_row = predictor.composed(unmerged, data)
             covariance, note = sandwich(by_row, data, found.point, covariance, clusters)

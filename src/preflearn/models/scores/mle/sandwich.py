@@ -1,12 +1,14 @@
-"""Standard errors that allow for dependence within clusters of rows."""
+"""Standard errors that allow for dependence within clusters of rows, and for sampling weights."""
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
+from preflearn.data.orders import answers_in
 from preflearn.errors import DataError, listed, quoted, suggestion
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
+from preflearn.models.scores.likelihoods.term import Term
 from preflearn.models.scores.terms import assessors_of_rows
 
 _FEW_CLUSTERS = 30
@@ -49,29 +51,53 @@ def sandwich(
     spread = np.zeros_like(naive)
     for number, (part, term) in enumerate(zip(data.parts, likelihood.terms, strict=True)):
         if clusters is None and number not in likelihood.split:
-            term.add_information(theta, spread)
+            _add_independent_rows(spread, term, part, theta, data.has_unequal_weights)
             continue
         codes = groups[number][term.rows]
         used[codes] = True
         gradients.append(term.group_gradients(theta, codes, len(people)))
         if isinstance(part, Rankings) and np.array_equal(groups[number], assessors[number]):
             people[codes] = part.counts[term.rows]
+    if not gradients:
+        covariance = naive @ spread @ naive
+        answers = sum(answers_in(part).row_weights.sum() for part in data.parts)
+        if answers < max(_FEW_CLUSTERS, 2 * len(theta)):
+            covariance = _at_least(covariance, naive)
+        return covariance, "Standard errors allow for the sampling weights."
     count = int(people[used].sum())
     if count < 2:
         raise DataError("Clustered standard errors need at least two clusters, and there is one.")
     by_cluster = diags_array(people**-0.5) @ sum(gradients[1:], gradients[0])
     spread += (by_cluster.T @ by_cluster).toarray()
-    covariance: Array = naive @ spread @ naive
+    covariance = naive @ spread @ naive
     if clusters is not None:
         covariance *= count / (count - 1)
-    elif count <= len(theta):
-        # Too few rankings to see every direction vary: no error is less than if pairs were free.
-        excess, directions = np.linalg.eigh(covariance - naive)
-        covariance = naive + (directions * np.maximum(excess, 0)) @ directions.T
+    elif min(count, data.effective_people) <= len(theta):
+        covariance = _at_least(covariance, naive)
     note = f"Standard errors allow for dependence within each of {count:,} clusters."
     if count < _FEW_CLUSTERS:
         note += " So few clusters make them rough."
     return covariance, note
+
+
+def _add_independent_rows(
+    spread: Array, term: Term, part: Preferences, theta: Array, weighted: bool
+) -> None:
+    """Without weights their gradient varies as the information says. With them it is measured."""
+    from scipy.sparse import diags_array
+
+    if not weighted:
+        term.add_information(theta, spread)
+        return
+    copies = np.maximum(answers_in(part).counts, 1)
+    by_row = diags_array(copies**-0.5) @ term.group_gradients(theta, term.rows, len(copies))
+    spread += (by_row.T @ by_row).toarray()
+
+
+def _at_least(covariance: Array, naive: Array) -> Array:
+    """For too few clusters to see every direction vary: no error is less than the naive one."""
+    excess, directions = np.linalg.eigh(covariance - naive)
+    return np.asarray(naive + (directions * np.maximum(excess, 0)) @ directions.T)
 
 
 def _column(part: Preferences, name: str) -> pd.Series:

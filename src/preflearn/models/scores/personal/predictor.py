@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Dataset
-from preflearn.data.orders import as_rankings
+from preflearn.data import Dataset
+from preflearn.data.orders import answers_in
 from preflearn.data.pairs import Pairs, pairs_of
 from preflearn.data.ragged import offsets_of, spans
 from preflearn.data.whole_people import Leanings, whole_people
@@ -73,7 +73,7 @@ def _pairs_by_person(data: Dataset, every_person: bool) -> tuple[Pairs, int]:
     """All the parts' pairs, with their person in place of their row, and the number of people."""
     found = []
     for number, part in enumerate(data.parts):
-        table = part if isinstance(part, Comparisons) else as_rankings(part)
+        table = answers_in(part)
         pairs = pairs_of(data, part, merge=False)
         assessors = data.assessor_codes(number)[table.assessor_codes].astype(np.int64)
         repeats = table.repeats.astype(np.float64)
