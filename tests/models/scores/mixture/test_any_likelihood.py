@@ -9,6 +9,7 @@ from scipy.special import betaln, ndtr
 
 import preflearn as pf
 from preflearn.cli import main
+from preflearn.cli.modelling import Modelling
 from preflearn.data import Dataset
 from preflearn.inference.diagnostics import diagnose
 
@@ -248,3 +249,12 @@ def test_what_cannot_be_mixed_is_refused(data):
         pf.BradleyTerry(clusters="nonparametric")
     with pytest.raises(ValueError, match="needs fit"):
         pf.BradleyTerry(clusters=2, assessor_covariates="length").mle(data)
+
+
+@pytest.mark.parametrize(
+    ("ties", "kind"),
+    [("unordered", pf.PlackettLuce), ("davidson", pf.PlackettLuce), ("half", pf.BradleyTerry)],
+)
+def test_the_shell_picks_a_mixture_that_has_the_ties(ties, kind):
+    model, _ = Modelling(clusters="2", ties=ties).choose(pf.Rankings([[1, 2, 3], [3, 1, 1]]))
+    assert model == kind(clusters=2, ties=ties)

@@ -54,6 +54,15 @@ class Tallies(NamedTuple):
     members: Array
 
 
+class TieWork(NamedTuple):
+    """For a row with ties: its worths, their sums from each place, and what `all_first` takes."""
+
+    worths: Array
+    rests: Array
+    rates: Array
+    nodes: Array
+
+
 class Work(NamedTuple):
     """Working space and results for one thread. Tables have a column for each cluster.
 
@@ -65,7 +74,7 @@ class Work(NamedTuple):
         waits: For the profile at hand, the mean wait at each stage of each row.
         subtracted: Beside the first wait of a row, whether its tail was found by subtraction.
         product, logs: One row each: a part of the profile's probability, and the log of the rest.
-        tie_worths, tie_rests, tie_rates, tie_nodes: For a row with ties.
+        ties: None for ballots without ties, for which their code is then not compiled.
     """
 
     worths: Array
@@ -78,10 +87,7 @@ class Work(NamedTuple):
     subtracted: Array
     product: Array
     logs: Array
-    tie_worths: Array
-    tie_rests: Array
-    tie_rates: Array
-    tie_nodes: Array
+    ties: TieWork | None
 
 
 class Density(NamedTuple):
@@ -114,6 +120,14 @@ def new_work(ballots: Ballots, n_items: int, clusters: int) -> Work:
     worths = table(n_items)
     # Spare lanes have no weight, and worths that keep their arithmetic finite.
     worths[:] = 1 / n_items
+    ties = None
+    if ballots.widest_tie > 1:
+        ties = TieWork(
+            worths=np.empty(n_items),
+            rests=np.empty(n_items + 1),
+            rates=np.empty(n_items),
+            nodes=np.empty((ballots.widest_tie + 3, NODES)),
+        )
     return Work(
         worths=worths,
         weights=table(1),
@@ -125,10 +139,7 @@ def new_work(ballots: Ballots, n_items: int, clusters: int) -> Work:
         subtracted=np.zeros((ballots.most_entries, width // DOUBLE_LANES), dtype=np.bool_),
         product=table(1),
         logs=table(1),
-        tie_worths=np.empty(n_items),
-        tie_rests=np.empty(n_items + 1),
-        tie_rates=np.empty(n_items),
-        tie_nodes=np.empty((ballots.widest_tie + 3, NODES)),
+        ties=ties,
     )
 
 
@@ -253,7 +264,8 @@ def _fill_joint(density: Density, profile: int, lane: int, most_factors: int) ->
         repeats = ballots.repeats[row]
         if ballots.tied[row]:
             for cluster in clusters:
-                work.logs[0, cluster] += repeats * _tied_row(ballots, work, row, cluster, slot)
+                value = _tied_row(ballots, work.worths, work.waits[slot:], work.ties, row, cluster)
+                work.logs[0, cluster] += repeats * value
             in_logs = True
             continue
         if repeats != 1 and factors:
@@ -371,14 +383,18 @@ def _add(table: Array, row: int, lane: int, amount: object) -> None:
 
 
 @helper
-def _tied_row(ballots: Ballots, work: Work, row: int, cluster: int, slot: int) -> float:
-    """A row's log probability in one cluster. Each entry's whole exposure goes in `work.waits`."""
+def _tied_row(
+    ballots: Ballots, all_worths: Array, waits: Array, ties: TieWork | None, row: int, cluster: int
+) -> float:
+    """A row's log probability in one cluster. Each entry's whole exposure goes in `waits`."""
+    if ties is None:
+        return math.nan
     first = ballots.offsets[row]
     length = ballots.offsets[row + 1] - first
-    worths, rests, rates = work.tie_worths, work.tie_rests, work.tie_rates
+    worths, rests, rates = ties.worths, ties.rests, ties.rates
     rests[length] = 0.0
     for place in range(length - 1, -1, -1):
-        worths[place] = work.worths[ballots.entries[first + place], cluster]
+        worths[place] = all_worths[ballots.entries[first + place], cluster]
         rests[place] = rests[place + 1] + worths[place]
     value = 0.0
     waited = 0.0
@@ -393,13 +409,13 @@ def _tied_row(ballots: Ballots, work: Work, row: int, cluster: int, slot: int) -
         else:
             for k in range(size):
                 rates[k] = worths[place + k] / rest
-            value += all_first(rates[:size], work.tie_nodes)
+            value += all_first(rates[:size], ties.nodes)
         before = waited
         for k in range(size):
             own = max(1 - rates[k], 0.0) / worths[place + k]
-            work.waits[slot + place + k, cluster] = before + own
+            waits[place + k, cluster] = before + own
             waited += rates[k] / rest
         place += size
     for below in range(place, length):
-        work.waits[slot + below, cluster] = waited
+        waits[below, cluster] = waited
     return value

@@ -2,7 +2,7 @@
 
 They are the same `climb` and `trajectory` that run in Python for any other mixture. On small data
 an evaluation takes less time than a call from Python, so that 100 rankings of 6 items would take
-more than twice as long without this.
+four times as long with the climbs in Python.
 """
 
 import math
@@ -15,7 +15,7 @@ from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import log
 from preflearn.compiled.random import normal, uniform
 from preflearn.compiled.vectors import set_scaled
-from preflearn.inference.hmc import StepTuning, jittered_course, trajectory, tuned
+from preflearn.inference.hmc import Course, StepTuning, jittered_course, trajectory, tuned
 from preflearn.inference.metrics import matrix_leap
 from preflearn.inference.optimize import Rules, Workspace, climb
 from preflearn.models.scores.mixture.luce.density import Density, log_density
@@ -75,6 +75,8 @@ def walk(
     trace: Trace,
 ) -> StepTuning:
     """Move `point`, and fill `trace` with every `thin`-th step. Once stopped, it stands still."""
+    # Numba compiles the density anew into each function above it, so the moves are written here.
+    n = density.n_items
     no_gradient = np.empty(0)
     trial = np.empty(len(point))
     gradient = np.empty(len(point))
@@ -86,17 +88,34 @@ def walk(
                 break
             if uniform(stream) < plan.sweep_chance:
                 gibbs_sweep(stream, density, sweep, point)
+
             if len(plan.root):
-                step = tuning.trial if plan.tunes else tuning.settled
-                chance = _hamiltonian(
-                    stream, density, plan.root, step, point, trial, gradient, momentum
+                course = _launch(stream, tuning.trial if plan.tunes else tuning.settled, momentum)
+                set_scaled(trial, 1.0, point)
+                log_likelihood, log_prior = log_density(density, trial, gradient)
+                value = log_likelihood + log_prior
+                end = trajectory(
+                    _value, density, _leap, plan.root, trial, value, gradient, momentum, course
                 )
+                if uniform(stream) < end.acceptance:
+                    set_scaled(point, 1.0, trial)
                 if plan.tunes:
-                    tuning = tuned(tuning, chance)
+                    tuning = tuned(tuning, end.acceptance)
+
+            # This also gives a rebirth and the next sweep the memberships that they need.
             log_likelihood, _ = log_density(density, point, no_gradient)
+
             cluster = tiny_cluster(stream, density, rebirth)
             if cluster != NO_CLUSTER:
-                log_likelihood = _rebirth(stream, density, rebirth, cluster, point, trial)
+                before = log_importance(density, rebirth, cluster)
+                set_scaled(trial, 1.0, point)
+                propose(stream, density, rebirth, trial[cluster * n : (cluster + 1) * n])
+                log_likelihood, _ = log_density(density, trial, no_gradient)
+                gain = log_importance(density, rebirth, cluster) - before
+                if log(uniform(stream)) < gain and not density.stop[0]:
+                    set_scaled(point, 1.0, trial)
+                else:
+                    log_likelihood, _ = log_density(density, point, no_gradient)
         set_scaled(trace.points[draw], 1.0, point)
         set_scaled(trace.members[draw], 1.0, sweep.members)
         trace.log_likelihoods[draw] = log_likelihood
@@ -104,30 +123,15 @@ def walk(
 
 
 @helper
-def _hamiltonian(
-    stream: Array,
-    density: Density,
-    root: Array,
-    step: float,
-    point: Array,
-    trial: Array,
-    gradient: Array,
-    momentum: Array,
-) -> float:
-    """Move `point` by a trajectory, and return the chance with which that was accepted."""
-    course = jittered_course(step, DURATION, MOST_LEAPS, uniform(stream), uniform(stream))
-    set_scaled(trial, 1.0, point)
+def _launch(stream: Array, step: float, momentum: Array) -> Course:
+    """Draw the momentum and the course of a trajectory."""
     for i in range(len(momentum)):
         momentum[i] = normal(stream)
-    value = _log_posterior(density, trial, gradient, True)
-    end = trajectory(_log_posterior, density, _leap, root, trial, value, gradient, momentum, course)
-    if uniform(stream) < end.acceptance:
-        set_scaled(point, 1.0, trial)
-    return end.acceptance
+    return jittered_course(step, DURATION, MOST_LEAPS, uniform(stream), uniform(stream))
 
 
 @helper
-def _log_posterior(density: Density, point: Array, gradient: Array, _exact: bool) -> float:
+def _value(density: Density, point: Array, gradient: Array, _exact: bool) -> float:
     log_likelihood, log_prior = log_density(density, point, gradient)
     return log_likelihood + log_prior
 
@@ -137,21 +141,3 @@ def _leap(
     root: Array, point: Array, momentum: Array, gradient: Array, kick: float, drift: float
 ) -> float:
     return matrix_leap(root, point, momentum, gradient, kick, drift)
-
-
-@helper
-def _rebirth(
-    stream: Array, density: Density, rebirth: Rebirth, cluster: int, point: Array, trial: Array
-) -> float:
-    """Perhaps replace a cluster's scores. `density` is at `point` before and after."""
-    n = density.n_items
-    no_gradient = trial[:0]
-    before = log_importance(density, rebirth, cluster)
-    set_scaled(trial, 1.0, point)
-    propose(stream, density, rebirth, trial[cluster * n : (cluster + 1) * n])
-    log_likelihood, _ = log_density(density, trial, no_gradient)
-    gain = log_importance(density, rebirth, cluster) - before
-    if log(uniform(stream)) < gain and not density.stop[0]:
-        set_scaled(point, 1.0, trial)
-        return log_likelihood
-    return log_density(density, point, no_gradient)[0]
