@@ -24,7 +24,7 @@ def to_arviz(fit: "Fit") -> Any:
             dims[name] = mixture
     labels = {"coords": {"item": fit.items.to_numpy(), "cluster": np.arange(fit.n_clusters)}}
     if (context := getattr(fit, "context", None)) is not None:
-        dims["slopes"] = ["covariate", "item"]
+        dims["slopes"] = [*mixture, "covariate", "item"]
         labels["coords"]["covariate"] = context.columns
     posterior = {name: draws.copy() for name, draws in fit.draws.items()}
     if "log_likelihood" in posterior:

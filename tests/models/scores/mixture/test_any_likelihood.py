@@ -197,8 +197,12 @@ def test_each_cluster_has_its_own_slopes_and_item_effects(labels, tmp_path):
     old, young = 1, 2
     assert fit.prefers("A", "B", old) > 0.9 > 0.1 > fit.prefers("A", "B", young)
     assert fit.win_probability("A", "B", old) > 0.6 > 0.3 > fit.win_probability("A", "B", young)
+
+    fit.report(tmp_path / "page.html")
     fit.at(age=60).save(tmp_path / "old.fit")
     assert pf.load(tmp_path / "old.fit").summary() == fit.at(age=60).summary()
+    pytest.importorskip("arviz")
+    assert fit.to_arviz().posterior["slopes"].dims[2:] == ("cluster", "covariate", "item")
 
 
 @pytest.mark.parametrize(
