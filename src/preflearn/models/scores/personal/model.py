@@ -46,6 +46,7 @@ class HierarchicalBradleyTerry(BayesianModel[HierarchicalFit]):
         prior_scores, prior_strength: As in `BradleyTerry`, for the shared scores.
 
     Example:
+        >>> from preflearn import Comparisons
         >>> choices = {"assessor": [1, 1, 2], "winner": list("ABC"), "loser": list("BCA")}
         >>> fit = HierarchicalBradleyTerry().fit(Comparisons(choices), seed=1)
         >>> fit.prefers("C", "A", assessor=2) > fit.prefers("C", "A", assessor=1)
