@@ -49,4 +49,4 @@ def test_the_summary_and_the_report_have_the_groups(mixture, tmp_path):
     assert people.likely_next[0].startswith(mixture.recommend(3, [0]).item[0])
     mixture.report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert page.index('id="certainty"') < page.index('id="groups"') < page.index('id="people"')
+    assert page.index('id="groups"') < page.index('id="certainty"') < page.index('id="people"')

@@ -45,6 +45,7 @@ def test_the_answer_comes_first_and_nothing_is_fetched(fit, tmp_path):
     page = page_of(fit, tmp_path)
     assert re.findall('<section id="(.*)"', page) == [
         "answer",
+        "said",
         "certainty",
         "people",
         "data",
@@ -62,6 +63,54 @@ def test_the_answer_comes_first_and_nothing_is_fetched(fit, tmp_path):
 def test_the_headline_claims_only_what_is_sure(counts, words, tmp_path):
     data = pf.Rankings.from_orderings([list("ABC"), list("BAC")], counts=counts)
     assert headline(page_of(pf.Mallows().fit(data, seed=1), tmp_path)) == words
+
+
+def top(page):
+    return html.unescape(page[page.index("<header>") : page.index("</header>")])
+
+
+def test_the_top_gives_the_gap_and_the_favourite_in_plain_words(tmp_path):
+    ballots = [list("ABC"), list("CBA"), list("BAC")]
+    fit = pf.fit(pf.Rankings.from_orderings(ballots, counts=[400, 350, 250]), seed=1)
+    page = page_of(fit, tmp_path)
+    assert headline(page) == "B comes first."
+    assert "60% prefer B to A." in top(page)
+    assert "The most first choices go to A (40%, against 25% for B)" in top(page)
+    assert 'aria-label="1st: 40%. 2nd: 25%. 3rd: 35%. "' in page
+    assert not re.search("truly|true place|assessor|posterior|interval", top(page))
+
+
+def test_a_cycle_has_no_winner_and_the_top_says_why(tmp_path):
+    ballots = [list("ABC"), list("BCA"), list("CAB")]
+    fit = pf.fit(pf.Rankings.from_orderings(ballots, counts=[400, 330, 270]), seed=1)
+    page = page_of(fit, tmp_path)
+    assert headline(page) == "There is no clear winner."
+    assert "A is top of the list, but head to head 60% prefer C." in top(page)
+    assert "cycle" in top(page)
+
+
+def test_a_model_that_is_too_sure_names_no_winner(tmp_path):
+    ballots = [list("ABC"), list("ACB"), list("BAC")]
+    data = pf.Rankings.from_orderings(ballots, counts=[120, 88, 192])
+    too_sure = pf.PlackettLuce().fit(data, seed=1)
+    assert too_sure.top_k(1)["A"] > 0.99
+    for result in (too_sure, pf.Borda().fit(data), pf.fit(data, seed=1)):
+        assert headline(page_of(result, tmp_path)) == "There is no clear winner."
+
+
+def test_a_divisive_item_is_shown_by_its_name(tmp_path):
+    ballots = pf.Rankings.from_orderings([list("XABCDE"), list("ABCDEX")], counts=[150, 250])
+    pf.fit(ballots, seed=1).report(tmp_path / "a.html", names={"X": "<Marmite>"})
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "<Marmite> divides people" in top(page)
+    assert "<Marmite>" not in page
+    assert "&lt;Marmite&gt;" in page[page.index("Items that divide") : page.index("<h3>Head to")]
+
+
+def test_notes_on_method_are_not_at_the_top(tmp_path):
+    rows = {"assessor": [1, 1, 2, 2, 3, 3], "item": list("ABABAB"), "rating": [5, 1, 4, 2, 5, 3]}
+    page = page_of(pf.fit(pf.Ratings(rows), seed=1), tmp_path)
+    assert page.index("errors_by") > page.index('id="model"')
 
 
 def test_an_unconverged_report_warns_before_its_answer(fit, tmp_path):

@@ -86,7 +86,7 @@ def test_a_workbook_keeps_labels_as_text(noisy_fit, tmp_path):
     fit = noisy_fit(["=1+1", "{=A1}", "http://example.org", "007", "1e3"])
     fit.export(tmp_path / "out.xlsx")
     book = CalamineWorkbook.from_path(tmp_path / "out.xlsx")
-    assert book.sheet_names == ["consensus", "parameters", "about"]
+    assert book.sheet_names == ["consensus", "gaps", "parameters", "check", "about"]
     _, *rows = book.get_sheet_by_name("consensus").to_python()
     assert [row[0] for row in rows] == list(fit.consensus().index)
     assert [row[2] for row in rows] == pytest.approx(list(fit.consensus().mean_rank))

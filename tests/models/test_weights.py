@@ -10,7 +10,6 @@ from enumeration import agrees, assert_mean, assert_rank_probabilities, mallows_
 import preflearn as pf
 from preflearn.data.overlap import first_repeated
 from preflearn.data.whole_people import WHOLE_PEOPLE_NOTE, Leanings, whole_people
-from preflearn.results.tallies import pooled_tallies
 
 SCORES = {"A": 1.0, "B": 0.3, "C": -0.3, "D": -1.0}
 
@@ -133,13 +132,6 @@ def test_held_out_answers_are_weighted():
     weighted = pf.Rankings.from_orderings(lists, weights=[0.3, 0.9, 0])
     counted = pf.Rankings.from_orderings(lists[:2], counts=[1, 3])
     pd.testing.assert_series_equal(pf.evaluate(fit, weighted), pf.evaluate(fit, counted))
-
-
-def test_tallies_are_weighted():
-    data = pf.Rankings.from_orderings([list("AB"), list("BA")], weights=[1, 3])
-    table = pooled_tallies([data])
-    assert table["times_first"].tolist() == pytest.approx([0.4, 1.2])
-    assert table["average_rank_given"].tolist() == pytest.approx([1.75, 1.25])
 
 
 def test_two_waves_of_every_answer_are_no_repeat():

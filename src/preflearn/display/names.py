@@ -39,6 +39,8 @@ class Names:
         frame = table.frame
         if "item" in frame.index.names:
             frame = frame.rename(index=self, level="item")
+        if "next_item" in frame:
+            frame = frame.assign(next_item=frame["next_item"].map(self))
         if "favourites" in frame:
             frame = frame.assign(favourites=frame["favourites"].map(self._in_list))
         return replace(table, frame=frame)

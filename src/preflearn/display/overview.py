@@ -4,6 +4,8 @@ import textwrap
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 
+import pandas as pd
+
 from preflearn.display.escapes import plain
 from preflearn.display.respondents import Respondents
 from preflearn.display.table import Table
@@ -39,6 +41,10 @@ class Overview:
 
     def table(self, name: str) -> Table | None:
         return next((table for table in self.tables if table.name == name), None)
+
+    def frame(self, name: str) -> pd.DataFrame | None:
+        table = self.table(name)
+        return None if table is None else table.frame
 
     def led_by(self, table: Table) -> "Overview":
         """With another main table. The rest are then only exported."""

@@ -5,6 +5,7 @@ from functools import cache
 import jinja2
 
 from preflearn.display import text
+from preflearn.display.bars import shade
 from preflearn.display.escapes import plain
 
 
@@ -17,7 +18,12 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"plain": plain, "percent": text.percent}
+    environment.filters |= {
+        "plain": plain,
+        "percent": text.percent,
+        "share": text.share,
+        "shade": shade,
+    }
     environment.globals["zip"] = zip
     return environment
 

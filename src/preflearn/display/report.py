@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from preflearn import __version__
 from preflearn.arrays import Array
+from preflearn.display.bars import Stacks, Track
 from preflearn.display.overview import Overview
 from preflearn.display.pages import render
-from preflearn.display.table import Section, Table
+from preflearn.display.table import Column, Section, Table
 from preflearn.files import FilePath, replacing
 
 MOST_ROWS = 20_000
@@ -23,41 +23,61 @@ _TRACE_BOTTOM = 95
 _TRACE_HEIGHT = 90
 
 
-class Bar(NamedTuple):
-    """An interval of ranks and its mean, in percent of the way from the best to the worst."""
+class Standings(NamedTuple):
+    """The order, with further `columns`, and a `track` that draws the last of them.
 
-    start: float
-    end: float
-    mean: float
-
-
-@dataclass(frozen=True)
-class Answer:
-    """
     Attributes:
-        intervals: For each row of `ranking`: `low`, `high` and `mean_rank`.
+        meanings: By heading, what a column means.
     """
+
+    table: Table
+    columns: Sequence[Column]
+    track: Track | None
+    meanings: Mapping[str, str]
+
+
+class Answer(NamedTuple):
+    """The top of the page. `basis` says what data it rests on."""
 
     headline: str
     detail: str
-    ranking: Table | None = None
-    intervals: pd.DataFrame | None = None
+    basis: str
+    standings: Standings | None = None
 
-    def bars(self) -> list[Bar] | None:
-        """Rank r fills the stretch from r − 1 to r."""
-        if self.intervals is None:
-            return None
-        ranks = self.intervals
-        ends = np.column_stack([ranks["low"] - 1, ranks["high"], ranks["mean_rank"] - 0.5])
-        return [Bar(*row) for row in ends * 100 / len(ranks)]
+
+class Verdict(NamedTuple):
+    """That of the check, with what it found. `gist` leaves out what was not checked."""
+
+    words: str
+    gist: str
+    passed: bool
+    findings: Table
+
+
+class Tally(NamedTuple):
+    """What people said of each item, in one kind of data."""
+
+    title: str
+    explanation: str
+    table: Table
+    stacks: Stacks
 
 
 class Grid(NamedTuple):
-    """Probabilities to show as shaded cells."""
+    """Probabilities or shares to show as shaded cells."""
 
     rows: list[str]
     columns: list[str]
     values: Array
+
+
+class Contests(NamedTuple):
+    """The share who prefer each row's item to each column's, and where that rests on `few`."""
+
+    shares: Grid
+    few: Array
+    mostly_few: bool
+    sampled: bool
 
 
 class CloseCall(NamedTuple):
@@ -78,10 +98,8 @@ class Certainty:
     steps: int
     sure_steps: int
     close_calls: Sequence[CloseCall]
-    agreement: float | None
     places: Mapping[str, Grid]
     pairs: Grid
-    n_items: int
 
 
 @dataclass(frozen=True)
@@ -122,6 +140,7 @@ class Report:
         certainty, chains: None without a posterior.
         lead: Takes the place of the answer, as grades do.
         segments: Joins the section on groups.
+        contests, divisive: None where there is nothing to show.
     """
 
     title: str
@@ -132,7 +151,11 @@ class Report:
     lead: Overview | None
     segments: Overview | None
     people: People | None
-    tallies: Sequence[Table]
+    n_items: int
+    verdict: Verdict
+    tallies: Sequence[Tally]
+    contests: Contests | None
+    divisive: Table | None
     data_notes: Sequence[str]
     model_notes: Sequence[str]
 

@@ -1,7 +1,8 @@
 """One table of a result, and how its cells read as text."""
 
 import math
-from collections.abc import Collection, Hashable
+import textwrap
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple, TypeAlias
@@ -14,9 +15,11 @@ from preflearn.display.escapes import plain
 
 Simple: TypeAlias = str | int | float | bool | None
 
-_LABEL_COLUMNS = ("item", "assessor", "segment", "other")
+_LABEL_COLUMNS = ("item", "assessor", "segment", "other", "next_item")
 _GAP = "  "
 _NARROWEST_LABELS = 18
+# An aside is not worth cutting labels shorter than this.
+_COMFORTABLE_LABELS = 26
 
 
 class Section(Enum):
@@ -29,9 +32,28 @@ class Section(Enum):
 
 
 class Column(NamedTuple):
+    """Cells as text. `ranges` has, if anything, an interval to put in brackets after each."""
+
     heading: str
     cells: list[str]
     numeric: bool
+    ranges: Sequence[str] = ()
+
+    def for_rows(self, rows: int) -> "Column":
+        """Cut, or filled with empty cells, to so many rows."""
+
+        def fitted(texts: Sequence[str]) -> list[str]:
+            return [*texts[:rows], *[""] * (rows - len(texts))]
+
+        return self._replace(cells=fitted(self.cells), ranges=fitted(self.ranges))
+
+    def with_ranges_in_cells(self) -> "Column":
+        """The values stay one above another."""
+        brackets = [f"({each})" if each else "" for each in self.ranges]
+        width = max(map(len, brackets), default=0)
+        each = zip(self.cells, brackets, strict=True)
+        cells = [f"{cell} {after:{width}}" for cell, after in each]
+        return Column(self.heading, cells, self.numeric)
 
 
 @dataclass(frozen=True)
@@ -43,6 +65,7 @@ class Table:
         probabilities, shares: The columns to show as percentages.
         shown: False for a table that is left out of the summary.
         heading: Its title in a report, if not its name.
+        aside, aside_note: A last column for a summary that has room for it, and what it means.
     """
 
     name: str
@@ -53,6 +76,8 @@ class Table:
     shown: bool = True
     section: Section = Section.ANSWER
     heading: str = ""
+    aside: Column | None = None
+    aside_note: str = ""
 
     @property
     def title(self) -> str:
@@ -89,14 +114,24 @@ class Table:
                 columns.insert(0 if name == "rank" else len(columns), column)
         return columns
 
+    def columns_with_aside(self, rows: int | None) -> list[Column]:
+        columns = self.columns(rows)
+        if self.aside is None:
+            return columns
+        return [*columns, self.aside.for_rows(len(columns[0].cells)).with_ranges_in_cells()]
+
     def lines(self, rows: int | None, width: int) -> list[str]:
         """The table in fixed-width text."""
-        columns = self.columns(rows)
+        columns = self.columns_with_aside(rows)
+        note = self.aside_note
+        if self.aside and _length(_widths(columns, width, _COMFORTABLE_LABELS)) > width:
+            columns.pop()
+            note = ""
         aligned = map(_aligned, columns, _widths(columns, width))
         lines = [_GAP.join(cells).rstrip() for cells in zip(*aligned, strict=True)]
         if hidden := len(self.frame) - len(columns[0].cells):
             lines.append(f"... and {hidden:,} more")
-        return lines
+        return lines + textwrap.wrap(note, width)
 
     def _ends_interval(self, name: str, before: Hashable) -> bool:
         is_paired = name.endswith("high") and before == name.removesuffix("high") + "low"
@@ -135,15 +170,19 @@ def _interval(name: str, low: pd.Series, high: pd.Series) -> Column:
     return Column(_heading(name.removesuffix("high") + "95% interval"), cells, numeric=True)
 
 
-def _widths(columns: list[Column], room: int) -> list[int]:
+def _length(widths: list[int]) -> int:
+    return sum(widths) + len(_GAP) * (len(widths) - 1)
+
+
+def _widths(columns: list[Column], room: int, narrowest: int = _NARROWEST_LABELS) -> list[int]:
     """Where there is not room for all, the widest labels give way."""
     from rich.cells import cell_len
 
     widths = [max(map(cell_len, [column.heading, *column.cells])) for column in columns]
     labels = [position for position, column in enumerate(columns) if not column.numeric]
-    while labels and sum(widths) + len(_GAP) * (len(widths) - 1) > room:
+    while labels and _length(widths) > room:
         widest = max(labels, key=lambda position: widths[position])
-        if widths[widest] <= _NARROWEST_LABELS:
+        if widths[widest] <= narrowest:
             break
         widths[widest] = min(widths[widest] - 1, room)
     return widths

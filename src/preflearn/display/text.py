@@ -12,6 +12,7 @@ _SIGNIFICANT_DIGITS = 3
 _MOST_DECIMALS = 6
 # Below this a share would be rounded to 0% or 1%.
 _SMALL_SHARE = 0.0095
+_NARROW_SPAN = 0.03
 _ROOM_FOR_A_NUMBER = len(" #1000")
 
 
@@ -52,6 +53,11 @@ def joined(labels: Sequence[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def sentences(*each: str) -> str:
+    """Each with a full stop, unless it ends in a label that has one."""
+    return " ".join(words.removesuffix(".") + "." for words in each if words)
+
+
 def span(low: str, high: str) -> str:
     """'2 to 5', or only '2' if both ends are the same."""
     return low if low == high else f"{low} to {high}"
@@ -70,6 +76,26 @@ def share(fraction: float) -> str:
     if 0 < fraction < _SMALL_SHARE:
         return f"{100 * fraction:.1g}%" if fraction >= 1e-5 else "<0.001%"
     return "" if np.isnan(fraction) else f"{fraction:.0%}"
+
+
+def majority(fraction: float) -> str:
+    """A share for one of two sides. Rounding never makes it a dead heat or unanimous."""
+    is_near_a_landmark = share(fraction) in ("50%", "100%") and fraction not in (0.5, 1)
+    return f"{fraction:.1%}" if is_near_a_landmark else share(fraction)
+
+
+def share_span(low: float, high: float) -> str:
+    """'53 to 55', in percent; a narrow one keeps a digit."""
+    if np.isnan(low):
+        return ""
+    decimals = 1 if high - low < _NARROW_SPAN else 0
+    return span(f"{100 * low:.{decimals}f}", f"{100 * high:.{decimals}f}")
+
+
+def ordinal(number: int) -> str:
+    """'1st', '12th', '22nd'."""
+    last_digit = 0 if number // 10 % 10 == 1 else number % 10
+    return f"{number:,}" + {1: "st", 2: "nd", 3: "rd"}.get(last_digit, "th")
 
 
 def numbers(values: pd.Series) -> list[str]:

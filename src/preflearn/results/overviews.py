@@ -13,6 +13,7 @@ import pandas as pd
 from preflearn.display.names import ABOVE
 from preflearn.display.overview import Overview
 from preflearn.display.table import Section, Table
+from preflearn.results.gaps import with_gaps
 
 if TYPE_CHECKING:
     from preflearn.results.estimate import Estimate
@@ -37,7 +38,8 @@ def posterior_overview(fit: "Fit") -> Overview:
         **fit.data.weight_facts,
     }
     verdict = fit.convergence.describe()
-    return Overview(fit.title, fit.data.describe(), tuple(tables), verdict, fit.notes, facts)
+    overview = Overview(fit.title, fit.data.describe(), tuple(tables), verdict, fit.notes, facts)
+    return _with_gaps(overview, fit)
 
 
 def estimate_overview(estimate: "Estimate") -> Overview:
@@ -63,7 +65,8 @@ def estimate_overview(estimate: "Estimate") -> Overview:
     facts: dict[str, object] = {"model": repr(estimate.model), **single}
     facts |= estimate.data.weight_facts
     subject = estimate.data.describe()
-    return Overview(estimate.title, subject, tuple(tables), notes=estimate.notes, facts=facts)
+    overview = Overview(estimate.title, subject, tuple(tables), notes=estimate.notes, facts=facts)
+    return _with_gaps(overview, estimate)
 
 
 def with_scores(overview: Overview, scores: pd.DataFrame, elo: pd.DataFrame) -> Overview:
@@ -78,6 +81,11 @@ def with_scores(overview: Overview, scores: pd.DataFrame, elo: pd.DataFrame) -> 
         *others,
     )
     return replace(overview, tables=tables)
+
+
+def _with_gaps(overview: Overview, result: "Fit | Estimate") -> Overview:
+    """An order that cannot be held against the answers, such as one period's, has no gaps."""
+    return with_gaps(overview, result.data) if result.check().checked else overview
 
 
 def _cluster_tables(result: "Fit | Estimate", by_cluster: dict[str, pd.Series]) -> list[Table]:

@@ -9,6 +9,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Clicks, Comparisons, Data, Dataset, Rankings, Ratings
 from preflearn.data.labels import positions
+from preflearn.data.ragged import rows_of
 from preflearn.display.escapes import plain
 from preflearn.display.names import Names
 from preflearn.display.text import percent
@@ -81,21 +82,53 @@ def _answers_of_first(data: Dataset, number: int, count: int) -> _Answers:
 
 
 def _favourites(answers: list[_Answers], count: int, names: Names) -> list[str]:
-    """What each person put first, in the first of her rankings that has anything."""
+    """The items that won the largest share of their contests in all of a person's rankings.
+
+    Of those, it is the ones that won the most contests. In a single ranking they are its first.
+    """
     texts = [""] * count
-    for rows, people in answers:
-        if not isinstance(rows, Rankings):
-            continue
-        called = [plain(names(item)) for item in rows.items]
-        for row, person in enumerate(people):
-            if texts[person]:
-                continue
-            own = slice(rows.offsets[row], rows.offsets[row + 1])
-            first = rows.entries[own][rows.places[own] == 0]
-            texts[person] = ", ".join(called[item] for item in first[:_ITEMS_LISTED])
-            if len(first) > _ITEMS_LISTED:
-                texts[person] += f" and {len(first) - _ITEMS_LISTED:,} more"
+    ranked = [each for each in answers if isinstance(each.rows, Rankings)]
+    if not ranked:
+        return texts
+    records = pd.concat(map(_records, ranked)).groupby(["person", "item"], sort=False).sum()
+    left_out = sum(
+        np.bincount(people, _above_unlisted(cast(Rankings, rows)), count) for rows, people in ranked
+    )
+    records["lost"] += np.take(left_out, records.index.get_level_values("person"))
+    # An item that was ranked alone has no contests, and nothing against it.
+    records["share_lost"] = (records["lost"] / (records["won"] + records["lost"])).fillna(0)
+    for column, best in (("share_lost", "min"), ("won", "max")):
+        records = records[records[column] == records.groupby("person")[column].transform(best)]
+    lists: list[list[Hashable]] = [[] for _ in texts]
+    for person, item in records.index:
+        lists[person].append(item)
+    for person, first in enumerate(lists):
+        texts[person] = ", ".join(plain(names(item)) for item in first[:_ITEMS_LISTED])
+        if len(first) > _ITEMS_LISTED:
+            texts[person] += f" and {len(first) - _ITEMS_LISTED:,} more"
     return texts
+
+
+def _records(answers: _Answers) -> pd.DataFrame:
+    """For each entry, its person and item, and how many items it `won` and `lost` against.
+
+    `lost` is less what the item would have lost, had the row left it out.
+    """
+    part = cast(Rankings, answers.rows)
+    rows = rows_of(part.offsets)
+    on_offer = part.lengths[rows] if part.unranked == "unseen" else part.n_items
+    columns = {
+        "person": answers.people[rows],
+        "item": part.items[part.entries],
+        "won": on_offer - part.places - part.blocks()[1],
+        "lost": part.places - _above_unlisted(part)[rows],
+    }
+    return pd.DataFrame(columns)
+
+
+def _above_unlisted(part: Rankings) -> Array:
+    """For each row, how many items beat one that it leaves out."""
+    return part.lengths if part.unranked == "below" else np.zeros(len(part), dtype=np.int64)
 
 
 def _suggestions(result: Recommending, people: pd.Index, names: Names) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a result's report says: the answer, how sure it is, groups, individuals and details."""
+"""What a result's report says: the answer, what people said, groups, individuals and details."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from preflearn.data import Comparisons
+from preflearn.arrays import Array
+from preflearn.data import Comparisons, Dataset, Rankings
 from preflearn.data.labels import positions
+from preflearn.data.units import as_answers
 from preflearn.display import text
 from preflearn.display.escapes import plain
 from preflearn.display.names import Names
@@ -19,30 +21,38 @@ from preflearn.display.report import (
     Certainty,
     Chains,
     CloseCall,
+    Contests,
     Grid,
     People,
     Report,
+    Tally,
+    Verdict,
 )
 from preflearn.display.table import Table
 from preflearn.files import FilePath, check_writable
+from preflearn.results.checks.pairs import head_to_head
+from preflearn.results.checks.spread import THIRDS, divisive_items
+from preflearn.results.estimate import Estimate
 from preflearn.results.fit import Fit
+from preflearn.results.gaps import mostly_thin, thin
+from preflearn.results.headlines import NAMED_IN_A_SENTENCE, SURE, basis_of, headline_of
 from preflearn.results.over_time import OverTime
 from preflearn.results.people import leaves_items_unranked, people_table
 from preflearn.results.result import Result
-from preflearn.results.tallies import pooled_tallies
+from preflearn.results.standings import standings_of
+from preflearn.results.tallies import tallies
 
 # Drawing individual rankings takes time in proportion to assessors × items.
 _MOST_PERSON_CELLS = 1_000_000
 _FEWEST_PEOPLE = 500
+# Holding her answers against the order takes time in proportion to the square of their length.
+_MOST_PERSON_PAIRS = 10**9
 _GRID_ITEMS = 15
 _GRID_LABEL_LENGTH = 60
+_DIVISIVE_SHOWN = 10
 _PERIODS_SHOWN = 8
 _QUANTITIES_SHOWN = 8
 _PARAMETERS_TRACED = 2
-_NAMED_IN_A_SENTENCE = 3
-_SURE = 0.95
-_LIKELY = 0.65
-_CONCEIVABLE = 0.01
 
 
 def write_report(
@@ -59,108 +69,133 @@ def write_report(
     check_writable(path)
     called = Names(result.items, names)
     overview = result.overview_to_share(people)
-    consensus = overview.table("consensus")
-    notes = result.notes if people else result.respondents().unnamed(result.notes)
+    notes = overview.notes
     n_data_notes = len(result.data.notes)
     tables = list(overview.tables)
+    consensus = overview.frame("consensus")
+    order = None if consensus is None else positions(result.items, consensus.index)
+    said = tallies(result.data, order)
 
-    certainty = chains = None
-    if isinstance(result, Fit) and consensus is not None:
-        answer = _likely_answer(result, consensus.frame, called)
-        certainty = _certainty(result, consensus.frame.index, called)
+    certainty = chains = contests = divisive = None
+    if isinstance(result, Fit) and order is not None:
+        certainty = _certainty(result, order, called)
         chains = _chains(result)
-    else:
-        answer = _single_answer(consensus and called.table(consensus))
+    if result.check().checked and order is not None:
+        contests = _contests(result, order[:_GRID_ITEMS], called)
+        divisive = _divisive(result, called)
     if isinstance(result, OverTime) and consensus is not None:
-        answer = replace(answer, detail=f"The order is {result.moment}. {answer.detail}")
-        tables.append(_changes(result, consensus.frame.index))
+        tables.append(_changes(result, consensus.index))
 
     Report(
         title=title or "Preference report",
         overview=replace(overview, tables=tuple(map(called.table, tables))),
-        answer=answer,
+        answer=_answer(result, overview, said, called),
+        verdict=_verdict(result, called),
+        n_items=len(result.items),
+        tallies=[tally._replace(table=called.table(tally.table)) for tally in said],
+        contests=contests,
+        divisive=divisive,
         certainty=certainty,
         chains=chains,
         lead=lead,
         segments=segments,
         people=None if lead else _people(result, called, people),
-        tallies=[called.table(table) for table in _tallies(result, consensus)],
         data_notes=notes[:n_data_notes],
         model_notes=notes[n_data_notes:],
     ).write(path)
 
 
-def _likely_answer(fit: Fit, consensus: pd.DataFrame, called: Names) -> Answer:
-    chances = fit.top_k(1).to_numpy()[positions(fit.items, consensus.index)]
-    order = called.of(consensus.index)
-    best = _as_subject(order[0])
-    if fit.n_clusters > 1:
-        headline = f"{best} does best across the {fit.n_clusters} groups."
-        detail = "Groups differ, so read each group's own order as well."
-    elif chances[0] >= _LIKELY:
-        headline = f"{best} {'comes' if chances[0] >= _SURE else 'probably comes'} first."
-        detail = f"The chance that it is truly first is {text.percent(chances[0])}."
-        if len(order) > 2:
-            detail += f" Next are {text.joined(order[1:_NAMED_IN_A_SENTENCE])}."
-    else:
-        headline = "There is no clear winner."
-        rivals = [
-            f"{order[place]} ({text.percent(chances[place])})"
-            for place in np.argsort(-chances, kind="stable")[:_NAMED_IN_A_SENTENCE]
-            if chances[place] > _CONCEIVABLE
-        ]
-        detail = f"The likeliest to be first: {text.joined(rivals)}." if rivals else ""
-    ranges = [text.span(str(low), str(high)) for low, high in consensus[["low", "high"]].to_numpy()]
-    shown = consensus[["rank"]].assign(likely_rank=ranges, chance_of_first=chances)
-    ranking = Table("ranking", shown.set_axis(order), probabilities=["chance_of_first"])
-    return Answer(headline, detail, ranking, intervals=consensus[["low", "high", "mean_rank"]])
+def _answer(result: Result, overview: Overview, said: list[Tally], called: Names) -> Answer:
+    basis = basis_of(result.data)
+    if not isinstance(result, Fit | Estimate):
+        return Answer("Each person has their own suggestions.", "Look them up below.", basis)
+    consensus = overview.tables[0].frame
+    headline, detail = headline_of(result, consensus, overview.frame("gaps"), called)
+    if isinstance(result, OverTime):
+        detail = f"The order is {result.moment}. {detail}"
+    elif result.n_clusters == 1 and _everyone_saw_every_item(result):
+        detail += _other_favourite(said[0].table.frame["put_first"], called)
+    standings = standings_of(result, overview, called)
+    return Answer(headline, detail, basis, standings)
 
 
-def _single_answer(consensus: Table | None) -> Answer:
-    if consensus is None:
-        return Answer("Each person has their own suggestions.", "Look them up below.")
-    ranks = consensus.frame["rank"]
-    best = ranks.index[ranks == ranks.min()]
-    if len(best) == 1:
-        headline = f"{_as_subject(best[0])} comes first."
-    elif len(best) <= _NAMED_IN_A_SENTENCE:
-        headline = f"{text.joined(best)} share first place."
-    else:
-        headline = f"{len(best)} share first place."
-    detail = "This is a single best answer, with no probabilities for the order."
-    return Answer(headline, detail, consensus)
+def _everyone_saw_every_item(result: Result) -> bool:
+    parts = result.data.parts
+    return all(isinstance(part, Rankings) and part.unranked != "unseen" for part in parts)
 
 
-def _as_subject(item: object) -> str:
-    """A sentence cannot begin with a bare number."""
-    return plain(item) if any(map(str.isalpha, str(item))) else f"Item {plain(item)}"
+def _other_favourite(put_first: pd.Series, called: Names) -> str:
+    """A reader would otherwise wonder why the item with the most first choices is not on top."""
+    most = text.share(put_first.max())
+    leaders = text.share(put_first.iloc[0])
+    if most == leaders:
+        return ""
+    return (
+        f" The most first choices go to {plain(called(put_first.idxmax()))} ({most}, against "
+        f"{leaders} for {plain(called(put_first.index[0]))}), but the order counts every place, "
+        "not only the first."
+    )
 
 
-def _certainty(fit: Fit, order: pd.Index, called: Names) -> Certainty:
-    sample = fit.rank_sample().of(positions(fit.items, order)[:MOST_ROWS])
+def _verdict(result: Result, called: Names) -> Verdict:
+    check = result.check()
+    found = check.named_table(called)
+    found = found[found["clear"]].drop(columns=["z", "clear"]).dropna(axis=1, how="all")
+    findings = Table("check", found.fillna({"other": ""}), shares=["observed", "expected"])
+    return Verdict(
+        check.worded(called), replace(check, limits=()).worded(called), check.passed, findings
+    )
+
+
+def _contests(result: Result, best: Array, called: Names) -> Contests | None:
+    found = head_to_head(result.data, best)
+    votes = found.votes.to_numpy()
+    if not votes.any():
+        return None
+    is_a_pair = ~np.eye(len(best), dtype=bool)
+    few = thin(votes, result.data) & is_a_pair
+    shares = _each_against_each(result, best, found.shares.to_numpy(), called)
+    return Contests(shares, few, mostly_thin(votes[is_a_pair], result.data), found.sampled)
+
+
+def _each_against_each(result: Result, items: Array, values: Array, called: Names) -> Grid:
+    names = text.shortened(called.of(result.items[items]), _GRID_LABEL_LENGTH)
+    numbers = [str(place) for place in range(1, len(items) + 1)]
+    rows = [f"{number}. {name}" for number, name in zip(numbers, names, strict=True)]
+    return Grid(rows, numbers, values)
+
+
+def _divisive(result: Result, called: Names) -> Table | None:
+    found = divisive_items(result.data).head(_DIVISIVE_SHOWN)
+    if found.empty:
+        return None
+    frame = found[list(THIRDS)].add_suffix("_third")
+    return called.table(Table("divisive", frame, shares=list(frame.columns)))
+
+
+def _certainty(fit: Fit, order: Array, called: Names) -> Certainty:
+    sample = fit.rank_sample().of(order[:MOST_ROWS])
     above_next = sample.mean(sample.ranks[:, :-1] < sample.ranks[:, 1:])
-    unsure = np.flatnonzero(above_next < _SURE)
+    unsure = np.flatnonzero(above_next < SURE)
+    items = fit.items[order]
     close_calls = [
-        CloseCall(called(order[place]), called(order[place + 1]), above_next[place])
-        for place in unsure[:_NAMED_IN_A_SENTENCE]
+        CloseCall(called(items[place]), called(items[place + 1]), above_next[place])
+        for place in unsure[:NAMED_IN_A_SENTENCE]
     ]
-    overall = _chances_of_places(fit, None, called)
-    places = {"": overall}
     if fit.n_clusters > 1:
         places = {
             f"Cluster {cluster}": _chances_of_places(fit, cluster, called)
             for cluster in range(fit.n_clusters)
         }
-    n_shown = len(overall.rows)
-    numbered = [f"{place}. {name}" for place, name in enumerate(overall.rows, 1)]
+    else:
+        places = {"": _chances_of_places(fit, None, called)}
+    best = order[:_GRID_ITEMS]
     return Certainty(
         steps=len(above_next),
         sure_steps=len(above_next) - len(unsure),
         close_calls=close_calls,
-        agreement=fit.parameters()["mean"].get("agreement"),
         places=places,
-        pairs=Grid(numbered, overall.columns[:n_shown], sample.of(np.arange(n_shown)).above()),
-        n_items=len(order),
+        pairs=_each_against_each(fit, best, fit.rank_sample().of(best).above(), called),
     )
 
 
@@ -190,7 +225,7 @@ def _people(result: Result, called: Names, labelled: bool) -> People | None:
     parts = result.data.parts
     if all(isinstance(part, Comparisons) and part.anonymous for part in parts):
         return None
-    count = MOST_ROWS
+    count = _people_who_can_be_counted(result.data)
     # What an unconverged fit infers about each person is slow to draw, and not to be relied on.
     infer = result.converged if isinstance(result, Fit) else True
     if isinstance(result, Fit) and leaves_items_unranked(result.data):
@@ -201,10 +236,16 @@ def _people(result: Result, called: Names, labelled: bool) -> People | None:
         frame.insert(0, "people", parts[0].counts[: len(frame)])
     if result.data.has_weights:
         frame.insert(0, "weight", result.data.assessor_weights[: len(frame)])
-    table = Table(
-        "people", frame, probabilities=["chance_of_group"], shares=["shared_with_consensus"]
-    )
+    frame = frame.rename_axis("person").rename(columns={"shared_with_consensus": "agreement"})
+    table = Table("people", frame, probabilities=["chance_of_group"], shares=["agreement"])
     return People(table, total=len(result.data.assessors), by_number=not labelled)
+
+
+def _people_who_can_be_counted(data: Dataset) -> int:
+    ballots = [part for part in as_answers(data).parts if isinstance(part, Rankings)]
+    pairs = sum(float(np.square(part.lengths).sum()) for part in ballots)
+    affordable = _MOST_PERSON_PAIRS * len(data.assessors) / max(pairs, 1)
+    return int(np.clip(affordable, 1, MOST_ROWS))
 
 
 def _changes(result: OverTime, order: pd.Index) -> Table:
@@ -217,16 +258,3 @@ def _changes(result: OverTime, order: pd.Index) -> Table:
     frame = pd.DataFrame(places).rename_axis(columns="period")
     caption = "Each item's place in some periods, from its first with data:"
     return Table("changes", frame, caption, heading="Change over time")
-
-
-def _tallies(result: Result, consensus: Table | None) -> list[Table]:
-    tables = []
-    for kind, parts in result.data.by_kind().items():
-        frame = pooled_tallies(parts)
-        if consensus is None:
-            order = np.argsort(-frame.iloc[:, 0].to_numpy(), kind="stable")
-        else:
-            order = np.argsort(positions(consensus.frame.index, frame.index))
-        caption = kind.described(parts) + (", weighted" if result.data.has_weights else "")
-        tables.append(Table("tallies", frame.iloc[order], caption))
-    return tables

@@ -12,6 +12,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
 from preflearn.data.ballots import as_ballots
+from preflearn.data.gaps import NO_SLOT, free_slots
 from preflearn.data.ragged import rows_of
 from preflearn.results.checks.sampling import thinned
 from preflearn.results.checks.shares import Shares, Votes
@@ -33,6 +34,12 @@ class HeadToHead(NamedTuple):
     sampled: bool
 
 
+class _Pairs(NamedTuple):
+    n_items: int
+    earlier: Array
+    later: Array
+
+
 def head_to_head(data: Dataset, codes: Array) -> HeadToHead:
     """For the items at these positions, in that order."""
     m = len(codes)
@@ -46,13 +53,21 @@ def head_to_head(data: Dataset, codes: Array) -> HeadToHead:
 
 def pair_shares(ballots: Dataset, codes: Array, *, halve_ties: bool = False) -> Shares:
     """With `halve_ties`, a tied comparison is half a vote for each side."""
+    earlier, later = np.triu_indices(len(codes), 1)
+    return shares_between(ballots, codes, earlier, later, halve_ties=halve_ties)
+
+
+def shares_between(
+    ballots: Dataset, codes: Array, earlier: Array, later: Array, *, halve_ties: bool = False
+) -> Shares:
+    """For some pairs only, given as positions in `codes`. Rankings may still have their gaps."""
+    pairs = _Pairs(len(codes), earlier, later)
     numbers = np.full(len(ballots.items), -1)
     numbers[codes] = np.arange(len(codes))
     votes = [
-        _votes(part, numbers[ballots.item_codes(part)], len(codes), halve_ties)
-        for part in ballots.parts
+        _votes(part, numbers[ballots.item_codes(part)], pairs, halve_ties) for part in ballots.parts
     ]
-    return Shares.of(ballots, votes, n_pairs(len(codes)))
+    return Shares.of(ballots, votes, len(earlier))
 
 
 def n_pairs(n_items: int) -> int:
@@ -68,27 +83,31 @@ def as_table(upper: Array, lower: Array, m: int, diagonal: float) -> Array:
     return table
 
 
-def _votes(part: Preferences, numbers: Array, m: int, halve_ties: bool) -> Votes:
-    """`numbers` has the number of each of the part's items among the m, or -1."""
+def _votes(part: Preferences, numbers: Array, pairs: _Pairs, halve_ties: bool) -> Votes:
+    """`numbers` has the number of each of the part's items among the paired ones, or -1."""
     if isinstance(part, Comparisons):
-        return _of_comparisons(part, numbers, m, halve_ties)
+        return _of_comparisons(part, numbers, pairs, halve_ties)
     assert isinstance(part, Rankings)
-    # Items that are not among the m go to a spare last row.
-    places = np.full((m + 1, len(part)), np.nan, dtype=np.float32)
+    # Items that are not paired go to a spare last row.
+    places = np.full((pairs.n_items + 1, len(part)), np.nan, dtype=np.float32)
     if part.unranked == "below":
         places[numbers] = part.n_items
+    elif part.unranked == "gaps":
+        slots = free_slots(part)
+        places[numbers] = np.where(slots == NO_SLOT, np.nan, slots)
     places[numbers[part.entries], rows_of(part.offsets)] = part.places
-    earlier, later = np.triu_indices(m, 1)
-    leads = places[later] - places[earlier]
+    leads = places[pairs.later] - places[pairs.earlier]
     decided = np.abs(leads) > 0
-    pairs, rows = np.nonzero(decided)
-    return Votes(rows, pairs, leads[decided] > 0)
+    questions, rows = np.nonzero(decided)
+    return Votes(rows, questions, leads[decided] > 0)
 
 
-def _of_comparisons(part: Comparisons, numbers: Array, m: int, halve_ties: bool) -> Votes:
+def _of_comparisons(part: Comparisons, numbers: Array, pairs: _Pairs, halve_ties: bool) -> Votes:
+    # The spare last row and column are for items that are not paired.
+    question_of = np.full((pairs.n_items + 1,) * 2, -1)
+    question_of[pairs.earlier, pairs.later] = np.arange(len(pairs.earlier))
     winners = numbers[part.winners]
     losers = numbers[part.losers]
-    rows = np.flatnonzero((winners >= 0) & (losers >= 0) & (halve_ties | ~part.ties))
-    each = np.arange(n_pairs(m))
-    pairs = as_table(each, each, m, 0).astype(np.int64)[winners[rows], losers[rows]]
-    return Votes(rows, pairs, np.where(part.ties, 0.5, winners < losers)[rows])
+    questions = np.maximum(question_of, question_of.T)[winners, losers]
+    rows = np.flatnonzero((questions >= 0) & (halve_ties | ~part.ties))
+    return Votes(rows, questions[rows], np.where(part.ties, 0.5, winners < losers)[rows])

@@ -11,6 +11,8 @@ from preflearn.data import Dataset
 from preflearn.data.units import ASSESSOR, Units, units_of
 
 _TINY = 1e-12
+_NORMAL_95 = 1.959964
+_HALVINGS = 24
 
 
 class Votes(NamedTuple):
@@ -88,6 +90,21 @@ class Shares(NamedTuple):
     def shares(self) -> Array:
         """NaN where no vote was cast."""
         return np.asarray(self.yes / np.where(self.cast > 0, self.cast, np.nan))
+
+    def interval(self) -> tuple[Array, Array]:
+        """The 95% interval of each share: those that its test would not reject (Wilson, 1927)."""
+        return self._last_not_rejected(toward=0.0), self._last_not_rejected(toward=1.0)
+
+    def _last_not_rejected(self, toward: float) -> Array:
+        observed = inside = self.shares
+        outside = np.full(len(observed), toward)
+        for _ in range(_HALVINGS):
+            trial = (inside + outside) / 2
+            squares = self._independent(trial) * (observed - trial) ** 2
+            is_rejected = squares > _NORMAL_95**2 * trial * (1 - trial)
+            inside = np.where(is_rejected, inside, trial)
+            outside = np.where(is_rejected, trial, outside)
+        return inside
 
     def z_from_half(self) -> Array:
         """How clear each majority is: positive for yes, in standard errors."""
