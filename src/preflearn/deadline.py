@@ -119,6 +119,6 @@ class Deadline:
 
 
 def out_of_time() -> bool:
-    """Whether a long loop should end early. Once true, it stays so under that deadline."""
+    """Whether a long loop should end early. What it has found by then is not to be kept."""
     deadline = _current.get()
     return deadline is not None and deadline.overrun

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -150,3 +152,17 @@ def test_weights_count_in_the_gap_and_in_its_error():
     assert any_clear(pf.Rankings.from_orderings(lists), sides)
     evening = np.repeat([1, 3, 3, 1], [150, 50, 50, 150])
     assert not any_clear(pf.Rankings.from_orderings(lists, weights=evening), sides)
+
+
+def test_a_small_segment_of_a_crowd_seldom_differs_by_chance():
+    data, random = simulated("Careless people", 10_000, 5), np.random.default_rng(0)
+    alarms = [any_clear(data, random.permutation(10_000) < 12) for _ in range(100)]
+    assert np.mean(alarms) <= 0.08
+
+
+def test_whole_numbers_stay_whole_beside_an_empty_row_and_name_nobody(tmp_path):
+    lists = {7001: list("ABC"), 7002: list("BAC"), 7003: [], 7004: list("CAB")}
+    segments = pf.fit_segments(pf.Rankings.from_orderings(lists), "assessor", seed=1)
+    assert list(map(str, segments.fits)) == ["7001", "7002", "7004"]
+    segments.report(tmp_path / "page.html")
+    assert not re.search(r"[ >'\"]7001", (tmp_path / "page.html").read_text(encoding="utf-8"))

@@ -83,13 +83,13 @@ class Dataset:
             if not part.counts_people:
                 continue
             who = self.assessor_codes(number)[part.assessor_codes]
-            differs = (people[who] != 1) & (people[who] != part.people)
+            differs = (np.minimum(people[who], part.people) > 1) & (people[who] != part.people)
             if differs.any():
                 label = quoted(self.assessors[who[np.argmax(differs)]])
                 raise DataError(
                     f"Assessor {label} has different counts in different parts of the data."
                 )
-            people[who] = part.people
+            people[who] = np.where(part.people == 1, people[who], part.people)
         return people
 
     @property

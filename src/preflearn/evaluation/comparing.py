@@ -146,7 +146,7 @@ def _run_all(
         with ProgressBar("Comparing") as bar:
             while running or (waiting and not deadline.passed):
                 while waiting and len(running) < at_once and not deadline.passed:
-                    seconds = budget.seconds_for(len(waiting))
+                    seconds = budget.seconds_for(len(waiting) if executor is None else len(jobs))
                     number, job = waiting.popleft()
                     running[courier.submit(test.trial, *job, seconds, deadline)] = number
                 for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:

@@ -215,7 +215,9 @@ def fit_segments(
     if isinstance(data, Rankings):
         answered &= data.lengths > 0
     has_value = (column.notna() & (column.astype(str).str.strip() != "")).to_numpy()
-    codes, labels = pd.factorize(column.where(answered & has_value), sort=True)
+    codes = np.full(len(data), -1)
+    placed = answered & has_value
+    codes[placed], labels = pd.factorize(column[placed], sort=True)
     if len(labels) < 2:
         raise DataError(f"{quoted(name)} has {counted(len(labels), 'value')}; segments need two.")
     check_limit(f"values of {quoted(name)}", len(labels), MAX_SEGMENTS, "Merge them into fewer.")
@@ -224,8 +226,14 @@ def fit_segments(
         notes.append(f"{counted(left_out, 'row')} with no {name} went into no segment.")
 
     seed = seed_or_random(seed)
-    deadline = Deadline(Settings(seed, **settings).max_seconds)
-    whole = _fit_until(deadline, model, data, errors_by, seed, settings)
+    limit = Settings(seed, **settings).max_seconds
+    deadline = Deadline(limit)
+    # The segments together have as many rows as the whole, so it may take half of the time.
+    with deadline.applied():
+        half = Deadline(deadline.remaining / 2, stated=limit)
+    whole = _fit_until(half, model, data, errors_by, seed, settings)
+    if half.stopped:
+        deadline.stop()
     fits = {}
     for code, label in enumerate(labels):
         # Open-ended data keep all their items, so that every segment ranks the same ones.

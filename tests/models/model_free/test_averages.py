@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import beta
 
 import preflearn as pf
 
@@ -69,6 +70,19 @@ def test_clicks_count_people_and_not_repeats():
     np.testing.assert_allclose(table["average"], [0.6, 0.4, 0.3], atol=0.01)
     width = table["average_high"]["A"] - table["average_low"]["A"]
     assert width == pytest.approx(2 * 1.96 * np.sqrt(0.6 * 0.4 / 100), rel=0.15)
+
+
+def test_rare_and_universal_clicks_get_about_jeffreys_s_intervals():
+    table = {"assessor": [*range(100), 0], "item": ["all"] * 100 + ["one"]}
+    found = pf.fit(pf.Clicks(table, ["all", "one", "none"]), seed=1, min_ess=4000).consensus()
+    clicks = np.array([[100], [1], [0]])
+    expected = beta.ppf([0.025, 0.975], clicks + 0.5, 100.5 - clicks)
+    np.testing.assert_allclose(found[["average_low", "average_high"]], expected, atol=0.006)
+
+
+def test_lists_of_one_item_are_refused():
+    with pytest.raises(pf.DataError, match="nothing to fit"):
+        pf.Averages().fit(pf.Rankings.from_orderings([["A"], ["B"]], None, "unseen"))
 
 
 def test_top_lists_get_borda_s_shares():

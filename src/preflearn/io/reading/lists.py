@@ -136,7 +136,7 @@ def lists_in_cells(column: pd.Series) -> Lists:
         codes, distinct = texts_of(column)
     texts = distinct.astype(str).tolist()
     separator = list_separator(texts) or ">"
-    if separator in ">=" and not any(">" in text for text in texts):
+    if separator in (">", "=") and not any(">" in text for text in texts):
         backwards = np.array(["<" in text[1:] for text in texts])
         tables.refuse(backwards[codes], column, "write {} with the best item first, as in A>B.")
     if separator == "[":

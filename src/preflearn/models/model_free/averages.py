@@ -90,15 +90,23 @@ class AverageSampler(IndependentSampler):
         n = len(data.items)
         self.averages = tally.averages
         self.own_sds = tally.own_sds
+        self.are_shares = tally.are_shares
         self.variation = Variation.of(data, 2 * n, tally.deviations_in)
         self.step_seconds = self.variation.seconds_per_draw + 1e-7 * n
         self.draw_bytes = 8 * n + 8
 
     def draw(self, random: np.random.Generator, stream: Array, draws: int) -> Draws:
-        averages = self.averages + self.variation.draw(random, draws)
-        averages += self.own_sds * random.standard_normal(averages.shape, dtype=np.float32)
+        changes = self.variation.draw(random, draws)
+        changes += self.own_sds * random.standard_normal(changes.shape, dtype=np.float32)
+        averages = _moved(self.averages, changes) if self.are_shares else self.averages + changes
         return {
             "consensus": ranks_of_scores(averages),
             "averages": averages.astype(np.float32),
             "spread": averages.std(axis=1),
         }
+
+
+def _moved(shares: Array, changes: Array) -> Array:
+    """Changed on the arcsine scale, where a share's error is even, so they stay within 0 to 1."""
+    slopes = 2 * np.sqrt(shares * (1 - shares))
+    return np.asarray(np.sin(np.arcsin(np.sqrt(shares)) + changes / slopes) ** 2)

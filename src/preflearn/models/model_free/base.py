@@ -15,6 +15,7 @@ from preflearn.data import Data, Dataset
 from preflearn.data.ballots import as_ballots
 from preflearn.data.units import Units, units_of
 from preflearn.inference import Draws, Sampler
+from preflearn.models.base import BayesianModel
 from preflearn.results import Fit, Individuals, Posterior
 
 
@@ -98,4 +99,6 @@ class ModelFreeFit(Fit):
 
         model = choose_model(self.data, individuals=True).model
         data = self.data.with_errors_by(None)
-        return model.fit(data, seed=self.settings.seed, threads=self.settings.threads)
+        settings = self.settings
+        limit = {"max_seconds": settings.max_seconds} if isinstance(model, BayesianModel) else {}
+        return model.fit(data, seed=settings.seed, threads=settings.threads, **limit)

@@ -70,10 +70,11 @@ def contrasts(segments: Dataset) -> dict[tuple[int, int], Contrast]:
     marks = _marks(segments)
     sums, weights = _by_segment(marks, one_bucket(segments), len(segments.items))
     means = np.divide(sums, weights, out=np.zeros_like(sums), where=weights > 0)
+    sizes = np.array([[part.counts.sum()] for part in segments.parts])
 
     def errors_by(units: Units | None) -> _Errors:
         buckets = buckets_of(segments, units, 2 * means.size)
-        return _errors(*_by_segment(marks, buckets, len(segments.items)), means, weights)
+        return _errors(*_by_segment(marks, buckets, len(segments.items)), means, weights, sizes)
 
     # Where each segment is one judge or one prompt, the question is about those very ones.
     drawn = [units for units in units_of(segments) if any(map(np.ptp, units.codes))]
@@ -133,10 +134,12 @@ def _by_segment(marks: list[Marks], buckets: Buckets, n_items: int) -> tuple[Arr
     return sums, weights
 
 
-def _errors(sums: Array, weights: Array, means: Array, totals: Array) -> _Errors:
+def _errors(sums: Array, weights: Array, means: Array, totals: Array, sizes: Array) -> _Errors:
+    """`totals` are the segments' weights for each item, and `sizes` their numbers of answers."""
     seen = totals[:, 0] > 0
     squares = np.where(seen, (weights**2).sum(axis=1), 1)
-    units = np.maximum(totals[:, 0] ** 2 / np.maximum(squares, np.finfo(float).tiny), 1)
+    # Signs in one bucket may cancel, but no segment has more units than answers.
+    units = np.maximum(totals[:, 0] ** 2 / np.maximum(squares, totals[:, 0] ** 2 / sizes), 1)
     # Deviations from a segment's own mean are too small by one unit's worth.
     scales = np.sqrt(units / np.maximum(units - 1, _FEWEST_UNITS - 1))
     deviations = (sums - weights * means) * (scales / np.where(seen, totals[:, 0], 1))[:, None]

@@ -39,12 +39,14 @@ class Tally(NamedTuple):
         weights: Of each item's marks, with the imagined ones that draw it toward the middle.
         own_sds: The part of an average's error that resampling misses: that of the imagined marks,
             and of one more real one, since marks never show their own mean's error.
+        are_shares: Whether the averages lie between 0 and 1.
     """
 
     marks: list[Marks]
     averages: Array
     weights: Array
     own_sds: Array
+    are_shares: bool = False
 
     def deviations_in(self, buckets: Buckets) -> Array:
         sums, weights = bucket_sums(self.marks, buckets, len(self.averages))
@@ -59,14 +61,20 @@ def tally_ballots(data: Dataset, clicked: bool) -> Tally:
             raise DataError("Averages takes no comparisons. BradleyTerry allows for who met whom.")
         marks.append(ballot_marks(part, data.item_codes(part), clicked))
     (sums,), (weights,) = bucket_sums(marks, one_bucket(data), len(data.items))
-    # One imagined mark gives an average even to an item that nobody saw.
-    averages = (sums + sums.sum() / weights.sum()) / (weights + 1)
+    if not weights.any():
+        raise DataError("No assessor prefers any item to another, so there is nothing to fit.")
+    # One imagined mark of a half, which for clicks is Jeffreys's prior.
+    averages = (sums + 1 / 2) / (weights + 1)
+    variance = 1 / 2 if clicked else _variance_of_shares(data, marks, averages)
+    return Tally(marks, averages, weights + 1, np.sqrt(variance) / (weights + 1), are_shares=True)
+
+
+def _variance_of_shares(data: Dataset, marks: list[Marks], averages: Array) -> float:
     residuals = np.concatenate([each.values - averages[each.items] for each in marks])
     worth = [part.scaled_weights[each.rows] for part, each in zip(data.parts, marks, strict=True)]
     of_marks = np.concatenate(worth)
     # A mark from 0 to 1 has a variance of at most 1/4, which stands in while marks are few.
-    variance = (of_marks @ residuals**2 + 1 / 4) / max(of_marks.sum() - len(averages) + 1, 1)
-    return Tally(marks, averages, weights + 1, np.sqrt(variance) / (weights + 1))
+    return float((of_marks @ residuals**2 + 1 / 4) / max(of_marks.sum() - len(averages) + 1, 1))
 
 
 def tally_ratings(data: Dataset) -> Tally:

@@ -86,7 +86,8 @@ def buckets_of(data: Dataset, units: Units | None, numbers_a_bucket: int) -> Buc
     weights = factors[unit] * np.sqrt(copies) * weight_of_copy
     most = int(np.clip(_MOST_NUMBERS // numbers_a_bucket, _FEWEST_BUCKETS, _MOST_BUCKETS))
     count = min(len(shares), most)
-    bucket = unit.astype(np.int64) * count // len(shares)
+    # In turn, so that a run of rows, such as a small segment's, is not lumped into a few buckets.
+    bucket = unit.astype(np.int64) % count
     degrees = max(effective_units - 1, 1)
     if count < len(shares):
         degrees = min(degrees, count)
