@@ -31,7 +31,7 @@ def _from_1(content: dict[str, Any]) -> dict[str, Any]:
     state = content["state"]
     if tag == "posterior":
         provisional = min(map(_draws_in_chain, state["chains"])) < _FEWEST_DRAWS_IN_1
-        state = state | {"title": None, "notes": None, "convergence": None}
+        state = state | {"title": None, "notes": None, "convergence": None, "parameters": None}
         state |= {"provisional": provisional, "sampler": None, "chains": []}
     return content | {"result": tag, "state": state}
 

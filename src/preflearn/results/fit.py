@@ -129,7 +129,7 @@ class Fit(Answers, Result):
         check_choice("method", method, _METHODS)
         sample = self.rank_sample(assessor, cluster)
         mean = sample.mean(sample.ranks)
-        (low, high) = sample.interval()
+        low, high = sample.interval()
         extra = {}
         if _METHODS[method] == "cumulative":
             order, extra["probability"] = sample.cumulative_order()
@@ -163,6 +163,11 @@ class Fit(Answers, Result):
 
     def parameters(self) -> pd.DataFrame:
         """The `mean`, `sd` and 95% interval (`low`, `high`) of each of the model's few numbers."""
+        return self._parameters.copy()
+
+    @cached_property
+    def _parameters(self) -> pd.DataFrame:
+        """It is saved, since Mallows's agreement would need its partition function again."""
         rows = {
             name: [draws.mean(), draws.std(ddof=1), *np.quantile(draws, [0.025, 0.975])]
             for name, draws in self.posterior.parameters(dict(self.draws)).items()
@@ -219,14 +224,17 @@ class Fit(Answers, Result):
 
     def saved_state(self) -> dict[str, Any]:
         self.run.convergence = self.convergence
-        return self.posterior.wording() | run_state(self.run)
+        return self.posterior.wording() | run_state(self.run) | {"parameters": self._parameters}
 
     @classmethod
     def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
         posterior = model.posterior(data)
         if state["title"] is not None:
             posterior.restore_wording(state["title"], state["notes"])
-        return cls(posterior, restored_run(state))
+        fit = cls(posterior, restored_run(state))
+        if state["parameters"] is not None:
+            fit._parameters = state["parameters"]
+        return fit
 
     def _examined(self) -> Check:
         if not self.converged:

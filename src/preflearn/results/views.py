@@ -62,7 +62,9 @@ class ViewedFit(Fit, Generic[Viewpoint]):
 
     @classmethod
     def from_saved_state(cls, model: Any, data: Dataset, state: dict[str, Any]) -> Self:
-        return super().from_saved_state(model, data, state)._moved(state[cls.saved_as])
+        fit = super().from_saved_state(model, data, state)
+        fit.viewpoint = state[cls.saved_as]
+        return fit
 
     def _moved(self, viewpoint: Viewpoint | None, /) -> Self:
         return type(self)(self.posterior, self.run, viewpoint)

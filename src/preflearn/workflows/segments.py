@@ -95,7 +95,11 @@ class Segments(Presentable):
         clear = differences.loc[differences["clear"], ["item", "segment", "other", "gap", "places"]]
         sizes = {plain(label): fit.data.describe() for label, fit in self.fits.items()}
         sections = [
-            Table("ranks", self.ranks(), "Each item's mean rank in each segment (1 is best):"),
+            Table(
+                "ranks",
+                self.ranks(),
+                "Each item's likely rank in each segment's order (1 is best):",
+            ),
             Table("segments", pd.Series(sizes, name="data").rename_axis("segment").to_frame()),
         ]
         notes = [*whole.notes, *self.notes]
@@ -188,7 +192,7 @@ class Segments(Presentable):
 
 
 def fit_segments(
-    data: Preferences,
+    data: Preferences | Dataset,
     by: str | Iterable[Hashable],
     model: object = None,
     *,
@@ -207,6 +211,10 @@ def fit_segments(
     Raises:
         NotConverged: If any fit does not converge. Its `fit` is the `Segments`.
     """
+    if isinstance(data, Dataset) and len(data.parts) == 1:
+        data = data.parts[0]
+    if not isinstance(data, Preferences):
+        raise DataError("Segments need one kind of data, such as one Rankings.")
     model = choose_model(data).model if model is None else model
     if not isinstance(model, BayesianModel):
         raise ValueError(f"Segments are compared by their posteriors, and {model!r} has none.")
@@ -288,8 +296,6 @@ def _unit_of_gaps(part: Preferences) -> str:
 
 
 def _segment_column(data: Preferences, by: object) -> tuple[str, pd.Series]:
-    if not isinstance(data, Preferences):
-        raise DataError("Segments need one kind of data, such as one Rankings.")
     if not isinstance(by, str):
         # A column of pandas or of Polars has a name.
         return str(getattr(by, "name", None) or "segment"), tables.beside(by, "by", len(data))

@@ -28,7 +28,8 @@ class HierarchicalPosterior(ScorePosterior):
 
     @cached_property
     def title(self) -> str:
-        return self._title(self._prior_shape(self._pooled.sampler.mode))
+        """A shape that is learned joins it once the sampler is built."""
+        return self._title(self.model.score_prior)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -65,8 +66,10 @@ class HierarchicalPosterior(ScorePosterior):
         """Inverse worths are gamma, so the scores are given with their signs changed."""
         return float(self.model.score_prior or GammaPrior(1.0).widened(-pooled_scores).shape)
 
-    def _title(self, prior_shape: float) -> str:
-        title = f"{self.model.name}, inverse gamma prior with shape {prior_shape:.3g}"
+    def _title(self, prior_shape: float | None) -> str:
+        title = f"{self.model.name}, inverse gamma prior"
+        if prior_shape is not None:
+            title += f" with shape {prior_shape:.3g}"
         return title if self._known is None else f"{title}, {self._known.describe()}"
 
 
