@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import calibration_default
 import calibration_dependent
 import calibration_segments
+import calibration_weights
 import manual
 import numpy as np
 import pandas as pd
@@ -268,6 +269,7 @@ OFF_MODEL = {
     **calibration_default.TABLES,
     **calibration_dependent.TABLES,
     **calibration_segments.TABLES,
+    **calibration_weights.TABLES,
 }
 TABLES = [*OFF_MODEL, *ON_MODEL]
 

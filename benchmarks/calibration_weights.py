@@ -9,7 +9,7 @@ import preflearn as pf
 
 POPULATION = 40_000
 PEOPLE = 300
-REPEATS = 60
+REPEATS = 200
 SCORES = dict(enumerate(np.linspace(0.6, -0.6, 6)))
 ALPHA = 1.5
 DESIGNS = ("Unrelated weights", "A minority weighs 5")

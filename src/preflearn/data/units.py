@@ -76,6 +76,18 @@ def answer_units(data: Dataset) -> tuple[Units, ...]:
     )
 
 
+def weighted_units(data: Dataset) -> tuple[Units, ...]:
+    """Each person alone, for the rows of `as_answers`, where only her weight calls for a unit.
+
+    The effective number of people says how precise a weighted sample is only if the weights are
+    unrelated to the answers. How the people vary says so in any case.
+    """
+    if data.errors_by is not None or not data.has_unequal_weights:
+        return ()
+    people = _by_assessor(as_answers(data))
+    return (people,) if people.n_units > 1 else ()
+
+
 def as_answers(data: Dataset) -> Dataset:
     """The data as rankings and comparisons. Ratings and clicks give a ranking for each person."""
     if not any(isinstance(part, Ratings | Clicks) for part in data.parts):

@@ -21,6 +21,8 @@ LAYOUTS = {
     "counted wins": "a,b,wins_a,wins_b,{w} / A,C,1,0,{a} / A,C,0,1,{b}",
     "ratings": "user,item,rating,{w} / p,A,5,{a} / p,C,1,{a} / q,A,1,{b} / q,C,5,{b}",
     "best and worst": "s1,s2,s3,best,worst,{w} / A,B,C,A,C,{a} / A,B,C,C,A,{b}",
+    "under a question": "id,Rank these,,, / ,A,B,C,{w} / p,1,2,3,{a} / q,3,2,1,{b}",
+    "ratings under a title": "Who,,What, / user,item,rating,{w} / p,A,5,{a} / q,C,1,{b}",
     "survey": "Rank [A],Rank [B],Rank [C],{w} / 1,2,3,{a} / 3,2,1,{b}",
 }
 HEADINGS = "weight,wt,wgt,Weight,sampling_weight,survey weight,pweight,final_wt,weight_final"
@@ -78,6 +80,8 @@ def test_ratings_by_item_never_rate_the_weight():
     "rows",
     [
         "price,weight,colour / 1,2,3 / 3,1,2 / 2,3,1",
+        "id,Rank these, / ,Price,Weight / p,1,2 / q,2,1",
+        "Respondent ID,Rank,,Rate, / ,A,B,Size,Weight / p,1,2,5,5 / q,2,1,4,4",
         "Rank [Price],Rank [Weight] / 1,2 / 2,1",
         "winner,loser,winner_weight,loser_weight / A,B,70.5,80.5",
         "player1,player2,winner,weight1,weight2 / A,B,A,70.5,80.5",
@@ -113,6 +117,7 @@ def test_what_is_unclear_is_an_error(rows, cause):
 
 def test_an_unusual_heading_is_named_in_a_note():
     assert "--weights youth_weight" in read("ranking,youth_weight / A>B,0.5 / B>A,2").notes[-1]
+    assert "has no numbers" in read("ranking,weight / A>B, / B>A,").notes[-1]
 
 
 def test_decimal_commas():

@@ -99,6 +99,7 @@ def _questions(table: Table, roles: Roles, options: ReadOptions) -> list[Questio
             questions.append(question)
         elif title:
             names = [name for name in names if not _is_comment(table, name)]
+            names = _without_weights(table, names, options)
             if len(names) > 1 and _share_of_numbers(table, names) > 0.5:
                 questions.append(Question(title, "items", names))
     headed = roles.find("ranking")
@@ -142,6 +143,18 @@ def _check_no_ids(table: Table, names: list[str]) -> None:
             f"{quoted(names[0])} could hold ids or each row's best item. Name the columns of the "
             f"ranking with {option('columns', 'A,B,C')}."
         )
+
+
+def _without_weights(table: Table, names: list[str], options: ReadOptions) -> list[str]:
+    """A column of weights that was added after a grid seems to stand under its question."""
+    doubtful = np.array([names_weights(name) for name in names], dtype=bool)
+    if not doubtful.any():
+        return names
+    numbers = matrix_of(table, names)
+    if options.kind in ("ratings", "clicks"):
+        has_fractions = (2 * numbers % 1 > 0).any(axis=0)
+        return list(compress(names, ~(doubtful & has_fractions)))
+    return list(compress(names, are_items(numbers, doubtful, options)))
 
 
 def _is_comment(table: Table, name: str) -> bool:

@@ -36,7 +36,9 @@ def weight_columns(table: Table, roles: Roles) -> list[str]:
     if "a" in roles.taken or "winner" in roles.taken:
         sided = [name for name in names if _OF_ONE_SIDE.fullmatch(roles.keys[name])]
         names = [name for name in names if name not in sided or len(sided) == 1]
-    return [name for name in names if _has_numbers(table, name) and not _is_in_grid(table, name)]
+    return [
+        name for name in names if _has_numbers(table, name) and not _answers_a_question(roles, name)
+    ]
 
 
 def pass_over_weights_of_items(table: Table, roles: Roles) -> None:
@@ -93,14 +95,15 @@ def notes_on_unused_weights(roles: Roles) -> list[str]:
     """For a column such as `youth_weight`, whose name is too unusual to go by."""
     if "weight" in {*roles.taken, *roles.unwanted}:
         return []
-    return [
-        f"The column {quoted(name)} weights no answers; {option('weights', name)} makes it do so."
-        for name in roles.free()
-        if mentions_weight(name)
-        and not _OF_ONE_SIDE.fullmatch(roles.keys[name])
-        and _has_numbers(roles.table, name)
-        and not _is_in_grid(roles.table, name)
-    ]
+    notes = []
+    for name in filter(mentions_weight, roles.free()):
+        if _OF_ONE_SIDE.fullmatch(roles.keys[name]) or _answers_a_question(roles, name):
+            continue
+        remedy = ", as it has no numbers"
+        if _has_numbers(roles.table, name):
+            remedy = f"; {option('weights', name)} makes it do so"
+        notes.append(f"The column {quoted(name)} weights no answers{remedy}.")
+    return notes
 
 
 def _check_plainly_weights(name: str, weights: Array, data: Preferences, roles: Roles) -> None:
@@ -138,7 +141,11 @@ def _has_numbers(table: Table, name: str) -> bool:
     return any(re.search(r"\d", str(text)) for text in texts_of(table.cells[name])[1])
 
 
-def _is_in_grid(table: Table, name: str) -> bool:
-    """Whether the column is one of several answers to a survey's question."""
-    question = table.headings[name].question
-    return bool(question) and sum(each.question == question for each in table.headings.values()) > 1
+def _answers_a_question(roles: Roles, name: str) -> bool:
+    """Whether the column is in a survey's grid, other than the one that was read."""
+    table = roles.table
+    heading = table.headings[name]
+    if not heading.question or (heading.name == heading.label and not table.survey):
+        return False
+    grid = [other for other, each in table.headings.items() if each.question == heading.question]
+    return len(grid) > 1 and set(roles.listed).isdisjoint(grid)

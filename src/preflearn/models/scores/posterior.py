@@ -7,7 +7,7 @@ import numpy as np
 
 from preflearn.data import Dataset
 from preflearn.data.notes import condensed
-from preflearn.data.units import Units, answer_units
+from preflearn.data.units import Units, answer_units, weighted_units
 from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Quantity, Run
 from preflearn.inference.matrices import one_blas_thread
@@ -101,12 +101,13 @@ class SmoothPosterior(ScorePosterior):
         return sampler
 
     def _rows(self) -> RowLikelihood | None:
-        if not self.units or out_of_time():
+        units = self.units or weighted_units(self.data)
+        if not units or out_of_time():
             return None
         likelihood = self.likelihood
         if not self.predictor.uses_rows:
             likelihood = self.model.likelihood(self.data, merge=False)
-        return RowLikelihood(likelihood, self.predictor, self.data, self.units)
+        return RowLikelihood(likelihood, self.predictor, self.data, units)
 
     def quantities(self, draws: Draws) -> list[Quantity]:
         quantities = super().quantities(draws)

@@ -9,7 +9,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.data.notes import condensed
-from preflearn.data.units import Units, answer_units
+from preflearn.data.units import Units, answer_units, weighted_units
 from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Quantity
 from preflearn.inference.matrices import one_blas_thread
@@ -100,8 +100,9 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
         with one_blas_thread():
             mode = self.find_mode()
             widening = None
-            if self.units and not out_of_time():
-                rows = RowLikelihood(self.likelihood, self.knots, self.data, self.units)
+            units = self.units or weighted_units(self.data)
+            if units and not out_of_time():
+                rows = RowLikelihood(self.likelihood, self.knots, self.data, units)
                 widening = Widening.of(rows, mode.density, mode.maximum)
             return WalkSampler(self.knots, mode, step_prior, widening)
 
