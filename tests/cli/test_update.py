@@ -166,3 +166,14 @@ def test_an_update_that_cannot_print_leaves_the_fit_as_it_was(league, start):
     assert command.returncode == 2
     assert "standard output: No space" in remarks
     assert Path("a.fit").read_bytes() == league
+
+
+def test_a_batch_of_weighted_data_is_weighted_without_a_question(run):
+    Path("first.csv").write_text("ranking,wt\nA>B>C,1.5\nA>C>B,0.5\n")
+    Path("whole.csv").write_text("ranking,wt\nC>B>A,2\nC>A>B,2\n")
+    Path("none.csv").write_text("ranking\nB>A>C\n")
+    assert "only whole numbers" in run("fit whole.csv").err
+    assert "effective_people" not in run("fit whole.csv --weights none --json").json
+    run("fit first.csv --seed 1 --out a.fit")
+    assert "some do not" in run("update a.fit none.csv").err
+    assert run("update a.fit whole.csv --json").json["effective_people"] == pytest.approx(36 / 10.5)

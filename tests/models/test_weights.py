@@ -2,6 +2,7 @@
 
 from itertools import permutations
 
+import calibration_weights
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,3 +140,17 @@ def test_two_waves_of_every_answer_are_no_repeat():
     first, second = (pf.Rankings.from_orderings(lists, weights=w) for w in lognormal((2, 6)))
     assert first_repeated(second, [first]) is None
     assert first_repeated(first, [first]) == 0
+
+
+def test_in_the_plot_of_memberships_each_is_as_wide_as_her_weight():
+    lists = [list("ABCDEFGH")] * 30 + [list("HGFEDCBA")] * 10
+    data = pf.Rankings.from_orderings(lists, weights=[0.2] * 30 + [3.4] * 10)
+    figure = pf.Mallows(clusters=2).mle(data).plot.memberships()
+    assert figure.axes[0].images[0].get_array()[0].mean() == pytest.approx(0.85, abs=0.01)
+
+
+def test_score_intervals_cover_where_the_weights_go_with_the_answers():
+    """For the best item the effective number alone covers about 85%."""
+    design = calibration_weights.DESIGNS[1]
+    covered = [calibration_weights.luce_fit(design, seed)[0] for seed in range(200)]
+    assert np.mean(covered) > 0.9

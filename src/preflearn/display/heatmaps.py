@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from preflearn.arrays import Array
 from preflearn.display import figures
 from preflearn.display.figures import FEW_LABELS, MANY_LABELS, ORANGE, Panels, Size, room_for_rows
 from preflearn.display.text import shortened
@@ -92,15 +93,22 @@ def pairwise(table: pd.DataFrame, title: str, ax: Panels) -> "Figure":
     return figure
 
 
-def memberships(table: pd.DataFrame, ax: Panels) -> "Figure":
-    """Clusters by assessors, who are sorted by their likeliest cluster and how sure that is."""
+def memberships(table: pd.DataFrame, weights: Array | None, ax: Panels) -> "Figure":
+    """Clusters by assessors, who are sorted by their likeliest cluster and how sure that is.
+
+    Each is as wide as her weight, if there are `weights`.
+    """
     chances = table.to_numpy()
-    table = table.iloc[np.lexsort((-chances.max(axis=1), chances.argmax(axis=1)))]
+    order = np.lexsort((-chances.max(axis=1), chances.argmax(axis=1)))
+    table = table.iloc[order]
     n_people, n_clusters = table.shape
-    stride = int(np.ceil(n_people / _MOST_ASSESSORS_DRAWN))
+    drawn = np.arange(0, n_people, int(np.ceil(n_people / _MOST_ASSESSORS_DRAWN)))
+    if weights is not None:
+        middles = (np.arange(_MOST_ASSESSORS_DRAWN) + 0.5) / _MOST_ASSESSORS_DRAWN
+        drawn = np.searchsorted(np.cumsum(weights[order]), middles * weights.sum())
     figure, panel = figures.panel(ax, Size(9, 1.8 + 0.45 * n_clusters))
     image = panel.imshow(
-        table.to_numpy()[::stride].T,
+        table.to_numpy()[drawn].T,
         "Blues",
         vmin=0,
         vmax=1,
@@ -109,9 +117,10 @@ def memberships(table: pd.DataFrame, ax: Panels) -> "Figure":
         extent=(-0.5, n_people - 0.5, n_clusters - 0.5, -0.5),
     )
     figures.label_rows(panel, [f"Cluster {cluster}" for cluster in table.columns])
-    if n_people <= _MOST_ASSESSORS_NAMED:
+    if n_people <= _MOST_ASSESSORS_NAMED and weights is None:
         figures.label_columns(panel, table.index)
-    panel.set_xlabel("Assessors, sorted by their likeliest cluster")
+    who = "Assessors" if weights is None else "Assessors, each as wide as her weight"
+    panel.set_xlabel(f"{who}, sorted by their likeliest cluster")
     figures.title(panel, "Which cluster each assessor belongs to")
     _colour_bar(figure, image, [panel], "Probability", n_clusters)
     return figure

@@ -149,7 +149,8 @@ class Plots:
             raise ValueError("There is one cluster. Fit a mixture, such as Mallows(clusters=3).")
         table = result.memberships()
         table.index = self._respondents.called(np.arange(len(table)), people)
-        return heatmaps.memberships(table, ax)
+        weighted = result is whole and whole.data.has_unequal_weights
+        return heatmaps.memberships(table, whole.data.weighted_people if weighted else None, ax)
 
     def scores(
         self, cluster: int | None = None, *, top: int | None = None, ax: Panels = None
