@@ -219,7 +219,7 @@ def fit_segments(
     if not isinstance(model, BayesianModel):
         raise ValueError(f"Segments are compared by their posteriors, and {model!r} has none.")
     name, column = _segment_column(data, by)
-    answered = data.counts > 0
+    answered = data.row_weights > 0
     if isinstance(data, Rankings):
         answered &= data.lengths > 0
     has_value = (column.notna() & (column.astype(str).str.strip() != "")).to_numpy()
