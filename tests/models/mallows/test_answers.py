@@ -15,6 +15,7 @@ from enumeration import (
 )
 
 import preflearn as pf
+from preflearn.permutations import partition
 
 HALVING = pf.Mallows("kendall", alpha=3 * math.log(2))
 
@@ -277,3 +278,16 @@ def test_known_answer_on_top_lists(shared, sampler):
     data = pf.simulate.top_k(potatoes, [10, 10, 6, 6, 6, 7, 4, 10, 11, 6, 12, 5])
     alpha = pf.Mallows(alpha_rate=0.1).fit(data, seed=1).draws["alpha"]
     assert alpha.mean() == pytest.approx(11.9, abs=4.5 * 1.2 / math.sqrt(400))
+
+
+def test_a_loaded_fit_needs_no_partition_function_for_its_parameters(tmp_path, monkeypatch):
+    lists = [list("ABC"), list("BAC")] * 3
+    data = pf.Rankings.from_orderings(lists, time=[1, 1, 1, 2, 2, 2])
+    fits = [pf.Mallows().fit(data, seed=1), pf.DynamicMallows().fit(data, seed=1).at(1)]
+    for number, fit in enumerate(fits):
+        fit.save(tmp_path / f"{number}.fit")
+    monkeypatch.setattr(partition, "partition_table", None)
+    for number, fit in enumerate(fits):
+        pd.testing.assert_frame_equal(
+            pf.load(tmp_path / f"{number}.fit").parameters(), fit.parameters()
+        )

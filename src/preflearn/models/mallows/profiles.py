@@ -114,15 +114,16 @@ class Profiles:
 
     def blocks_by_position(self) -> Array:
         """For each profile and position, the block that fills it."""
-        by_position = np.empty_like(self.blocks)
-        np.put_along_axis(by_position, self.ranks, self.blocks, axis=1)
-        return by_position
+        by_position = np.empty(self.blocks.size, dtype=self.blocks.dtype)
+        by_position[self._flat(self.ranks)] = self.blocks.ravel()
+        return by_position.reshape(self.blocks.shape)
 
     def block_totals(self, values: Array | None = None) -> Array:
         """For each profile and block, its size, or else the sum of its items' `values`."""
-        keys = self.blocks + self.n_items * np.arange(len(self))[:, None]
         weights = None if values is None else values.ravel()
-        return np.bincount(keys.ravel(), weights, keys.size).reshape(keys.shape)
+        return np.bincount(self._flat(self.blocks), weights, self.blocks.size).reshape(
+            self.blocks.shape
+        )
 
     def rough_ranks(self) -> Array:
         """For each profile, each item's mean rank in its block, moved by its edges, and centred."""
@@ -187,6 +188,10 @@ class Profiles:
         if not keep.any():
             raise DataError(NOTHING_TO_FIT)
         return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def _flat(self, positions: Array) -> Array:
+        """Where each row's `positions` are in a raveled array of profiles by positions."""
+        return np.ravel(positions + self.n_items * np.arange(len(self))[:, None])
 
     def _times_named(self, items: Array) -> Array:
         """For each profile and item, how many of its edges have that item in `items`."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper
+from preflearn.compiled import helper, inlined
 from preflearn.models.mallows.likelihood.dispersion import kendall_factor
 from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL
 
@@ -74,7 +74,7 @@ def prepare(distance: int, n_items: int, rate: float, shared: Array) -> None:
             shared[j] = previous + math.log(j)
 
 
-@helper
+@inlined
 def log_weight(
     distance: int, holds: Array, fills: Array, size: int, order: Array, rate: float, space: Space
 ) -> float:
@@ -88,7 +88,7 @@ def log_weight(
     return _spearman(holds, fills, size, order, rate, space)
 
 
-@helper
+@inlined
 def _footrule(
     holds: Array, fills: Array, size: int, order: Array, rate: float, space: Space
 ) -> float:

@@ -39,13 +39,6 @@ class Table(NamedTuple):
     ties: Array
 
 
-class Tuning(NamedTuple):
-    """The width of the slices for the log rate, and the usual largest gap of a move."""
-
-    width: float
-    reach: int
-
-
 @kernel
 def tabulate(
     blocks: Array, people: Array, distance: int, cost: Array, ties: Array, stop: Array
@@ -237,19 +230,19 @@ def advance(
     order: Array,
     total: float,
     log_rate: float,
-    tuning: Tuning,
+    width: float,
+    reach: int,
     adapt: bool,
     thin: int,
     consensus: Array,
     log_rates: Array,
     stop: Array,
-) -> tuple[float, Tuning]:
+) -> tuple[float, float, int]:
     """Move `order`, whose distance is `total`, and fill `consensus` and `log_rates` with draws.
 
-    Returns the new total, and the tuning, which changes only with `adapt`.
+    Returns the new total, `width` and `reach`. Those two change only with `adapt`.
     """
     n = len(order)
-    width, reach = tuning
     trial = np.empty(n, dtype=np.int32)
     spare = np.empty(n, dtype=np.int32)
     noise = np.empty(n + 32, dtype=np.float32)
@@ -286,4 +279,4 @@ def advance(
         for p in range(n):
             consensus[draw, order[p]] = p + 1
         log_rates[draw] = log_rate
-    return total, Tuning(width, reach)
+    return total, width, reach

@@ -13,7 +13,6 @@ from preflearn.models.mallows.likelihood.dispersion import LEAST_LOG_RATE, MOST_
 from preflearn.models.mallows.parameters import Options
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.table import kernels
-from preflearn.models.mallows.samplers.table.kernels import Tuning
 from preflearn.models.mallows.samplers.table.optima import climb, local_optima, table_of
 from preflearn.permutations.distances import KENDALL
 from preflearn.stopping import new_flag, run_stoppable
@@ -25,25 +24,30 @@ _STEPS_TO_FIND_THE_RATE = 4
 _WARM_UP_STEPS = 40
 # A chain stays at its own optimum if that is no further than this below the best.
 _RIVAL = NEGLIGIBLE / 5
-_UNTUNED = Tuning(width=1.0, reach=1)
 
 
 @dataclass
 class TableState:
-    """`total` is the distance of all the people from `order`."""
+    """Where a chain is, and how it moves.
+
+    Attributes:
+        total: The distance of all the people from `order`.
+        width, reach: Of the slices for the log rate, and the usual largest gap of a move.
+    """
 
     stream: Array
     order: Array
     total: float
     log_rate: float
-    tuning: Tuning
+    width: float = 1.0
+    reach: int = 1
 
 
 class TableSampler(Sampler[TableState]):
     """Swaps, shifts and 3-cycles, and jumps between the `modes` that a search found."""
 
     state_type = TableState
-    state_version = "mallows table 1"
+    state_version = "mallows table 2"
 
     def __init__(self, profiles: Profiles, options: Options) -> None:
         n = options.n_items
@@ -69,7 +73,7 @@ class TableSampler(Sampler[TableState]):
     def start(self, stream: Array) -> TableState:
         """At the best optimum, which suits a fit that is stopped. The warm-up leaves it."""
         orders, totals = self.optima
-        return TableState(stream, orders[0].copy(), float(totals[0]), self.log_rate, _UNTUNED)
+        return TableState(stream, orders[0].copy(), float(totals[0]), self.log_rate)
 
     def warm_up(self, state: TableState) -> bool:
         """Cool from a random order, and go on from there unless it ends far below the best."""
@@ -95,7 +99,7 @@ class TableSampler(Sampler[TableState]):
         consensus = np.empty((draws, len(state.order)), dtype=np.int16)
         log_rates = np.empty(draws)
         stop = new_flag()
-        state.total, state.tuning = run_stoppable(
+        state.total, state.width, state.reach = run_stoppable(
             stop,
             draws * thin * self.step_seconds,
             kernels.advance,
@@ -106,7 +110,8 @@ class TableSampler(Sampler[TableState]):
             state.order,
             state.total,
             state.log_rate,
-            state.tuning,
+            state.width,
+            state.reach,
             adapt,
             thin,
             consensus,
