@@ -146,7 +146,7 @@ def sweep_seconds(profiles: Profiles, options: Options, moves: LatentMoves) -> f
     if moves.neighbour_swaps:
         nanoseconds += 2 + n / 10
     if options.distance == KENDALL:
-        nanoseconds += 0.02 * min(n, 100)
+        nanoseconds += 0.02 * n
     elif options.distance == CAYLEY:
         nanoseconds += 4 + 0.2 * n
     elif options.distance == ULAM:
