@@ -35,6 +35,7 @@ nav:
       - A first result: index.md
       - installation.md
       - default.md
+      - checks.md
       - choosing.md
       - walkthroughs.md
       - other-tools.md

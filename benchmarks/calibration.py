@@ -15,8 +15,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import calibration_checks
 import calibration_default
 import calibration_dependent
+import calibration_groups
 import calibration_segments
 import calibration_weights
 import manual
@@ -266,6 +268,8 @@ ON_MODEL = {
 }
 # On data that follow no model of ours. Each takes the options, and yields a table's lines.
 OFF_MODEL = {
+    **calibration_checks.TABLES,
+    **calibration_groups.TABLES,
     **calibration_default.TABLES,
     **calibration_dependent.TABLES,
     **calibration_segments.TABLES,

@@ -87,6 +87,7 @@ def fit(
 
 def _analyse(job: Job, analysis: Analysis) -> "Result | Derived":
     from preflearn.models.base import BayesianModel, UnitAwareModel
+    from preflearn.models.choice import choose_model
 
     _check(analysis, job.modelling)
     if analysis.by is not None:
@@ -100,7 +101,8 @@ def _analyse(job: Job, analysis: Analysis) -> "Result | Derived":
     if analysis.at is not None:
         check_at(model, data, analysis.at)
     if job.modelling.clusters == "auto":
-        return job.choose_clusters(model, data)
+        is_named = job.modelling.model is not None or len(job.modelling.options()) > 1
+        return job.choose_clusters(model, data, None if is_named else choose_model(data).model)
     if analysis.mle:
         return _estimate(model, data, job.sampling, analysis.unit_columns)
     if analysis.unit_columns is None:

@@ -83,13 +83,18 @@ class Job:
         with self.delivery.saving.checkpoints():
             return work_until(self.deadline, lambda: fit(data, **settings))
 
-    def choose_clusters(self, model: "Model", data: "Data") -> "ClusterChoice":
+    def choose_clusters(
+        self, model: "Model", data: "Data", one_group: "Model | None" = None
+    ) -> "ClusterChoice":
         """What `--clusters auto` finds."""
         settings = given(self.sampling)
+        settings["one_group"] = one_group
         if self.modelling.max_clusters is not None:
             settings["max_clusters"] = self.modelling.max_clusters
-        self.delivery.saving.expect_work()
-        return work_until(self.deadline, lambda: preflearn.choose_clusters(data, model, **settings))
+        with self.delivery.saving.checkpoints():
+            return work_until(
+                self.deadline, lambda: preflearn.choose_clusters(data, model, **settings)
+            )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The outcome of trying several numbers of clusters: a table, and a recommendation."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ from preflearn.display.overview import Overview, Presentable
 from preflearn.display.respondents import Respondents
 from preflearn.display.table import Table
 from preflearn.errors import counted, listed
+from preflearn.evaluation.continuum import Contest
 from preflearn.files import FilePath
 from preflearn.inference.cluster_labels import pooled_surplus
+from preflearn.results import Fit
 
 _MOST_OF_THE_GAIN = 0.9
 # A smaller difference in log predictive density says little, whatever its standard error.
@@ -34,24 +37,45 @@ class Candidate(NamedTuple):
     counts: Array | None
 
 
+class SecondOpinion(NamedTuple):
+    """Whether the clusters that predict best are real groups.
+
+    Attributes:
+        contest: None if it was not held, and then `obstacle` says why.
+    """
+
+    contest: Contest | None = None
+    obstacle: str = ""
+
+
 class ClusterChoice(Presentable):
     """Mixtures with different numbers of clusters, compared.
 
     Attributes:
-        clusters, best: The recommended number, and its fit.
+        clusters, best: The recommended number, and its fit. The fit of one group may be the
+            default's, which holds however tastes vary.
+        favoured: The number that the scores in `table` alone would give.
         fits: Every fit, by its number of clusters.
         table: For each number: the mean `within_distance`; the `score` (the leave-one-out log
             predictive density, so higher is better); its `difference` from the highest, with the
             paired standard error `se`; its share of the largest `gain` over one cluster; how many
             clusters are `empty` or `duplicates`; and whether it `converged`.
+        populations: Groups against one group with varied tastes, on held-out people. Empty if
+            the scores already favour one cluster.
         within_distances: For each number, draws of the assessors' total distance from their own
             cluster's consensus.
         verdict, notes: The recommendation in words, and what to know before trusting it.
     """
 
     def __init__(
-        self, candidates: list[Candidate], without_turn: list[int], cap: int, interrupted: bool
+        self,
+        candidates: list[Candidate],
+        without_turn: list[int],
+        cap: int,
+        interrupted: bool,
+        second_opinion: Callable[[Fit, int], SecondOpinion],
     ) -> None:
+        """`second_opinion` takes the mixture that the scores favour, and its number of groups."""
         self.fits = {each.fit.n_clusters: each.fit for each in candidates}
         scored = {each.fit.n_clusters: each for each in candidates if each.scores is not None}
         if 1 not in scored:
@@ -60,10 +84,45 @@ class ClusterChoice(Presentable):
         self.within_distances: dict[int, Any] = {c: each.distances for c, each in scored.items()}
         self.table = _scores(scored).reindex(list(self.fits)).rename_axis("clusters")
         self.table["converged"] = [fit.converged for fit in self.fits.values()]
-        self.clusters, self.verdict = _recommendation(self.table.loc[list(scored)], cap)
-        self.best = self.fits[self.clusters]
+        self.favoured, self.verdict = _recommendation(self.table.loc[list(scored)], cap)
+        self.clusters = self.favoured
         self.interrupted = interrupted
         self.notes = tuple(self._notes(scored, without_turn, cap))
+        self.populations = pd.DataFrame()
+        if self.clusters > 1:
+            self._reconsider(second_opinion)
+        self.best = self.fits[self.clusters]
+
+    def _reconsider(self, second_opinion: Callable[[Fit, int], SecondOpinion]) -> None:
+        """Lower the count to the number of real groups."""
+        favoured = self.favoured
+        # People who share no consensus are no group.
+        groups = max(favoured - int(self.table["empty"][favoured]), 1)
+        reason = "all but one hold only people who share no consensus"
+        if groups > 1:
+            contest, obstacle = second_opinion(self.fits[favoured], groups)
+            if contest is None:
+                self.notes += (f"Whether the clusters are real groups was not tested: {obstacle}.",)
+                return
+            self.populations = contest.table
+            groups = contest.groups
+            rivals = "one group predicts" if groups == 1 else f"{groups} groups predict"
+            reason = f"in a more flexible model {rivals} held-out people as well"
+        # A count that had no score in time has no fit worth showing.
+        self.clusters = min(count for count in self.within_distances if count >= groups)
+        if self.clusters == favoured:
+            self.verdict += " They also predict better than one group with varied tastes."
+            return
+        answer = "One group, with varied tastes"
+        if self.clusters > 1:
+            answer = f"{self.clusters} clusters recommended"
+        self.verdict = (
+            f"{answer}: {self._model} alone would take {favoured} clusters, but {reason}."
+        )
+
+    @property
+    def _model(self) -> str:
+        return type(self.fits[1].model).__name__
 
     @property
     def _compared(self) -> bool:
@@ -100,13 +159,14 @@ class ClusterChoice(Presentable):
         """Write the report of the recommended fit, with the comparison in it."""
         from preflearn.results.report import write_report
 
-        tables = tuple(replace(table, caption=self.verdict) for table in self._tables())
+        counts, *others = self._tables()
+        tables = (replace(counts, caption=self.verdict), *others)
         comparison = Overview("How many groups there are", "", tables, notes=self.notes)
         if not people:
             comparison = comparison.without_labels(self.respondents())
         write_report(self.best, path, title, segments=comparison, people=people)
 
-    def _tables(self) -> tuple[Table, Table]:
+    def _tables(self) -> tuple[Table, ...]:
         def remark(row: Any) -> str:
             holds = {
                 "recommended": row.Index == self.clusters,
@@ -118,11 +178,15 @@ class ClusterChoice(Presentable):
 
         shown = self.table[list(_FIGURES)].round(dict.fromkeys(_FIGURES[:4], 1))
         shown["remarks"] = [remark(row) for row in self.table.itertuples()]
-        caption = "Each number of clusters; a higher score predicts new assessors better:"
-        return (
+        caption = f"Clusters of {self._model}; a higher score predicts new assessors better:"
+        tables = (
             Table("comparison", shown, caption, shares=["gain"]),
             Table("cluster_counts", self.table, shown=False),
         )
+        if self.populations.empty:
+            return tables
+        caption = "Groups against varied tastes, in a more flexible model, on held-out assessors:"
+        return (*tables, Table("populations", self.populations.round(1), caption))
 
     def _notes(self, scored: dict[int, Candidate], without_turn: list[int], cap: int) -> list[str]:
         notes = []

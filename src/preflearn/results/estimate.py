@@ -99,6 +99,6 @@ class Estimate(Result):
             return self.values["membership_table"].copy()
         return pd.DataFrame(1.0, self.data.assessors, pd.RangeIndex(1, name="cluster"))
 
-    def _examined(self) -> Check:
+    def _examined(self, data: Dataset) -> Check:
         ranks = self.consensus()["rank"].reindex(self.items).to_numpy()
-        return examine(self.data, RankSample(ranks[None]), self.model.claims(self), self.n_clusters)
+        return examine(data, RankSample(ranks[None]), self.model.claims(self), self.n_clusters)

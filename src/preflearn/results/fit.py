@@ -236,10 +236,10 @@ class Fit(Answers, Result):
             fit._parameters = state["parameters"]
         return fit
 
-    def _examined(self) -> Check:
+    def _examined(self, data: Dataset) -> Check:
         if not self.converged:
             return Check(self.items, obstacle="the fit has not converged")
-        return examine(self.data, self.rank_sample(), self.model.claims(self), self.n_clusters)
+        return examine(data, self.rank_sample(), self.model.claims(self), self.n_clusters)
 
     def _give_head_start(self, posterior: Posterior, run: Run) -> None:
         """Let the run on more data reuse this fit's work, if that is of the same kind."""

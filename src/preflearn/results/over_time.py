@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import new_stream
-from preflearn.data import Preferences
+from preflearn.data import Dataset, Preferences
 from preflearn.data.labels import locate, several
 from preflearn.data.periods import MAX_PERIODS, PeriodLabel, Periods, clock_of
 from preflearn.display.trajectories import trajectory_chart
@@ -143,8 +144,15 @@ class OverTime(Result):
     def _latest(self) -> int:
         return self.posterior.periods.count - 1
 
-    def _examined(self) -> Check:
-        return Check(self.items, obstacle="they come from periods whose orders differ")
+    def _examined(self, data: Dataset) -> Check:
+        """Against the answers of the period shown, since the others had other orders."""
+        by_part = zip(data.parts, self.posterior.periods.codes, strict=True)
+        parts = [part.take(periods == self._position) for part, periods in by_part]
+        parts = [part for part in parts if part.row_weights.any()]
+        if not parts:
+            return Check(self.items, obstacle="the period shown has none")
+        check = super()._examined(Dataset(parts, data.items).with_errors_by(data.errors_by))
+        return replace(check, limits=(*check.limits, "other periods"))
 
     def _caption(self) -> str:
         return f" ({self.moment})"

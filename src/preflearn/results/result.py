@@ -56,13 +56,13 @@ class Result(Presentable):
         people, and holds a model's own expectations against the answers.
         """
         if self._check is None:
-            self._check = self._examined()
+            self._check = self._examined(self.data)
         return self._check
 
     def restore_check(self, state: dict[str, Any]) -> None:
         self._check = Check.from_saved_state(self.items, state)
 
-    def _examined(self) -> Check:
+    def _examined(self, data: Dataset) -> Check:
         return Check(self.items, obstacle="this model gives no one order")
 
     def respondents(self) -> Respondents:

@@ -30,6 +30,7 @@ _MOST_PAIRED = 200
 _FALSE_ALARMS = 0.04
 # With enough people every model fails. A gap of less than this between two shares is let pass.
 _SLIGHT = 0.02
+_SLACK_FOR_TIES = 0.25
 # A share that is within this many standard errors of the model's is one that the model explains.
 _EXPLAINED_Z = 2
 _MOST_LISTED = 5
@@ -45,11 +46,11 @@ class _Comparison(NamedTuple):
     imitated: Shares
     z: Array
 
-    def finding(self, question: int, least_z: float) -> Finding:
+    def finding(self, question: int, least_z: float, least_gap: float) -> Finding:
         observed = float(self.real.shares[question])
         expected = float(self.imitated.shares[question])
         z = float(self.z[question])
-        clear = abs(z) > least_z and abs(observed - expected) > _SLIGHT
+        clear = abs(z) > least_z and abs(observed - expected) > least_gap
         items = int(self.items[question]), int(self.others[question])
         return Finding(self.kind, *items, observed, expected, z, clear)
 
@@ -119,7 +120,6 @@ class _Examination:
         if self.crowd is None:
             return {}
         answers, people = imitation.imitation(self.ballots, self.crowd, n_pairs(len(self.codes)))
-        allowance = imitation.share_tied_by_choice(self.ballots)
         real = self._pairs
         if self.crowd.halves_ties:
             real = pair_shares(self.ballots, self.codes, halve_ties=True)
@@ -128,7 +128,7 @@ class _Examination:
             # An imagined person makes many comparisons, so the crowd's size limits the precision.
             imitated = imitated._replace(effective=imitated.cast / (1 + imitated.cast / people))
         earlier, later = (self.codes[side] for side in np.triu_indices(len(self.codes), 1))
-        z = real.z_from(imitated, allowance)
+        z = real.z_from(imitated)
         found = {PAIR: _Comparison(PAIR, earlier, later, real, imitated, z)}
         if not self.has_rankings:
             return found
@@ -139,7 +139,7 @@ class _Examination:
         for number, third in enumerate(THIRDS):
             real = self.spread.share_in(number)
             imitated = imitated_spread.share_in(number)
-            z = real.z_from(imitated, allowance)
+            z = real.z_from(imitated)
             found[third] = _Comparison(f"{third} third", items, no_others, real, imitated, z)
         return found
 
@@ -185,8 +185,9 @@ class _Examination:
         comparisons = self._comparisons.values()
         tests = sum(np.count_nonzero(each.real.cast) for each in comparisons)
         least_z = clear_z(tests, _FALSE_ALARMS)
+        least_gap = _SLIGHT + _SLACK_FOR_TIES * imitation.share_tied_by_choice(self.ballots)
         findings = [
-            each.finding(question, least_z)
+            each.finding(question, least_z, least_gap)
             for each in comparisons
             for question in np.argsort(-np.abs(each.z), kind="stable")[:_MOST_LISTED]
             if each.z[question]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
-from preflearn.data.units import ASSESSOR, Units, units_of
+from preflearn.data.units import Units, units_of
 
 _TINY = 1e-12
 _NORMAL_95 = 1.959964
@@ -113,20 +113,19 @@ class Shares(NamedTuple):
         deviance = 2 * self._independent(half) * _divergence(observed, half)
         return np.asarray(np.sign(observed - half) * np.sqrt(deviance))
 
-    def z_from(self, imitated: "Shares", allowance: float) -> Array:
-        """How far each share is beyond `allowance` from a simulated one, in standard errors.
+    def z_from(self, imitated: "Shares") -> Array:
+        """How far each share is from a simulated one, in standard errors.
 
         It is the root of the likelihood-ratio statistic, which also holds for rare outcomes.
         """
         compared = (self.cast > 0) & (imitated.cast > 0)
         expected = np.where(compared, imitated.shares, 0.5)
-        gaps = np.where(compared, self.shares - expected, 0)
-        observed = expected + np.sign(gaps) * np.maximum(np.abs(gaps) - allowance, 0)
+        observed = np.where(compared, self.shares, 0.5)
         real = self._independent(expected)
         simulated = imitated.effective
         pooled = (real * observed + simulated * expected) / (real + simulated).clip(_TINY)
         half = real * _divergence(observed, pooled) + simulated * _divergence(expected, pooled)
-        return np.asarray(np.sign(gaps) * np.sqrt(2 * half))
+        return np.asarray(np.sign(observed - expected) * np.sqrt(2 * half))
 
     def _independent(self, shares: Array) -> Array:
         """The effective number of votes, less for those that go together.
@@ -153,9 +152,7 @@ def _units_and_copies(data: Dataset, units: Units | None) -> tuple[Array, Array]
         copies = np.concatenate([part.counts for part in data.parts])
         return np.arange(len(copies)), copies
     codes = np.concatenate(units.codes).astype(np.int64)
-    if units.name == ASSESSOR:
-        return codes, np.concatenate([part.people for part in data.parts])
-    return codes, np.ones(len(codes))
+    return codes, units.people[codes]
 
 
 def _divergence(shares: Array, others: Array) -> Array:

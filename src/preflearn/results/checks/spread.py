@@ -22,7 +22,7 @@ _WORK_AN_UNLISTED_ITEM = 4
 _FALSE_ALARMS = 0.01
 # An item divides people if each end has at least this share, and so many times the middle's.
 _LEAST_AT_AN_END = 0.15
-_LEAST_OVER_MIDDLE = 1.25
+_LEAST_OVER_MIDDLE = 1.15
 
 
 class Placings(NamedTuple):
