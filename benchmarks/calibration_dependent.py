@@ -8,11 +8,12 @@ import manual
 import numpy as np
 import pandas as pd
 from measuring import real
+from populations import SIMULATED
 from scipy.special import expit
 
 import preflearn as pf
 
-REPEATS = 60
+REPEATS = 100
 RESAMPLES = 200
 EVERYONE = 40_000
 PRIOR = 0.25
@@ -163,26 +164,62 @@ def one_sample(name, seed):
     return measured(default, truth(name)), measured(exact, truth(name)), bootstrap
 
 
+def seeds_of(options):
+    repeats = max(2, round(REPEATS * options.scale))
+    return range(options.seed * repeats, (options.seed + 1) * repeats)
+
+
+def coverages(sample):
+    return f"{100 * sample.scores_covered:.1f}", f"{100 * sample.ranks_covered:.1f}"
+
+
+def beside_exact(default, exact):
+    return ", ".join(coverages(exact)), f"{default.score_width / exact.score_width:.2f}×"
+
+
 def dependence_table(options):
     yield manual.heading(
         "Votes", "Scores", "Ranks", "Width to a bootstrap's", "`errors_by=[]`", "Width to that"
     )
-    repeats = max(2, round(REPEATS * options.scale))
-    seeds = range(options.seed * repeats, (options.seed + 1) * repeats)
     llmfao()
     with manual.pool() as pool:
         for name in CASES:
-            means = np.mean(list(pool.map(partial(one_sample, name), seeds)), axis=0)
+            means = np.mean(list(pool.map(partial(one_sample, name), seeds_of(options))), axis=0)
             default, exact, bootstrap = (Sample(*each) for each in means)
-            yield manual.line(
-                name,
-                f"{100 * default.scores_covered:.1f}",
-                f"{100 * default.ranks_covered:.1f}",
-                f"{default.score_width / bootstrap.score_width:.2f}×, "
-                f"{default.rank_width / bootstrap.rank_width:.2f}×",
-                f"{100 * exact.scores_covered:.1f}, {100 * exact.ranks_covered:.1f}",
-                f"{default.score_width / exact.score_width:.2f}×",
-            )
+            scores = default.score_width / bootstrap.score_width
+            ranks = default.rank_width / bootstrap.rank_width
+            widths = f"{scores:.2f}×, {ranks:.2f}×"
+            yield manual.line(name, *coverages(default), widths, *beside_exact(default, exact))
 
 
-TABLES = {"dependent": dependence_table}
+def subsets(random, name, people, n_items=60, length=12):
+    """Rankings of random subsets, so sparse that the default is Plackett-Luce."""
+    tastes = SIMULATED[name](random, people, np.linspace(1, -1, n_items))
+    shown = random.random(tastes.shape).argsort(axis=1)[:, :length]
+    order = (-np.take_along_axis(tastes, shown, axis=1)).argsort(axis=1)
+    orders = np.take_along_axis(shown, order, axis=1).tolist()
+    return pf.Rankings.from_orderings(orders, items=range(n_items), unranked="unseen")
+
+
+@cache
+def subset_truth(name):
+    everyone = subsets(np.random.default_rng(0), name, EVERYONE)
+    return pf.PlackettLuce().mle(everyone).scores.to_numpy()
+
+
+def one_subset_sample(name, seed):
+    data = subsets(np.random.default_rng([seed, 1]), name, people=100)
+    fits = (pf.fit(data, seed=seed, threads=1), pf.PlackettLuce().fit(data, seed=seed, threads=1))
+    return [measured(fit, subset_truth(name)) for fit in fits]
+
+
+def subset_table(options):
+    yield manual.heading("Population", "Scores", "Ranks", "`PlackettLuce()`", "Width to that")
+    with manual.pool() as pool:
+        for name in SIMULATED:
+            samples = list(pool.map(partial(one_subset_sample, name), seeds_of(options)))
+            default, exact = (Sample(*each) for each in np.mean(samples, axis=0))
+            yield manual.line(name, *coverages(default), *beside_exact(default, exact))
+
+
+TABLES = {"dependent": dependence_table, "subsets": subset_table}

@@ -104,6 +104,8 @@ class Modelling:
             reason = ""
         else:
             model, reason = preflearn.choose_model(data, individuals=individuals)
+            if not options and not mle:
+                return model, reason
             kind = type(model)
         if mle and not options and not usual:
             kind = likelihood_model(data)

@@ -64,16 +64,24 @@ def units_of(data: Dataset) -> tuple[Units, ...]:
     return tuple(units for units in named if _joins_rows(data, units))
 
 
-def answer_units(data: Dataset) -> tuple[Units, ...]:
+def answer_units(data: Dataset, *, or_each_person: bool = False) -> tuple[Units, ...]:
     """The units for a likelihood, to which a ranking is one answer however it is written.
 
     The codes are for the rows of `as_answers`.
+
+    Args:
+        or_each_person: If all answers are apart, take the assessors, unless `errors_by` is empty.
     """
     answers = as_answers(data)
-    n_answers = sum(map(_count_answers, answers.parts))
-    return tuple(
-        units for units in units_of(answers) if units.name != ASSESSOR or units.n_units < n_answers
+    found = tuple(
+        units
+        for units in units_of(answers)
+        if units.name != ASSESSOR or units.n_units < sum(map(_count_answers, answers.parts))
     )
+    if found or not or_each_person or data.errors_by == ():
+        return found
+    people = _by_assessor(answers)
+    return (people,) if people.n_units > 1 else ()
 
 
 def weighted_units(data: Dataset) -> tuple[Units, ...]:

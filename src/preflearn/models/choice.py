@@ -42,7 +42,9 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
     """
     dataset = Dataset(data)
     name, because = _for_individuals(dataset) if individuals else _for_the_group(dataset)
-    return Choice(getattr(preflearn, name)(), f"Chose {name}, since {because}.")
+    # Long rankings by people who follow no model vary more than Plackett-Luce expects.
+    options = {"robust": True} if name == "PlackettLuce" else {}
+    return Choice(getattr(preflearn, name)(**options), f"Chose {name}, since {because}.")
 
 
 def likelihood_model(data: Data) -> type[Model]:

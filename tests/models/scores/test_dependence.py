@@ -232,3 +232,28 @@ def test_an_exact_fit_stays_exact_when_it_is_updated(tmp_path):
     updated = pf.load(tmp_path / "a.fit").update(comparisons(table[1000:]))
     exact = BT.fit(comparisons(table), 1, errors_by=[])
     assert widths(updated).mean() == pytest.approx(widths(exact).mean(), rel=0.08)
+
+
+def test_the_default_allows_for_careless_people_in_long_subsets(tmp_path):
+    random = np.random.default_rng(1)
+    shown = random.random((60, 80)).argsort(axis=1)[:, :20]
+    attention = 4 * (random.random((60, 1)) > 0.3)
+    utilities = attention * np.linspace(1, -1, 80)[shown] + random.normal(size=shown.shape)
+    orders = np.take_along_axis(shown, (-utilities).argsort(axis=1), axis=1)
+    data = pf.Rankings.from_orderings(orders.tolist(), unranked="unseen")
+    exact = pf.PlackettLuce().fit(data, 1)
+    fit = pf.fit(data, seed=1)
+    assert widths(fit).mean() > 1.08 * widths(exact).mean()
+    assert "whether or not they follow the model" in fit.notes[-1]
+    assert same_draws(pf.fit(data, seed=1, errors_by=[]), exact)
+    fit.save(tmp_path / "a.fit")
+    assert pf.load(tmp_path / "a.fit").model.robust
+
+
+def test_a_folder_can_keep_its_judges(tmp_path):
+    table = votes(1).rename(columns={"assessor": "judge"})
+    table.to_parquet(tmp_path / "log.parquet")
+    assert "too narrow" in pf.read(tmp_path).notes[1]
+    counted = pf.fit(pf.read(tmp_path, columns="segment=judge"), seed=1, errors_by="judge")
+    whole = pf.fit(pf.read(tmp_path / "log.parquet"), seed=1)
+    assert widths(counted).mean() == pytest.approx(widths(whole).mean(), rel=0.05)

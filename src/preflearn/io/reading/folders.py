@@ -69,7 +69,11 @@ def read_folder(
     size = f"{counted(int(times.sum()), 'row')}, of which {len(times):,} are distinct"
     notes.insert(0, f"Read {counted(len(files), 'Parquet file')} with {size}.")
     if unused := [name for name in columns if name not in needed]:
-        notes.append(f"Counted rows keep no {listed(unused)}: each is taken as another person's.")
+        notes.append(
+            f"Counted rows keep no {listed(unused)}: each is taken as another person's. If a few "
+            "judges or prompts gave many rows, the intervals are then too narrow: keep their "
+            "column with --columns segment=NAME, and give it to --errors-by."
+        )
     if lost := int(times.sum() - times[np.unique(kept)].sum()):
         notes.append(f"Left out {counted(lost, 'row')} with no known preference.")
     # The reader's own figures are of distinct rows.

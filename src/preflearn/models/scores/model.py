@@ -53,6 +53,7 @@ class ScoreModel(UnitAwareModel[ScoreFit]):
     score_sd: float | None = None
     prior_scores: Mapping[Hashable, float] | None = None
     prior_strength: float = DEFAULT_STRENGTH
+    robust: bool = False
 
     def __post_init__(self) -> None:
         check_options(self)

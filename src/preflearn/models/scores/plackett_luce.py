@@ -56,6 +56,8 @@ class PlackettLuce(MixableModel):
         item_covariates: A table indexed by item. In `mle` they determine the scores; in `fit` each
             item also keeps a part of its own.
         assessor_covariates, prior_scores, prior_strength: As in `BradleyTerry`.
+        robust: Widen the intervals by as much as the assessors differ beyond the model, even if
+            each gave one ranking. Those of a mixture are never widened.
 
     Example:
         >>> races = Rankings.from_orderings([list("ABC"), list("BAC"), list("ACB")])
@@ -73,9 +75,11 @@ class PlackettLuce(MixableModel):
     assessor_covariates: tuple[str, ...] = ()
     prior_scores: Mapping[Hashable, float] | None = None
     prior_strength: float = DEFAULT_STRENGTH
+    robust: bool = False
 
     def __post_init__(self) -> None:
         check_choice("ties", self.ties, ("auto", "davidson", "unordered"))
+        check_choice("robust", self.robust, (False, True))
         super().__post_init__()
         if isinstance(self.score_prior, tuple | list) and len(self.score_prior) == 2:
             object.__setattr__(self, "score_prior", tuple(self.score_prior))

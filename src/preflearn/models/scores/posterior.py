@@ -7,7 +7,7 @@ import numpy as np
 
 from preflearn.data import Dataset
 from preflearn.data.notes import condensed
-from preflearn.data.units import Units, answer_units, weighted_units
+from preflearn.data.units import Units, answer_units, named_units, weighted_units
 from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Quantity, Run
 from preflearn.inference.matrices import one_blas_thread
@@ -67,7 +67,17 @@ class SmoothPosterior(ScorePosterior):
 
     @cached_property
     def units(self) -> tuple[Units, ...]:
-        return answer_units(self.data)
+        return answer_units(self.data, or_each_person=self.model.robust)
+
+    @property
+    def unit_notes(self) -> tuple[str, ...]:
+        if not self.units or answer_units(self.data):
+            return super().unit_notes
+        note = (
+            f"The intervals are those of having drawn {named_units(self.units)}, whether or not "
+            "they follow the model."
+        )
+        return (note,)
 
     @cached_property
     def title(self) -> str:

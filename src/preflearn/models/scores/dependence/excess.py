@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # The sandwich is held as at most this many rows; fewer, if each is solved for by iteration.
 _MOST_ROWS = 300
 _MOST_ITERATED_ROWS = 100
+# With so few parameters that those rows can hold any covariance, the units are kept further apart.
+_MOST_BUCKETS = 8192
 # Beyond this many standard errors, a parameter's pulls vary clearly more than was allowed for.
 _CLEAR = 2.5
 _TINY = 1e-12
@@ -58,7 +60,9 @@ class Sandwich:
         self._pulls = pulls
         self._curvature = curvature
         most_rows = _MOST_ITERATED_ROWS if curvature.information is None else _MOST_ROWS
-        rows = _few_rows(pulls.gradients, most_rows)
+        n_units, size = pulls.gradients.shape
+        n_buckets = min(n_units, _MOST_BUCKETS if size <= most_rows else most_rows)
+        rows = _at_most_square(_in_buckets(pulls.gradients, n_buckets))
         moves = curvature.moves(rows)
         products = rows @ moves.T
         variances, rotation = np.linalg.eigh(-(products + products.T) / 2)
@@ -72,10 +76,11 @@ class Sandwich:
         noise_seen = np.average(self._followed.noise_seen, weights=determined + _TINY)
         self.independent_total = max(curvature.n_determined * float(noise_seen), _TINY)
 
-        bucketed = min(pulls.gradients.shape) > most_rows
-        n_units = min(pulls.n_effective, most_rows) if bucketed else pulls.n_effective
+        n_effective = (
+            pulls.n_effective if n_buckets == n_units else min(pulls.n_effective, n_buckets)
+        )
         # The Marchenko-Pastur edge: independent rows give no larger eigenvalue.
-        self._edge = (1 + np.sqrt(curvature.n_determined / n_units)) ** 2
+        self._edge = (1 + np.sqrt(curvature.n_determined / n_effective)) ** 2
 
     @property
     def design_effect(self) -> float:
@@ -132,33 +137,39 @@ class _Followed(NamedTuple):
         corrected = pulls.people * pulls.corrections
         n_singles = len(determined) - len(items)
 
-        def moment(weights: Array, power: int, of_singles: float = 0.0) -> Array:
-            by_item = weights @ pulls.shares.power(power)
+        squares = pulls.shares.power(2)
+
+        def moment(weights: Array, powers: "csr_array", of_singles: float = 0.0) -> Array:
+            by_item = weights @ powers
             return np.append(by_item[items], np.full(n_singles, of_singles))
 
         # With a leverage l = determined × share, a residual keeps 1 − l of the noise's variance,
         # and 1 − 2l + Σl² of a taste's.
-        noise_seen = moment(corrected, 1, of_singles=1.0) - determined * moment(corrected, 2)
-        taste = determined**2 * moment(pulls.people, 2)
-        taste_seen = (1 + taste) * determined**2 * moment(corrected, 2)
-        taste_seen -= 2 * determined**3 * moment(corrected, 3)
+        noise_seen = moment(corrected, pulls.shares, of_singles=1.0) - determined * moment(
+            corrected, squares
+        )
+        taste = determined**2 * moment(pulls.people, squares)
+        taste_seen = (1 + taste) * determined**2 * moment(corrected, squares)
+        taste_seen -= 2 * determined**3 * moment(corrected, pulls.shares.power(3))
         return cls(noise_seen, taste, taste_seen)
 
 
-def _few_rows(matrix: "csr_array", most: int) -> Array:
-    """At most `most` rows whose outer squares add up to those of the matrix, or nearly so."""
-    from scipy.sparse import csr_array
-
+def _in_buckets(matrix: "csr_array", n_buckets: int) -> Array:
+    """Rows added up with random signs, which keeps the sum of their outer squares on average."""
     n_rows, width = matrix.shape
-    if n_rows <= min(most, width):
-        return np.asarray(matrix.toarray())
-    if width <= most:
-        squares, directions = np.linalg.eigh((matrix.T @ matrix).toarray())
-        return np.asarray((directions * np.sqrt(np.maximum(squares, 0))).T)
-    # Rows that are added up with random signs keep that sum on average.
+    lengths = np.diff(matrix.indptr)
     signs = np.random.default_rng(0).choice([-1.0, 1.0], n_rows)
-    rows = np.arange(n_rows)
-    return np.asarray((csr_array((signs, (rows % most, rows))) @ matrix).toarray())
+    cells = np.repeat(np.arange(n_rows) % n_buckets * width, lengths) + matrix.indices
+    sums = np.bincount(cells, np.repeat(signs, lengths) * matrix.data, n_buckets * width)
+    return sums.reshape(n_buckets, width)
+
+
+def _at_most_square(rows: Array) -> Array:
+    """No more rows than columns, with the same sum of outer squares."""
+    if len(rows) <= rows.shape[1]:
+        return rows
+    squares, directions = np.linalg.eigh(rows.T @ rows)
+    return np.asarray((directions * np.sqrt(np.maximum(squares, 0))).T)
 
 
 def _water_level(descending: Array, volume: float) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.data.units import Units, as_answers
+from preflearn.deadline import OutOfTime, out_of_time
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.predictors.base import Predictor
 
@@ -51,15 +52,19 @@ class RowLikelihood:
     kinds: tuple[Units, ...]
 
     def pulls(self, units: Units, point: Array) -> Pulls:
-        from scipy.sparse import diags_array
-
+        """Raises `OutOfTime` between its passes over the rows."""
         people = units.people
-        shown = self._appearances(units)
-        shares = diags_array(1 / people) @ shown @ diags_array(1 / _positive(shown.sum(axis=0)))
+        shares = self._appearances(units)
+        shares.data /= _positive(shares.sum(axis=0))[shares.indices]
+        _scale_rows(shares, 1 / people)
+        _check_time()
         sizes, leverages = self._sizes_and_leverages(units)
         corrections = 1 / (1 - np.minimum(leverages, _MOST_LEVERAGE))
+        _check_time()
+        gradients = self._gradients(units, point)
         # The pulls of c independent people vary as one of √c times the size.
-        gradients = diags_array(np.sqrt(corrections / people)) @ self._gradients(units, point)
+        _scale_rows(gradients, np.sqrt(corrections / people))
+        _check_time()
         n_effective = float(1 / (people @ sizes**2))
         degrees = max(n_effective - float(people @ leverages), 1.0)
         return Pulls(gradients, shares, people, corrections, n_effective, degrees)
@@ -107,6 +112,15 @@ class RowLikelihood:
         sizes = sums[:, 0]
         spread = np.linalg.pinv(design.T @ weighted, 1e-9, hermitian=True)
         return sizes, ((sums @ spread) * sums).sum(axis=1) / _positive(sizes)
+
+
+def _check_time() -> None:
+    if out_of_time():
+        raise OutOfTime
+
+
+def _scale_rows(matrix: "csr_array", factors: Array) -> None:
+    matrix.data *= np.repeat(factors, np.diff(matrix.indptr))
 
 
 def _positive(totals: Array) -> Array:

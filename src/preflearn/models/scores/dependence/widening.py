@@ -1,5 +1,6 @@
 """Noise that turns draws of the exact posterior into those of having drawn other units."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data.units import Units, crossed
-from preflearn.deadline import out_of_time
+from preflearn.deadline import OutOfTime
 from preflearn.inference.optimize import Maximum
 from preflearn.models.scores.dependence.curvature import Curvature
 from preflearn.models.scores.dependence.excess import Excess, Sandwich
@@ -16,11 +17,13 @@ from preflearn.models.scores.priors.joint import LogPosterior
 
 # With two units Student's t has no mean, so its scale is cut off here.
 _MOST_STRETCH = 15.0
+# If two kinds of unit together tell this share of the rows apart, they have nothing in common.
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
 class Widening:
-    """The excess of each kind of unit, such as voters and prompts.
+    """The excess of each kind of unit, such as voters and prompts (Cameron et al., 2011).
 
     Attributes:
         logarithms: Where the vector has logarithms. Student's tails would leave the parameters
@@ -40,15 +43,18 @@ class Widening:
         def sandwich(units: Units) -> Sandwich:
             return Sandwich(rows.pulls(units, curvature.mode), curvature, items)
 
+        def shared_effect(one: Units, other: Units) -> float:
+            """What rows share by being in the same unit of two kinds, which must count once."""
+            cells = crossed(one, other)
+            if cells.n_units > _NEARLY_ALL * rows.data.size:
+                return 1.0
+            return sandwich(cells).design_effect
+
         excesses = []
-        for number, units in enumerate(rows.kinds):
-            if out_of_time():
-                break
-            # What rows share by being in the same unit of two kinds must count only once
-            # (Cameron, Gelbach and Miller, 2011).
-            shared = [sandwich(crossed(units, earlier)) for earlier in rows.kinds[:number]]
-            allowed = max([1.0, *(each.design_effect for each in shared)])
-            excesses.append(sandwich(units).excess(allowed))
+        with suppress(OutOfTime):
+            for number, units in enumerate(rows.kinds):
+                allowed = max([1.0, *(shared_effect(units, each) for each in rows.kinds[:number])])
+                excesses.append(sandwich(units).excess(allowed))
         positive = np.flatnonzero([parameter.positive for parameter in prior.parameters])
         return cls(tuple(excesses), prior.n_coefficients + positive)
 
