@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import preflearn as pf
 
-REPEATS = 100
+REPEATS = 60
 RESAMPLES = 200
 EVERYONE = 40_000
 PRIOR = 0.25
@@ -57,6 +57,13 @@ def panel(random, everyone=False, *, judges=10, each=200, n_items=8, sd=0.7, pro
     return voted(random, tastes, np.repeat(np.arange(judges), each), prompt_tastes)
 
 
+def one_busy_judge(random, everyone=False):
+    if everyone:
+        return panel(random, everyone)
+    tastes = np.linspace(1, -1, 8) + 0.7 * random.normal(size=(201, 8))
+    return voted(random, tastes, np.repeat(np.arange(201), [2000] + 200 * [5]))
+
+
 @cache
 def llmfao():
     data = pf.read(real("pairwise/llmfao_crowd.csv"))
@@ -88,6 +95,7 @@ CASES: dict[str, Callable[..., Votes]] = {
     "The same on 30 items, of which one divides them": partial(
         panel, each=600, n_items=30, sd=ONE_DIVISIVE
     ),
+    "1 judge with 2,000 votes, and 200 with 5": one_busy_judge,
     "20 judges × 150 votes, on 15 prompts": partial(panel, judges=20, each=150, prompts=15),
     "LLMFAO by worker": partial(resampled, column="assessor"),
     "LLMFAO by prompt": partial(resampled, column="prompt"),

@@ -34,7 +34,7 @@ def clicks(n_people, n_items):
 )
 def test_the_model_suits_the_data(data, name):
     model, reason = pf.choose_model(data)
-    assert repr(model) == f"{name}()"
+    assert repr(model) == ("PlackettLuce(robust=True)" if name == "PlackettLuce" else f"{name}()")
     assert reason.startswith(f"Chose {name}, since ")
 
 

@@ -59,8 +59,11 @@ def units_of(data: Dataset) -> tuple[Units, ...]:
         return (*_first_that_joins(data, [_by_assessor(data)]), *_first_that_joins(data, drawn))
     named = [_named(data, name) for name in data.errors_by]
     for units in named:
-        if units.n_units < 2:
-            raise DataError(f"errors_by needs at least two units, and there is {units.describe()}.")
+        if not _are_several(data, units):
+            raise DataError(
+                f"errors_by needs at least two units, and all the rows that count have the same "
+                f"{quoted(units.name)}."
+            )
     return tuple(units for units in named if _joins_rows(data, units))
 
 
@@ -81,7 +84,7 @@ def answer_units(data: Dataset, *, or_each_person: bool = False) -> tuple[Units,
     if found or not or_each_person or data.errors_by == ():
         return found
     people = _by_assessor(answers)
-    return (people,) if people.n_units > 1 else ()
+    return (people,) if _are_several(answers, people) else ()
 
 
 def weighted_units(data: Dataset) -> tuple[Units, ...]:
@@ -112,6 +115,12 @@ def crossed(one: Units, other: Units) -> Units:
     ends = np.cumsum([len(each) for each in one.codes])
     people = one.people[in_one] * other.people[in_other]
     return Units((one.name, other.name), tuple(np.split(codes, ends[:-1])), people)
+
+
+def are_values_of(data: Dataset, units: Units, column: Hashable) -> bool:
+    """Whether one of `answer_units` and a column group the rows alike."""
+    values = _by_column(as_answers(data), column)
+    return values.n_units == units.n_units == crossed(units, values).n_units
 
 
 def units_note(units: tuple[Units, ...]) -> str:
@@ -202,9 +211,17 @@ def _subject_columns(data: Dataset) -> list[Hashable]:
 def _first_that_joins(data: Dataset, candidates: Iterable[Units]) -> list[Units]:
     """A single judge, or a single prompt, is no unit: the answer is then about that one."""
     for units in candidates:
-        if units.n_units > 1 and _joins_rows(data, units):
+        if _are_several(data, units) and _joins_rows(data, units):
             return [units]
     return []
+
+
+def _are_several(data: Dataset, units: Units) -> bool:
+    """Whether more than one unit has any weight."""
+    has_weight = np.zeros(len(units.people), dtype=bool)
+    for part, codes in zip(data.parts, units.codes, strict=True):
+        has_weight[codes[part.row_weights > 0]] = True
+    return bool(units.people[has_weight].sum() > 1)
 
 
 def _numbers_pairs(data: Dataset, units: Units) -> bool:

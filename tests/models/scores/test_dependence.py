@@ -196,6 +196,7 @@ def unchanged_data():
     ratings = rankings.to_table().melt(ignore_index=False, var_name="item", value_name="rating")
     return {
         "one judge": comparisons(votes(1).assign(assessor="me")),
+        "one with weight": comparisons(votes(1).assign(weight=lambda t: (t["assessor"] == 0) / 2)),
         "nobody named": comparisons(votes(1).drop(columns="assessor")),
         "one vote each": comparisons(votes(1, judges=300, each=1)),
         "rankings": rankings,
@@ -257,3 +258,27 @@ def test_a_folder_can_keep_its_judges(tmp_path):
     counted = pf.fit(pf.read(tmp_path, columns="segment=judge"), seed=1, errors_by="judge")
     whole = pf.fit(pf.read(tmp_path / "log.parquet"), seed=1)
     assert widths(counted).mean() == pytest.approx(widths(whole).mean(), rel=0.05)
+
+
+def test_ratings_belong_together_by_their_raters_column():
+    rankings = team_rankings(1, 4, sd=1.2)
+    stars = (-rankings.to_table()).assign(team=rankings.covariates["team"].to_numpy())
+    table = stars.reset_index(names="assessor").melt(["assessor", "team"], None, "item", "rating")
+    by_ratings = widening(pf.Ratings(table), pf.PlackettLuce(), errors_by="team")
+    by_rankings = widening(rankings, pf.PlackettLuce(), errors_by="team")
+    assert by_ratings.mean() == pytest.approx(by_rankings.mean(), rel=0.05)
+
+
+def test_judges_with_scores_of_their_own_are_no_units():
+    data = comparisons(votes(1).assign(name=lambda table: "judge " + table["assessor"].astype(str)))
+    model = pf.BradleyTerry(assessor_covariates=["name"])
+    assert model.posterior(Dataset(data)).units == ()
+
+
+def test_one_busy_judge_gives_about_the_error_of_her_taste():
+    # She has two thirds of the votes, so her taste moves each score by an sd of about 0.45.
+    each = []
+    for seed in range(6):
+        others = votes(seed + 100, judges=200, each=5).assign(assessor=lambda t: t["assessor"] + 1)
+        each.append(widths(BT.fit(comparisons(pd.concat([votes(seed, 1, 2000), others])), 1)))
+    assert 1.7 < np.mean(each) < 3.5

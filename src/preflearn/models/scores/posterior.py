@@ -7,7 +7,7 @@ import numpy as np
 
 from preflearn.data import Dataset
 from preflearn.data.notes import condensed
-from preflearn.data.units import Units, answer_units, named_units, weighted_units
+from preflearn.data.units import Units, answer_units, are_values_of, named_units, weighted_units
 from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Quantity, Run
 from preflearn.inference.matrices import one_blas_thread
@@ -67,7 +67,17 @@ class SmoothPosterior(ScorePosterior):
 
     @cached_property
     def units(self) -> tuple[Units, ...]:
-        return answer_units(self.data, or_each_person=self.model.robust)
+        found = answer_units(self.data, or_each_person=self.model.robust)
+        if not isinstance(self.predictor, Slopes):
+            return found
+        # Units that are the levels of a covariate have scores of their own already.
+        levels = self.predictor.context.levels
+        categories = [name for name in levels if levels[name] is not None]
+        return tuple(
+            units
+            for units in found
+            if not any(are_values_of(self.data, units, name) for name in categories)
+        )
 
     @property
     def unit_notes(self) -> tuple[str, ...]:

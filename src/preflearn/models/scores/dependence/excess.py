@@ -94,7 +94,7 @@ class Sandwich:
         leading = self.variances > level
         kept = np.sqrt(1 - level / self.variances[leading])[:, None]
         own = self._overlooked(kept * self._rows[leading], allowed) + self._hidden(surplus)
-        return Excess(kept * self._moves[leading], np.sqrt(own), self._pulls.degrees)
+        return Excess(kept * self._moves[leading], np.sqrt(own), self._degrees())
 
     def _overlooked(self, kept_rows: Array, allowed: float) -> Array:
         """Part 2. Leading directions alone would give a busy item the design effect of all."""
@@ -117,6 +117,15 @@ class Sandwich:
         # The 1 steadies it where units have next to no items in common.
         taste_variance = surplus / (self._curvature.diagonal @ followed.taste_seen + 1)
         return np.asarray(taste_variance * np.maximum(followed.taste - followed.taste_seen, 0))
+
+    def _degrees(self) -> float:
+        """Satterthwaite's, since part 3, most of a dominant unit's, is pooled over the items."""
+        followed = self._followed
+        precisions = self._curvature.diagonal
+        whole = precisions @ np.maximum(followed.taste, followed.taste_seen)
+        seen = (precisions @ followed.taste_seen + _TINY) / (whole + _TINY)
+        n_pooled = max(self._curvature.n_determined, 1.0)
+        return float(self._pulls.degrees / (seen**2 + (1 - seen**2) / n_pooled))
 
 
 class _Followed(NamedTuple):

@@ -11,7 +11,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
 from preflearn.compiled.buffers import spaced
-from preflearn.data import Dataset
+from preflearn.data import Clicks, Dataset, Ratings
 from preflearn.inference import Draws
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.term import Term
@@ -51,7 +51,9 @@ class Predictor(ABC):
 
     def conditions(self, data: Dataset, part_number: int) -> Array:
         """A row of numbers for each row of one part of the data. By default there are none."""
-        return np.empty((len(data.parts[part_number]), 0))
+        part = data.parts[part_number]
+        # Ratings and clicks have one row of the likelihood for each assessor.
+        return np.empty((len(part.assessors if isinstance(part, Ratings | Clicks) else part), 0))
 
     @abstractmethod
     def design(self, items: Array, conditions: Array) -> "csr_array":
