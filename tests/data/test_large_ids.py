@@ -1,6 +1,5 @@
 """Ids that a float cannot hold stay exact, also beside an empty cell."""
 
-import narwhals
 import pandas as pd
 import polars as pl
 import pytest
@@ -9,15 +8,8 @@ import preflearn as pf
 from preflearn.data.tables import as_frame
 
 
-@pytest.fixture(params=["polars", "polars without pyarrow", "arrow", "dict", "records"])
-def table(request, monkeypatch):
-    if request.param == "polars without pyarrow":
-
-        def missing(*_, **__):
-            raise ModuleNotFoundError("pyarrow")
-
-        monkeypatch.setattr(narwhals.DataFrame, "to_pandas", missing)
-
+@pytest.fixture(params=["polars", "arrow", "dict", "records"])
+def table(request):
     def make(**columns):
         if request.param == "dict":
             return columns

@@ -44,10 +44,7 @@ def as_frame(table: TableLike) -> pd.DataFrame:
             f"Expected a pandas, Polars or Arrow table, not {type(table).__name__}. "
             "For a file, use preflearn.read."
         ) from None
-    try:
-        converted = frame.to_pandas()
-    except ImportError:  # Polars converts through pyarrow, which is optional.
-        converted = pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns})
+    converted = frame.to_pandas()
     for name in _rounded_columns(converted):
         if frame.schema[name].is_integer():
             empty = frame[name].is_null().to_numpy()

@@ -24,16 +24,8 @@ _CELLS_TO_TELL_NESTING = 100
 _BYTES_WORTH_THREADS = 2**24
 
 
-def require_arrow() -> None:
-    try:
-        import pyarrow  # noqa: F401
-    except ImportError:
-        raise DataError('Parquet needs pyarrow: pip install "preflearn[arrow]".') from None
-
-
 def read_parquet(source: Source) -> Table:
     """Parquet stores types, so numbers that are labels stay numbers."""
-    require_arrow()
     import pyarrow
     from pyarrow.parquet import ParquetFile
 

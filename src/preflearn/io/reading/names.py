@@ -6,8 +6,8 @@ import pandas as pd
 
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, quoted
+from preflearn.io.reading.opening import table_of
 from preflearn.io.reading.options import ReadOptions
-from preflearn.io.reading.reader import table_of
 from preflearn.io.reading.roles import names_an_item
 from preflearn.io.reading.source import decode, load
 from preflearn.io.reading.table import Table

@@ -71,3 +71,9 @@ def option(name: str, value: str | None = None) -> str:
     if value is None:
         return f"{flag} (in Python, {name}=True)"
     return f'{flag} {value} (in Python, {name}="{value}")'
+
+
+def refuse_option(name: str, value: object, scope: str) -> None:
+    """Refuse an option that does not apply, if it was given."""
+    if value not in (None, False):
+        raise ValueError(f"The option {name} (--{name.replace('_', '-')}) applies only to {scope}.")

@@ -8,15 +8,12 @@ import pandas as pd
 
 from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
 from preflearn.errors import DataError, RowError, counted, listed, quoted
-from preflearn.io.reading import formats
-from preflearn.io.reading.commits import check_committed
-from preflearn.io.reading.delimited import SEPARATORS, read_delimited, separator_of, unfenced
 from preflearn.io.reading.long_rows import read_long_rows
-from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.opening import ballots_of, open_source, table_of
+from preflearn.io.reading.options import ReadOptions, option, refuse_option
 from preflearn.io.reading.pairs import read_pairs
-from preflearn.io.reading.preflib import is_preflib, read_preflib
 from preflearn.io.reading.roles import Roles
-from preflearn.io.reading.source import Origin, Source, decode, load, path_of
+from preflearn.io.reading.source import Origin, path_of
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import as_text
 from preflearn.io.reading.weights import add_weights, notes_on_unused_weights
@@ -32,8 +29,6 @@ _CLASSES: dict[str, type[Preferences]] = {
     "ratings": Ratings,
     "clicks": Clicks,
 }
-_JSON_OPENINGS = (b'{"', b"[{", b'["', b"[[")
-_OPENING_BYTES = 200
 _MOST_LABELS_COMPARED = 5000
 
 
@@ -46,30 +41,17 @@ def read_file(
     """What `read` does, with its options in one object."""
     path = path_of(origin)
     if path is not None and path.is_dir():
-        _refuse("sheet", options.sheet, "workbooks")
-        _refuse("encoding", options.encoding, "text files")
-        formats.require_arrow()
+        refuse_option("sheet", options.sheet, "workbooks")
+        refuse_option("encoding", options.encoding, "text files")
         from preflearn.io.reading.folders import read_folder
 
         counted_rows = read_folder(path, options, threads, executor)
         _check_options(counted_rows, options)
         return counted_rows
-    source = load(origin)
-    if path is not None and source.is_parquet:
-        check_committed(path)
-    if not source.is_workbook:
-        _refuse("sheet", options.sheet, "workbooks")
-    if source.is_binary:
-        _refuse("encoding", options.encoding, "text files")
-    else:
-        source = decode(source, options.encoding)
+    source = open_source(origin, options)
     try:
-        if not source.is_binary and is_preflib(source):
-            _refuse("columns", options.columns, "tables, not to PrefLib files")
-            _refuse("question", options.question, "tables, not to PrefLib files")
-            _refuse("weights", options.weight_column, "tables, not to PrefLib files")
-            data: Preferences = read_preflib(source, options)
-        else:
+        data = ballots_of(source, options)
+        if data is None:
             table = table_of(source, options)
             data = read_table(table, Roles(table, options), options)
     except RowError as error:
@@ -78,23 +60,6 @@ def read_file(
         raise RowError(error.rows, cause, error.column) from None
     _check_options(data, options)
     return data
-
-
-def table_of(source: Source, options: ReadOptions) -> Table:
-    """The rows and columns of a binary file, or of text that is already UTF-8."""
-    if source.is_workbook:
-        from preflearn.io.reading.workbooks import read_workbook
-
-        return read_workbook(source, options)
-    if source.is_parquet:
-        return formats.read_parquet(source)
-    source = unfenced(source)
-    opening = b"".join(source.content[:_OPENING_BYTES].split())
-    if opening.startswith(_JSON_OPENINGS) or source.suffix in (".json", ".jsonl"):
-        return formats.read_json(source)
-    separator = separator_of(source)
-    note = f"Read as text ({source.encoding}) separated by {SEPARATORS[separator]}."
-    return read_delimited(source, separator, note, options)
 
 
 def read_table(table: Table, roles: Roles, options: ReadOptions) -> Preferences:
@@ -199,13 +164,9 @@ def _check_options(data: Preferences, options: ReadOptions) -> None:
     if options.kind is not None and not isinstance(data, _CLASSES[options.kind]):
         raise DataError(f"The file holds {data.describe()}, not {options.kind}.")
     if not isinstance(data, Comparisons):
-        _refuse("drop_unknown", options.drop_unknown, "comparisons")
+        refuse_option("drop_unknown", options.drop_unknown, "comparisons")
     implied = "below" if isinstance(data, Clicks) else "unseen"
     if not isinstance(data, Rankings) and options.unranked != implied:
-        _refuse("unranked", options.unranked, f"rankings, and the file holds {data.describe()}")
-
-
-def _refuse(name: str, value: object, scope: str) -> None:
-    """Refuse an option that does not apply, if it was given."""
-    if value not in (None, False):
-        raise ValueError(f"The option {name} (--{name.replace('_', '-')}) applies only to {scope}.")
+        refuse_option(
+            "unranked", options.unranked, f"rankings, and the file holds {data.describe()}"
+        )
