@@ -1,4 +1,4 @@
-"""Learn from rankings, pair comparisons, ratings and clicks, with honest uncertainty."""
+"""Learn from rankings, pair comparisons, choices, ratings and clicks, with honest uncertainty."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ _HOMES = {
     "Averages": "models.model_free",
     "Borda": "models.aggregation",
     "BradleyTerry": "models.scores",
+    "Choices": "data",
     "Clicks": "data",
     "Comparisons": "data",
     "DataError": "errors",
@@ -49,6 +50,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from preflearn import simulate as simulate
+    from preflearn.data import Choices as Choices
     from preflearn.data import Clicks as Clicks
     from preflearn.data import Comparisons as Comparisons
     from preflearn.data import Rankings as Rankings

@@ -1,4 +1,4 @@
-"""What the four kinds of data have in common."""
+"""What the kinds of data have in common."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType

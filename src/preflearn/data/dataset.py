@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
+from preflearn.data.attributes import Attribute, joined_attributes
 from preflearn.data.base import Preferences
+from preflearn.data.choices import Choices
 from preflearn.data.labels import positions, several, union
 from preflearn.data.notes import condensed
 from preflearn.data.weights import effective_number, mean_weights, unit_weight, worth_phrase
@@ -52,8 +54,9 @@ class Dataset:
                 declared.append(part.items)
             else:
                 raise DataError(
-                    f"Expected Rankings, Comparisons, Ratings or Clicks, not {type(part).__name__}."
-                    " Wrap a table in one of those, or read a file with preflearn.read."
+                    "Expected Rankings, Comparisons, Choices, Ratings or Clicks, not "
+                    f"{type(part).__name__}. Wrap a table in one of those, or read a file with "
+                    "preflearn.read."
                 )
         if not parts:
             raise DataError("There are no data: the list is empty.")
@@ -66,6 +69,23 @@ class Dataset:
         data = copy(self)
         data.errors_by = None if columns is None else tuple(dict.fromkeys(several(columns)))
         return data
+
+    @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        """What describes the alternatives of choices. Empty if the data are about items."""
+        parts = self.parts
+        return joined_attributes(p.attributes if isinstance(p, Choices) else () for p in parts)
+
+    @property
+    def has_choices(self) -> bool:
+        return any(isinstance(part, Choices) for part in self.parts)
+
+    def with_choices_ranked(self) -> "Dataset":
+        """The same data for what knows no choices: each task is a ranking of its items."""
+        if not self.has_choices:
+            return self
+        parts = [p.to_rankings() if isinstance(p, Choices) else p for p in self.parts]
+        return Dataset(parts, self.items).with_errors_by(self.errors_by)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -161,6 +181,8 @@ class Dataset:
     def extended(self, more: "Data") -> "Dataset":
         """These data and a later batch, which must be of a kind that they already have."""
         joined = Dataset([self, *_as_list(more)])
+        if not self.has_choices:
+            joined = joined.with_choices_ranked()
         kinds = {type(part) for part in self.parts}
         if len(joined.parts) == len(self.parts):
             raise DataError("There are no new data: the list is empty.")

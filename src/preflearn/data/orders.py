@@ -8,7 +8,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled import kernel
-from preflearn.data import Clicks, Comparisons, Dataset, Preferences, Rankings, Ratings
+from preflearn.data import Choices, Clicks, Comparisons, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.gaps import completed, completed_lengths, free_slots, lost_positions
 from preflearn.data.once import once
 from preflearn.data.ragged import offsets_of, spans
@@ -119,7 +119,7 @@ class Orders:
 
 
 def as_rankings(part: Preferences) -> Rankings:
-    if isinstance(part, Ratings | Clicks):
+    if isinstance(part, Ratings | Clicks | Choices):
         return _ranked(part)
     if not isinstance(part, Rankings):
         raise DataError(f"Expected rankings, ratings or clicks, not {type(part).__name__}.")
@@ -127,7 +127,7 @@ def as_rankings(part: Preferences) -> Rankings:
 
 
 @once
-def _ranked(part: Ratings | Clicks) -> Rankings:
+def _ranked(part: Ratings | Clicks | Choices) -> Rankings:
     return part.to_rankings()
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import tables
 from preflearn.data.base import Preferences
+from preflearn.data.choices import Choices
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.interactions import Clicks, Interactions, Ratings
 from preflearn.data.ragged import rows_of
@@ -64,6 +65,8 @@ class _NewBatch:
         """Roughly, how often an honest batch would share as much with the earlier one."""
         if isinstance(self._part, Rankings) and isinstance(earlier, Clicks):
             return _NewBatch(_as_clicks(self._part)).chance_of_likeness(earlier)
+        if isinstance(self._part, Choices) and isinstance(earlier, Rankings):
+            return _NewBatch(self._part.to_rankings()).chance_of_likeness(earlier)
         if type(self._part) is not type(earlier):
             return 1.0
         in_span = self._within(time_spans(earlier))
@@ -207,6 +210,11 @@ def _rows(part: Preferences, named: bool, weighted: bool) -> _Rows:
         keys = np.zeros(len(part), dtype=np.uint64)
         np.add.at(keys, rows_of(part.offsets), _mixed(items[part.entries], part.places))
         counts = counts * (part.lengths > 0)
+    elif isinstance(part, Choices):
+        cells = _mixed(items[part.entries].ravel(), pd.util.hash_array(part.values.ravel()))
+        alternatives = cells.reshape(part.entries.shape).sum(axis=1)
+        picks = part.is_best + 2 * part.is_worst
+        keys = np.add.reduceat(_mixed(alternatives, picks), part.offsets[:-1])
     elif isinstance(part, Comparisons):
         winners = items[part.winners]
         losers = items[part.losers]

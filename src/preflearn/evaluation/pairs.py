@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
+from preflearn.data import Choices, Clicks, Comparisons, Preferences, Rankings, Ratings
 from preflearn.data.ragged import counting, offsets_of, rows_of, spans
 
 _MOST_PAIRS = 200_000
@@ -26,7 +26,7 @@ def pairs_of(part: Preferences) -> Pairs:
     if isinstance(part, Comparisons):
         rows = np.flatnonzero(~part.ties & (part.row_weights > 0))
         return Pairs(rows, part.winners[rows], part.losers[rows], part.row_weights[rows])
-    if isinstance(part, Clicks | Ratings):
+    if isinstance(part, Choices | Clicks | Ratings):
         people, winners, losers = _ranked_pairs(part.to_rankings())
         return Pairs(part.first_rows()[people], winners, losers, part.assessor_weights[people])
     assert isinstance(part, Rankings)

@@ -7,14 +7,23 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
-from preflearn.data import Clicks, Comparisons, Data, Dataset, Preferences, Rankings, tables
+from preflearn.data import (
+    Choices,
+    Clicks,
+    Comparisons,
+    Data,
+    Dataset,
+    Preferences,
+    Rankings,
+    tables,
+)
 from preflearn.data.interactions import Interactions
 from preflearn.data.ragged import offsets_of, spans
 from preflearn.errors import DataError, check_choice, check_whole, listed
 from preflearn.inference import seed_or_random
 from preflearn.limits import check_memory
 
-HOLDOUTS = ("assessors", "pairs", "cells", "next", "latest")
+HOLDOUTS = ("assessors", "pairs", "cells", "tasks", "next", "latest")
 MAX_FOLDS = 1000
 
 
@@ -50,8 +59,9 @@ def holdout(
     Args:
         by: What is hidden. "assessors": whole people (the default for rankings). "pairs": some
             comparisons (their default). "cells": some of each person's ratings or clicked items
-            (their default). "next": the last `k` items of some people's top-k lists. "latest":
-            the last rows in time, as a single split.
+            (their default). "tasks": some of each person's choices (their default). "next": the
+            last `k` items of some people's top-k lists. "latest": the last rows in time, as a
+            single split.
         k: For "next"; by default 2, or 1 where the lists are short.
     """
     part = single_part(data)
@@ -94,6 +104,9 @@ def holdout_for(part: Preferences, by: str | None) -> str:
     elif isinstance(part, Comparisons):
         # The pairs of one ranking give each other away.
         suitable = ["assessors"] if part.derived else ["pairs", "assessors"]
+    elif isinstance(part, Choices):
+        several_each = len(part) > len(part.assessors)
+        suitable = ["tasks", "assessors"] if several_each else ["assessors"]
     else:
         suitable = ["cells"]
     if part.time is not None:
@@ -125,6 +138,8 @@ def _dealt(part: Preferences, by: str, folds: int, random: np.random.Generator) 
     """For each fold, how much of each row's count is hidden."""
     if isinstance(part, Interactions):
         fold = _cell_folds(part, folds, random)
+    elif by == "tasks":
+        fold = _personal_folds(part.assessor_codes, folds, random)
     elif by == "assessors":
         fold = (random.permutation(len(part.assessors)) % folds)[part.assessor_codes]
     else:
@@ -144,12 +159,16 @@ def _cell_folds(part: Interactions, folds: int, random: np.random.Generator) -> 
     keys = part.assessor_codes.astype(np.int64) * part.n_items + part.item_codes
     rows = np.flatnonzero(part.counts)
     cells, which = np.unique(keys[rows], return_inverse=True)
-    people = cells // part.n_items
-    places = np.empty(len(cells), dtype=np.int64)
-    places[np.argsort(people + random.random(len(cells)))] = np.arange(len(cells))
     fold = np.full(len(part), -1)
-    fold[rows] = np.where(np.bincount(people)[people] > 1, places % folds, -1)[which]
+    fold[rows] = _personal_folds(cells // part.n_items, folds, random)[which]
     return fold
+
+
+def _personal_folds(people: Array, folds: int, random: np.random.Generator) -> Array:
+    """A fold for each answer of `people`, spread evenly over hers, or -1 for her only one."""
+    places = np.empty(len(people), dtype=np.int64)
+    places[np.argsort(people + random.random(len(people)))] = np.arange(len(people))
+    return np.where(np.bincount(people)[people] > 1, places % folds, -1)
 
 
 def _latest(part: Preferences, folds: int) -> Iterator[Array]:

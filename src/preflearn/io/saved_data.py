@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from preflearn.data import Clicks, Comparisons, Dataset, Preferences, Rankings, Ratings
+from preflearn.data import Choices, Clicks, Comparisons, Dataset, Preferences, Rankings, Ratings
+from preflearn.data.attributes import Attribute
 from preflearn.data.labels import several
 from preflearn.data.overlap import time_spans
 from preflearn.errors import DataError, listed, quoted, suggestion
@@ -20,6 +21,10 @@ _SHARED = (
 _KINDS: dict[str, tuple[type[Preferences], tuple[str, ...]]] = {
     "rankings": (Rankings, ("offsets", "entries", "places", "unranked", "has_ties")),
     "comparisons": (Comparisons, ("winners", "losers", "ties", "first", "derived")),
+    "choices": (
+        Choices,
+        ("offsets", "entries", "values", "best", "worst", "attributes", "table_rows"),
+    ),
     "ratings": (Ratings, ("item_codes", "values")),
     "clicks": (Clicks, ("item_codes",)),
 }
@@ -56,6 +61,8 @@ def restored_data(state: dict[str, Any]) -> Dataset:
         part.kept = saved.get("kept", ())
         part.spans = saved.get("spans")
         part.weights = saved.get("weights")
+        if isinstance(part, Choices):
+            part.attributes = tuple(Attribute(*each) for each in saved["attributes"])
         parts.append(part)
     # Format 1 took every row to be independent.
     return Dataset(parts, state["items"]).with_errors_by(state.get("errors_by", ()))

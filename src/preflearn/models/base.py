@@ -20,6 +20,8 @@ class Model:
     """A subclass is a `dataclass(frozen=True, repr=False)` of options, checked on creation."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
+    # Any other model gets each task as a ranking of its items.
+    takes_choices: ClassVar[bool] = False
 
     @property
     def estimate_type(self) -> type[Estimate]:
@@ -43,10 +45,10 @@ class Model:
         ]
         return f"{type(self).__name__}({', '.join(given)})"
 
-    @staticmethod
-    def _dataset(data: Data) -> Dataset:
-        dataset = Dataset(data)
-        if len(dataset.items) < 2:
+    @classmethod
+    def _dataset(cls, data: Data) -> Dataset:
+        dataset = Dataset(data) if cls.takes_choices else Dataset(data).with_choices_ranked()
+        if not dataset.attributes and len(dataset.items) < 2:
             raise DataError("Preferences need at least two items, and the data have one.")
         return dataset
 

@@ -40,7 +40,7 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
         >>> choose_model(preflearn.Rankings([[1, 2, 3], [2, 1, 3]])).model
         Majorities()
     """
-    dataset = Dataset(data)
+    dataset = Dataset(data).with_choices_ranked()
     name, because = _for_individuals(dataset) if individuals else _for_the_group(dataset)
     # Long rankings by people who follow no model vary more than Plackett-Luce expects.
     options = {"robust": True} if name == "PlackettLuce" else {}
@@ -49,7 +49,7 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
 
 def likelihood_model(data: Data) -> type[Model]:
     """The class to try first for what needs a likelihood, such as clusters or an estimate."""
-    dataset = Dataset(data)
+    dataset = Dataset(data).with_choices_ranked()
     n_items = len(dataset.items)
     kinds = set(dataset.by_kind())
     if kinds == {Comparisons}:

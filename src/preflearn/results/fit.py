@@ -186,6 +186,8 @@ class Fit(Answers, Result):
     def over_items(self, new_data: Data) -> Dataset:
         """New data with this fit's items, in its order. Answers about newcomers need no weights."""
         data = Dataset(new_data, self.items).without_weights()
+        if not self.model.takes_choices:
+            data = data.with_choices_ranked()
         if len(data.items) > len(self.items):
             raise DataError(f"The fit has no item {listed(data.items[len(self.items) :])}.")
         return data

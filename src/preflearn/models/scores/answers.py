@@ -93,7 +93,7 @@ class ScoreAnswers(PairAnswers):
 
         A tie counts as an unknown order, so that models can be compared on the same events.
         """
-        data = Dataset(new_data, self.items).without_weights()
+        data = Dataset(new_data, self.items).without_weights().with_choices_ranked()
         if len(data.items) > len(self.items):
             raise DataError(f"The fit has no item {listed(data.items[len(self.items) :])}.")
         return np.concatenate([self._log_predictive(data, at) for at in range(len(data.parts))])
