@@ -1,6 +1,7 @@
 """The two files of `preflearn ask`: a list of items, and the answers so far."""
 
 import csv
+from dataclasses import replace
 from io import StringIO
 from itertools import takewhile
 from pathlib import Path
@@ -9,13 +10,13 @@ from typing import NamedTuple
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.files import check_writable, replacing
-from preflearn.io.reading.delimited import separator_of, unfenced
+from preflearn.io.reading.body import Dialect
+from preflearn.io.reading.rows import all_rows, separator_of, unfenced
 from preflearn.io.reading.source import Source, decode, load
 from preflearn.io.reading.values import tidy, tidy_all
 
 _HEADER = ["winner", "loser", "tie"]
 _HEADINGS = ("item", "items", "name", "title")
-_BYTES_TO_FIRST_SEPARATOR = 10
 
 
 class Answer(NamedTuple):
@@ -46,7 +47,7 @@ def read_items(path: str, encoding: str | None) -> list[str]:
 def _column(source: Source) -> list[str]:
     """For each row of a table, its item or nothing."""
     separator = separator_of(source)
-    rows = _rows(source, separator)
+    rows = all_rows(source.content, Dialect(separator), spaced=False)
     n_remarks = len(list(takewhile(lambda row: not row or row[0].startswith(("#", "sep=")), rows)))
     # A title and an empty row put the headings in the third.
     has_title = len(rows) > 3 and not any(rows[1]) and any(rows[3])
@@ -57,9 +58,9 @@ def _column(source: Source) -> list[str]:
             column = headings.index(heading)
             # Below a lone heading, a comma is part of the item.
             cells = slice(None) if len(headings) == 1 else slice(column, column + 1)
-            items = [separator.join(_trimmed(row[cells])) for row in rows[at + 1 :]]
+            items = [separator.join(row[cells]) for row in rows[at + 1 :]]
             return [""] * (at + 1) + items
-    rows = _rows(source, "\t" if source.suffix == ".tsv" else ",")
+    rows = all_rows(source.content, Dialect("\t" if source.suffix == ".tsv" else ","))
     if wide := [number for number, row in enumerate(rows, 1) if any(row[1:])]:
         cause = "there are several columns. Put the heading `item` above the one with the items."
         raise RowError(wide[:1], cause)
@@ -92,10 +93,9 @@ class AnswerFile:
             return []
         # A spreadsheet may have saved it since.
         source = decode(load(self.path), None)
-        opening = source.content[:_BYTES_TO_FIRST_SEPARATOR]
-        separator = next((mark for mark in ";\t" if mark.encode() in opening), ",")
-        cells = _rows(source, separator, skipinitialspace=True)
-        header, *rows = [_trimmed(tidy_all(row)) for row in cells] or [[]]
+        # Items may hold any separator, so only the header tells.
+        separator = separator_of(replace(source, content=source.content.partition(b"\n")[0]))
+        header, *rows = list(map(tidy_all, all_rows(source.content, Dialect(separator)))) or [[]]
         header = list(map(keyword, header))
         if sorted(header) != sorted(_HEADER):
             raise DataError(
@@ -139,19 +139,3 @@ def _unguarded(cell: str) -> str:
 def _looks_like_formula(text: str) -> bool:
     """Apostrophes of a label's own are passed over, so that guarding can always be undone."""
     return text.lstrip("'").startswith(("=", "+", "-", "@"))
-
-
-def _trimmed(row: list[str]) -> list[str]:
-    """A row without the empty cells at its end."""
-    length = len(row)
-    while length and not row[length - 1]:
-        length -= 1
-    return row[:length]
-
-
-def _rows(source: Source, separator: str, *, skipinitialspace: bool = False) -> list[list[str]]:
-    lines = StringIO(source.content.decode(), newline=None)
-    try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=skipinitialspace))
-    except csv.Error as error:
-        raise DataError(f"The file cannot be read as CSV: {error}.") from None

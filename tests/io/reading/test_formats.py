@@ -82,9 +82,8 @@ def test_ways_of_saving(read, way):
 
 @pytest.mark.parametrize("arrow", [True, False])
 def test_either_storage_of_text(read, monkeypatch, arrow):
-    monkeypatch.setattr(body, "ARROW_TEXT", arrow)
-    monkeypatch.setattr(body, "_PIECE_BYTES", 20)
-    monkeypatch.setattr(body, "_PIECE_BYTES_PER_COLUMN", 1)
+    monkeypatch.setattr(body, "_BLOCK_BYTES", 20)
+    monkeypatch.setattr(body, "_BLOCK_BYTES_PER_COLUMN", 1)
     with pd.option_context("mode.string_storage", "pyarrow" if arrow else "python"):
         data = read("winner,loser,site\n" + "b,007,x\n007,a ,\n" * 5)
         assert list(data.items) == ["b", "007", "a"]
@@ -135,7 +134,6 @@ def test_workbooks(read):
 
 
 def test_parquet_keeps_types(read):
-    pytest.importorskip("pyarrow")
     assert rows(read(FRAME.to_parquet())) == EXPECTED
     assert list(read(pd.DataFrame({"winner": [8], "loser": [7]}).to_parquet()).items) == [7, 8]
     lists = pd.DataFrame({"ranking": [["B", "A"], ["A", "B"]]}).to_parquet()

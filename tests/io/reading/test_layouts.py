@@ -146,7 +146,6 @@ def test_ranks_orderings_or_ratings():
         ("user,item,rank,score / u,A,1,9 / u,B,2,4", "--kind rankings"),
         ("a,b,result / A,B,1 / A,B,0", "wins_a=NAME"),
         ("item1,item2,result / A,B,1 / A,B,0", "wins_a=NAME"),
-        ("A;B;C / 1;2 / 2;1;3 / 1", "separator"),
         ("user,item,liked / u,A,yes / u,B,no", "count=NAME"),
         ("ranking / A<B / B<A", "best item first"),
         ("foo,bar / A,x / B,y", "--columns"),

@@ -8,19 +8,20 @@ import pytest
 
 import preflearn as pf
 from preflearn.data import rank_rows
-from preflearn.io.reading import body, lists, table
+from preflearn.io.reading import body, lists, spelled, table
 
 PAIRS = "winner,loser,note\n" + "1,2,3\n" * 300
 
 
 @pytest.fixture(autouse=True, params=[97, 500, 2**21])
 def piece_size(request, monkeypatch):
-    monkeypatch.setattr(body, "_PIECE_BYTES", request.param)
-    monkeypatch.setattr(body, "_PIECE_BYTES_PER_COLUMN", 1)
+    monkeypatch.setattr(body, "_BLOCK_BYTES", request.param)
+    monkeypatch.setattr(body, "_BLOCK_BYTES_PER_COLUMN", 1)
     monkeypatch.setattr(lists, "_LISTS_AT_ONCE", request.param // 40)
     monkeypatch.setattr(rank_rows, "_RANKS_AT_ONCE", request.param)
     monkeypatch.setattr(rank_rows, "_FEWEST_ROWS", 1)
-    monkeypatch.setattr(table, "_MANY_ROWS", request.param // 40)
+    monkeypatch.setattr(table, "MANY_ROWS", request.param // 40)
+    monkeypatch.setattr(spelled, "MANY_ROWS", request.param // 40)
 
 
 def read(text, **options):

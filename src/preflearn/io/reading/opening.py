@@ -3,9 +3,10 @@
 from preflearn.data import Preferences
 from preflearn.io.reading import formats
 from preflearn.io.reading.commits import check_committed
-from preflearn.io.reading.delimited import SEPARATORS, read_delimited, separator_of, unfenced
+from preflearn.io.reading.delimited import read_text
 from preflearn.io.reading.options import ReadOptions, refuse_option
 from preflearn.io.reading.preflib import is_preflib, read_preflib
+from preflearn.io.reading.rows import unfenced
 from preflearn.io.reading.source import Origin, Source, decode, load, path_of
 from preflearn.io.reading.table import Table
 
@@ -49,6 +50,4 @@ def table_of(source: Source, options: ReadOptions) -> Table:
     opening = b"".join(source.content[:_OPENING_BYTES].split())
     if opening.startswith(_JSON_OPENINGS) or source.suffix in (".json", ".jsonl"):
         return formats.read_json(source)
-    separator = separator_of(source)
-    note = f"Read as text ({source.encoding}) separated by {SEPARATORS[separator]}."
-    return read_delimited(source, separator, note, options)
+    return read_text(source, options)

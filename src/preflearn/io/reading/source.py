@@ -105,13 +105,17 @@ def load(origin: Origin) -> Source:
 
 
 def decode(source: Source, encoding: str | None) -> Source:
-    """The same text as UTF-8. What came as text is left as it is, but for NUL characters."""
+    """The same text as UTF-8. What came as text is left as it is, but for NULs and CR CR LF."""
     if encoding is not None:
         _check_encoding(encoding)
     if source.content and not source.encoding:
         source = _decoded(source) if encoding is None else _decoded_as(source, encoding)
     # Fixed-width exports pad cells with these. They would make two items of one.
-    return replace(source, content=source.content.replace(b"\0", b""))
+    content = source.content.replace(b"\0", b"")
+    if b"\r\r\n" in content[:_CHUNK_BYTES]:
+        # Python's csv module ends lines so on Windows, unless it is told otherwise.
+        content = content.replace(b"\r\r\n", b"\r\n")
+    return replace(source, content=content)
 
 
 def _decoded(source: Source) -> Source:

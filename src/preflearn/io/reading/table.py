@@ -17,11 +17,11 @@ from preflearn.errors import DataError, counted, listed
 from preflearn.io.reading import values
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
-_MANY_ROWS = 2**15
+MANY_ROWS = 2**15
 _SAMPLE_CELLS = 200_000
 _FEWEST_SAMPLE_ROWS = 100
 _MOST_SAMPLE_ROWS = 2000
-_MOST_EXACT_DIGITS = 15
+MOST_EXACT_DIGITS = 15
 # Why a cell gave no number: it is text, or it could have thousands or decimals.
 _TEXT = 1
 _UNSURE = 2
@@ -60,7 +60,6 @@ class Table:
         european: Whether a point may separate thousands.
         spelled: Gives a column that was parsed as numbers as the file spells it, or None if
             that is as Python would. Formats that store types have no need of it.
-        padded: Gives the columns that were parsed as numbers, but have one such as 007.
         facts: Columns that are items only if their ranks prove it, such as a folder's day=12.
         rows: Each row's number in the file, once any row is left out.
     """
@@ -71,7 +70,6 @@ class Table:
     survey: bool = False
     european: bool = False
     spelled: Callable[[str], pd.Series | None] | None = None
-    padded: Callable[[], Collection[str]] = tuple
     facts: Collection[str] = ()
     rows: Array | None = None
     n_empty: int = field(default=0, init=False)
@@ -82,7 +80,7 @@ class Table:
             raise DataError("There are no data: the file has a header, but no rows.")
         text = self._text()
         columns = [self.cells[name] for name in text]
-        many = len(self) > _MANY_ROWS
+        many = len(self) > MANY_ROWS
         tidied = in_threads(_long_text, columns) if many else map(_categorical, columns)
         self.cells.update(zip(text, tidied, strict=True))
         self.drop_empty(self.names)
@@ -191,9 +189,7 @@ class Table:
     def covariate(self, name: str) -> pd.Series:
         """A column as numbers if that loses nothing, and otherwise as plain text."""
         column = self.cells[name]
-        if not self.is_text(name) and name in self.padded():
-            column = self.labels(name)
-        elif not self.is_text(name):
+        if not self.is_text(name):
             if self.spelled is None:
                 return column
             whole = column.dtype.kind == "i"
@@ -287,7 +283,7 @@ def _is_coded(column: pd.Series) -> bool:
 
 def _long_text(column: pd.Series) -> pd.Series:
     """A long column of text, tidied, and coded unless its cells mostly differ."""
-    if _is_coded(column) or not values.mostly_differ(column.iloc[:_MANY_ROWS]):
+    if _is_coded(column) or not values.mostly_differ(column.iloc[:MANY_ROWS]):
         return _categorical(column)
     codes, labels = texts_of(column)
     if (tidied := values.tidied(labels)) is labels:
@@ -302,7 +298,7 @@ def _categorical(column: pd.Series) -> pd.Series:
 def _is_quantity(text: str) -> bool:
     """A postcode such as 02134 is a label, and so is an id too long for a float."""
     padded = text[0] in "0+" and text[1:2].isdigit()
-    too_long = text.isdigit() and len(text) > _MOST_EXACT_DIGITS
+    too_long = text.isdigit() and len(text) > MOST_EXACT_DIGITS
     return text.lower() in values.MISSING or (
         values.is_number(text) and not padded and not too_long
     )

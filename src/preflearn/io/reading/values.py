@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from preflearn.arrays import Array
 from preflearn.data.labels import is_in_order
@@ -22,8 +23,6 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–",
 ORDINALS = word_list(
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 )
-_TEXT_TYPE = pd.Index([""]).dtype
-ARROW_TEXT = isinstance(_TEXT_TYPE, pd.StringDtype) and _TEXT_TYPE.storage == "pyarrow"
 
 _DISTINCT_SHARE = 0.95
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)(e[-+]?\d+)?")
@@ -109,10 +108,8 @@ def as_labels(codes: Array, labels: pd.Index) -> pd.Categorical:
 
 
 def as_text(numbers: pd.Index) -> pd.Index:
-    """Whole numbers as labels. Where pandas keeps text in Arrow, Arrow writes it far faster."""
-    if ARROW_TEXT:
-        return numbers.astype("int64[pyarrow]").astype(str)
-    return numbers.astype(str)
+    """Whole numbers as labels, which Arrow writes far faster than Python."""
+    return pd.Index(pa.array(numbers.to_numpy()).cast(pa.string()).to_pandas(), name=numbers.name)
 
 
 def parse_numbers(texts: Sequence[str], *, european: bool) -> tuple[Array, Array]:

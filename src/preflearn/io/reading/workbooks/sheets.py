@@ -1,15 +1,16 @@
 """Choose a workbook's sheet, and read it as the CSV file that a spreadsheet would save."""
 
-import csv
 import warnings
-from io import BytesIO, StringIO
+from io import BytesIO
 from itertools import islice
 
 import python_calamine as calamine
 
 from preflearn.errors import DataError, listed, quoted, suggestion
+from preflearn.io.reading.body import Dialect
 from preflearn.io.reading.delimited import read_delimited
 from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.rows import as_csv
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.workbooks.trimming import trimmed
@@ -27,13 +28,12 @@ def read_workbook(source: Source, options: ReadOptions) -> Table:
         )
     # Calamine fills in the empty rows above the first cell.
     first_row, _ = sheet.start or (0, 0)
-    text = StringIO()
-    csv.writer(text).writerows(
+    text = as_csv(
         [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
         for row in islice(sheet.iter_rows(), first_row, None)
     )
     note = f"Read sheet {quoted(sheet.name)} of a workbook."
-    table = read_delimited(Source(text.getvalue().encode(), source.name), ",", note, options)
+    table = read_delimited(text, Dialect(","), note, options)
     if extent is not None and extent.far_cells:
         far_cells = listed(extent.far_cells)
         table.notes.append(f"Left out what lies alone, far from the table: {far_cells}.")

@@ -1,0 +1,107 @@
+"""A table from columns of text: numbers where every cell is one, with their spelling kept."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from preflearn.arrays import Array
+from preflearn.data.threads import in_threads
+from preflearn.io.reading.table import MANY_ROWS, MOST_EXACT_DIGITS, Heading, Table
+
+_DIGITS = b"0123456789"
+_SPACES = b" \t"
+_SIGNS = b"-+.eE"
+# The smallest type for whole numbers of up to so many digits.
+_WHOLE_TYPES = {2: pa.int8(), 4: pa.int16(), 9: pa.int32(), MOST_EXACT_DIGITS: pa.int64()}
+
+
+def spelled_table(
+    columns: Sequence[pa.ChunkedArray],
+    headings: dict[str, Heading],
+    notes: list[str],
+    *,
+    survey: bool = False,
+    european: bool = False,
+) -> Table:
+    """In a `european` file only whole numbers count, since a point may separate thousands."""
+    mapped = in_threads if len(columns[0]) > MANY_ROWS else map
+    parsed = mapped(partial(_numbers, european=european), columns)
+    cells = {}
+    spellings = {}
+    for name, text, numbers in zip(headings, columns, parsed, strict=True):
+        if numbers is None:
+            cells[name] = text.to_pandas().rename(name)
+            continue
+        cells[name] = pd.Series(numbers, name=name, copy=False)
+        if numbers.dtype.kind == "f" or numbers.min(initial=0) < 0:
+            spellings[name] = text
+
+    @cache
+    def spelled(name: str) -> pd.Series | None:
+        return spellings[name].to_pandas() if name in spellings else None
+
+    return Table(cells, headings, notes, survey=survey, european=european, spelled=spelled)
+
+
+def _numbers(column: pa.ChunkedArray, european: bool) -> Array | None:
+    """A column's numbers, with NaN for an empty cell, or None if it has any other text."""
+    parts = []
+    for chunk in filter(len, column.chunks):
+        if (numbers := _chunk_numbers(chunk, european)) is None:
+            return None
+        parts.append(numbers)
+    return np.concatenate(parts) if parts else None
+
+
+def _chunk_numbers(cells: pa.Array, european: bool) -> Array | None:
+    """007, +7 and an id too long for a float are labels. So are nan and 0x1F, unlike in a cast."""
+    if cells.null_count == len(cells):
+        return np.full(len(cells), np.nan)
+    offsets, content = _bytes_of(cells)
+    signs = content.translate(None, _DIGITS)
+    if signs.strip(_SIGNS + _SPACES):
+        return None
+    if signs.strip(_SIGNS):
+        trimmed = pc.ascii_trim_whitespace(cells)
+        trimmed = pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+        return None if trimmed.equals(cells) else _chunk_numbers(trimmed, european)
+    is_whole = not signs.strip(b"-")
+    lengths = offsets[1:] - offsets[:-1]
+    longest = lengths.max()
+    if (is_whole and longest > MOST_EXACT_DIGITS) or (european and not is_whole):
+        return None
+    if longest > 1 and _is_padded(content, offsets[:-1], lengths):
+        return None
+    if signs:
+        kind = pa.int64() if is_whole else pa.float64()
+    else:
+        kind = next(kind for digits, kind in _WHOLE_TYPES.items() if longest <= digits)
+    try:
+        # A failing cast is slow, so dates and the like are found out by their first cell.
+        if signs:
+            cells[:1].cast(kind)
+        numbers: Array = cells.cast(kind).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return numbers
+
+
+def _bytes_of(cells: pa.Array) -> tuple[Array, bytes]:
+    """Where each cell starts and the last ends, and their text end to end."""
+    _, offsets, content = cells.buffers()
+    kind = np.int64 if pa.types.is_large_string(cells.type) else np.int32
+    bounds = np.frombuffer(offsets, kind)[cells.offset : cells.offset + len(cells) + 1]
+    return bounds - bounds[0], content[bounds[0] : bounds[-1]].to_pybytes()
+
+
+def _is_padded(content: bytes, starts: Array, lengths: Array) -> bool:
+    """Whether any cell begins with a zero or a plus, and then a digit."""
+    text = np.frombuffer(content, np.uint8)
+    first = text.take(starts, mode="clip")
+    suspects = starts[((first == ord("0")) | (first == ord("+"))) & (lengths > 1)]
+    second = text[suspects + 1]
+    return bool(((second >= ord("0")) & (second <= ord("9"))).any())
