@@ -36,6 +36,7 @@ _HOMES = {
     "Thurstone": "models.scores",
     "read": "io.reading",
     "simulate": "simulate",
+    "best_worst_design": "simulate.designs",
     "load": "loading",
     "choose_model": "models.choice",
     "fit_segments": "workflows.segments",
@@ -84,6 +85,7 @@ if TYPE_CHECKING:
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit
+    from preflearn.simulate.designs import best_worst_design as best_worst_design
     from preflearn.workflows.default import fit as fit
     from preflearn.workflows.grading import grade as grade
     from preflearn.workflows.segments import fit_segments as fit_segments

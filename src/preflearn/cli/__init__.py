@@ -24,6 +24,7 @@ COMMANDS = (
     "compare",
     "resume",
     "update",
+    "design",
     "simulate",
 )
 _HELP = """\

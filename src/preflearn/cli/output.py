@@ -1,16 +1,20 @@
 """The flags that say where a command's results go: the terminal, files, or both."""
 
+import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from cyclopts import Group, Parameter
 
 from preflearn.cli.status import say
-from preflearn.errors import check_whole
-from preflearn.files import check_writable
+from preflearn.errors import check_choice, check_whole
+from preflearn.files import check_writable, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Form(Enum):
@@ -105,6 +109,26 @@ class Output:
     def note(self, message: str) -> None:
         if not self.quiet:
             say(message)
+
+
+def check_csv(out: Path | None) -> None:
+    """Refuse, before any work, what `write_rows` could not write."""
+    if out is not None:
+        check_choice("The end of --out", out.suffix.lower(), (".csv", ".tsv"))
+        check_writable(out)
+
+
+def write_rows(frame: "pd.DataFrame", out: Path | None) -> None:
+    """For a command whose whole result is data: CSV, to a file or else to standard output."""
+    from preflearn.display.export import write_csv
+    from preflearn.display.table import Table
+
+    table = Table("data", frame)
+    if out is None:
+        write_csv(table, sys.stdout, line_end="\n")
+        return
+    with replacing(out) as stream:
+        write_csv(table, stream, "\t" if out.suffix.lower() == ".tsv" else ",")
 
 
 def is_same_file(one: Path, other: Path) -> bool:

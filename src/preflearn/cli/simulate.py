@@ -1,6 +1,5 @@
 """`preflearn simulate`."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +9,16 @@ from cyclopts import Group, Parameter
 
 from preflearn.cli.flags import flag, given, listed_in
 from preflearn.cli.modelling import Distance
+from preflearn.cli.output import check_csv, write_rows
 from preflearn.cli.status import DONE, say
-from preflearn.errors import check_choice, check_positive, check_whole
-from preflearn.files import check_writable, replacing
+from preflearn.errors import check_positive, check_whole
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from preflearn.data import Clicks, Comparisons, Rankings, Ratings
+    from preflearn.data import Choices, Clicks, Comparisons, Rankings, Ratings
 
-    Drawn: TypeAlias = Rankings | Comparisons | Ratings | Clicks
+    Drawn: TypeAlias = Rankings | Comparisons | Choices | Ratings | Clicks
 
 Source = Literal[
     "mallows",
@@ -28,6 +27,7 @@ Source = Literal[
     "mallows-bradley-terry",
     "bradley-terry",
     "hierarchical-bradley-terry",
+    "best-worst",
     "ratings",
     "clicks",
 ]
@@ -39,6 +39,7 @@ _FLAGS = {
     "mallows-bradley-terry": {"spread", *_PARTIAL},
     "bradley-terry": {"spread", "pairs"},
     "hierarchical-bradley-terry": {"spread", "pairs"},
+    "best-worst": {"spread", "subset", "per_assessor"},
     "ratings": {"per_assessor"},
     "clicks": {"per_assessor"},
 }
@@ -56,10 +57,11 @@ class Design:
         clusters: Groups of equal size for Mallows. All but the first have a random consensus.
         spread: The best score less the worst, for a score model (3).
         top_k: Each assessor gives only her best so many.
-        subset: Each assessor ranks only so many items, picked at random.
+        subset: Each assessor ranks only so many items, picked at random. For best-worst, the
+            size of each set.
         pairs: Each assessor compares so many pairs.
         mistakes: With --pairs from Mallows, the probability that an answer is a mistake.
-        per_assessor: How many ratings or clicks each assessor gives.
+        per_assessor: How many best-worst choices, ratings or clicks each assessor gives.
     """
 
     alpha: float | None = None
@@ -97,22 +99,15 @@ def simulate(
         out: A .csv or .tsv file. By default, standard output.
     """
     from preflearn.data import Rankings
-    from preflearn.display.export import write_csv
-    from preflearn.display.table import Table
     from preflearn.inference import seed_or_random
 
     _check(design, model)
-    if out is not None:
-        check_choice("The end of --out", out.suffix.lower(), (".csv", ".tsv"))
-        check_writable(out)
+    check_csv(out)
     check_whole("--assessors", assessors)
     data = _draw(model, assessors, _labels(items), design, seed_or_random(seed))
-    table = Table("data", _as_table(data))
+    write_rows(_as_table(data), out)
     if out is None:
-        write_csv(table, sys.stdout, line_end="\n")
         return DONE
-    with replacing(out) as stream:
-        write_csv(table, stream, "\t" if out.suffix.lower() == ".tsv" else ",")
     message = f"Wrote {out}: {data.describe()}."
     if isinstance(data, Rankings) and data.unranked is not None:
         message += f" Read it with --unranked {data.unranked}."
@@ -150,6 +145,8 @@ def _draw(model: Source, people: int, items: "pd.Index", design: Design, seed: i
     if model == "mallows":
         return _revealed(_mallows(people, items, design, seed), design, seed + 1)
     scores = _even_scores(items, design)
+    if model == "best-worst":
+        return draw.best_worst(scores, people, design.per_assessor, design.subset, seed=seed)
     pairs = _USUAL_PAIRS if design.pairs is None else design.pairs
     if model == "bradley-terry":
         return draw.bradley_terry(scores, people * pairs, seed=seed)

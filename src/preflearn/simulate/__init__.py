@@ -1,6 +1,7 @@
 """Data drawn from each model."""
 
 from preflearn.simulate.change import dynamic_bradley_terry, dynamic_mallows
+from preflearn.simulate.choices import best_worst, conjoint
 from preflearn.simulate.factors import clicks, ratings
 from preflearn.simulate.rankings import mallows
 from preflearn.simulate.reveal import gaps, pairs, stars, subsets, ties, top_clicks, top_k
@@ -14,8 +15,10 @@ from preflearn.simulate.scores import (
 )
 
 __all__ = [
+    "best_worst",
     "bradley_terry",
     "clicks",
+    "conjoint",
     "dynamic_bradley_terry",
     "dynamic_mallows",
     "gaps",
