@@ -100,10 +100,11 @@ def by_rank(law, n):
     return np.einsum("r,rik->ik", law, all_rankings(n)[:, :, None] == np.arange(1, n + 1))
 
 
-def assert_mean(draws, expected):
+def assert_mean(draws, expected, slack=0.0):
     """The means of draws (chain, draw, ...) are within 4.5 Monte Carlo standard errors."""
     mean, sd, _, ess = diagnose(np.reshape(draws, (*draws.shape[:2], -1)).astype(float))
-    assert (np.abs(mean - np.ravel(expected)) <= 4.5 * sd / np.sqrt(ess)).all(), (mean, expected)
+    limit = 4.5 * sd / np.sqrt(ess) + slack
+    assert (np.abs(mean - np.ravel(expected)) <= limit).all(), (mean, expected)
 
 
 def assert_shares(found, expected, size):

@@ -256,7 +256,7 @@ def test_the_shell_takes_a_scheduler(client, tmp_path, monkeypatch, capsys):
         "fit log --seed 1 --out a.fit",
         "fit log --mle",
         "resume a.fit --min-ess 3000 --out b.fit",
-        "update a.fit log --out b.fit",
+        "update a.fit log --again --out b.fit",
         "compare log --seed 1 --folds 2 --model bradley-terry",
     ):
         results = []

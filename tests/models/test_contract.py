@@ -32,6 +32,7 @@ MODELS = {
         "weight_prior": 50,
         "score_prior": 50,
         "ties": "unordered",
+        "robust": True,
         "item_covariates": TRAITS,
         "assessor_covariates": ("length",),
         **KNOWN,
@@ -218,6 +219,9 @@ def rich_pairs():
 @pytest.mark.parametrize(("model", "option"), [(m, o) for m in MODELS for o in MODELS[m]])
 def test_every_option_changes_the_result(model, option, tmp_path):
     data, needs = rich_pairs(), NEEDS.get(option, {})
+    if option == "robust":
+        # People who give several answers widen the intervals in any case.
+        data = KINDS["complete"]
     if model is pf.Mallows:
         data = data.take(~data.ties)
         if option == "prior_strength":

@@ -4,9 +4,9 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from enumeration import assert_mean
 
 import preflearn as pf
-from preflearn.inference.diagnostics import diagnose
 from preflearn.permutations.distances import DISTANCES
 
 TIMES = [1, 1, 2, 2, 4, 4]
@@ -24,13 +24,6 @@ RANKS = {
     "unseen": [[1, 2, 0, 3], [2, 1, 0, 0], [1, 3, 2, 0], [0, 2, 1, 2], [3, 1, 2, 4], [3, 1, 0, 2]],
 }
 ALL = np.array(list(permutations(range(1, 5))))
-
-
-def assert_mean(draws, exact, slack=0.0):
-    """Within 4.5 Monte Carlo standard errors."""
-    flat = draws.reshape(*draws.shape[:2], -1).astype(float)
-    mean, sd, _, ess = diagnose(flat)
-    assert (abs(mean - np.ravel(exact)) <= 4.5 * sd / np.sqrt(ess) + slack).all()
 
 
 def rankings(kind):

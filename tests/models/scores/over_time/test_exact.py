@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from enumeration import assert_mean
 from scipy.special import log_ndtr, logsumexp, softmax
 
 import preflearn as pf
-from preflearn.inference.diagnostics import diagnose
 from preflearn.models.scores.over_time.models import DynamicScoreModel
 from preflearn.models.scores.over_time.proposals import WalkProposals
 
@@ -15,13 +15,6 @@ from preflearn.models.scores.over_time.proposals import WalkProposals
 @pytest.fixture(params=["independent", "hamiltonian"])
 def method(request, monkeypatch):
     monkeypatch.setattr(WalkProposals, "trustworthy", lambda _: request.param == "independent")
-
-
-def assert_mean(draws, exact, slack=0.0):
-    """Within 4.5 Monte Carlo standard errors."""
-    flat = draws.reshape(*draws.shape[:2], -1).astype(float)
-    mean, sd, _, ess = diagnose(flat)
-    assert (abs(mean - np.ravel(exact)) <= 4.5 * sd / np.sqrt(ess) + slack).all()
 
 
 @pytest.mark.usefixtures("method")

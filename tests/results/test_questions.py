@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from dynamic.test_exact import assert_mean
+from enumeration import assert_mean
 
 import preflearn as pf
 
