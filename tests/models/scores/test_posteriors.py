@@ -190,3 +190,9 @@ def test_proposals_are_centred_on_the_mode_under_the_learned_prior():
     data = Dataset(pf.simulate.plackett_luce(40, 200, seed=1))
     sampler = pf.PlackettLuce().posterior(data).sampler
     assert np.linalg.norm(sampler.metric.root @ sampler.target.evaluate(sampler.mode)[1]) < 0.05
+
+
+def test_two_seconds_stay_above_a_fourth():
+    places = np.array([1, 2, 2, 4, 5, 5, 7, 8, 9, 9, 11, 12])
+    scores = pf.PlackettLuce().fit(pf.Rankings([places] * 5), seed=1).scores.to_numpy()
+    assert (scores[:, None] > scores)[places[:, None] < places].all()

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from preflearn.data import Comparisons, Data, Dataset, Preferences, Rankings
-from preflearn.data.gaps import is_best_and_worst
 from preflearn.data.orders import Orders
 from preflearn.errors import DataError, check_choice, check_positive, counted
 from preflearn.limits import check_limit
@@ -50,9 +49,9 @@ class PlackettLuce(MixableModel):
             a single group has normal scores, with a spread that is learned from the data.
         ties: "davidson" (a tie is an outcome: k items are chosen together in proportion to
             `tie_k` times the geometric mean of their worths) or "unordered" (their order is just
-            not known). "auto" is "davidson" for small ties in rankings and comparisons, and
-            "unordered" for ratings, clicks, ties of more than 6, ties only for last place, and
-            the best and worst of sets. In a mixture "auto" is always "unordered".
+            not known). "auto" is "davidson" for comparisons, and for rankings that tie all of up
+            to 6 items and have no tie above another item. Otherwise, and in a mixture, it is
+            "unordered".
         item_covariates: A table indexed by item. In `mle` they determine the scores; in `fit` each
             item also keeps a part of its own.
         assessor_covariates, prior_scores, prior_strength: As in `BradleyTerry`.
@@ -168,11 +167,10 @@ class PlackettLuce(MixableModel):
             return orders.sizes is not None and self.ties == "davidson"
         if not isinstance(part, Rankings) or orders.sizes.max() > _LARGEST_AUTOMATIC_TIE:
             return False
-        if is_best_and_worst(part):
-            return False
-        # Ties only for last place are top-k lists, written out in full.
+        # Davidson's model splits the credit for a place among those who share it, which can put
+        # them below the next item. Ties only for last place are top-k lists, written out in full.
         for_first = (orders.sizes[orders.offsets[:-1]] > 1).any()
-        return bool(for_first) or orders.unordered().sizes is not None
+        return bool(for_first) and orders.unordered().sizes is None
 
 
 def _davidson_term(likelihood: Likelihood, orders: Orders) -> DavidsonTies:

@@ -100,7 +100,7 @@ def test_davidson_luce_is_a_choice_among_all_subsets():
             left -= block
     data = Dataset(pf.Rankings.from_orderings(ROWS, ITEMS, "below"))
     theta = np.append(SCORES, np.log([0.6, 0.2]))
-    assert pf.PlackettLuce().likelihood(data).value(theta) == pytest.approx(exact)
+    assert pf.PlackettLuce(ties="davidson").likelihood(data).value(theta) == pytest.approx(exact)
 
 
 @pytest.mark.parametrize(("block", "rest"), [(2, 1), (3, 400), (60, 1), (300, 2000)])
@@ -140,7 +140,7 @@ CASES = [
     (pf.BradleyTerry(), [games(), rankings("below"), rankings("unseen")]),
     (pf.Thurstone(covariates="length"), games()),
     (pf.Thurstone(), [rankings("below"), rankings("unseen")]),
-    (pf.PlackettLuce(), [rankings("below"), rankings("unseen"), games()]),
+    (pf.PlackettLuce(ties="davidson"), [rankings("below"), rankings("unseen"), games()]),
     (pf.PlackettLuce(ties="unordered"), [rankings("below"), rankings("unseen")]),
     (pf.Thurstone(), pf.simulate.thurstone(5, 9, top=2, seed=1)),
     (pf.PlackettLuce(), STRICT),
@@ -231,7 +231,7 @@ def test_pieces_add_up_to_the_whole(model, data, monkeypatch):
     [
         (pf.Thurstone(), 300, 200, 1, 80),
         (pf.Thurstone(), 100, 100, 20, 50),
-        (pf.PlackettLuce(), 300, 5000, 5, 3000),
+        (pf.PlackettLuce(ties="davidson"), 300, 5000, 5, 3000),
         (pf.PlackettLuce(ties="unordered"), 300, 2000, 5, 1000),
         (pf.Thurstone(), 2, 10**6, 1, 600_000),
     ],

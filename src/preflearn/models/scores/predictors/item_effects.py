@@ -8,8 +8,9 @@ from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.inference import Draws
 from preflearn.models.scores.likelihoods.term import Term
-from preflearn.models.scores.predictors.base import Predicted, Predictor, score_draws
+from preflearn.models.scores.predictors.base import Predictor, score_draws
 from preflearn.models.scores.predictors.covariates import ItemDesign
+from preflearn.models.scores.predictors.predicted import Predicted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
