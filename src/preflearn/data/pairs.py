@@ -10,7 +10,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.data import Comparisons, Dataset, Preferences, Rankings
-from preflearn.data.gaps import breakable_pieces, with_gaps_filled
+from preflearn.data.gaps import breakable_pieces
 from preflearn.data.once import once
 from preflearn.data.orders import as_rankings
 from preflearn.limits import check_memory
@@ -121,7 +121,6 @@ def pairs_of(
     discount: bool = True,
     order: bool = False,
     covariates: Array | None = None,
-    every: bool = False,
 ) -> Pairs:
     """A part's pairs, over the items of `data`.
 
@@ -130,11 +129,10 @@ def pairs_of(
         discount: Weigh pairs that come from one ranking by what they are worth together.
         order: Make the first column of the design 1 where `a` was first, and -1 where `b` was.
         covariates: Further columns of the design, in favour of each row's winner.
-        every: Take all the pairs that positions imply, even those that would bias scores.
     """
     if merge and covariates is None and _fits_table(part, order):
-        return _tabulated(data, part, discount, order, every)
-    listed = _listed(part, discount, every)
+        return _tabulated(data, part, discount, order)
+    listed = _listed(part, discount)
     design = np.empty((len(listed.rows), 0))
     if order:
         design = np.column_stack([design, listed.first])
@@ -178,9 +176,9 @@ class _Listed(NamedTuple):
     shares: Array | float
 
 
-def _listed(part: Preferences, discount: bool, every: bool) -> _Listed:
+def _listed(part: Preferences, discount: bool) -> _Listed:
     if not isinstance(part, Comparisons):
-        return _implied(as_rankings(part), discount, every)
+        return _implied(as_rankings(part), discount)
     shares: Array | float = 1.0
     if discount and part.derived:
         sources = part.assessor_codes if part.row_numbers is None else part.row_numbers
@@ -189,8 +187,8 @@ def _listed(part: Preferences, discount: bool, every: bool) -> _Listed:
     return _Listed(rows, part.winners, part.losers, part.ties, part.first, part.row_weights, shares)
 
 
-def _implied(rankings: Rankings, discount: bool, every: bool) -> _Listed:
-    pieces = _pieces(rankings, every)
+def _implied(rankings: Rankings, discount: bool) -> _Listed:
+    pieces = breakable_pieces(rankings)
     size = 0.0
     for piece in pieces:
         field = piece.n_items if piece.unranked == "below" else piece.lengths
@@ -204,10 +202,6 @@ def _implied(rankings: Rankings, discount: bool, every: bool) -> _Listed:
     tied = np.zeros(len(rows), dtype=bool)
     first = np.zeros(len(rows), dtype=np.int8)
     return _Listed(rows, winners, losers, tied, first, rankings.row_weights[rows], shares)
-
-
-def _pieces(rankings: Rankings, every: bool) -> list[Rankings]:
-    return [with_gaps_filled(rankings)] if every else breakable_pieces(rankings)
 
 
 def _shares(sources: Array, winners: Array, losers: Array, n_items: int) -> Array:
@@ -241,10 +235,10 @@ def _sides(order: bool) -> int:
 
 
 @once
-def _tabulated(data: Dataset, part: Preferences, discount: bool, order: bool, every: bool) -> Pairs:
+def _tabulated(data: Dataset, part: Preferences, discount: bool, order: bool) -> Pairs:
     n = part.n_items
     if isinstance(part, Comparisons):
-        listed = _listed(part, discount, every)
+        listed = _listed(part, discount)
         weights = listed.weights * listed.shares if part.derived else listed.weights
         table = np.zeros((n, n, _sides(order), _OUTCOMES))
         _count_outcomes(listed.winners, listed.losers, listed.tied, listed.first, weights, table)
@@ -253,7 +247,7 @@ def _tabulated(data: Dataset, part: Preferences, discount: bool, order: bool, ev
         first = side - 1.0
     else:
         beats = np.zeros((n, n))
-        for piece in _pieces(as_rankings(part), every):
+        for piece in breakable_pieces(as_rankings(part)):
             add_wins(beats, piece, slice(0, len(piece)), discount=discount)
         beats[beats < _ROUNDING] = 0
         a, b = np.nonzero(np.triu(beats + beats.T, 1))

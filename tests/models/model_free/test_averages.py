@@ -23,6 +23,8 @@ def test_a_lone_rating_counts_by_its_value():
     table = pf.fit(pf.read(CASES / "one_rating_each.csv"), seed=1).consensus()
     assert list(table.index) == ["Great", "Fine", "Awful"]
     np.testing.assert_allclose(table["average"], [5, 3, 1], atol=0.1)
+    assert table["average_low"].min() >= 1
+    assert table["average_high"].max() <= 5
 
 
 def test_complete_ratings_give_the_means_and_the_paired_errors():

@@ -18,6 +18,9 @@ from preflearn.results import Estimate, Fit, Posterior
 from preflearn.results.checks import Claims
 from preflearn.results.ranks import ranks_of_scores
 
+# Fewer ratings may not reach the ends of their scale.
+_ENOUGH_TO_SHOW_ENDS = 100
+
 
 class AverageFit(ModelFreeFit):
     def consensus(
@@ -32,7 +35,13 @@ class AverageFit(ModelFreeFit):
         draws = self.draws["averages"].reshape(-1, len(self.items))
         low, high = np.quantile(draws, [0.025, 0.975], axis=0)
         columns = {"average": draws.mean(axis=0), "average_low": low, "average_high": high}
-        return pd.DataFrame(columns, self.items, dtype=np.float64)
+        return pd.DataFrame(columns, self.items, dtype=np.float64).clip(*self._ends_of_scale())
+
+    def _ends_of_scale(self) -> tuple[float, float]:
+        ratings = [part.values for part in self.data.parts if isinstance(part, Ratings)]
+        if len(ratings) < len(self.data.parts) or sum(map(len, ratings)) < _ENOUGH_TO_SHOW_ENDS:
+            return -np.inf, np.inf
+        return min(map(np.min, ratings)), max(map(np.max, ratings))
 
 
 @dataclass(frozen=True, repr=False)

@@ -46,7 +46,7 @@ def test_pairs_from_positions_give_the_true_scores(places):
     assert any("PlackettLuce uses all" in note for note in estimate.notes) == left_out
 
 
-def test_listed_and_tabulated_pairs_agree_and_a_vote_takes_every_pair():
+def test_listed_and_tabulated_pairs_agree():
     part = pf.Rankings(
         [[1, None, None, 4, 5], [None, 5, 4, None, None], [2, 1, None, 4, 5]], "gaps"
     )
@@ -55,7 +55,6 @@ def test_listed_and_tabulated_pairs_agree_and_a_vote_takes_every_pair():
     assert np.bincount(listed.rows).tolist() == [5, 1, 10]
     merged, tabulated = listed.merged(), pairs_of(data, part)
     np.testing.assert_allclose([merged.wins, merged.losses], [tabulated.wins, tabulated.losses])
-    assert np.bincount(pairs_of(data, part, merge=False, every=True).rows).tolist() == [9, 7, 10]
 
 
 @pytest.mark.parametrize("model", [pf.BradleyTerry(), pf.HierarchicalBradleyTerry()], ids=repr)
