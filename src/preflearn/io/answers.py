@@ -11,7 +11,9 @@ from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.files import check_writable, replacing
 from preflearn.io.reading.body import Dialect
-from preflearn.io.reading.rows import all_rows, separator_of, unfenced
+from preflearn.io.reading.opening import open_source
+from preflearn.io.reading.options import ReadOptions
+from preflearn.io.reading.rows import all_rows, separator_of
 from preflearn.io.reading.source import Source, decode, load
 from preflearn.io.reading.values import tidy, tidy_all
 
@@ -29,10 +31,9 @@ class Answer(NamedTuple):
 
 def read_items(path: str, encoding: str | None) -> list[str]:
     """One item a line. In a .csv file, a heading such as `item` may mark their column."""
-    source = load(path)
+    source = open_source(path, ReadOptions(encoding=encoding))
     if source.is_binary:
         raise DataError("Save the list as text, with one item on each line.")
-    source = unfenced(decode(source, encoding))
     is_table = source.suffix in (".csv", ".tsv")
     lines = _column(source) if is_table else source.content.decode().splitlines()
     numbers: dict[str, int] = {}

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from preflearn.errors import DataError, RowError
+from preflearn.io.reading.table import NO_ROWS
 from preflearn.limits import check_memory
 
 TOO_WIDE = "it has more cells than the header. Put quotes around a cell that holds a separator."
@@ -45,18 +46,21 @@ def read_body(
 
     A row with more than `width` cells is an error, unless the table `widens`.
     """
+    if start == len(content):
+        raise DataError(NO_ROWS)
+    text = pa.py_buffer(content)[start:]
+    if not dialect.quoted or content.find(b'"', start) < 0:
+        return list(_filled_up(text, dialect._replace(quoted=False), width, widens=widens).columns)
     # One more, empty row shows whether the last quoted cell was closed, which pyarrow never asks.
-    is_ended = content.endswith(b"\n") or start == len(content)
-    text = b"".join([memoryview(content)[start:], b"\n" if is_ended else b"\n\n"])
+    text = pa.py_buffer(b"".join([text, b"\n" if content.endswith(b"\n") else b"\n\n"]))
     cells = _filled_up(text, dialect, width, widens=widens)
     n_rows = cells.num_rows - 1
     if any(column.null_count == 0 for column in cells.slice(n_rows).columns):
         raise RowError([n_rows + 1], NEVER_CLOSED)
-    columns: list[pa.ChunkedArray] = cells.slice(0, n_rows).columns
-    return columns
+    return list(cells.slice(0, n_rows).columns)
 
 
-def _filled_up(text: bytes, dialect: Dialect, width: int, *, widens: bool) -> pa.Table:
+def _filled_up(text: pa.Buffer, dialect: Dialect, width: int, *, widens: bool) -> pa.Table:
     """Pyarrow takes only rows of one width. The others are set aside, filled up and put back."""
     with suppress(pa.ArrowInvalid):
         return _parse(text, dialect, width)
@@ -64,7 +68,7 @@ def _filled_up(text: bytes, dialect: Dialect, width: int, *, widens: bool) -> pa
     if not uneven:
         return even
     n_rows = even.num_rows + len(uneven)
-    if uneven[-1].number == n_rows:
+    if dialect.quoted and uneven[-1].number == n_rows:
         raise RowError([n_rows], NEVER_CLOSED)
     wide = [row for row in uneven if row.n_cells > width]
     if wide and not widens:
@@ -74,14 +78,16 @@ def _filled_up(text: bytes, dialect: Dialect, width: int, *, widens: bool) -> pa
     if wide:
         return _filled_up(text, dialect, longest, widens=False)
     lines = (f"{row.text}{dialect.separator * (width - row.n_cells)}\n" for row in uneven)
-    filled, _ = _sorted_by_width("".join(lines).encode(), dialect, width)
+    filled, _ = _sorted_by_width(pa.py_buffer("".join(lines).encode()), dialect, width)
     is_uneven = np.zeros(n_rows, dtype=bool)
     is_uneven[[row.number - 1 for row in uneven]] = True
     positions = np.where(is_uneven, even.num_rows + np.cumsum(is_uneven), np.cumsum(~is_uneven))
     return pa.concat_tables([even, filled], promote_options="permissive").take(positions - 1)
 
 
-def _sorted_by_width(text: bytes, dialect: Dialect, width: int) -> tuple[pa.Table, list[_Uneven]]:
+def _sorted_by_width(
+    text: pa.Buffer, dialect: Dialect, width: int
+) -> tuple[pa.Table, list[_Uneven]]:
     """The rows that have `width` cells, and the others."""
     uneven = []
 
@@ -99,7 +105,7 @@ def _sorted_by_width(text: bytes, dialect: Dialect, width: int) -> tuple[pa.Tabl
 
 
 def _parse(
-    text: bytes,
+    text: pa.Buffer,
     dialect: Dialect,
     width: int,
     set_aside: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
@@ -118,7 +124,7 @@ def _parse(
         pyarrow.csv.ParseOptions(
             delimiter=dialect.separator,
             quote_char='"' if dialect.quoted else False,
-            newlines_in_values=dialect.quoted and b'"' in text,
+            newlines_in_values=dialect.quoted,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),

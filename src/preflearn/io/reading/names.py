@@ -6,10 +6,9 @@ import pandas as pd
 
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, quoted
-from preflearn.io.reading.opening import table_of
+from preflearn.io.reading.opening import open_source, table_of
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.roles import names_an_item
-from preflearn.io.reading.source import decode, load
 from preflearn.io.reading.table import Table
 
 _NAMES = ("title", "name", "label")
@@ -20,8 +19,8 @@ def read_names(
 ) -> dict[str, str]:
     """Each item's name, from the column that holds the `items` and the one headed as names."""
     try:
-        source = load(path)
-        table = table_of(source if source.is_binary else decode(source, encoding), ReadOptions())
+        options = ReadOptions(encoding=encoding)
+        table = table_of(open_source(path, options), options)
         return _names(table, set(map(str, items)))
     except DataError as error:
         raise DataError(f"{path}: {error}") from None

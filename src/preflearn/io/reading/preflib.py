@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from preflearn.data import Rankings
+from preflearn.arrays import Array
+from preflearn.data import Rankings, Ratings
 from preflearn.data.labels import locate
-from preflearn.data.ragged import offsets_of
+from preflearn.data.ragged import counting, offsets_of, rows_of, take_rows
 from preflearn.data.rank_rows import RankRows
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.io.reading.items import declared_items
@@ -18,12 +19,13 @@ from preflearn.io.reading.lists import THEN, TIED, split_lists
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.values import as_text, tidy
-from preflearn.limits import MAX_ITEMS, check_limit
+from preflearn.limits import MAX_ITEMS, check_limit, check_memory
 
 _SUFFIXES = (".soc", ".soi", ".toc", ".toi", ".cat")
 _NAME_FIELD = "ALTERNATIVE NAME "
 _MOST_COUNT_DIGITS = 18
 _OPENING_BYTES = 4096
+_BYTES_PER_RATING = 64
 # A field of the present header, or the old one's number of items and its first two.
 _SIGNS = re.compile(rb"^# ?NUMBER ALTERNATIVES:|\A\s*\d+\s+1,.*\s+2,", re.MULTILINE)
 # A count, then items and groups of items in braces.
@@ -34,8 +36,8 @@ def is_preflib(source: Source) -> bool:
     return source.suffix in _SUFFIXES or _SIGNS.search(source.content[:_OPENING_BYTES]) is not None
 
 
-def read_preflib(source: Source, options: ReadOptions) -> Rankings:
-    """A category, like any group in braces, is a tie."""
+def read_preflib(source: Source, options: ReadOptions) -> Rankings | Ratings:
+    """A category, like any group in braces, is a tie, unless ratings are asked for."""
     lines = [line for line in map(tidy, re.split(r"[\r\n]", source.content.decode())) if line]
     if not lines:
         raise DataError("There are no data: the file is empty.")
@@ -44,17 +46,71 @@ def read_preflib(source: Source, options: ReadOptions) -> Rankings:
         raise DataError(f"PrefLib files of type {quoted(fields['DATA TYPE'])} hold no rankings.")
     if not lines:
         raise DataError("There are no rankings: the file has a header, but no rows.")
-    counts, texts = zip(*map(_parse_line, range(1, len(lines) + 1), lines), strict=True)
+    counts, places = zip(*map(_parse_line, range(1, len(lines) + 1), lines), strict=True)
     _check_voters(fields, sum(counts))
     numbers = _item_numbers(fields)
-    rows = _rows(texts, numbers, options)
-    items = _item_names(fields, numbers)
-    if (declared := declared_items(options)) is not None:
-        rows = rows._replace(entries=locate(declared, items).astype(np.int32)[rows.entries])
-        items = declared
-    data = Rankings.from_rows(rows, items, options.unranked, counts=np.array(counts, dtype=float))
+    rows = _rows([THEN.join(filter(None, each)) for each in places], numbers, options)
+    rows, items = as_declared(rows, _item_names(fields, numbers), options)
     note = f"Read as PrefLib ({source.encoding}): each row is a count and items, best first."
+    if source.suffix == ".cat" or fields.get("DATA TYPE") == "cat" or "NUMBER CATEGORIES" in fields:
+        declared = fields.get("NUMBER CATEGORIES", "")
+        n = max(int(declared) if declared.isdecimal() else 0, *map(len, places))
+        levels = _levels(places, n)
+        if options.kind == "ratings":
+            ratings = _as_ratings(rows, items, levels, np.array(counts))
+            note += f" The first category is rated {n}, and the last 1."
+            ratings.notes = (note, *ratings.notes)
+            return ratings
+        is_last = (levels == 1) & (np.diff(rows.offsets) < len(items))[rows_of(rows.offsets)]
+        if n > 1 and is_last.any() and options.unranked in ("below", "gaps"):
+            rows = _with_last_at_bottom(rows, is_last, len(items), options)
+            note += " The last category is at the bottom of every ranking."
+    data = Rankings.from_rows(rows, items, options.unranked, counts=np.array(counts, dtype=float))
     data.notes = (note, *data.notes)
+    return data
+
+
+def as_declared(rows: RankRows, items: pd.Index, options: ReadOptions) -> tuple[RankRows, pd.Index]:
+    """The same rows over the items that the options list, if they do."""
+    if (declared := declared_items(options)) is None:
+        return rows, items
+    return rows._replace(entries=locate(declared, items).astype(np.int32)[rows.entries]), declared
+
+
+def distinct_names(names: dict[str, str]) -> pd.Index:
+    """An item with no name goes by its number, and a name that is shared gains the number."""
+    names = {number: name or number for number, name in names.items()}
+    times = Counter(names.values())
+    return pd.Index([name if times[name] == 1 else f"{name} ({n})" for n, name in names.items()])
+
+
+def _levels(places: Sequence[list[str]], n_categories: int) -> Array:
+    """Each entry's category, counted from the last. An empty category counts too."""
+    sizes = [place.count(TIED) + bool(place) for row in places for place in row]
+    return np.repeat([n_categories - at for row in places for at in range(len(row))], sizes)
+
+
+def _with_last_at_bottom(
+    rows: RankRows, is_last: Array, n_items: int, options: ReadOptions
+) -> RankRows:
+    """Nothing is worse than the last category, so an item that a row leaves out is not below it."""
+    row = rows_of(rows.offsets)
+    lengths = np.diff(rows.offsets)
+    given = counting(lengths) + 1 if rows.given is None else rows.given
+    if options.unranked == "gaps":
+        return rows._replace(given=given + is_last * (n_items - lengths[row]).astype(np.int32))
+    kept = np.bincount(row[~is_last], minlength=len(lengths))
+    return RankRows(offsets_of(kept), rows.entries[~is_last], given[~is_last])
+
+
+def _as_ratings(rows: RankRows, items: pd.Index, levels: Array, counts: Array) -> Ratings:
+    """Ratings have no counts, so a row stands once for each of its voters."""
+    n_ratings = float(counts @ (np.diff(rows.offsets) + 1.0))
+    check_memory("Reading each voter's ratings", _BYTES_PER_RATING * n_ratings)
+    voters = np.repeat(np.arange(len(counts)), counts)
+    offsets, entries, levels = take_rows(rows.offsets, voters, rows.entries, levels)
+    data = Ratings({"assessor": rows_of(offsets), "item": items[entries], "rating": levels}, items)
+    data.anonymous = True
     return data
 
 
@@ -123,19 +179,14 @@ def _item_numbers(fields: dict[str, str]) -> pd.Index:
 
 
 def _item_names(fields: dict[str, str], numbers: pd.Index) -> pd.Index:
-    """An item with no name goes by its number, and a name that is shared gains the number."""
     given = _given_names(fields)
-    if not given:
-        return numbers
-    names = {number: given.get(number) or number for number in numbers.tolist()}
-    times = Counter(names.values())
-    return pd.Index([name if times[name] == 1 else f"{name} ({n})" for n, name in names.items()])
+    return distinct_names({n: given.get(n, "") for n in numbers.tolist()}) if given else numbers
 
 
-def _parse_line(row: int, line: str) -> tuple[int, str]:
-    """The count, and the list in the form that `split_lists` takes."""
+def _parse_line(row: int, line: str) -> tuple[int, list[str]]:
+    """The count, and each place's items in the form that `split_lists` takes, which may be none."""
     match = _LINE.fullmatch(re.sub(r"\s*([:,{}])\s*", r"\1", line))
     if match is None or len(match[1]) > _MOST_COUNT_DIGITS or line.isdecimal():
         raise RowError([row], f"{quoted(line)} is not a count and a list, such as 3: 1,{{2,4}},3.")
-    text = re.sub(r"\{(.*?)\}", lambda tie: tie[1].replace(",", TIED), match[2])
-    return int(match[1]), THEN.join(filter(None, text.split(",")))
+    text = re.sub(r"\{(.*?)\}", lambda tie: tie[1].replace(",", TIED), match[2].rstrip(","))
+    return int(match[1]), text.split(",")

@@ -1,6 +1,7 @@
 """The bytes of a path, a stream or standard input, and their text."""
 
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -30,6 +31,11 @@ _GZIP_MARK = b"\x1f\x8b"
 _ZIP_MARK = b"PK\x03\x04"
 _XLS_MARK = b"\xd0\xcf\x11\xe0"
 _PARQUET_MARK = b"PAR1"
+FEATHER_MARK = b"ARROW1\0\0"
+_ARROW_STREAM_MARK = b"\xff\xff\xff\xff"
+_SPSS_MARKS = (b"$FL2@(#)", b"$FL3@(#)")
+# Before Stata 13: the format's number, the byte order, and a 1.
+_STATA_MARK = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
 # A zip archive with one of these is a workbook: xlsx or xlsb, and ods.
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 # A NUL among these shows a binary file, or UTF-16 without its byte-order mark.
@@ -74,8 +80,20 @@ class Source:
         return self.is_zip or self.content.startswith(_XLS_MARK)
 
     @property
+    def is_feather(self) -> bool:
+        return self.content.startswith((FEATHER_MARK, _ARROW_STREAM_MARK))
+
+    @property
+    def is_spss(self) -> bool:
+        return self.content.startswith(_SPSS_MARKS)
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.is_spss or _STATA_MARK.match(self.content) is not None
+
+    @property
     def is_binary(self) -> bool:
-        return self.is_parquet or self.is_workbook
+        return self.is_parquet or self.is_feather or self.is_workbook or self.is_labelled
 
 
 def path_of(origin: Origin) -> Path | None:

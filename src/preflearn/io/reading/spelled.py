@@ -1,6 +1,6 @@
 """A table from columns of text: numbers where every cell is one, with their spelling kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -12,6 +12,8 @@ from preflearn.arrays import Array
 from preflearn.data.threads import in_threads
 from preflearn.io.reading.table import MANY_ROWS, MOST_EXACT_DIGITS, Heading, Table
 
+_MANY_COLUMNS = 200
+_COLUMNS_AT_ONCE = 32
 _DIGITS = b"0123456789"
 _SPACES = b" \t"
 _SIGNS = b"-+.eE"
@@ -28,15 +30,15 @@ def spelled_table(
     european: bool = False,
 ) -> Table:
     """In a `european` file only whole numbers count, since a point may separate thousands."""
-    mapped = in_threads if len(columns[0]) > MANY_ROWS else map
-    parsed = mapped(partial(_numbers, european=european), columns)
+    parsed = _all_numbers(columns, european)
+    index = pd.RangeIndex(len(columns[0]))
     cells = {}
     spellings = {}
     for name, text, numbers in zip(headings, columns, parsed, strict=True):
         if numbers is None:
             cells[name] = text.to_pandas().rename(name)
             continue
-        cells[name] = pd.Series(numbers, name=name, copy=False)
+        cells[name] = pd.Series(numbers, index, name=name, copy=False)
         if numbers.dtype.kind == "f" or numbers.min(initial=0) < 0:
             spellings[name] = text
 
@@ -45,6 +47,24 @@ def spelled_table(
         return spellings[name].to_pandas() if name in spellings else None
 
     return Table(cells, headings, notes, survey=survey, european=european, spelled=spelled)
+
+
+def _all_numbers(columns: Sequence[pa.ChunkedArray], european: bool) -> Iterator[Array | None]:
+    """Long columns are parsed on threads, and thousands of short ones several at a time."""
+    one = partial(_numbers, european=european)
+    if len(columns[0]) > MANY_ROWS or len(columns) < _MANY_COLUMNS:
+        mapped = in_threads if len(columns[0]) > MANY_ROWS else map
+        yield from mapped(one, columns)
+        return
+    for at in range(0, len(columns), _COLUMNS_AT_ONCE):
+        some = columns[at : at + _COLUMNS_AT_ONCE]
+        chunks = [chunk for column in some for chunk in column.chunks]
+        numbers = _chunk_numbers(pa.concat_arrays(chunks), european)
+        # A column of whole numbers must not turn into floats for its neighbour's sake.
+        if numbers is not None and (numbers.dtype.kind == "i" or all(x.null_count for x in some)):
+            yield from numbers.reshape(len(some), -1).copy()
+        else:
+            yield from map(one, some)
 
 
 def _numbers(column: pa.ChunkedArray, european: bool) -> Array | None:

@@ -16,12 +16,14 @@ from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, counted, listed
 from preflearn.io.reading import values
 
-_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+NO_ROWS = "There are no data: the file has a header, but no rows."
 MANY_ROWS = 2**15
+MOST_EXACT_DIGITS = 15
+
+_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 _SAMPLE_CELLS = 200_000
 _FEWEST_SAMPLE_ROWS = 100
 _MOST_SAMPLE_ROWS = 2000
-MOST_EXACT_DIGITS = 15
 # Why a cell gave no number: it is text, or it could have thousands or decimals.
 _TEXT = 1
 _UNSURE = 2
@@ -61,6 +63,7 @@ class Table:
         spelled: Gives a column that was parsed as numbers as the file spells it, or None if
             that is as Python would. Formats that store types have no need of it.
         facts: Columns that are items only if their ranks prove it, such as a folder's day=12.
+        nested: The fields that held objects. Their parts may be columns, as `chosen.text`.
         rows: Each row's number in the file, once any row is left out.
     """
 
@@ -71,13 +74,14 @@ class Table:
     european: bool = False
     spelled: Callable[[str], pd.Series | None] | None = None
     facts: Collection[str] = ()
+    nested: Collection[str] = ()
     rows: Array | None = None
     n_empty: int = field(default=0, init=False)
     _sample: "Table | None" = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         if not len(self):
-            raise DataError("There are no data: the file has a header, but no rows.")
+            raise DataError(NO_ROWS)
         text = self._text()
         columns = [self.cells[name] for name in text]
         many = len(self) > MANY_ROWS

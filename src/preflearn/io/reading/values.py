@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from preflearn.arrays import Array
 from preflearn.data.labels import is_in_order
@@ -24,6 +25,7 @@ ORDINALS = word_list(
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 )
 
+_MANY_LABELS = 2000
 _DISTINCT_SHARE = 0.95
 _NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)(e[-+]?\d+)?")
 # 1,234 and 1.234 may each have thousands or decimals.
@@ -61,9 +63,22 @@ def tidied(labels: pd.Index) -> pd.Index:
     """Tidy labels, of which an empty one is missing. If none changes, this is `labels` itself."""
     if not pd.api.types.is_string_dtype(labels):
         return labels
-    texts = labels.tolist()
+    doubtful = _may_be_untidy(labels) if len(labels) > _MANY_LABELS else slice(None)
+    texts = labels[doubtful].tolist()
     clean = tidy_all(texts)
-    return labels if clean == texts and all(texts) else pd.Index([text or None for text in clean])
+    if clean == texts and all(texts):
+        return labels
+    result = labels.to_numpy(object, copy=True)
+    result[doubtful] = [text or None for text in clean]
+    return pd.Index(result.tolist())
+
+
+def _may_be_untidy(labels: pd.Index) -> Array:
+    """Where text is empty, is outside ASCII, or has a space at an end."""
+    cells = pa.array(labels, pa.large_string())
+    is_bare = pc.equal(pc.binary_length(pc.utf8_trim_whitespace(cells)), pc.binary_length(cells))
+    is_plain = pc.and_(pc.and_(is_bare, pc.string_is_ascii(cells)), pc.not_equal(cells, ""))
+    return np.flatnonzero(pc.invert(is_plain))
 
 
 class Coded(NamedTuple):
