@@ -1,17 +1,21 @@
-"""`preflearn.read` beside `pandas.read_csv` on the same simulated files."""
+"""`preflearn.read` beside `pandas.read_csv` and coding the labels, on the same simulated files."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from manual import heading, line
-from measuring import main, sized, timed
+from measuring import main, sized
 
 import preflearn as pf
 
-ROWS, REPEATS = sized((1_000_000, 5), (20_000, 1))
+ROWS, REPEATS = sized((1_000_000, 3), (20_000, 1))
+WIDTHS = sized((300, 2000, 20_000), (300,))
+LABELS = {"id", "winner", "loser", "model_a", "model_b", "assessor", "userId", "movieId"}
+LABELS |= {"grader", "submission", "first", "second", "third", "fourth", "fifth"}
 
 
 def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
@@ -22,7 +26,8 @@ def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
     top = ranks.astype("Int8").where(ranks.le(rng.integers(1, 11, n), axis=0))
     yield "Ranks, top-k", top, {"unranked": "below"}
     yield "Ranks with an id", ranks.rename_axis("id").reset_index(), {}
-    for rows, items in ((max(n // 100, 2), 300), (max(n // 1000, 2), 2000)):
+    for items in WIDTHS:
+        rows = max(10 * n // items, 2)
         wide = pd.DataFrame(rng.random((rows, items)).argsort(axis=1) + 1).add_prefix("item ")
         yield f"Ranks, wide: {rows:,} rows of {items:,} items", wide, {}
     fruit = ["apple", "banana", "cherry", "date", "fig", "grape", "kiwi", "lemon", "mango", "peach"]
@@ -30,6 +35,8 @@ def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
         orders = np.array(items, dtype=object)[rng.random((n, len(items))).argsort(axis=1)]
         lists = pd.DataFrame({"ranking": map(">".join, orders)})
         yield f"Lists such as A>B>C, of {name}", lists, {}
+    places = pd.DataFrame(orders[:, :5], columns=["first", "second", "third", "fourth", "fifth"])
+    yield "Items by place", places, {"unranked": "below"}
 
     models = np.array([f"model-{number}-chat" for number in range(200)])
     a = rng.integers(200, size=n)
@@ -53,18 +60,40 @@ def files(n: int) -> Iterator[tuple[str, pd.DataFrame, dict]]:
     yield "Long rows of ranks", pd.DataFrame(graded), {"unranked": "unseen"}
 
 
+def coded_by_pandas(path):
+    """The least that any model needs: numbers parsed, lists split, and labels as integers."""
+    table = pd.read_csv(path)
+    for name in LABELS.intersection(table):
+        pd.factorize(table[name])
+    if "ranking" in table:
+        pd.factorize(table["ranking"].str.split(">").explode())
+
+
+def cpu_seconds(call, *arguments, **options):
+    """On all threads together, so that the number of cores does not count."""
+    start = time.process_time()
+    call(*arguments, **options)
+    return time.process_time() - start
+
+
 def reading():
-    yield heading("File", "`pandas.read_csv`, ms", "`pf.read`, ms", "Ratio")
+    yield heading("File", "pandas, ms", "`pf.read`, ms", "Ratio", "Ratio at a quarter of the rows")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.csv")
-        for name, table, options in files(ROWS):
+
+        def both(table, options):
             table.to_csv(path, index=False)
             times = [
-                (timed(pd.read_csv, path)[0], timed(pf.read, path, **options)[0])
+                (cpu_seconds(coded_by_pandas, path), cpu_seconds(pf.read, path, **options))
                 for _ in range(REPEATS)
             ]
-            theirs, ours = np.min(times, axis=0)
-            yield line(name, f"{1000 * theirs:,.0f}", f"{1000 * ours:,.0f}", f"{ours / theirs:.2f}")
+            return 1000 * np.min(times, axis=0)
+
+        for name, table, options in files(ROWS):
+            theirs, ours = both(table, options)
+            theirs_fewer, ours_fewer = both(table[: len(table) // 4], options)
+            ratios = (f"{ours / theirs:.2f}", f"{ours_fewer / theirs_fewer:.2f}")
+            yield line(name, f"{theirs:,.0f}", f"{ours:,.0f}", *ratios)
 
 
 TABLES = {"reading": reading}

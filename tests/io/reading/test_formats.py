@@ -69,6 +69,10 @@ SAVED = {
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped(export=CLEAN),
     "JSON Lines": FRAME.to_json(orient="records", lines=True),
+    "JSON by column": FRAME.to_json(),
+    "JSON of lists": json.dumps(FRAME.to_dict("list")),
+    "Markdown": "|user|item|rating|\n|:--|--|--:|\n|Zoë|007|4.5|\n|Zoë|Café crème|3|\n|NA|007|1|\n",
+    "bare Markdown": CLEAN.replace(",", " | ").replace("\n", "\n--- | --- | ---\n", 1),
     "JSON": FRAME.to_json(orient="records", indent=2),
 }
 
@@ -106,6 +110,14 @@ def test_decimal_commas_below_a_heading_with_a_comma(read):
     data = read("Tea;Milk, hot;age\n1;2;34,5\n2;1;51,25\n")
     assert list(data.items) == ["Tea", "Milk, hot"]
     assert data.covariates["age"].tolist() == [34.5, 51.25]
+
+
+def test_quotes_within_a_cell_do_not_decide_the_separator(read):
+    assert rows(read("winner,loser,note\nA,B,x;'y';z\nB,A,p;'q';r\n"))[1][:2] == ["B", "A"]
+
+
+def test_numbers_between_spaces(read):
+    assert rows(read("A B C\n1 2 3\n2 3 1\n")) == [[1, 2, 3], [2, 3, 1]]
 
 
 def test_another_encoding(read):

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.io.reading.formats import NO_COLUMNS, field_heading
+from preflearn.io.reading.roles import is_role_name
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.spelled import spelled_table
 from preflearn.io.reading.table import Table, named
@@ -69,15 +70,31 @@ def _parsed(text: str) -> tuple[list[Value], str]:
 
 
 def _rows_in(document: Value) -> list[Value]:
-    """A list of rows, also if an object wraps it, as in {"data": [...]}, or else a single row."""
+    """A list of rows, an object that wraps one or has a field for each column, or a single row."""
     if isinstance(document, list):
         return document
     if not isinstance(document, dict):
         return [document]
+    if (columns := _columns_in(document)) is not None:
+        rows = zip(*columns.values(), strict=True)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
     tables = [part for part in document.values() if isinstance(part, list) and _has_objects([part])]
     n_texts = sum(isinstance(part, str) for part in document.values())
     # A record of one vote may hold a conversation, beside its two sides.
     return tables[0] if len(tables) == 1 and len(tables[0]) > n_texts else [document]
+
+
+def _columns_in(document: Record) -> dict[str, list[Value]] | None:
+    """Columns as pandas writes them, by row number, or lists under names such as `winner`."""
+    lists = {key: part for key, part in document.items() if isinstance(part, list)}
+    objects = {key: part for key, part in document.items() if isinstance(part, dict)}
+    if len(lists) == len(document) > 1 and sum(map(is_role_name, lists)) > 1:
+        return lists if len(set(map(len, lists.values()))) == 1 else None
+    if len(objects) == len(document) > 0:
+        rows, *others = map(list, objects.values())
+        if "0" in rows and all(map(str.isdecimal, rows)) and all(each == rows for each in others):
+            return {key: list(part.values()) for key, part in objects.items()}
+    return None
 
 
 def _record(value: Value, row: int) -> Record:

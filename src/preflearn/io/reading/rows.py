@@ -7,15 +7,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO, StringIO, TextIOWrapper
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from preflearn.errors import DataError
 from preflearn.io.reading.body import NEVER_CLOSED, Dialect
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.values import tidy_all
 
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
+_SNIFFED = ",;\t|"
 # The header is found from the first rows: fewer if they are long.
 _HEAD_ROWS = 200
 _FEWEST_HEAD_ROWS = 40
@@ -27,6 +28,8 @@ _FEWEST_SNIFFED_LINES = 3
 _SNIFFED_BYTES = 2**12
 _MOST_CELL_CHARACTERS = 2**26
 _FENCED = re.compile(rb"```\w*(?:\r\n?|\n)(.*[\r\n])```\s*", re.DOTALL)
+_RULE = re.compile(rb"(?<=[\r\n])\|?( ?:?-{2,}:? ?\|)+( ?:?-{2,}:?)? *(\r\n?|\n)")
+_SPACED_NUMBERS = re.compile(rb"-?[\d.]+( -?[\d.]+)+ ?")
 
 
 class Head(NamedTuple):
@@ -37,15 +40,23 @@ class Head(NamedTuple):
 
 
 def unfenced(source: Source) -> Source:
-    """Text without the lines of backticks that come with it when it is copied from a chat."""
-    fenced = _FENCED.fullmatch(source.content)
-    return source if fenced is None else replace(source, content=fenced[1])
+    """Text as copied from a chat, without its lines of backticks or the rule under its header."""
+    content = source.content
+    if fenced := _FENCED.fullmatch(content):
+        content = fenced[1]
+    if rule := _RULE.search(content, 0, _SNIFFED_BYTES):
+        content = content[: rule.start()] + content[rule.end() :]
+    return replace(source, content=content)
 
 
 def separator_of(source: Source) -> str:
     """The character between cells. A file with one column has none, and any will do."""
-    opening = source.content[:_OPENING_BYTES].splitlines()[:_OPENING_LINES]
+    # The sniffer would take whatever stands next to a quotation mark or an apostrophe.
+    unquoted = re.sub(rb"\"[^\"]*\"|['\"]", b"x", source.content[:_OPENING_BYTES])
+    opening = list(filter(None, unquoted.splitlines()[:_OPENING_LINES]))
     lines = [line for line in opening if re.search(b"[,;\t|]", line)]
+    if not lines and len(opening) > 1 and all(map(_SPACED_NUMBERS.fullmatch, opening[1:])):
+        return " "
     while len(lines) > _FEWEST_SNIFFED_LINES and sum(map(len, lines)) > _SNIFFED_BYTES:
         lines.pop()
     sniffer = csv.Sniffer()
@@ -54,11 +65,10 @@ def separator_of(source: Source) -> str:
         sniffer.preferred = ["\t", ";", ","]
     try:
         sample = b"\n".join(lines).decode(errors="ignore")
-        return sniffer.sniff(sample, "".join(SEPARATORS)).delimiter
+        return sniffer.sniff(sample, _SNIFFED).delimiter
     except csv.Error:
         # The sniffer finds nothing where rows differ in length.
-        top = next(filter(None, opening), b"")
-        marks = [mark for mark in SEPARATORS if mark.encode() in top]
+        marks = [mark for mark in _SNIFFED if opening and mark.encode() in opening[0]]
         usual = "\t" if source.suffix == ".tsv" else ","
         return max(marks or [usual], key=lambda mark: sum(mark.encode() in x for x in lines))
 
@@ -111,7 +121,7 @@ def _reader(
 ) -> Iterator[Iterator[list[str]]]:
     """The csv module has one limit for the whole process, which a long conversation passes."""
     limit = csv.field_size_limit(_MOST_CELL_CHARACTERS)
-    quoting = csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE
     try:
         yield csv.reader(
             lines, delimiter=dialect.separator, quoting=quoting, skipinitialspace=spaced
