@@ -24,6 +24,7 @@ _HOMES = {
     "Mallows": "models.mallows",
     "MallowsBradleyTerry": "models.scores",
     "MatrixFactorization": "models.factorization",
+    "MixedLogit": "models.scores",
     "NoisySort": "models.noisy_sort",
     "NotConverged": "errors",
     "PlackettLuce": "models.scores",
@@ -78,6 +79,7 @@ if TYPE_CHECKING:
     from preflearn.models.scores import BradleyTerry as BradleyTerry
     from preflearn.models.scores import HierarchicalBradleyTerry as HierarchicalBradleyTerry
     from preflearn.models.scores import MallowsBradleyTerry as MallowsBradleyTerry
+    from preflearn.models.scores import MixedLogit as MixedLogit
     from preflearn.models.scores import PlackettLuce as PlackettLuce
     from preflearn.models.scores import Thurstone as Thurstone
     from preflearn.models.scores.over_time.models import DynamicBradleyTerry as DynamicBradleyTerry

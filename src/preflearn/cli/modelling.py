@@ -23,6 +23,7 @@ MODELS = {
     "thurstone": "Thurstone",
     "mallows-bradley-terry": "MallowsBradleyTerry",
     "hierarchical-bradley-terry": "HierarchicalBradleyTerry",
+    "mixed-logit": "MixedLogit",
     "dynamic-bradley-terry": "DynamicBradleyTerry",
     "dynamic-plackett-luce": "DynamicPlackettLuce",
     "dynamic-mallows": "DynamicMallows",
@@ -41,9 +42,9 @@ class Modelling:
     """
     Args:
         model: mallows, bradley-terry, plackett-luce, matrix-factorization, thurstone,
-            mallows-bradley-terry, hierarchical-bradley-terry, dynamic-bradley-terry,
-            dynamic-plackett-luce, dynamic-mallows, noisy-sort, majorities, averages, borda or
-            kemeny. By default, one that suits the data.
+            mallows-bradley-terry, hierarchical-bradley-terry, mixed-logit,
+            dynamic-bradley-terry, dynamic-plackett-luce, dynamic-mallows, noisy-sort, majorities,
+            averages, borda or kemeny. By default, one that suits the data.
         distance: How Mallows measures the distance between rankings.
         clusters: How many groups of assessors there are: a number, auto (to compare several
             numbers), or nonparametric (for Plackett-Luce).
@@ -51,8 +52,9 @@ class Modelling:
         mistakes: How comparisons may contradict the assessor's own ranking, for Mallows.
         ties: For Bradley-Terry, davidson or half; for Plackett-Luce, davidson or unordered.
         assessor_covariates: Columns, such as age, that shift each item's score. For
-            Plackett-Luce, Bradley-Terry or Thurstone.
-        factors: The length of a matrix factorization's vectors.
+            Plackett-Luce, Bradley-Terry, Thurstone or the mixed logit.
+        factors: The length of a matrix factorization's vectors, or how many factors relate the
+            mixed logit's utilities.
         period: For a dynamic model: day, week, month, quarter, year, or for numbers a length.
         set: Any other option of the model, as in --set alpha_rate=0.1. May be repeated.
     """

@@ -9,7 +9,7 @@ from preflearn import __version__
 if TYPE_CHECKING:
     from preflearn.results.fit import Fit
 
-_BY_ITEM = ("consensus", "scores")
+_BY_ITEM = ("consensus", "scores", "means", "spreads")
 
 
 def to_arviz(fit: "Fit") -> Any:

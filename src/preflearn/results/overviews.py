@@ -85,7 +85,9 @@ def with_scores(overview: Overview, scores: pd.DataFrame, elo: pd.DataFrame) -> 
 
 def _with_gaps(overview: Overview, result: "Fit | Estimate") -> Overview:
     """An order that cannot be held against the answers, such as one period's, has no gaps."""
-    return with_gaps(overview, result.data) if result.check().checked else overview
+    if not result.check().checked:
+        return overview
+    return with_gaps(overview, result.data.with_choices_ranked())
 
 
 def _cluster_tables(result: "Fit | Estimate", by_cluster: dict[str, pd.Series]) -> list[Table]:

@@ -2,6 +2,7 @@
 
 from preflearn.models.scores.bradley_terry import BradleyTerry
 from preflearn.models.scores.fit import ScoreFit
+from preflearn.models.scores.logit.model import MixedLogit
 from preflearn.models.scores.mallows_bradley_terry import MallowsBradleyTerry
 from preflearn.models.scores.mle.estimate import ScoreEstimate
 from preflearn.models.scores.personal.model import HierarchicalBradleyTerry
@@ -12,6 +13,7 @@ __all__ = [
     "BradleyTerry",
     "HierarchicalBradleyTerry",
     "MallowsBradleyTerry",
+    "MixedLogit",
     "PlackettLuce",
     "ScoreEstimate",
     "ScoreFit",

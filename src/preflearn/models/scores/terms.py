@@ -98,12 +98,16 @@ def noted_orders(likelihood: Likelihood, data: Dataset, part: Preferences) -> Or
     return orders
 
 
+def lost_positions_note(n_rankings: int) -> str:
+    return (
+        f"In {counted(n_rankings, 'ranking')} with several empty places, only the order of the "
+        "ranked items was used, not their positions."
+    )
+
+
 def _note_lost_positions(likelihood: Likelihood, n_rankings: int) -> None:
     if n_rankings:
-        likelihood.notes.append(
-            f"In {counted(n_rankings, 'ranking')} with several empty places, only the "
-            "order of the ranked items was used, not their positions."
-        )
+        likelihood.notes.append(lost_positions_note(n_rankings))
 
 
 def exact_orders(data: Dataset, part: Preferences) -> Orders:

@@ -115,6 +115,15 @@ class Context:
         """The columns for each ranking or comparison; for ratings and clicks, for each assessor."""
         return np.asarray((_raw(part, self.levels) - self.centres) / self.scales)
 
+    def in_users_units(self, slopes: Array) -> Array:
+        """Draws by columns by items of slopes on `rows`, as slopes on the covariates themselves."""
+        slopes = slopes / self.scales[:, None]
+        for name, span in self.spans.items():
+            if self.levels[name] is not None:
+                # A level's effect is then its difference from the average assessor.
+                slopes[:, span] -= (self.centres[span] @ slopes[:, span])[:, None]
+        return slopes
+
     def at(self, values: Mapping[str, object]) -> Array:
         """The columns, in the user's units, at some values. The others are at their averages."""
         columns = self.centres.copy()

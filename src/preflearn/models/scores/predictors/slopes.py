@@ -43,15 +43,10 @@ class Slopes(Predictor):
         return sparse_rows(columns, weights, self.size)
 
     def draws(self, coefficients: Array) -> Draws:
-        context = self.context
         by_block = coefficients.reshape(len(coefficients), -1, self.n_items)
         draws = score_draws(by_block[:, 0])
-        slopes = by_block[:, 1:] - by_block[:, 1:].mean(axis=2, keepdims=True)
-        slopes /= context.scales[:, None]
-        for name, span in context.spans.items():
-            if context.levels[name] is not None:
-                # A level's effect is then its difference from the average assessor.
-                slopes[:, span] -= (context.centres[span] @ slopes[:, span])[:, None]
+        centred = by_block[:, 1:] - by_block[:, 1:].mean(axis=2, keepdims=True)
+        slopes = self.context.in_users_units(centred)
         return draws | {"slopes": slopes.astype(draws["scores"].dtype, copy=False)}
 
     def coefficients(self, draws: Mapping[str, Array]) -> Array:

@@ -1,0 +1,105 @@
+"""Moving each person's utilities, given the population.
+
+It is a Hamiltonian move that each person accepts or not by herself, so its steps need not shrink as
+people are added. The prior, narrowed by the panel's typical information, is a normal distribution
+whose flow is an exact rotation; only the rest of the likelihood kicks (Shahbaba et al., 2014).
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.deadline import out_of_time
+from preflearn.inference.hmc import StepTuning, jittered_course, new_tuning, tuned
+from preflearn.models.scores.logit.panels import Panel, Standing
+from preflearn.models.scores.logit.prior import Population
+
+# In radians. A quarter turn would give an independent draw of a normal posterior.
+_DURATION = 1.8
+_FIRST_ANGLE = 0.5
+_LONGEST_ANGLE = 1.2
+_MOST_LEAPS = 16
+# The weight of the latest step in a running average of the warm-up.
+FORGETTING = 0.1
+
+
+@dataclass
+class OwnTuning:
+    """For one panel: the angle of a leap, and what a typical member's answers tell of each item."""
+
+    angle: StepTuning
+    information: Array
+
+    @classmethod
+    def new(cls, standing: Standing) -> Self:
+        return cls(new_tuning(_FIRST_ANGLE, longest=_LONGEST_ANGLE), _information(standing))
+
+    def learn(self, standing: Standing, acceptance: float) -> None:
+        self.angle = tuned(self.angle, acceptance)
+        self.information += FORGETTING * (_information(standing) - self.information)
+
+
+def _information(standing: Standing) -> Array:
+    """At a draw from the posterior, a gradient's square is on average the curvature."""
+    return np.asarray((standing.gradient**2).mean(axis=1), dtype=np.float32)
+
+
+class OwnMove:
+    """The move of one panel under one draw of the population."""
+
+    def __init__(self, panel: Panel, population: Population, tuning: OwnTuning) -> None:
+        self._panel = panel
+        self._tuning = tuning
+        self._centres = population.centres(panel.covariates)
+        self._information = tuning.information[:, None].copy()
+        self._metric = population.covariance.narrowed(tuning.information).in_single_precision()
+
+    def __call__(self, random: np.random.Generator, start: Standing, *, tune: bool) -> Standing:
+        angles = self._tuning.angle
+        step = angles.trial if tune else angles.settled
+        angle, leaps = jittered_course(step, _DURATION, _MOST_LEAPS, *random.random(2).tolist())
+        cosine = math.cos(angle)
+        sine = math.sin(angle)
+        # With this for a half step, a constant force is followed exactly.
+        half_kick = math.tan(angle / 2)
+
+        offset = start.own - self._centres
+        velocity = self._metric.draw(random, len(self._panel))
+        gain = -self._potential(start, offset)
+        gain -= self._kick(start, offset, velocity, half_kick)
+        for left in reversed(range(leaps)):
+            turned = cosine * offset + sine * velocity
+            velocity *= cosine
+            velocity -= sine * offset
+            offset = turned
+            end = self._panel.standing(self._centres + offset, exact=not left)
+            gain -= self._kick(end, offset, velocity, half_kick * (2 if left else 1))
+            if out_of_time():
+                return start
+        gain += self._potential(end, offset)
+
+        accepted = gain > -random.standard_exponential(len(gain))
+        after = Standing(
+            *(np.where(accepted, new, old) for new, old in zip(end, start, strict=True))
+        )
+        if tune:
+            self._tuning.learn(after, float(np.exp(np.minimum(gain, 0)).mean()))
+        return after
+
+    def _potential(self, standing: Standing, offset: Array) -> Array:
+        """Each person's log-likelihood, without the normal part that the rotation follows."""
+        return np.asarray(standing.values + self._information[:, 0] @ (offset * offset) / 2)
+
+    def _kick(self, standing: Standing, offset: Array, velocity: Array, size: float) -> Array:
+        """Change the velocity in place, and return the kinetic energy that each person gains."""
+        force = self._information * offset
+        force += standing.gradient
+        half_push = self._metric.times(force)
+        half_push *= size / 2
+        velocity += half_push
+        energy: Array = size * np.einsum("kp,kp->p", force, velocity)
+        velocity += half_push
+        return energy

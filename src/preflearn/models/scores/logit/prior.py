@@ -1,0 +1,86 @@
+"""The prior of the mixed logit, on standard utilities.
+
+A person's utilities are
+
+    coefficients @ (1, her covariates) + sds × (relative loadings @ her factors + her residuals),
+
+where factors and residuals are standard normal. Each column of coefficients is normal with an
+inverse gamma variance, the relative loadings are normal, and ln(sds) are normal around a common
+level, which is normal too, but for a steep fall past `LARGE_SD`.
+"""
+
+import math
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled import helper
+from preflearn.models.scores.logit.covariance import Covariance
+
+# The inverse gamma priors on the variance of the means, and on that of each covariate's slopes.
+VARIANCE_SHAPE = 1.0
+MEAN_VARIANCE_SCALE = 0.5
+SLOPE_VARIANCE_SCALE = 0.02
+# Of ln(sds): the mean and the sd of their level, and their sd around it.
+LEVEL_MEAN = math.log(0.6)
+LEVEL_SD = 0.8
+ITEM_SD = 0.4
+# Past this the prior of the sds falls steeply. People who never contradict themselves would
+# otherwise have utilities of any size.
+LARGE_SD = 2.2
+# What all the factors add to an item's variance, on average, as a multiple of its residual's.
+SHARED_VARIANCE = 2.0
+# The sds where people gave one answer each, which cannot tell their own tastes from chance.
+FIXED_SD = 1.0
+
+Amount = TypeVar("Amount", float, Array)
+
+
+class Population(NamedTuple):
+    """The distribution of standard utilities. `coefficients` has the means, then the slopes."""
+
+    coefficients: Array
+    covariance: Covariance
+
+    def centres(self, covariates: Array) -> Array:
+        """Items by people: what is expected of each. `covariates` begins with a row of ones."""
+        return np.dot(self.coefficients.astype(np.float32), covariates)
+
+
+class PopulationPrior(NamedTuple):
+    """
+    Attributes:
+        variance_scales: For each column of coefficients.
+        loading_precisions: For each factor, that of its relative loadings. Later ones are weaker.
+        learns_sds: Otherwise they are `FIXED_SD`.
+    """
+
+    variance_scales: Array
+    loading_precisions: Array
+    learns_sds: bool
+
+    @classmethod
+    def of(cls, n_covariates: int, n_factors: int, learns_sds: bool) -> Self:
+        scales = np.array([MEAN_VARIANCE_SCALE] + n_covariates * [SLOPE_VARIANCE_SCALE])
+        numbers = np.arange(1.0, n_factors + 1)
+        return cls(scales, numbers * (1 / numbers).sum() / SHARED_VARIANCE, learns_sds)
+
+    def drawn_precisions(self, random: np.random.Generator, coefficients: Array) -> Array:
+        """The precision of each column of coefficients, given the column."""
+        scales = self.variance_scales + (coefficients**2).sum(axis=0) / 2
+        return random.standard_gamma(VARIANCE_SHAPE + len(coefficients) / 2, len(scales)) / scales
+
+
+@helper
+def level_given(total: float, n_items: int) -> tuple[float, float]:
+    """The mean and the sd of the level, given the total of the items' ln(sds)."""
+    precision = 1 / LEVEL_SD**2 + n_items / ITEM_SD**2
+    return (LEVEL_MEAN / LEVEL_SD**2 + total / ITEM_SD**2) / precision, 1 / math.sqrt(precision)
+
+
+@helper
+def steep_cost(sds: Amount, n_items: int) -> Amount:
+    """What each sd takes from the log prior for being large."""
+    squares = sds * sds / LARGE_SD**2
+    return squares * squares / n_items
