@@ -52,7 +52,8 @@ class Dispatcher:
     def finish_round(self, length: int) -> bool:
         """Bring every chain through warm-up to `length` draws. False if the time ran out first."""
         self._length = length
-        inline = self._pool is None and self._courier is None and self._is_short()
+        threads_pay = self._sampler.suits_threads and not self._is_short()
+        inline = self._pool is None and self._courier is None and not threads_pay
         waiting = [number for number in range(len(self._run.chains)) if self._unfinished(number)]
         while waiting or self._running:
             if self._deadline.passed:

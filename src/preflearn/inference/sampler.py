@@ -28,6 +28,8 @@ class Sampler(ABC, Generic[StateType]):
             The runner cuts the work into slices by it, so that it can be stopped.
         state_bytes, draw_bytes: The memory that one chain needs, and that one draw takes.
         confers: Whether the chains share their findings after warm-up; see `confer`.
+        suits_threads: False if its steps are mostly Python, so that threads would only wait for
+            each other.
     """
 
     state_type: ClassVar[type]
@@ -36,6 +38,7 @@ class Sampler(ABC, Generic[StateType]):
     state_bytes: int = 0
     draw_bytes: int = 0
     confers: bool = False
+    suits_threads: bool = True
 
     @abstractmethod
     def start(self, stream: Array) -> StateType:

@@ -33,7 +33,6 @@ class AtCovariates(ViewedFit[dict[str, object]]):
     """Every usual answer is for an average assessor, unless moved by `at`."""
 
     saved_as = "covariates"
-    model: "ScoreModel"
 
     @property
     def covariates(self) -> dict[str, object]:

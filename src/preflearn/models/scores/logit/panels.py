@@ -137,7 +137,7 @@ class Responses:
         ballots = self.electorate.ballots
         choices = self._totals(ballots.repeats * ballots.stages)[profiles]
         bands = np.log(max(choices.max(), 1) / np.maximum(choices, 1)) // np.log(_WIDEST_RATIO)
-        panels = []
+        panels: list[Panel] = []
         for band in np.unique(bands):
             members = profiles[bands == band]
             count = -(-len(members) * self.n_items // _UTILITIES_IN_A_PANEL)

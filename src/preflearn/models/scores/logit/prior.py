@@ -45,7 +45,8 @@ class Population(NamedTuple):
 
     def centres(self, covariates: Array) -> Array:
         """Items by people: what is expected of each. `covariates` begins with a row of ones."""
-        return np.dot(self.coefficients.astype(np.float32), covariates)
+        centres: Array = np.dot(self.coefficients.astype(np.float32), covariates)
+        return centres
 
 
 class PopulationPrior(NamedTuple):
@@ -69,7 +70,8 @@ class PopulationPrior(NamedTuple):
     def drawn_precisions(self, random: np.random.Generator, coefficients: Array) -> Array:
         """The precision of each column of coefficients, given the column."""
         scales = self.variance_scales + (coefficients**2).sum(axis=0) / 2
-        return random.standard_gamma(VARIANCE_SHAPE + len(coefficients) / 2, len(scales)) / scales
+        gammas = random.standard_gamma(VARIANCE_SHAPE + len(coefficients) / 2, len(scales))
+        return np.asarray(gammas / scales)
 
 
 @helper
@@ -82,5 +84,5 @@ def level_given(total: float, n_items: int) -> tuple[float, float]:
 @helper
 def steep_cost(sds: Amount, n_items: int) -> Amount:
     """What each sd takes from the log prior for being large."""
-    squares = sds * sds / LARGE_SD**2
-    return squares * squares / n_items
+    cost: Amount = (sds / LARGE_SD) ** 4 / n_items
+    return cost

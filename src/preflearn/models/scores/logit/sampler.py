@@ -21,6 +21,7 @@ _WARM_UP_STEPS = 100
 _START_SD = 0.5
 # For the cost of a step: how often it evaluates the likelihood, and its other work.
 _EVALUATIONS = 8
+_STEP_SECONDS = 5e-4
 _PANEL_SECONDS = 4e-4
 _UTILITY_SECONDS = 5e-8
 
@@ -49,8 +50,11 @@ class LogitSampler(Sampler[LogitState]):
         self.covariates = np.hstack([panel.covariates for panel in panels])
         self.n_items = len(recorder.basis.matrix)
         n_utilities = self.n_items * self.covariates.shape[1]
-        of_panels = sum(_PANEL_SECONDS + _EVALUATIONS * panel.seconds for panel in panels)
-        self.step_seconds = of_panels + _UTILITY_SECONDS * n_utilities
+        in_python = _STEP_SECONDS + _PANEL_SECONDS * len(panels)
+        in_arrays = _EVALUATIONS * sum(panel.seconds for panel in panels)
+        in_arrays += _UTILITY_SECONDS * n_utilities
+        self.step_seconds = in_python + in_arrays
+        self.suits_threads = in_arrays > in_python
         self.state_bytes = 24 * n_utilities
         self.draw_bytes = 8 * self.n_items * (5 + 2 * len(self.covariates))
         self.draw_bytes += 4 * self.n_items * len(prior.loading_precisions)
