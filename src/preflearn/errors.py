@@ -1,22 +1,71 @@
 """The errors that users catch, and the wording that messages share."""
 
-from collections.abc import Collection, Iterable
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from contextvars import ContextVar
 from difflib import get_close_matches
 from itertools import islice
-from typing import Any, SupportsFloat, SupportsIndex
+from typing import Any, Self, SupportsFloat, SupportsIndex
+
+# Whether the user is at the command line, so that messages spell options as flags.
+in_shell: ContextVar[bool] = ContextVar("in_shell", default=False)
+
+OptionValue = str | int | bool | Sequence[str]
+
+
+class Remedy:
+    """Options of `read` that may get past an error, and what choosing them would say."""
+
+    def __init__(self, meaning: str, **options: OptionValue) -> None:
+        self.meaning = meaning
+        self.options = options
+
+    def __repr__(self) -> str:
+        return f"<{typed(**self.options)}: {self.meaning}>"
 
 
 class DataError(ValueError):
-    """The data, a label or a saved fit cannot be used. The message names the cause."""
+    """The data, a label or a saved fit cannot be used. The message names the cause.
+
+    Attributes:
+        remedies: From `read`, the options that were tried and gave a sound reading.
+    """
+
+    remedies: tuple[Remedy, ...] = ()
+
+    def trying(self, *remedies: Remedy) -> Self:
+        """The same error, with further remedies for the reader to try."""
+        self.remedies = (*self.remedies, *remedies)
+        return self
+
+    @property
+    def cause(self) -> str:
+        return str(self)
+
+    def saying(self, cause: str) -> "DataError":
+        """An error about the same place, in other words and with no remedies."""
+        return DataError(cause)
 
 
 class RowError(DataError):
-    """A fault in particular rows, numbered from 1. A reader renumbers them to match its file."""
+    """A fault in particular rows, numbered from 1. A reader renumbers them to match its file.
 
-    def __init__(self, rows: Iterable[int], cause: str, column: object = None) -> None:
+    Attributes:
+        invalid: Every row that has this fault, of which `rows` may name only the first. There are
+            none if the error is a question, which leaving rows out would not answer.
+    """
+
+    def __init__(
+        self,
+        rows: Iterable[int],
+        cause: str,
+        column: object = None,
+        invalid: Collection[int] | None = None,
+    ) -> None:
         self.rows = [int(row) for row in rows]
-        self.cause = cause
+        self._cause = cause
         self.column = column
+        self.invalid = self.rows if invalid is None else invalid
         *others, last = self.rows
         if not others:
             where = f"Row {last}"
@@ -28,8 +77,15 @@ class RowError(DataError):
             where += f", column {quoted(column)}"
         super().__init__(f"{where}: {cause}")
 
+    @property
+    def cause(self) -> str:
+        return self._cause
+
+    def saying(self, cause: str) -> "RowError":
+        return RowError(self.rows, cause, self.column, self.invalid)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return RowError, (self.rows, self.cause, self.column)
+        return RowError, (self.rows, self.cause, self.column), vars(self)
 
 
 class NotConverged(RuntimeError):
@@ -51,6 +107,22 @@ def listed(labels: Collection[Any], most: int = 6) -> str:
     """The first few labels for a message, and how many more there are."""
     shown = ", ".join(quoted(label) for label in islice(labels, most))
     return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
+
+
+def typed(**options: OptionValue) -> str:
+    """Options as the user would type them: in the shell or in Python, whichever is in use."""
+    if not in_shell.get():
+        return ", ".join(f"{name}={value!r}" for name, value in options.items())
+    return " ".join(_as_flag(name, value) for name, value in options.items())
+
+
+def _as_flag(name: str, value: OptionValue) -> str:
+    flag = "--" + name.replace("_", "-")
+    if isinstance(value, bool):
+        return flag if value else f"{flag} none"
+    texts = [str(value)] if isinstance(value, str | int) else value or [""]
+    # After a space, a value such as -99 could pass for a flag.
+    return " ".join(flag + ("=" if text[:1] == "-" else " ") + shlex.quote(text) for text in texts)
 
 
 def counted(number: int, noun: str) -> str:

@@ -10,10 +10,11 @@ from preflearn import __version__
 from preflearn.cli.interruptions import heeding_requests
 from preflearn.cli.status import BAD_INPUT, DONE, INTERRUPTED, NOT_CONVERGED, cause_of, say
 from preflearn.cli.streams import lasting_streams
-from preflearn.errors import NotConverged
+from preflearn.errors import NotConverged, in_shell
 
 COMMANDS = (
     "demo",
+    "read",
     "fit",
     "report",
     "recommend",
@@ -33,6 +34,7 @@ Learn from rankings, pair comparisons, ratings and clicks, with honest uncertain
 For example:
 
     preflearn demo
+    preflearn read survey.csv
     preflearn fit survey.csv --report survey.html
     preflearn recommend clicks.csv --top 5
 
@@ -86,11 +88,14 @@ def _run(arguments: Sequence[str] | None) -> int:
     for position, name in enumerate(COMMANDS):
         command = getattr(import_module(f"preflearn.cli.{name}"), name)
         app.command(command, sort_key=position)
+    before = in_shell.set(True)
     try:
         return int(app(arguments, exit_on_error=False, print_error=False) or DONE)
     except CycloptsError as error:
         say(f"Error: {error}\nAdd --help to see the options.")
         return BAD_INPUT
+    finally:
+        in_shell.reset(before)
 
 
 def _explain(message: str, error: BaseException) -> None:

@@ -128,6 +128,7 @@ def _segments(job: Job, by: str, errors_by: list[str] | None) -> Derived:
         raise ValueError("--by takes one file.")
     columns = [*(job.reading.columns or ()), f"segment={by}"]
     data = replace(job.reading, columns=columns).read(job.files[0], job.sampling)
+    job.show_first_answer(data)
     # The reader puts the column of segments first.
     segments = next(iter(data.further_columns.values()))
     model = job.model_for(data)

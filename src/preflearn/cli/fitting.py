@@ -62,7 +62,17 @@ class Job:
     def read(self) -> "Data":
         data = self.reading.read_all(self.files, self.sampling)
         self.delivery.saving.choose_columns(data)
+        self.show_first_answer(data)
         return data
+
+    def show_first_answer(self, data: "Data") -> None:
+        """A scale that was read the wrong way round shows here at a glance."""
+        from preflearn.data import Preferences
+        from preflearn.io.reading.gist import first_answer
+
+        for part in data if isinstance(data, Sequence) else [data]:
+            if isinstance(part, Preferences) and (answer := first_answer(part)):
+                self.delivery.output.note(answer)
 
     def model_for(
         self, data: "Data", *, individuals: bool = False, usual: str = "", mle: bool = False

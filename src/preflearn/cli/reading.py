@@ -29,9 +29,14 @@ class Reading(ReadOptions):
 
     columns: list[str] | None = None
     question: str | None = None
+    missing: list[str] | None = None
+    last: list[str] | None = None
+    tie: list[str] | None = None
+    where: list[str] | None = None
     items: list[str] | None = None
     weights: str | None = None
     expects_weights: Annotated[bool, Parameter(parse=False)] = False
+    is_batch: Annotated[bool | None, Parameter(parse=False)] = False
     again: Annotated[bool, Parameter(help=_AGAIN)] = False
 
     def read(self, file: str, effort: Effort = Effort()) -> "Preferences":
@@ -44,7 +49,7 @@ class Reading(ReadOptions):
         """More of these data. An empty cell means what it did there, unless a flag says else."""
         from preflearn.data import Rankings
 
-        reading = replace(self, expects_weights=data.has_weights)
+        reading = replace(self, expects_weights=data.has_weights, is_batch=True)
         rankings = [part for part in data.parts if isinstance(part, Rankings)]
         meanings = {part.unranked for part in rankings} - {None}
         if self.unranked is None and len(rankings) == len(data.parts) and len(meanings) == 1:
@@ -53,7 +58,8 @@ class Reading(ReadOptions):
 
     def read_all(self, files: Sequence[str], effort: Effort = Effort()) -> "Data":
         """One kind of data, or a list of them."""
-        parts = [self.read(file, effort) for file in files]
+        reading = replace(self, is_batch=len(files) > 1)
+        parts = [reading.read(file, effort) for file in files]
         self.refuse_repeats(files, parts)
         return parts[0] if len(parts) == 1 else parts
 

@@ -67,10 +67,10 @@ def _recode(column: pd.Series, codes: Array, distinct: pd.Index, labels: pd.Inde
         return codes.astype(np.int32, copy=not codes.flags.owndata)
     recode = positions(labels, distinct).astype(np.int32)
     if (recode < 0).any():
-        row = int(np.argmax(recode[codes] < 0))
-        label = distinct[codes[row]]
+        rows = np.flatnonzero(recode[codes] < 0)
+        label = distinct[codes[rows[0]]]
         cause = f"{quoted(label)} is not one of the items." + suggestion(label, labels)
-        raise RowError([row + 1], cause, column.name)
+        raise RowError(rows[:1] + 1, cause, column.name, rows + 1)
     return recode.take(codes, mode="clip")
 
 

@@ -108,7 +108,8 @@ def _sort_rows(ranks: Array, first_row: int, items: Sequence[Any]) -> tuple[Arra
     if outside.any():
         row, item = np.argwhere(outside)[0]
         cause = f"the rank {ranks[row, item]:g} is out of range. Ranks run from 1 (best) to {n}."
-        raise RowError([first_row + row + 1], cause, items[item])
+        invalid = first_row + np.flatnonzero(outside.any(axis=1)) + 1
+        raise RowError(invalid[:1], cause, items[item], invalid)
     # One integer holds twice the rank and the item, since sorting beats argsort several times.
     empty = np.isnan(ranks)
     doubled = np.where(empty, 2 * n + 2, 2 * ranks)
@@ -133,7 +134,8 @@ def _sort_rows(ranks: Array, first_row: int, items: Sequence[Any]) -> tuple[Arra
             row = rows[np.argmax(wrong)]
             item = order[np.argmax(wrong)]
             cause = f"the rank {ranks[row, item]:g} is not a whole number, nor a tie's average."
-            raise RowError([first_row + row + 1], cause, items[item])
+            invalid = first_row + np.unique(rows[wrong]) + 1
+            raise RowError(invalid[:1], cause, items[item], invalid)
         twice = np.where(average, twice - size + 1, twice)
     return lengths, order, twice >> 1
 
@@ -177,5 +179,6 @@ def from_orderings(
 def check_no_repeats(rows: Array, entries: Array, items: pd.Index) -> None:
     """Refuse a ranking that has an item twice."""
     if len(repeated := repeats(cells_of(rows, entries, len(items)))):
-        row, item = divmod(repeated[0], len(items))
-        raise RowError([row + 1], f"the item {quoted(items[item])} is repeated.")
+        invalid = np.unique(repeated // len(items)) + 1
+        item = items[repeated[0] % len(items)]
+        raise RowError(invalid[:1], f"the item {quoted(item)} is repeated.", invalid=invalid)

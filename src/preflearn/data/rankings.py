@@ -13,14 +13,14 @@ from preflearn.data.comparisons import Comparisons
 from preflearn.data.labels import item_index, positions
 from preflearn.data.ragged import counting, offsets_of, rows_of, runs, spans, take_rows
 from preflearn.data.spellings import names_weights
-from preflearn.errors import DataError, check_choice, counted, listed, quoted
+from preflearn.errors import DataError, Remedy, RowError, check_choice, counted, listed, quoted
 from preflearn.limits import check_memory
 
 Unranked = Literal["below", "unseen", "gaps"]
 _MEANINGS = {
-    "below": "unranked items are worse than every ranked one (a top-k list)",
-    "unseen": "the assessor ranked a subset, and says nothing of the rest",
-    "gaps": "the given ranks are positions among all the items",
+    "below": "worse than every ranked item",
+    "unseen": "not shown, so nothing is known of it",
+    "gaps": "it fills a free place among all the items",
 }
 
 
@@ -316,11 +316,12 @@ class Rankings(Preferences):
         row = int(np.argmax(partial))
         left_out = self.items.delete(self.entries[self.offsets[row] : self.offsets[row + 1]])
         choices = "".join(f"\n  {name}: {meaning}" for name, meaning in _MEANINGS.items())
-        raise self.error(
-            [row],
-            f"there is no rank for {listed(left_out, 3)}. Say what an empty cell means, with "
-            f"unranked= in Python or --unranked in the shell:{choices}",
+        cause = (
+            f"there is no rank for {listed(left_out, 3)}. What does that mean?\n"
+            f"Say so with unranked=:{choices}"
         )
+        remedies = (Remedy(meaning, unranked=name) for name, meaning in _MEANINGS.items())
+        raise RowError([row + 1], cause, invalid=()).trying(*remedies)
 
     def _check_gaps(self, row: Array, start: Array, size: Array) -> None:
         after = start + size

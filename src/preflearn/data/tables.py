@@ -89,8 +89,8 @@ def long_table(table: TableLike, kind: str, required: Sequence[str]) -> pd.DataF
 def refuse(bad: Array, column: pd.Series, cause: str) -> None:
     """Raise for the first row flagged `bad`. `{}` in `cause` stands for its value."""
     if bad.any():
-        row = int(np.argmax(bad))
-        raise RowError([row + 1], cause.format(quoted(column.iloc[row])), column.name)
+        rows = np.flatnonzero(bad) + 1
+        raise RowError(rows[:1], cause.format(quoted(column.iloc[rows[0] - 1])), column.name, rows)
 
 
 def numbers(column: pd.Series, what: str, *, required: bool = True) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from preflearn.io.reading.options import Kind, ReadOptions, Unranked
+from preflearn.io.reading.options import Better, Conditions, Kind, ReadOptions, Unranked, Values
 
 if TYPE_CHECKING:
     from preflearn.data import Preferences
@@ -20,6 +20,13 @@ def read(
     *,
     columns: str | Sequence[str] | Mapping[str, str] | None = None,
     question: str | int | None = None,
+    better: Better | None = None,
+    missing: Values | None = None,
+    last: Values | None = None,
+    tie: Values | None = None,
+    items_in_rows: bool = False,
+    where: Conditions | None = None,
+    skip_invalid: bool = False,
     sheet: str | None = None,
     encoding: str | None = None,
     items: Sequence[Hashable] | None = None,
@@ -31,7 +38,7 @@ def read(
     """Read rankings, comparisons, ratings or clicks from a file.
 
     The format and the layout are found from the content, and the result's `notes` say how it was
-    read. Where a file is ambiguous, a `DataError` names the option that settles it.
+    read. Where a file is ambiguous, a `DataError` offers the options that settle it.
 
     Args:
         path: A path, an open file, or "-" for standard input. A folder of Parquet files is reduced
@@ -41,6 +48,13 @@ def read(
         columns: The columns of a ranking ("A,B,C" or "10-15"), or their roles
             ("winner=Won,loser=Lost", or a dict).
         question: Words from a survey question's title, or its number among the rankings.
+        better: Whether "higher" or "lower" numbers are better.
+        missing: Values that stand for an empty cell, such as -99 or ["NULL", "?"].
+        last: Values that stand for the last place, such as "DNF".
+        tie: Values of an outcome that stand for a tie.
+        items_in_rows: Each row is an item, and each column of numbers ranks or rates them.
+        where: Keep only the rows in which a column has a value ("Finished=True", or a dict).
+        skip_invalid: Leave out, and count, the rows that have a fault.
         sheet: A workbook's sheet.
         encoding: The encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         items: All the items, in order, including any that the file never mentions.
@@ -56,6 +70,13 @@ def read(
         unranked=unranked,
         columns=columns,
         question=question,
+        better=better,
+        missing=missing,
+        last=last,
+        tie=tie,
+        items_in_rows=items_in_rows,
+        where=where,
+        skip_invalid=skip_invalid,
         sheet=sheet,
         encoding=encoding,
         items=items,

@@ -7,6 +7,7 @@ read once, as if they were one file, so that no partition can be understood in a
 import math
 from bisect import bisect_right
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,12 +17,14 @@ import pyarrow as pa
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, Preferences, Rankings
+from preflearn.data.labels import EMPTY_CELL
 from preflearn.data.weights import unit_weight
 from preflearn.errors import DataError, RowError, counted, listed, quoted
 from preflearn.inference import thread_count
 from preflearn.inference.executors import Courier, Workers
 from preflearn.io.reading.folder_files import files_in
 from preflearn.io.reading.formats import as_frame, as_table
+from preflearn.io.reading.judge import Reading, judge, read_table
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.partitions import (
     FIRST,
@@ -31,8 +34,7 @@ from preflearn.io.reading.partitions import (
     levels_of,
     partitions_of,
 )
-from preflearn.io.reading.reader import read_table
-from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.roles import Roles, is_usual_name, names_ids
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import tidy
 
@@ -62,7 +64,7 @@ def read_folder(
         rows = _integers_as_text(rows)
     table = as_table(as_frame(rows, ignore_metadata=True), "")
     try:
-        data = read_table(table, Roles(table, options), options)
+        data = read_table(table, options).data
     except RowError as error:
         raise _located(error, int(first[error.rows[0] - 1]), partitions) from None
     kept = np.arange(len(data)) if data.row_numbers is None else data.row_numbers - 1
@@ -123,16 +125,11 @@ def _plan(
     partitions: list[Partition], columns: list[str], options: ReadOptions
 ) -> tuple[list[str], ReadOptions]:
     """The columns that hold the preferences, and the options for a table of only those."""
+    options = replace(options, is_batch=True)
     table, rows = _sample(partitions, columns)
-    roles = Roles(table, options)
     try:
-        data = read_table(table, roles, options)
+        data, roles = _without_assessors(table, options) or read_table(table, options)
     except RowError as error:
-        # The assessors are not kept, so it does no harm that some rows lack one.
-        unnamed = "item" not in roles.taken and "assessor" not in roles.given
-        others = [name for name in columns if tidy(name) != roles.taken.get("assessor")]
-        if unnamed and error.column == roles.taken.get("assessor") and others != columns:
-            return _plan(partitions, others, options)
         _check_present([name for name in columns if name == error.column], partitions)
         raise _located(error, int(rows[error.rows[0] - 1]), partitions) from None
     if not isinstance(data, Comparisons | Rankings) or "item" in roles.taken:
@@ -141,7 +138,7 @@ def _plan(
             f"A folder is reduced to counted rows, so each row must be a whole comparison or "
             f"ranking, and this one starts with {what}. Join its files into one."
         )
-    used = {*roles.listed, roles.given.get("segment")}
+    used = {*roles.listed, *roles.filters, roles.given.get("segment")}
     used |= {name for role, name in roles.taken.items() if role not in _NOT_KEPT}
     # Whether the user chose the ranking's columns, and not the reader.
     chosen = bool(Roles(table, options).listed) or options.question is not None
@@ -156,8 +153,25 @@ def _plan(
     return needed, replace(options, columns=entries, question=None, weights=None)
 
 
+def _without_assessors(table: Table, options: ReadOptions) -> Reading | None:
+    """The assessors are not kept, so it does no harm that some rows lack one."""
+    try:
+        return judge(table, options)
+    except RowError as error:
+        if error.cause != EMPTY_CELL or "assessor" in Roles(table, options).given:
+            return None
+        others = table.copy()
+        others.cells.pop(str(error.column), None)
+        is_assessor = is_usual_name("assessor", str(error.column)) or names_ids(str(error.column))
+        with suppress(DataError):
+            return judge(others, options) if is_assessor else None
+    except DataError:
+        pass
+    return None
+
+
 def _located(error: RowError, row: int, partitions: list[Partition]) -> DataError:
     """The error with its file, and its row there, from the row's position in the whole log."""
     partition = partitions[bisect_right(partitions, row, key=lambda each: each.start) - 1]
     within = RowError([partition.offset + row - partition.start + 1], error.cause, error.column)
-    return DataError(f"{partition.name}: {within}")
+    return DataError(f"{partition.name}: {within}").trying(*error.remedies)

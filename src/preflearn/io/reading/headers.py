@@ -6,8 +6,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from preflearn.data.spellings import keyword
-from preflearn.errors import DataError, counted, listed
-from preflearn.io.reading.options import ReadOptions, option
+from preflearn.errors import DataError, counted
+from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.roles import is_role_name, place_of
 from preflearn.io.reading.table import Heading
 from preflearn.io.reading.values import is_number
@@ -20,6 +20,8 @@ _MOST_DETAIL_ROWS = 4
 _QUALTRICS = {"startdate", "enddate", "recordeddate", "responseid"}
 _GRID = re.compile(r"(.+?)\s*\[([^\[]+)\]", re.DOTALL)
 _ORDERING = re.compile(r"[^\s>]+([>=][^\s>]+)*>[^\s>]+")
+_TIMESTAMP = re.compile(r"\d{9,13}")
+_HIGHEST_MARK = 100
 _ONE_ANSWER = {"", "Response", "Open-Ended Response"}
 
 
@@ -140,20 +142,23 @@ def _two_rows(titles: Row, body: Sequence[Row]) -> Header | None:
 def _is_data(top: Row, body: Sequence[Row], options: ReadOptions) -> bool:
     """Whether the first row is like the others, so that there is no header."""
     cells = [cell for cell in top if cell]
-    if any(map(_ORDERING.fullmatch, cells)):
+    if any(map(_ORDERING.fullmatch, cells)) and sum(map(is_role_name, cells)) < 2:
         return any(">" in cell for row in body for cell in row) or not body
     if all(map(is_number, cells)) and top[0]:
         return _numbers_are_data(cells, body, options)
+    if any(_is_heading(cell) for cell in cells):
+        return False
+    if body and _TIMESTAMP.fullmatch(top[-1]) and _TIMESTAMP.fullmatch(body[0][-1]):
+        return True
     below = set().union(*body)
     if len(top) == 1:
         parts = {part for cell in below for part in re.split(r"\s*[>=;,|]\s*", cell)}
-        alike = set(re.split(r"\s*[>=;,|]\s*", top[0])) - {""} <= parts
-    else:
-        recur = 2 * sum(cell in below for cell in cells) >= len(cells)
-        alike = recur and not any(map(is_number, below))
-    return alike and not any(
-        is_role_name(cell) or place_of(cell) for cell in cells if len(cell) > 1
-    )
+        return set(re.split(r"\s*[>=;,|]\s*", top[0])) - {""} <= parts
+    return 2 * sum(cell in below for cell in cells) >= len(cells) and not any(map(is_number, below))
+
+
+def _is_heading(cell: str) -> bool:
+    return len(cell) > 1 and (is_role_name(cell) or bool(place_of(cell)))
 
 
 def _numbers_are_data(cells: Row, body: Sequence[Row], options: ReadOptions) -> bool:
@@ -161,21 +166,10 @@ def _numbers_are_data(cells: Row, body: Sequence[Row], options: ReadOptions) -> 
     if any("=" in entry for entry in options.column_entries):
         return True
     numbering = [str(number) for number in range(1, len(cells) + 1)]
-    below = {cell for row in body for cell in row if cell}
     if list(cells) == numbering:
-        if options.kind is not None or not all(map(is_number, below)):
-            return False
-        raise DataError(
-            f"The header is {listed(numbering)}, which could name items or places. If the numbers "
-            f"below it are ranks, add {option('kind', 'rankings')}; if they are items, best "
-            f"first, add {option('kind', 'orderings')}. If it is a row of data, add a header."
-        )
-    if not set(cells) <= below | set(numbering) and all(cell.isdigit() for cell in cells):
         return False
-    if options.kind in ("rankings", "orderings"):
+    below = {cell for row in body for cell in row if cell}
+    if set(cells) <= below | set(numbering) or not all(cell.isdigit() for cell in cells):
         return True
-    raise DataError(
-        f"The first row has only numbers ({', '.join(cells[:6])}), so there seems to be no header. "
-        f"Add one, or say what the rows are with {option('kind', 'rankings')}, "
-        f"{option('kind', 'orderings')} or {option('columns', 'assessor=1,item=2,rating=3')}."
-    )
+    # Under items that are numbered, no rank or rating runs as high as an id does.
+    return any(cell.isdigit() and int(cell) > max(len(cells), _HIGHEST_MARK) for cell in below)

@@ -1,9 +1,8 @@
-"""Rankings as lists of items: in one cell, in a column for each place, or as best and worst."""
+"""Rankings as lists of items, best first, and such lists in a cell."""
 
 import ast
 import csv
 import json
-import re
 from collections.abc import Sequence
 from functools import partial
 from io import BytesIO
@@ -17,14 +16,12 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import tables
 from preflearn.data.labels import EMPTY_CELL, encode
-from preflearn.data.ragged import offsets_of, rows_of, take_rows
+from preflearn.data.ragged import rows_of, take_rows
 from preflearn.data.rank_rows import RankRows, check_no_repeats
-from preflearn.data.spellings import keyword
 from preflearn.data.threads import in_threads
-from preflearn.errors import DataError, RowError, listed, quoted
-from preflearn.io.reading.items import declared_items, shared_labels
-from preflearn.io.reading.options import ReadOptions, option
-from preflearn.io.reading.roles import Roles
+from preflearn.errors import DataError, RowError
+from preflearn.io.reading.items import shared_labels
+from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.table import Table, codes_of, texts_of
 from preflearn.io.reading.values import Coded, as_labels, joined
 
@@ -33,8 +30,6 @@ END = "\0"
 THEN = "\1"
 TIED = "\2"
 _LISTS_AT_ONCE = 2**14
-# A heading that ends in a number or a letter, such as variety_a.
-_MARKED = re.compile(r"(.*?)(\d+|[a-z])")
 
 
 class Lists(NamedTuple):
@@ -54,15 +49,17 @@ class Lists(NamedTuple):
         try:
             (labels,), items = shared_labels([self.labels], options)
         except RowError as error:
-            where = self._rows_with(np.unique(rows[np.array(error.rows) - 1]))
+            where = self._rows_with(np.unique(rows[np.array(error.invalid) - 1]))
             if error.cause == EMPTY_CELL:
                 raise RowError(where, "an item in the list has no name.", error.column) from None
-            raise RowError(where[:1], error.cause, error.column) from None
+            raise RowError(where[:1], error.cause, error.column, where) from None
         entries = codes_of(labels).astype(np.int32)
         try:
             check_no_repeats(rows, entries, items)
         except RowError as error:
-            raise RowError(self._rows_with(np.array(error.rows) - 1)[:1], error.cause) from None
+            first = self._rows_with(np.array(error.rows) - 1)[:1]
+            invalid = self._rows_with(np.array(error.invalid) - 1)
+            raise RowError(first, error.cause, invalid=invalid) from None
         given = None if self.given is None else self.given.astype(np.int32)
         if self.which is None:
             offsets = self.offsets
@@ -163,108 +160,7 @@ def _from_code(text: str) -> str:
     return THEN.join(TIED.join(["" if x is None else str(x) for x in block]) for block in blocks)
 
 
-def lists_by_place(table: Table, names: Sequence[str], options: ReadOptions) -> Lists:
-    """Read a column for each place, best first."""
-    codes, labels = _code_matrix(table, names)
-    filled = codes >= 0
-    if "NA" in labels:
-        declared = declared_items(options)
-        blank = codes == labels.get_loc("NA")
-        precedes_an_item = (blank[:, :-1] & filled[:, 1:] & ~blank[:, 1:]).any()
-        if declared is not None and "NA" not in declared:
-            filled &= ~blank
-        elif declared is None and not precedes_an_item:
-            raise RowError(
-                [int(np.argmax(blank.any(axis=1))) + 1],
-                "'NA' only ever ends a list, so it could be an item or an empty cell. "
-                f"List the items with {option('items', 'A,B,C')}.",
-            )
-    cells = pd.Series(pd.Categorical.from_codes(codes[filled], labels, validate=False))
-    skips_a_place = (filled[:, 1:] & ~filled[:, :-1]).any()
-    given = np.nonzero(filled)[1] + 1 if skips_a_place else None
-    return Lists(offsets_of(filled.sum(axis=1)), cells, given)
-
-
-def best_and_worst(table: Table, roles: Roles) -> Lists:
-    """Read a set of items, and the best and worst of it. The rest are tied between the two."""
-    names = roles.listed or _set_columns(table, roles)
-    roles.listed = names
-    codes, labels = _code_matrix(table, names)
-    filled = codes >= 0
-    marks = _marks([roles.keys[name] for name in names])
-    best, worst = (
-        _chosen(table.labels(roles.taken[end]), codes, labels, marks) for end in ("best", "worst")
-    )
-    cause = "{} is both the best and the worst."
-    tables.refuse(best == worst, table.cells[roles.taken["worst"]], cause)
-    lengths = filled.sum(axis=1)
-    rows = np.arange(len(codes))
-    # The middle of the set is tied second, and empty cells sort last.
-    ranks = np.where(filled, 2, len(names) + 1)
-    ranks[rows, best] = 1
-    ranks[rows, worst] = lengths
-    order = np.argsort(ranks, axis=1, kind="stable")
-    codes, ranks = (np.take_along_axis(matrix, order, axis=1) for matrix in (codes, ranks))
-    cells = pd.Series(pd.Categorical.from_codes(codes[codes >= 0], labels, validate=False))
-    return Lists(offsets_of(lengths), cells, ranks[codes >= 0])
-
-
-def _code_matrix(table: Table, names: Sequence[str]) -> tuple[Array, pd.Index]:
+def code_matrix(table: Table, names: Sequence[str]) -> tuple[Array, pd.Index]:
     """Several columns of labels as one matrix of codes, with -1 for an empty cell."""
     codes, labels = joined([Coded(*texts_of(table.labels(name))) for name in names])
     return codes.reshape(len(names), -1).T, labels
-
-
-def _set_columns(table: Table, roles: Roles) -> list[str]:
-    """Columns such as variety_a, variety_b and variety_c, which never repeat an item in a row."""
-    groups: dict[str, list[str]] = {}
-    for name in roles.free():
-        if part := _MARKED.fullmatch(roles.keys[name]):
-            groups.setdefault(part[1], []).append(name)
-    sets = []
-    for names in groups.values():
-        if len(names) > 1:
-            codes = np.sort(_code_matrix(table, names)[0], axis=1)
-            has_repeat = ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)).any(axis=1)
-            if has_repeat.mean() < 0.5:
-                sets.append(names)
-    if len(sets) != 1:
-        raise DataError(
-            f"{listed([roles.taken['best'], roles.taken['worst']])} are the best and worst of a "
-            f"set. Name the columns that hold its items, with {option('columns', 'A,B,C')}."
-        )
-    return sets[0]
-
-
-def _marks(keys: Sequence[str]) -> dict[str, int]:
-    """The column that each letter or number stands for: as the headings end, or else in turn."""
-    parts = [_MARKED.fullmatch(key) for key in keys]
-    marks = {key: at for at, key in enumerate(keys)}
-    ends = [part[2] for part in parts if part]
-    order = list(range(len(keys)))
-    if len(set(ends)) == len(keys) and len({part[1] for part in parts if part}) == 1:
-        # The zeros put 2 before 10.
-        order.sort(key=lambda at: ends[at].zfill(9))
-        marks |= {end: at for at, end in enumerate(ends)}
-    letters = {chr(ord("a") + turn): at for turn, at in enumerate(order)}
-    numbers = {str(turn + 1): at for turn, at in enumerate(order)}
-    return letters | numbers | marks
-
-
-def _chosen(column: pd.Series, codes: Array, labels: pd.Index, marks: dict[str, int]) -> Array:
-    """Which of each row's items a column picks: by label, or else by letter or number."""
-    words = column.cat.categories
-    picked = codes_of(column)
-    matches = codes == np.append(labels.get_indexer(words), -1)[picked][:, None]
-    by_label = np.where((matches & (codes >= 0)).any(axis=1), matches.argmax(axis=1), -1)
-    by_mark = np.array([marks.get(keyword(word), -1) for word in words] + [-1])[picked]
-    by_mark[codes[np.arange(len(codes)), by_mark] < 0] = -1
-    if (by_label >= 0).all() and (by_mark >= 0).all() and str(words[0]).isdecimal():
-        cause = "{} could be an item or the number of a column. Give the items names."
-        tables.refuse(by_label != by_mark, column, cause)
-    chosen: Array = by_label if (by_label >= 0).sum() >= (by_mark >= 0).sum() else by_mark
-    if (chosen < 0).any():
-        row = int(np.argmax(chosen < 0))
-        cell = "an empty cell" if picked[row] < 0 else quoted(words[picked[row]])
-        raise RowError([row + 1], f"{cell} is not one of the row's items.", column.name)
-    return chosen

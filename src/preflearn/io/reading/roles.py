@@ -3,17 +3,19 @@
 import csv
 import re
 from collections.abc import Iterable
+from copy import copy
+from typing import Literal
 
 import pandas as pd
 
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, check_choice, listed, quoted, suggestion
-from preflearn.io.reading.options import ReadOptions
+from preflearn.io.reading.options import Better, ReadOptions
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import ORDINALS, tidy
 
 
-def _nouns(words: str) -> list[str]:
+def nouns(words: str) -> list[str]:
     """Each word alone, and as in user_id or user_name."""
     return [
         word + ending for word in words.split() for ending in ("", "id", "name", "no", "number")
@@ -22,14 +24,16 @@ def _nouns(words: str) -> list[str]:
 
 # The usual names for each role, as keywords. An earlier name wins over a later one.
 _NAMES = {
-    "assessor": _nouns(
+    "assessor": nouns(
         "assessor grader rater judge reviewer annotator evaluator marker worker respondent voter "
         "user participant customer visitor person panelist taster student"
     ),
-    "item": _nouns(
+    "item": nouns(
         "item submission movie film product candidate alternative option book song track artist "
         "game article video essay paper project driver model entry title isbn sku author student"
     ),
+    "label": [],
+    "contest": [],
     "rank": ["rank", "ranking", "place", "position", "finish"],
     "rating": ["rating", "stars", "score", "grade", "mark", "points", "bookrating"],
     "count": ["count", "counts", "frequency", "freq", "n", "votes"],
@@ -38,8 +42,8 @@ _NAMES = {
         *("enddate", "startdate", "createdat", "submittedat", "matchdate", "eventtime"),
     ],
     "ranking": ["ranking", "ordering", "order", "ballot", "preferences", "preference", "vote"],
-    "winner": [*_nouns("winner"), "preferred", "chosen", "better", "topitem", "won"],
-    "loser": [*_nouns("loser"), "rejected", "worse", "bottomitem", "lost"],
+    "winner": [*nouns("winner"), "winnertext", "preferred", "chosen", "better", "topitem", "won"],
+    "loser": [*nouns("loser"), "losertext", "rejected", "worse", "bottomitem", "lost"],
     "tie": ["tie", "tied", "istie", "draw", "isdraw"],
     "first": ["first", "shownfirst", "home"],
     "segment": [],
@@ -48,7 +52,7 @@ _NAMES = {
     "b": [],
     "outcome": [
         *("winner", "outcome", "result", "choice", "preferred", "chosen", "preference", "vote"),
-        *("verdict", "ftr", "label", "score"),
+        *("verdict", "ftr", "res", "winnername", "winnerid", "selected", "label", "score", "ft"),
     ],
     "score_a": [],
     "score_b": [],
@@ -60,6 +64,10 @@ _NAMES = {
     "worst": ["worst", "least", "worstitem", "leastpreferred"],
 }
 _KNOWN = {name for names in _NAMES.values() for name in names} | {"id", "name"}
+# Roles whose cells say who, what or how often, and not how good.
+NAMING_ROLES = ("assessor", "item", "contest", "winner", "loser", "a", "b", "count", "time")
+_ID = re.compile(r"(?i:(^|[\W_])u?u?id)$|[a-z\d](Id|ID)$")
+_LONGEST_ENTRY = 40
 _ORDINAL = re.compile("|".join(ORDINALS))
 _PLACE = re.compile(
     r"(?:your|my)?(\d+)(?:st|nd|rd|th)(?:choice|place|preference|pick|favou?rite)?"
@@ -75,6 +83,16 @@ def names_an_item(name: str) -> bool:
     return keyword(name) in _NAMES["item"]
 
 
+def names_ids(name: str) -> bool:
+    """Whether a heading is as "ID", "Book Id" or "segmentId", and not as "Madrid"."""
+    key = keyword(name)
+    return _ID.search(name) is not None or (key.endswith("id") and key in _KNOWN)
+
+
+def is_usual_name(role: str, name: str) -> bool:
+    return keyword(name) in _NAMES[role]
+
+
 def place_of(name: str) -> int | None:
     """The place that a heading such as "Second choice", "2nd" or "rank_2" stands for."""
     key = _ORDINAL.sub(lambda word: f"{ORDINALS.index(word[0]) + 1}th", keyword(name))
@@ -83,22 +101,35 @@ def place_of(name: str) -> int | None:
 
 
 class Roles:
-    """The columns that the user named, and those that a layout has taken.
+    """One attempt at a table: the columns that the user named, and those that a layout has taken.
 
     Attributes:
         keys: Each column's `keyword`.
-        given, listed: The columns named in the option, with a role and without one.
+        given, listed: The columns named in the option, with a role and without one. A layout may
+            list its own.
+        listed_as: Whether the listed columns are headed by items, or have items in their cells.
         unwanted: The roles that the option gives no column, as in "count=".
         taken: The column of each role that is in use.
+        aside: Columns that never hold answers, such as a display order. They become covariates.
+        filters: Columns that say which rows count.
+        better: Which way the numbers were read, once a layout has asked `direction`.
     """
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table = table
+        self.options = options
         self.keys = {name: keyword(name) for name in table.names}
         self.given: dict[str, str] = {}
         self.listed: list[str] = []
+        self.listed_as: Literal["items", "places"] | None = None
         self.unwanted: set[str] = set()
         self.taken: dict[str, str] = {}
+        self.aside: set[str] = set()
+        self.filters: set[str] = set()
+        self.better: Better | None = None
+        self._by_key: dict[str, list[str]] = {}
+        for name, key in self.keys.items():
+            self._by_key.setdefault(key, []).append(name)
         for entry in options.column_entries:
             # A column's own name may have a comma.
             is_one = self._lookup(entry) or self._lookup(entry.partition("=")[2])
@@ -106,16 +137,37 @@ class Roles:
             for part in parts:
                 self._add(part)
         if options.weight_column is not None:
-            self.given["weight"] = self._column(options.weight_column)
+            self.given["weight"] = self.column(options.weight_column)
         elif options.weights is not None:
             self.unwanted.add("weight")
+
+    def copy(self, table: Table | None = None) -> "Roles":
+        """Roles that go their own way from here, on this table or on a copy of it."""
+        other = copy(self)
+        other.table = self.table if table is None else table
+        other.keys = dict(self.keys)
+        other.listed = list(self.listed)
+        other.unwanted = set(self.unwanted)
+        other.taken = dict(self.taken)
+        other.aside = set(self.aside)
+        return other
+
+    def direction(self, usual: Better) -> Better:
+        """Which way is better: as the option says, or else as is usual for the layout."""
+        self.better = self.options.better or usual
+        return self.better
+
+    def headed(self, keys: Iterable[str]) -> list[str]:
+        """The free columns with these keywords, in the order of the keywords."""
+        names = [name for key in keys for name in self._by_key.get(key, ()) if name in self.keys]
+        used = self._used() if names else set()
+        return [name for name in names if name not in used]
 
     def find(self, role: str, names: Iterable[str] | None = None) -> str | None:
         """The column for a role: the one given, or a free one with a usual name."""
         if role in self.given or role in self.unwanted:
             return self.given.get(role)
-        free = {self.keys[name]: name for name in reversed(self.free())}
-        return next((free[key] for key in (names or _NAMES[role]) if key in free), None)
+        return next(iter(self.headed(_NAMES[role] if names is None else names)), None)
 
     def take(self, role: str, names: Iterable[str] | None = None) -> str | None:
         """Like `find`, and the column is no longer free."""
@@ -129,13 +181,27 @@ class Roles:
 
     def free(self) -> list[str]:
         """The columns that have no role yet."""
-        used = {*self.taken.values(), *self.given.values(), *self.listed}
+        used = self._used()
         return [name for name in self.keys if name not in used]
 
+    def entry_for(self, names: list[str]) -> str:
+        """Columns as the option `columns` lists them: by name if that is short, or by number."""
+        text = ",".join(names)
+        if len(text) <= _LONGEST_ENTRY and all(re.fullmatch(r"\w[\w .]*", name) for name in names):
+            return text
+        number_of = {name: number for number, name in enumerate(self.table.names, 1)}
+        numbers = [number_of[name] for name in names]
+        if len(names) > 1 and numbers == list(range(numbers[0], numbers[-1] + 1)):
+            return f"{numbers[0]}-{numbers[-1]}"
+        return ",".join(map(str, numbers))
+
+    def _used(self) -> set[str]:
+        return {*self.taken.values(), *self.given.values(), *self.listed, *self.aside}
+
     def _add(self, entry: str) -> None:
-        """Note one entry of the option: a column, role=column, role= or a span such as 3-7."""
+        """Note one entry of the option: a column, role=column, role= or a span such as 3-7 or 3-."""
         role, equals, name = entry.partition("=")
-        span = re.fullmatch(r"(\d+)-(\d+)", entry.strip())
+        span = re.fullmatch(r"(\d+)-(\d*)", entry.strip())
         if found := self._lookup(entry):
             self.listed.append(found)
         elif equals:
@@ -143,16 +209,18 @@ class Roles:
             if role.strip() == "segment":
                 self.given["segment"] = self._lookup(name) or self._column_with(name)
             elif name.strip():
-                self.given[role.strip()] = self._column(name)
+                self.given[role.strip()] = self.column(name)
             else:
                 self.unwanted.add(role.strip())
         elif span:
-            first, last = (self.table.names.index(self._column(end)) for end in span.groups())
+            ends = (self.column(end) if end else self.table.names[-1] for end in span.groups())
+            first, last = map(self.table.names.index, ends)
             self.listed += self.table.names[first : last + 1]
         else:
-            self.listed.append(self._column(entry))
+            self.listed.append(self.column(entry))
 
-    def _column(self, name: str) -> str:
+    def column(self, name: str) -> str:
+        """The column that the user means by a name or a number."""
         if found := self._lookup(name):
             return found
         raise DataError(
@@ -165,7 +233,7 @@ class Roles:
         found = [name for name in self.keys if tidy(words).casefold() in name.casefold()]
         if len(found) > 1:
             raise DataError(f"{quoted(words)} could be {listed(found)}. Give more of the name.")
-        return found[0] if found else self._column(words)
+        return found[0] if found else self.column(words)
 
     def _lookup(self, name: str) -> str | None:
         """A column by its name, in any letter case, or by its number from 1."""

@@ -14,9 +14,8 @@ from typing import IO, Protocol, TypeAlias, runtime_checkable
 
 from zlib_ng import gzip_ng, zlib_ng
 
-from preflearn.errors import DataError, listed, quoted
+from preflearn.errors import DataError, listed, quoted, typed
 from preflearn.files import FilePath
-from preflearn.io.reading.options import option
 from preflearn.limits import MAX_FILE_BYTES, check_limit, check_memory
 
 _ENCODING_NAMES = {
@@ -147,7 +146,7 @@ def _decoded(source: Source) -> Source:
     if name is None or text is None or "\0" in text[:_OPENING_CHARACTERS]:
         raise DataError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252, or has NUL characters at its "
-            f"start. Name its encoding, as in {option('encoding', 'shift_jis')}."
+            f"start. Name its encoding, as in {typed(encoding='shift_jis')}."
         )
     return Source(found.markup if name == "UTF-8" else text.encode(), source.name, name)
 

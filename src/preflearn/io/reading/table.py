@@ -101,6 +101,18 @@ class Table:
     def is_text(self, name: str) -> bool:
         return bool(self.cells[name].dtype.kind == "O")
 
+    def copy(self) -> "Table":
+        """A table that shares the cells, but loses rows and gains notes on its own."""
+        other = copy(self)
+        other.cells = dict(self.cells)
+        other.notes = list(self.notes)
+        return other
+
+    def replace(self, name: str, column: pd.Series) -> None:
+        """Go on with other cells in one column."""
+        self.cells[name] = column.rename(name)
+        self._sample = None
+
     def keep(self, rows: Array) -> None:
         """Go on with these rows, given by position or by mask."""
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows

@@ -13,12 +13,11 @@ from preflearn.arrays import Array
 from preflearn.data import Comparisons, Preferences, Rankings
 from preflearn.data.spellings import mentions_weight, names_weights
 from preflearn.data.weights import checked_weights
-from preflearn.errors import DataError, RowError, listed, quoted
-from preflearn.io.reading.options import ReadOptions, option
+from preflearn.errors import DataError, Remedy, RowError, listed, quoted, typed
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, texts_of
 
-_IF_NONE = "To weight nothing, add --weights none (in Python, weights=False)."
+_NO_WEIGHTS = Remedy("to weight nothing", weights=False)
 # The heading of one side's attribute, as in winner_weight or weight_b.
 _OF_ONE_SIDE = re.compile(
     r"(winner|loser|first|second|left|right|home|away|[ab12])weight"
@@ -54,23 +53,23 @@ def pass_over_weights_of_items(table: Table, roles: Roles) -> None:
         table.notes.append(f"{quoted(names[0])} goes with the item, so it weights no answers.")
 
 
-def check_one_weight_each(table: Table, roles: Roles) -> None:
+def check_one_weight_each(table: Table, roles: Roles, rankings: Array) -> None:
     """Where several rows make up one ranking, they must agree on its weight."""
     for name in weight_columns(table, roles):
-        differs = _varies(table.cells[name], table.cells[roles.taken["assessor"]])
+        differs = _varies(table.cells[name], pd.Series(rankings))
         if differs.any():
-            cause = f"this assessor's rows differ in weight, and a ranking has one. {_IF_NONE}"
-            raise RowError([int(np.argmax(differs)) + 1], cause, name)
+            cause = "this assessor's rows differ in weight, and a ranking has one."
+            raise RowError([int(np.argmax(differs)) + 1], cause, name, ()).trying(_NO_WEIGHTS)
 
 
-def add_weights(data: Preferences, table: Table, roles: Roles, options: ReadOptions) -> None:
+def add_weights(data: Preferences, roles: Roles) -> None:
     """Give the data the table's sampling weights, if it has any."""
+    table = roles.table
     names = weight_columns(table, roles)
     if len(names) > 1:
-        raise DataError(
-            f"Each of {listed(names)} could be the sampling weight. Choose one, as in "
-            f"{option('weights', names[0])}. {_IF_NONE}"
-        )
+        choices = (Remedy("to weight by it", weights=name) for name in names)
+        error = DataError(f"Each of {listed(names)} could be the sampling weight.")
+        raise error.trying(*choices, _NO_WEIGHTS)
     if not names:
         return
     (name,) = names
@@ -80,9 +79,9 @@ def add_weights(data: Preferences, table: Table, roles: Roles, options: ReadOpti
     try:
         weights = checked_weights(table.numbers(name, "a weight"), np.ones(len(table)))
     except RowError as error:
-        cause = error.cause if is_named else f"{error.cause} {_IF_NONE}"
-        raise RowError(error.rows, cause, name) from None
-    if not is_named and not options.expects_weights:
+        fault = RowError(error.rows, error.cause, name, error.invalid)
+        raise fault if is_named else fault.trying(_NO_WEIGHTS) from None
+    if not is_named and not roles.options.expects_weights:
         _check_plainly_weights(name, weights, data, roles)
     # Repeated ratings may have been merged.
     kept = slice(None) if data.row_numbers is None else data.row_numbers - 1
@@ -101,29 +100,23 @@ def notes_on_unused_weights(roles: Roles) -> list[str]:
             continue
         remedy = ", as it has no numbers"
         if _has_numbers(roles.table, name):
-            remedy = f"; {option('weights', name)} makes it do so"
+            remedy = f"; {typed(weights=name)} makes it do so"
         notes.append(f"The column {quoted(name)} weights no answers{remedy}.")
     return notes
 
 
 def _check_plainly_weights(name: str, weights: Array, data: Preferences, roles: Roles) -> None:
-    as_weights = f"If it is a sampling weight, add {option('weights', name)}."
+    remedies = [Remedy("if it is a sampling weight", weights=name), _NO_WEIGHTS]
     if roles.keys[name] == "weight" and any("height" in roles.keys[each] for each in roles.free()):
-        raise DataError(f"Beside a height, {quoted(name)} may be a body's. {as_weights} {_IF_NONE}")
+        raise DataError(f"Beside a height, {quoted(name)} may be a body's.").trying(*remedies)
     # Ones mean the same as counts and as weights.
     if (weights != np.floor(weights)).any() or (weights == 1).all():
         return
-    ways = [as_weights]
     has_counts = isinstance(data, Rankings | Comparisons) and "item" not in roles.taken
     if has_counts and not roles.taken.keys() & {"count", "wins_b"}:
-        as_count = option("columns", f"count={name}")
-        ways.insert(0, f"If it is a count of those who gave the row, add {as_count}.")
-    if len(roles.listed) > 1:
-        ways.append("If it is an item, name it with the others in --columns.")
-    raise DataError(
-        f"The column {quoted(name)} has only whole numbers, so its meaning is not clear.\n  "
-        + "\n  ".join([*ways, _IF_NONE])
-    )
+        remedies.insert(0, Remedy("if it counts those who gave the row", columns=f"count={name}"))
+    cause = f"The column {quoted(name)} has only whole numbers, so its meaning is not clear."
+    raise DataError(cause).trying(*remedies)
 
 
 def _varies(column: pd.Series, within: pd.Series) -> Array:

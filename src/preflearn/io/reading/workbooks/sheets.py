@@ -6,10 +6,10 @@ from itertools import islice
 
 import python_calamine as calamine
 
-from preflearn.errors import DataError, listed, quoted, suggestion
+from preflearn.errors import DataError, listed, quoted, suggestion, typed
 from preflearn.io.reading.body import Dialect
 from preflearn.io.reading.delimited import read_delimited
-from preflearn.io.reading.options import ReadOptions, option
+from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.rows import as_csv
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.table import Table
@@ -66,7 +66,7 @@ def _chosen(sheets: list[calamine.CalamineSheet]) -> calamine.CalamineSheet:
     if len(tables) > 1:
         raise DataError(
             f"The workbook has the sheets {listed([sheet.name for sheet in tables], 12)}. "
-            f"Choose one with {option('sheet', 'NAME')}."
+            f"Choose one with {typed(sheet='NAME')}."
         )
     return tables[0]
 

@@ -1,0 +1,25 @@
+"""The ways in which a table may hold preferences. Their order here decides nothing."""
+
+from preflearn.io.reading.layouts import (
+    best_worst,
+    contests,
+    headless,
+    item_rows,
+    long_rows,
+    seats,
+    sides,
+    wide,
+    winners,
+)
+
+LAYOUTS = (
+    winners.LAYOUT,
+    sides.LAYOUT,
+    seats.LAYOUT,
+    contests.LAYOUT,
+    long_rows.LAYOUT,
+    best_worst.LAYOUT,
+    wide.LAYOUT,
+    item_rows.LAYOUT,
+    headless.LAYOUT,
+)

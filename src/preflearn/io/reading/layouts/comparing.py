@@ -1,0 +1,52 @@
+"""What the layouts of comparisons share."""
+
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Comparisons
+from preflearn.errors import Remedy, RowError, counted, listed
+from preflearn.io.reading.items import by_name, name_column, shared_labels
+from preflearn.io.reading.roles import Roles
+
+
+def compared_items(roles: Roles, one: str, other: str) -> tuple[list[pd.Series], pd.Index]:
+    """The items in the columns of two roles. Ids give way to names that stand beside them."""
+    table = roles.table
+    ids = [roles.taken[one], roles.taken[other]]
+    names = [name for name in (name_column(roles, each) for each in ids) if name]
+    if len(names) < 2 or roles.given.keys() & {one, other}:
+        return shared_labels(table.ids(*ids), roles.options)
+    roles.taken |= {f"{one}_name": names[0], f"{other}_name": names[1]}
+    return shared_labels(by_name(table, ids, names), roles.options)
+
+
+def comparisons(columns: dict[str, pd.Series], roles: Roles, items: pd.Index) -> Comparisons:
+    if "assessor" in roles.taken or roles.take("assessor"):
+        columns["assessor"] = roles.labels("assessor")
+    return Comparisons(pd.DataFrame(columns, copy=False), items)
+
+
+def keep_known(roles: Roles, unknown: Array, name: str, *remedies: Remedy) -> Array | slice:
+    """Refuse the rows whose outcome is unknown, or drop and report them. Returns the rest."""
+    if not unknown.any():
+        return slice(None)
+    table = roles.table
+    cells = table.labels(name)[unknown]
+    words = "" if name == roles.taken.get("score_a") else listed(cells.dropna().unique(), 3)
+    what = f"{words} or empty" if words and cells.hasnans else words or "empty"
+    if not roles.options.drop_unknown or unknown.all():
+        rows = unknown.nonzero()[0] + 1
+        error = RowError(rows, f"the outcome is not understood ({what}).", name).trying(*remedies)
+        # A word that stands in many rows is one side's, and without it the other side would win.
+        if unknown.mean() < 1 / 3 or not words:
+            error.trying(Remedy("to leave out such rows", drop_unknown=True))
+        raise error
+    n_games = n_rows = int(unknown.sum())
+    if count := roles.taken.get("count") or roles.find("count"):
+        n_games = int(table.numbers(count, "a count")[unknown].sum())
+    table.notes.append(
+        f"Dropped {counted(n_games, 'comparison')} in {counted(n_rows, 'row')} whose outcome is "
+        f"unknown ({what})."
+    )
+    table.keep(~unknown)
+    return ~unknown

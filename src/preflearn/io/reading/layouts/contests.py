@@ -1,0 +1,140 @@
+"""Races, games and benchmarks, with a row for each entrant of each."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from preflearn.data import Rankings
+from preflearn.data.spellings import CLOCKS
+from preflearn.errors import DataError, Remedy, quoted
+from preflearn.io.reading.items import name_column
+from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
+from preflearn.io.reading.layouts.ranked_rows import groups_of, rankings_in_rows
+from preflearn.io.reading.numbers import HIGHER, LOWER, is_numeric
+from preflearn.io.reading.options import Better
+from preflearn.io.reading.roles import Roles, nouns
+from preflearn.io.reading.values import word_list
+
+_TASKS = nouns("task dataset benchmark")
+_CONTESTS = [
+    *nouns("race game match heat contest event competition grandprix tournament"),
+    *nouns("track circuit"),
+    *_TASKS,
+]
+_ENTRANTS = nouns(
+    "driver horse rider athlete runner skier swimmer competitor contestant player bot agent "
+    "model method algorithm system team"
+)
+# Ergast's positionOrder also places those who did not finish.
+_PLACES = word_list(
+    "positionorder finishingposition finishposition finalposition position pos place placement "
+    "placing finish fin plc rank ranking"
+)
+_SCORES = word_list("score finalscore points pts totalscore vp accuracy")
+_WHEN = [*CLOCKS, "date", "racedate", "gamedate"]
+# Repeats beyond this share of the rows mean that several contests go by one name.
+_MOST_SHARE_REPEATED = 0.1
+_MOST_TIED_FIRST = 2
+
+
+def _propose(roles: Roles) -> Iterator[Proposal]:
+    # With an assessor the rows are her answers, and with an opponent they are comparisons.
+    if roles.table.survey or roles.find("assessor") or roles.headed(["opponent", "opp"]):
+        return
+    table = roles.table.sample()
+    if not (roles.take("item", _ENTRANTS) or _take_names(roles)):
+        return
+    if not (roles.take("contest", _CONTESTS) or roles.take("contest", ["round", *_WHEN])):
+        return
+    asked = roles.given.keys() & {"rank", "rating"}
+    places = [name for name in roles.headed(_PLACES) if is_numeric(table, name)]
+    if place := roles.given.get("rank") or (None if asked else next(iter(places), None)):
+        roles.taken["rank"] = place
+    elif not (score := roles.take("rating", _SCORES)) or not is_numeric(table, score):
+        return
+    yield Proposal("contests", Evidence.SIGNATURE, roles, _read)
+
+
+def _take_names(roles: Roles) -> bool:
+    """A plain "name" is the entrant's where names recur."""
+    name = roles.take("item", ["name"])
+    return name is not None and not roles.table.sample().cells[name].is_unique
+
+
+def _read(roles: Roles) -> Rankings:
+    keys = _keys(roles)
+    roles.take("time", ["date", "racedate", "gamedate", "timestamp"])
+    if "label" not in roles.given and (label := name_column(roles, roles.taken["item"])):
+        roles.given = roles.given | {"label": label}
+    read = partial(rankings_in_rows, roles, keys, unranked=roles.options.unranked or "unseen")
+    if "rank" in roles.taken:
+        _check_zeros(roles, keys)
+        data = read(roles.taken["rank"], by_order="lower")
+    else:
+        data = read(roles.taken["rating"], by_order=_direction_of_scores(roles))
+    # The contest is no person, but it may be a period, or what rows have in common.
+    roles.aside.add(roles.taken["contest"])
+    if roles.options.unranked is None and data.unranked:
+        roles.table.notes.append("A contest says nothing of those who were not in it.")
+    return data
+
+
+def _keys(roles: Roles) -> list[str]:
+    """The columns that tell the contests apart. A track, say, has a race in each season."""
+    table = roles.table
+    keys = [roles.taken["contest"]]
+    entrant = roles.taken["item"]
+    n_entries = groups_of(table, [*keys, entrant])[1]
+    for name in roles.headed([*_WHEN, *_CONTESTS]):
+        if n_entries == len(table) or table.cells[name].hasnans:
+            continue
+        more = groups_of(table, [*keys, name, entrant])[1]
+        if more > n_entries and (
+            more == len(table) or more > (1 + _MOST_SHARE_REPEATED) * n_entries
+        ):
+            keys.append(name)
+            n_entries = more
+    if len(keys) > 1:
+        table.notes.append(f"Contests are told apart by {' and '.join(map(quoted, keys))}.")
+    return keys
+
+
+def _check_zeros(roles: Roles, keys: list[str]) -> None:
+    """A place of 0 is the best if every contest has one. Otherwise it is a code, as 99 may be."""
+    name = roles.taken["rank"]
+    options = roles.options
+    if options.better or options.last or options.missing is not None:
+        return
+    places = roles.table.parse(name, "a rank").numbers
+    if not (low := places < 1).any():
+        return
+    groups, n_groups = groups_of(roles.table, keys)
+    zeros = np.bincount(groups[places == 0], minlength=n_groups)
+    if zeros.all() and zeros.mean() <= _MOST_TIED_FIRST and not (places < 0).any():
+        return
+    codes = ",".join(f"{code:g}" for code in np.unique(places[low])[:3])
+    raise DataError(f"The column {quoted(name)} has places below 1 ({codes}).").trying(
+        Remedy("if that means the last place", last=codes),
+        Remedy("if that means no place", missing=codes),
+        *([LOWER] if zeros.all() else []),
+    )
+
+
+def _direction_of_scores(roles: Roles) -> Better:
+    """In many games the lowest score wins, but not on a benchmark."""
+    name = roles.taken["rating"]
+    if roles.options.better is None and roles.keys[roles.taken["contest"]] not in _TASKS:
+        error = DataError(
+            f"The file does not say whether a high {quoted(name)} wins, or a low one."
+        )
+        raise error.trying(HIGHER, LOWER)
+    return "higher"
+
+
+LAYOUT = Layout(
+    _propose,
+    Evidence.SIGNATURE,
+    kinds=["rankings"],
+    roles=["contest", "item", "label", "rank", "rating"],
+)

@@ -1,0 +1,186 @@
+"""Rows of assessor and item, with a rank, a rating, a count or nothing more."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from preflearn.data import Clicks, Preferences, Ratings, tables
+from preflearn.data.spellings import CLOCKS, names_weights
+from preflearn.errors import DataError, Remedy, listed, quoted, typed
+from preflearn.io.reading.items import item_column
+from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
+from preflearn.io.reading.layouts.ranked_rows import rankings_in_rows
+from preflearn.io.reading.numbers import is_numeric, ratings_in
+from preflearn.io.reading.roles import Roles, names_ids
+from preflearn.io.reading.table import Table
+from preflearn.io.reading.values import word_list
+from preflearn.io.reading.weights import pass_over_weights_of_items
+
+# Beside clicks, a weight with no word of sampling in its heading is a count.
+_PLAIN_WEIGHTS = word_list("weight weights wt wgt")
+_AMOUNTS = [
+    *word_list("count counts clicks clicked click plays playcount views n purchases quantity"),
+    *_PLAIN_WEIGHTS,
+    *word_list("hours frequency"),
+]
+_OTHER_IDS = word_list("responseid ballot ballotid session sessionid raceid race id name email")
+_YES_OR_NO = {"yes", "no", "true", "false"}
+_ROLE_OF_KIND = {"rankings": "rank", "orderings": "rank", "ratings": "rating", "clicks": "count"}
+_KIND_OF_ROLE = {"rank": "rankings", "rating": "ratings", "count": "clicks"}
+_MOST_POINTS_ON_A_SCALE = 21
+
+
+def _propose(roles: Roles) -> Iterator[Proposal]:
+    if roles.table.survey or not (roles.take("assessor") or roles.take("assessor", _OTHER_IDS)):
+        return
+    if not roles.take("item") or _is_wide(roles):
+        return
+    values = _value_columns(roles)
+    if not values:
+        evidence = Evidence.ROLES if _is_plainly_item(roles) else Evidence.LABELS
+        yield Proposal("a row for each click", evidence, roles, _read_unnamed)
+    for role, name in values.items():
+        own = roles.copy()
+        own.taken[role] = name
+        is_plain = _is_plainly_item(roles) or role == "rating" or _is_numeric(roles, name, role)
+        pin = Remedy(f"to read {quoted(name)}", kind=_KIND_OF_ROLE[role])
+        evidence = Evidence.ROLES if is_plain else Evidence.LABELS
+        yield Proposal(name, evidence, own, partial(read_long_rows, role), pin)
+
+
+def _is_numeric(roles: Roles, name: str, role: str) -> bool:
+    """In "id,Product,Ranking" the ranking is a list, and Product is a fact."""
+    return role == "rank" and is_numeric(roles.table.sample(), name)
+
+
+def _is_plainly_item(roles: Roles) -> bool:
+    key = roles.keys[roles.taken["item"]]
+    return "item" in roles.given or key.startswith("item") or key.endswith("id")
+
+
+def _is_wide(roles: Roles) -> bool:
+    """In "id,Book,Film,Song" Book is an item."""
+    if _is_plainly_item(roles) or roles.find("rank") or roles.find("rating"):
+        return False
+    table = roles.table.sample()
+
+    def could_be_ranks(name: str) -> bool:
+        numbers, text = table.parse(name)
+        return not text.any() and not (numbers > len(table.names)).any()
+
+    others = set(roles.free()) - {roles.find("count", _AMOUNTS), *_times(roles)}
+    return could_be_ranks(roles.taken["item"]) and any(map(could_be_ranks, others))
+
+
+def _times(roles: Roles) -> set[str | None]:
+    """The free columns that are named for a time or a period."""
+    return {roles.find("time"), *roles.headed(CLOCKS)}
+
+
+def _value_columns(roles: Roles) -> dict[str, str]:
+    """By role, the columns that are headed as ranks, ratings or counts, and that are wanted."""
+    found = {
+        "rank": roles.find("rank"),
+        "rating": roles.find("rating"),
+        "count": roles.find("count", _AMOUNTS),
+    }
+    values = {role: name for role, name in found.items() if name}
+    if roles.options.kind in _ROLE_OF_KIND:
+        wanted = [_ROLE_OF_KIND[roles.options.kind]]
+    else:
+        wanted = [role for role in values if role in roles.given] or list(values)
+    # Beside ranks or ratings it is a survey's weight, not a number of plays.
+    if len(wanted) > 1 and "count" in wanted and roles.keys[values["count"]] in _PLAIN_WEIGHTS:
+        wanted.remove("count")
+    return {role: values[role] for role in wanted if role in values}
+
+
+def _read_unnamed(roles: Roles) -> Preferences:
+    """No heading says what came of each row, so it is a click unless a column says more."""
+    kind = roles.options.kind
+    spare = _spare_columns(roles)
+    if kind == "clicks" or (kind is None and not spare):
+        return read_long_rows("count", roles)
+    if kind is None:
+        error = DataError(f"It is not clear what {listed(spare)} holds.")
+        meanings = (remedy for name in spare for remedy in _meanings(roles, name))
+        raise error.trying(*meanings, Remedy("if each row is just one click", kind="clicks"))
+    role = _ROLE_OF_KIND[kind]
+    if role == "rank" and roles.options.better and (name := roles.find("rating")):
+        spare = [name]
+    if len(spare) != 1:
+        raise DataError(f"Name the column of {role}s with {typed(columns=f'{role}=NAME')}.")
+    roles.taken[role] = spare[0]
+    return read_long_rows(role, roles)
+
+
+def _spare_columns(roles: Roles) -> list[str]:
+    table = roles.table.sample()
+    spoken_for = {*_times(roles), roles.find("rank"), roles.find("rating")}
+    spoken_for |= {roles.find("count", _AMOUNTS), *filter(names_weights, roles.free())}
+    names = [name for name in roles.free() if name not in spoken_for and not names_ids(name)]
+    return [name for name in names if is_numeric(table, name) or _is_yes_or_no(table, name)]
+
+
+def _meanings(roles: Roles, name: str) -> Iterator[Remedy]:
+    """What a column could hold, by its numbers. Not so one that goes with item or person."""
+    table = roles.table
+    cells = pd.DataFrame({role: table.cells[roles.taken[role]] for role in ("assessor", "item")})
+    cells["value"] = table.cells[name]
+    for role in ("assessor", "item"):
+        n_labels = cells[role].nunique()
+        if 1 < n_labels < len(cells) and len(cells[[role, "value"]].drop_duplicates()) == n_labels:
+            return
+    numbers = table.parse(name, "a rating").numbers
+    if _is_yes_or_no(table, name) or np.isin(numbers, (0, 1)).all():
+        yield Remedy("if it marks a chosen item", columns=f"count={name}")
+    elif np.nanmin(numbers) == 1 and not cells[["assessor", "value"]].duplicated().any():
+        yield Remedy("if it is a rank, and 1 is best", columns=f"rank={name}")
+    else:
+        yield Remedy("if it is a rating, and higher is better", columns=f"rating={name}")
+        if cells["value"].nunique() > _MOST_POINTS_ON_A_SCALE:
+            yield Remedy("if it is a count", columns=f"count={name}")
+
+
+def read_long_rows(role: str, roles: Roles) -> Preferences:
+    """The data once the assessor and item are taken. `role` is "rank", "rating" or "count"."""
+    table = roles.table
+    roles.take("time")
+    pass_over_weights_of_items(table, roles)
+    if role == "rank":
+        contest = roles.take("contest")
+        keys = [roles.taken["assessor"], *filter(None, [contest])]
+        return rankings_in_rows(roles, keys, roles.taken["rank"], roles.options.unranked)
+    items, labels = item_column(roles)
+    columns = {"assessor": roles.labels("assessor"), "item": items}
+    name = roles.taken.get(role)
+    if name and role == "rating":
+        columns[role] = ratings_in(roles, [name])[:, 0]
+    elif name and _is_yes_or_no(table, name):
+        columns[role] = tables.truths(table.cells[name]).astype(float)
+    elif name:
+        columns[role] = table.numbers(name, "a count")
+    if "time" in roles.taken:
+        columns["time"] = table.time(roles.taken["time"])
+    kind = Ratings if role == "rating" else Clicks
+    data = kind(pd.DataFrame(columns, copy=False), labels)
+    data.open_ended = role == "count" and roles.options.items is None
+    return data
+
+
+def _is_yes_or_no(table: Table, name: str) -> bool:
+    if not table.is_text(name):
+        return bool(table.cells[name].dtype.kind == "b")
+    first_words = table.labels(name).cat.categories[: len(_YES_OR_NO) + 1]
+    answers = {str(word).lower() for word in first_words}
+    return bool(answers) and answers <= _YES_OR_NO
+
+
+LAYOUT = Layout(
+    _propose,
+    Evidence.ROLES,
+    kinds=["rankings", "orderings", "ratings", "clicks"],
+    roles=["item", "label", "contest", "rank", "rating"],
+)

@@ -1,0 +1,246 @@
+"""Comparisons of two sides, with an outcome, scores, ranks or counts of wins."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data import Comparisons, tables
+from preflearn.data.spellings import keyword
+from preflearn.errors import DataError, Remedy, listed, quoted, typed
+from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
+from preflearn.io.reading.layouts.comparing import compared_items, comparisons, keep_known
+from preflearn.io.reading.layouts.outcomes import (
+    A_WINS,
+    B_WINS,
+    TIE,
+    UNKNOWN,
+    Sides,
+    flagged_outcomes,
+    stated_outcomes,
+)
+from preflearn.io.reading.layouts.side_columns import ORDERED, beside, find_sides
+from preflearn.io.reading.numbers import positions_in
+from preflearn.io.reading.options import Better, values_of
+from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.table import codes_of
+
+_SCORES = ["score", "goals", "goal", "points", "pts", "runs", "teamscore"]
+_WINS = ["wins", "win", "won", "winner", "votes"]
+_CHOSEN = ["selected", "chosen", "preferred", "better"]
+_SPEAKS_OF_OUTCOME = re.compile("winner|outcome|result|verdict|choice|prefer|judge?ment|decision")
+# Beside the sides' own scores, a column with such a heading adds nothing.
+_SUMMARIES = ("score", "ft", "label")
+_MOST_CODES = 3
+_MOST_JUDGED = 10
+
+
+def _propose(roles: Roles) -> Iterator[Proposal]:
+    named = roles.given.keys() & {"a", "outcome", "score_a", "wins_a"}
+    if not named and roles.find("winner") and roles.find("loser"):
+        return
+    for sides in find_sides(roles):
+        own = roles.copy()
+        own.taken |= {"a": sides.a, "b": sides.b}
+        if proposals := list(_with_results(own, sides)):
+            yield from proposals
+            return
+    if (sides_found := next(find_sides(roles), None)) and (named or roles.options.kind):
+        yield Proposal("two sides", Evidence.FAINT, roles, partial(_ask_who_won, sides_found))
+
+
+def _with_results(roles: Roles, sides: Sides) -> Iterator[Proposal]:
+    """A proposal for the columns that say who won. There are several if outcomes disagree."""
+
+    def taking(**columns: str) -> Roles:
+        own = roles.copy()
+        own.taken |= columns
+        return own
+
+    asked = roles.given.keys() & {"outcome", "score_a", "wins_a"}
+    score_a, score_b = beside(roles, sides, "score", _SCORES)
+    wins_a, wins_b = beside(roles, sides, "wins", _WINS + _CHOSEN)
+    rank_a, rank_b = beside(roles, sides, "rank", ["rank"])
+    outcome = roles.find("outcome")
+    if score_a and outcome and roles.keys[outcome] in _SUMMARIES and "outcome" not in asked:
+        outcome = None
+    strong = partial(Proposal, evidence=Evidence.SIGNATURE)
+    if outcome and ("outcome" in asked or not asked):
+        yield strong("two sides", roles=taking(outcome=outcome), read=partial(_stated, sides))
+    elif wins_a and wins_b and "score_a" not in asked:
+        own = taking(wins_a=wins_a, wins_b=wins_b)
+        yield strong("counts by pair", roles=own, read=partial(_counted, sides))
+    elif score_a and score_b and "wins_a" not in asked:
+        own = taking(score_a=score_a, score_b=score_b)
+        yield strong("two scores", roles=own, read=partial(_scored, sides, "higher"))
+    elif wins_a or wins_b:
+        own = taking(wins_a=wins_a) if wins_a else taking(wins_b=str(wins_b))
+        yield strong("two sides", roles=own, read=partial(_flagged, sides))
+    elif verdicts := _verdicts(roles, sides):
+        for name in verdicts:
+            pin = Remedy("to go by it", columns=f"outcome={name}")
+            yield strong(name, roles=taking(outcome=name), read=partial(_stated, sides), pin=pin)
+    elif rank_a and rank_b and _are_judged(roles, rank_a):
+        own = taking(score_a=rank_a, score_b=rank_b)
+        yield strong("two ranks", roles=own, read=partial(_scored, sides, "lower"))
+
+
+def _verdicts(roles: Roles, sides: Sides) -> list[str]:
+    """The columns with less usual headings, such as g1_winner, whose cells are outcomes."""
+    names = [name for name in roles.free() if _SPEAKS_OF_OUTCOME.search(roles.keys[name])]
+    return [name for name in names if _has_outcomes(roles, sides, name)]
+
+
+def _has_outcomes(roles: Roles, sides: Sides, name: str) -> bool:
+    try:
+        return bool((stated_outcomes(roles.table.sample(), sides, name) != UNKNOWN).mean() > 0.5)
+    except DataError:
+        return True
+
+
+def _are_judged(roles: Roles, rank: str) -> bool:
+    """Whether ranks are a judge's of a few items at a time, and not a league's of all."""
+    return bool(np.nanmax(roles.table.sample().parse(rank).numbers, initial=0) <= _MOST_JUDGED)
+
+
+def _guess(roles: Roles) -> Iterator[Remedy]:
+    """Two columns with the same labels may be sides, whatever their headings."""
+    for sides in find_sides(roles, by_cells=True):
+        both = f"a={sides.a},b={sides.b}"
+        others = [name for name in roles.free() if name not in sides.names]
+        for name in others:
+            if roles.table.is_text(name) and _has_outcomes(roles, sides, name):
+                yield Remedy("if these are sides and who won", columns=f"{both},outcome={name}")
+        if not others:
+            columns = f"winner={sides.a},loser={sides.b}"
+            yield Remedy("if the first is preferred to the second", columns=columns)
+
+
+def _ask_who_won(sides: Sides, roles: Roles) -> Comparisons:
+    raise DataError(
+        f"The columns {listed(sides.names)} are two sides, but none says who won. Name it with "
+        f"{typed(columns='outcome=NAME')}, or name score_a and score_b."
+    )
+
+
+def _stated(sides: Sides, roles: Roles) -> Comparisons:
+    name = roles.taken["outcome"]
+    outcomes = stated_outcomes(roles.table, sides, name, values_of(roles.options.tie))
+    remedies = _meanings_of_codes(roles, sides, outcomes) if (outcomes == UNKNOWN).any() else []
+    return _known(sides, roles, outcomes, name, *remedies)
+
+
+def _meanings_of_codes(roles: Roles, sides: Sides, outcomes: Array) -> list[Remedy]:
+    """Outcomes that are not understood may be flags of one side's win, or a word for a tie."""
+    name = roles.taken["outcome"]
+    column = roles.table.labels(name)
+    if (flagged_outcomes(column) != UNKNOWN).mean() > 0.9:
+        return [
+            Remedy(f"if 1 means that {quoted(side)} won", columns=f"outcome=,wins_{end}={name}")
+            for end, side in zip("ab", sides.names, strict=True)
+        ]
+    codes = [str(code).removesuffix(".0") for code in column[outcomes == UNKNOWN].dropna().unique()]
+    # If only one side's word is understood, the other word is no tie.
+    if 0 < len(codes) <= _MOST_CODES and {A_WINS, B_WINS} <= set(np.unique(outcomes)):
+        ties = [code for code in codes if keyword(code) not in ("error", "invalid", "na", "nan")]
+        return [Remedy("if that is a tie", tie=",".join(ties))] if ties else []
+    return []
+
+
+def _flagged(sides: Sides, roles: Roles) -> Comparisons:
+    name = roles.taken.get("wins_a") or roles.taken["wins_b"]
+    outcomes = flagged_outcomes(roles.table.labels(name))
+    if "wins_a" not in roles.taken:
+        outcomes[outcomes != UNKNOWN] *= -1
+    return _known(sides, roles, outcomes, name)
+
+
+def _scored(sides: Sides, usual: Better, roles: Roles) -> Comparisons:
+    names = [roles.taken["score_a"], roles.taken["score_b"]]
+    a, b = positions_in(roles, names, usual, "a score").T
+    outcomes = (a < b).view(np.int8) - (a > b).view(np.int8)
+    outcomes[np.isnan(a) | np.isnan(b)] = UNKNOWN
+    roles.table.notes.append(f"The {roles.better} of {listed(names)} wins.")
+    return _known(sides, roles, outcomes, names[0])
+
+
+def _known(sides: Sides, roles: Roles, outcomes: Array, name: str, *ways: Remedy) -> Comparisons:
+    outcomes = outcomes[keep_known(roles, outcomes == UNKNOWN, name, *ways)]
+    counts = roles.table.numbers(count, "a count") if (count := roles.take("count")) else None
+    return _from_sides(sides, roles, outcomes, counts)
+
+
+def _counted(sides: Sides, roles: Roles) -> Comparisons:
+    """A row for each pair becomes a row for each outcome that occurred."""
+    table = roles.table
+    roles.take("ties")
+    roles.take("total", ["rij", "nij", "total", "games", "n"])
+    outcomes = {"wins_a": A_WINS, "wins_b": B_WINS, "ties": TIE}
+    outcomes = {role: outcome for role, outcome in outcomes.items() if role in roles.taken}
+    columns = [table.numbers(roles.taken[role], "a count") for role in outcomes]
+    counts = np.column_stack(
+        [
+            tables.whole_counts(column) if column.any() else np.zeros(len(table))
+            for column in columns
+        ]
+    )
+    if "total" in roles.taken:
+        total = table.numbers(roles.taken["total"], "a count")
+        cause = "the wins and ties do not add up to {}. Name the ties with ties=NAME in columns."
+        tables.refuse(counts.sum(axis=1) != total.to_numpy(), total, cause)
+    rows, which = np.nonzero(counts)
+    table.keep(rows)
+    signs = np.array(list(outcomes.values()), dtype=np.int8)[which]
+    return _from_sides(sides, roles, signs, pd.Series(counts[rows, which]))
+
+
+def _from_sides(
+    sides: Sides, roles: Roles, outcomes: Array, counts: pd.Series | None
+) -> Comparisons:
+    (a, b), items = compared_items(roles, "a", "b")
+    tables.refuse(codes_of(a) == codes_of(b), b, "{} is compared with itself.")
+    swapped = outcomes == B_WINS
+    # Arithmetic, since a choice on a random mask is several times slower.
+    shift = (codes_of(b) - codes_of(a)) * swapped
+    columns = {
+        role: pd.Series(pd.Categorical.from_codes(codes, dtype=a.dtype, validate=False))
+        for role, codes in (("winner", codes_of(a) + shift), ("loser", codes_of(b) - shift))
+    }
+    columns["tie"] = pd.Series(outcomes == TIE)
+    if counts is not None:
+        columns["count"] = counts
+    ordered = sides.marks in ORDERED or roles.given.get("first") == sides.a
+    if ordered:
+        roles.taken["first"] = sides.a
+    elif roles.take("first"):
+        columns["first"] = roles.labels("first")
+    data = comparisons(columns, roles, items)
+    if ordered:
+        # 1 where side a won, and -1 where the sides were swapped.
+        data.first = 1 - 2 * swapped.view(np.int8)
+        if neutral := roles.take("neutral"):
+            data.first[tables.truths(roles.table.cells[neutral])] = 0
+    return data
+
+
+LAYOUT = Layout(
+    _propose,
+    Evidence.SIGNATURE,
+    kinds=["comparisons"],
+    roles=[
+        "a",
+        "b",
+        "outcome",
+        "score_a",
+        "score_b",
+        "wins_a",
+        "wins_b",
+        "ties",
+        "first",
+        "neutral",
+    ],
+    guess=_guess,
+)

@@ -1,0 +1,78 @@
+"""The usual rules for ballots with skipped ranks, overvotes and repeats.
+
+Ballots are a matrix of item codes with a column for each place, and -1 for an empty cell.
+"""
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array
+from preflearn.data.spellings import keyword
+from preflearn.errors import counted
+from preflearn.io.reading.lists import code_matrix
+from preflearn.io.reading.numbers import matrix_of
+from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.table import Table
+
+_SKIPS = ("undervote", "undervotes", "skipped", "undervoted", "noranking", "blank")
+_OVERVOTES = ("overvote", "overvotes", "overvoted")
+# Such words also name items, so they count only on a ballot that is known as one.
+_SIGNS = {*_SKIPS, *_OVERVOTES} - {"blank"}
+_HEADINGS = {"castvoterecord", "cvr", "cvrnumber", "ballotstyle", "precinct"}
+_CANDIDATE_NUMBER = r"\s*\(\d+\)$"
+
+
+def is_cast_vote_record(roles: Roles, labels: pd.Index) -> bool:
+    return not (
+        _HEADINGS.isdisjoint(roles.keys.values()) and _SIGNS.isdisjoint(map(keyword, labels))
+    )
+
+
+def opens_with_sizes(table: Table, count: str, places: list[str]) -> bool:
+    """Whether the first row has the numbers of candidates and of seats, as BLT files do."""
+    if len(table) < 2 or table.headings[count].name or table.rows is not None:
+        return False
+    numbers = matrix_of(table, [count, *places])
+    has_two_cells = np.count_nonzero(~np.isnan(numbers[0])) == 2
+    return bool(has_two_cells and numbers[0, 0] == np.nanmax(numbers[1:, 1:], initial=0))
+
+
+def as_counted(table: Table, codes: Array, labels: pd.Index) -> tuple[Array, pd.Index]:
+    """A skipped rank is passed over, and an overvote ends its ballot."""
+    keys = labels.map(keyword)
+    # The code of an empty cell is -1, and so picks what is appended.
+    is_over = np.append(keys.isin(_OVERVOTES), False)[codes]
+    is_ended = np.logical_or.accumulate(is_over, axis=1)
+    if n_ended := int(is_ended[:, -1].sum()):
+        table.notes.append(f"{counted(n_ended, 'ballot')} ended at an overvote.")
+    recode, labels = pd.factorize(_without_numbers(labels).where(~keys.isin(_SKIPS)))
+    return np.where(is_ended, -1, np.append(recode, -1)[codes]), labels
+
+
+def keep_best_of_repeats(table: Table, codes: Array) -> None:
+    """Empty, in place, each cell that repeats an item from further up its row."""
+    ordered = np.sort(codes, axis=1)
+    rows = np.flatnonzero(((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(axis=1))
+    if not len(rows):
+        return
+    order = np.argsort(codes[rows], axis=1, kind="stable")
+    ordered = ordered[rows]
+    row, at = np.nonzero(ordered[:, 1:] == ordered[:, :-1])
+    codes[rows[row], order[row, at + 1]] = -1
+    table.notes.append(f"In {counted(len(rows), 'row')} a repeated item kept its best rank.")
+
+
+def share_repeating(table: Table, names: list[str]) -> float:
+    """Of the rows that have any item in these columns, the share that have one twice."""
+    codes, labels = code_matrix(table, names)
+    is_item = np.append(~labels.map(keyword).isin([*_SKIPS, *_OVERVOTES, "na", ""]), False)
+    codes = np.sort(np.where(is_item[codes], codes, -1), axis=1)
+    repeating = ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)).any(axis=1)
+    return float(repeating.sum() / max(1, (codes[:, -1] >= 0).sum()))
+
+
+def _without_numbers(labels: pd.Index) -> pd.Index:
+    """Some tabulators add a number to a candidate's name, and not always the same one."""
+    texts = labels.astype(str)
+    bare = texts.str.replace(_CANDIDATE_NUMBER, "", regex=True)
+    return bare if bare.has_duplicates else labels
