@@ -146,7 +146,8 @@ def test_help_has_examples(run, command):
 
 def test_every_option_of_read_is_a_flag(run):
     text = run("fit --help").out
-    options = [field.name for field in fields(Reading) if field.name != "expects_weights"]
+    inner = ("expects_weights", "is_batch")
+    options = [field.name for field in fields(Reading) if field.name not in inner]
     assert all(f"--{name.replace('_', '-')}" in text for name in options)
 
 

@@ -125,7 +125,7 @@ def test_another_encoding(read):
     assert list(read(content, encoding="cp1251").items) == ["Чай", "Кофе"]
     with pytest.raises(pf.DataError, match="not in the encoding"):
         read(content, encoding="utf-8")
-    with pytest.raises(pf.DataError, match="--encoding"):
+    with pytest.raises(pf.DataError, match="encoding="):
         read(CLEAN.encode("utf-16-le"))
 
 
@@ -138,7 +138,7 @@ def test_workbooks(read):
     assert rows(read(workbook(Blank=pd.DataFrame(), Data=FRAME))) == EXPECTED
     assert rows(read(workbook(About=pd.DataFrame({"Read me": ["Hi"]}), Data=FRAME))) == EXPECTED
     two = workbook(Data=FRAME, Games=pd.DataFrame({"winner": [7], "loser": [8]}))
-    with pytest.raises(pf.DataError, match=r"'Data', 'Games'.*--sheet"):
+    with pytest.raises(pf.DataError, match=r"'Data', 'Games'.*sheet="):
         read(two)
     assert list(read(two, sheet="games").items) == ["7", "8"]
     with pytest.raises(pf.DataError, match="Did you mean 'Games'"):
@@ -255,7 +255,7 @@ def test_preflib_names_and_ties(read, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (SOI, "--unranked"),
+        (SOI, "unranked="),
         (SOI.replace("3: 1\n", ""), "cut short"),
         (SOI.replace("2,1\n", "2,7\n"), "Row 2: '7' is not one of the items"),
         (SOI.replace("2,1\n", "2,2\n"), "Row 2.*repeated"),

@@ -128,27 +128,27 @@ def test_ranks_orderings_or_ratings():
 @pytest.mark.parametrize(
     ("rows", "option"),
     [
-        ("A,B,C / 5,5,2 / 4,1,4", "--kind ratings"),
-        ("A,B,C,D,E / 5,5,2,3,4 / 4,1,4,2,2", "--kind ratings"),
-        ("A,B,C,D,E,F / 1,2,3,3,2,1 / 3,3,1,2,2,3", "--kind ratings"),
-        ("A,B,C,D,E / 5,,3,, / ,4,,2,", "--kind ratings"),
-        ("A,B,C / 1,0,1 / 0,0,1", "--kind"),
-        ("A,B,C,code / 1,2,3,1 / 3,2,1,2 / 1,3,2,2", "--columns"),
-        ("rank1,rank2,rank3 / 2,3,1", "--kind orderings"),
-        ("1,2,3 / 2,3,1", "--kind orderings"),
+        ("A,B,C / 5,5,2 / 4,1,4", "kind='ratings'"),
+        ("A,B,C,D,E / 5,5,2,3,4 / 4,1,4,2,2", "kind='ratings'"),
+        ("A,B,C,D,E,F / 1,2,3,3,2,1 / 3,3,1,2,2,3", "kind='ratings'"),
+        ("A,B,C,D,E / 5,,3,, / ,4,,2,", "kind='ratings'"),
+        ("A,B,C / 1,0,1 / 0,0,1", "kind='clicks'"),
+        ("A,B,C,code / 1,2,3,1 / 3,2,1,2 / 1,3,2,2", "columns="),
+        ("rank1,rank2,rank3 / 2,3,1", "kind='orderings'"),
+        ("1,2,3 / 2,3,1", "kind='orderings'"),
         ("2,3,1 / 1,2,3", "no header"),
-        ('ranking / "2,3,1" / "1,2,3"', "--kind orderings"),
-        ("Gold,Silver / A,B / B,A", "--kind orderings"),
-        ("A,B,C / 1,2, / 1,2,3", "--unranked"),
-        ("ranking / A>B / C>A", "--unranked"),
-        ("first,second,third / A,B,NA / B,C,A", "--items"),
-        ("user,item,note / u,A,4 / u,B,2", "rating=NAME"),
-        ("user,item,rank,score / u,A,1,9 / u,B,2,4", "--kind rankings"),
-        ("a,b,result / A,B,1 / A,B,0", "wins_a=NAME"),
-        ("item1,item2,result / A,B,1 / A,B,0", "wins_a=NAME"),
-        ("user,item,liked / u,A,yes / u,B,no", "count=NAME"),
+        ('ranking / "2,3,1" / "1,2,3"', "kind='orderings'"),
+        ("Gold,Silver / A,B / B,A", "kind='orderings'"),
+        ("A,B,C / 1,2, / 1,2,3", "unranked="),
+        ("ranking / A>B / C>A", "unranked="),
+        ("first,second,third / A,B,NA / B,C,A", "missing='NA'"),
+        ("user,item,note / u,A,4 / u,B,2", "rating=note"),
+        ("user,item,rank,score / u,A,1,9 / u,B,2,4", "kind='rankings'"),
+        ("a,b,result / A,B,1 / A,B,0", "wins_a=result"),
+        ("item1,item2,result / A,B,1 / A,B,0", "wins_a=result"),
+        ("user,item,liked / u,A,yes / u,B,no", "count=liked"),
         ("ranking / A<B / B<A", "best item first"),
-        ("foo,bar / A,x / B,y", "--columns"),
+        ("foo,bar / A,x / B,y", "columns="),
         ("A,B / 1 (worst),2 (best) / 2 (best),1 (worst)", "is text"),
     ],
 )
@@ -254,7 +254,7 @@ def test_context_of_comparisons():
 
 def test_unknown_outcome():
     rows = "a,b,winner,count / A,B,a,3 / A,B,b,1 / A,B,error,2 / A,B,,2"
-    with pytest.raises(pf.DataError, match=r"Rows 3 and 4, column 'winner'.*--drop-unknown"):
+    with pytest.raises(pf.DataError, match=r"(?s)Rows 3 and 4, column 'winner'.*drop_unknown"):
         read(rows)
     data = read(rows, drop_unknown=True)
     assert (games(data), list(data.counts)) == (["A>B", "B>A"], [3, 1])

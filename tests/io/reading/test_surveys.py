@@ -70,7 +70,7 @@ def test_a_grid_of_ratings(text):
 
 def test_two_ranking_questions():
     text = SURVEYMONKEY.replace("5,5", "1,2").replace("4,2", "2,1").replace("3,3,T", "1,2,T")
-    with pytest.raises(pf.DataError, match=r"(?s)--question.*1: 'Rank the drinks'.*2: 'Rate"):
+    with pytest.raises(pf.DataError, match=r"(?s)question=1.*'Rank the drinks'.*=2.*'Rate"):
         read(text)
     assert read(text, question="DRINKS").n_items == 3
     assert read(text, question=2).n_items == 2
@@ -83,7 +83,7 @@ def test_a_rare_single_gap_takes_the_free_rank():
     data = read(many + "99,x,3,,1,5,5,,,Male\n")
     assert (data.unranked, list(data.places[-2:])) == ("gaps", [0, 2])
     for text in (SURVEYMONKEY + "99,x,2,,1", many + "99,x,,,1", many + "99,x,2,N/A,1"):
-        with pytest.raises(pf.DataError, match="--unranked"):
+        with pytest.raises(pf.DataError, match="unranked="):
             read(text)
 
 

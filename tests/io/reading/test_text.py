@@ -53,7 +53,7 @@ def test_two_weeks_share_their_items():
 @pytest.mark.parametrize("opening", ["", '<?xml version="1.0" encoding="shift_jis"?>\n\n'])
 def test_another_encoding_is_never_guessed(opening, caplog):
     content = (opening + "winner,loser\n" + "緑茶、抹茶,コーヒー\n" * 20).encode("shift_jis")
-    with pytest.raises(pf.DataError, match="--encoding"):
+    with pytest.raises(pf.DataError, match="encoding="):
         pf.read(io.BytesIO(content))
     assert not caplog.records
     assert "コーヒー" in pf.read(io.BytesIO(content), encoding="shift_jis").items

@@ -61,7 +61,7 @@ def test_the_weighted_majority_wins():
 
 
 def test_whole_weights_may_be_counts():
-    with pytest.raises(pf.DataError, match=r"(?s)--columns count=weight.*--weights weight"):
+    with pytest.raises(pf.DataError, match=r"(?s)columns='count=weight'.*weights='weight'"):
         pf.read(CASES / "ballot_weights.csv")
     data = pf.read(CASES / "ballot_weights.csv", columns="count=weight")
     assert data.n_assessors == 43
@@ -102,9 +102,9 @@ def test_beside_clicks_it_is_a_count():
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("ranking,weight,final_wt / A>B,0.5,0.4 / B>A,1.5,1.6", "Choose one"),
+        ("ranking,weight,final_wt / A>B,0.5,0.4 / B>A,1.5,1.6", "weights='final_wt'"),
         ("ranking,height,weight / A>B,1.8,70.5 / B>A,1.6,55", "a body's"),
-        ("ranking,weight / A>B,0.5 / B>A,", "Row 2.*empty.*--weights none"),
+        ("ranking,weight / A>B,0.5 / B>A,", "(?s)Row 2.*empty.*weights=False"),
         ("ranking,weight / A>B,0.5 / , / B>A,-1", "Row 3.*negative"),
         ("ranking,weight / A>B,0.5 / B>A,much", "Row 2.*text"),
         ("judge,item,rank,wt / p,A,1,0.3 / p,B,2,0.2 / q,A,2,1 / q,B,1,1", "Row 2.*differ"),
@@ -116,7 +116,7 @@ def test_what_is_unclear_is_an_error(rows, cause):
 
 
 def test_an_unusual_heading_is_named_in_a_note():
-    assert "--weights youth_weight" in read("ranking,youth_weight / A>B,0.5 / B>A,2").notes[-1]
+    assert "weights='youth_weight'" in read("ranking,youth_weight / A>B,0.5 / B>A,2").notes[-1]
     assert "has no numbers" in read("ranking,weight / A>B, / B>A,").notes[-1]
 
 

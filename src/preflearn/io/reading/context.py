@@ -35,11 +35,10 @@ def _add_columns(data: Preferences, table: Table, roles: Roles) -> None:
         roles.take("time")
     if data.time is None and (name := roles.taken.get("time")):
         data.time = table.time(name).rename("time")
-    left = {*roles.free(), *roles.aside} - {*roles.taken.values(), *roles.given.values()}
     names = [
         name
-        for name, column in table.cells.items()
-        if name in left and (table.headings[name].name or column.notna().any())
+        for name in roles.unused()
+        if table.headings[name].name or table.cells[name].notna().any()
     ]
     if "segment" in roles.given:
         names.insert(0, roles.given["segment"])

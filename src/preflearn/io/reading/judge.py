@@ -19,7 +19,7 @@ from preflearn.io.reading.layouts import LAYOUTS
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.options import ReadOptions, refuse_option
 from preflearn.io.reading.refusals import other_content, refusal
-from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.roles import SHARED_ROLES, Roles
 from preflearn.io.reading.screening import blank_missing, screened
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.weights import add_weights
@@ -31,7 +31,6 @@ _CLASSES: dict[str, type[Preferences]] = {
     "ratings": Ratings,
     "clicks": Clicks,
 }
-_SHARED_ROLES = {"assessor", "count", "time", "weight", "segment"}
 _SKIP = Remedy("to leave out such rows", skip_invalid=True)
 # If more rows than this have a fault, it is the reading that is at fault.
 _MOST_SHARE_INVALID = 0.5
@@ -99,12 +98,12 @@ def _layouts_for(roles: Roles) -> list[Layout]:
         and (options.question is None or "question" in layout.options)
         and (not options.items_in_rows or "items_in_rows" in layout.options)
     ]
-    named = roles.given.keys() - _SHARED_ROLES
+    named = roles.given.keys() - SHARED_ROLES
     return [layout for layout in layouts if named <= set(layout.roles)] or layouts
 
 
 def _guesses(roles: Roles) -> Iterator[Remedy]:
-    if not roles.listed and roles.given.keys() <= _SHARED_ROLES:
+    if not roles.listed and roles.given.keys() <= SHARED_ROLES:
         for layout in _layouts_for(roles):
             yield from layout.guess(roles.copy())
 
@@ -142,7 +141,7 @@ def _read_valid_rows(proposal: Proposal, table: Table) -> Reading:
             rest = np.isin(_row_numbers(valid), np.asarray(error.invalid), invert=True)
             share = 1 - rest.sum() / len(table)
             is_missing = options.missing is not None and error.cause.startswith("the cell is empty")
-            if rest.all() or share > _MOST_SHARE_INVALID:
+            if rest.all() or not rest.any() or (share > _MOST_SHARE_INVALID and not is_missing):
                 raise
             if not (options.skip_invalid or is_missing):
                 raise error.trying(_SKIP) if share <= _MOST_SHARE_OFFERED else error from None

@@ -75,9 +75,7 @@ def _check_item_columns(roles: Roles) -> None:
 def _check_place_columns(roles: Roles) -> None:
     """Any item may take any place, so a column whose labels no other has is something else."""
     table = roles.table.sample()
-    names = roles.listed
-    if len(names) > _LABELS_LOOKED_AT:
-        names = names[:_LABELS_LOOKED_AT]
+    names = roles.listed[:_LABELS_LOOKED_AT]
     labels = {name: table.labels(name).dropna().astype(str) for name in names}
     places = pd.concat([cells.drop_duplicates() for cells in labels.values()]).value_counts()
     shared = places.index[places > 1]
@@ -91,7 +89,10 @@ def _check_place_columns(roles: Roles) -> None:
             f"{quoted(odd[0])} could hold ids, times or counts: none of its values is in another "
             "column of the ranking."
         )
-        raise error.trying(*_without(roles, [name for name in roles.listed if name not in odd]))
+        # Further columns about the row may stand before the first that has items.
+        start = next(at for at, cells in enumerate(labels.values()) if cells.isin(shared).any())
+        rest = [name for name in roles.listed[start:] if name not in odd]
+        raise error.trying(*_without(roles, rest))
 
 
 def _is_not_of_items(table: Table, name: str, cells: pd.Series) -> bool:

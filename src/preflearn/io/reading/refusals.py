@@ -2,7 +2,7 @@
 
 from preflearn.errors import DataError, listed, quoted, typed
 from preflearn.io.reading.numbers import is_numeric
-from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.roles import SHARED_ROLES, Roles
 
 _FEWEST_ROWS = 3
 
@@ -11,6 +11,16 @@ def refusal(roles: Roles) -> DataError:
     if (error := other_content(roles)) is not None:
         return error
     table = roles.table
+    if table.nested:
+        return DataError(
+            f"No preferences were found: {listed(table.nested)} are nested objects, and not items. "
+            f"Their parts are columns such as {listed([n for n in table.names if '.' in n], 2)}."
+        )
+    if named := sorted(roles.given.keys() - SHARED_ROLES):
+        return DataError(
+            f"The role {listed(named)} has no use here, as the columns that go with it were "
+            f"not found among {listed(table.names, 12)}. Name those too."
+        )
     found = f"No {roles.options.kind or 'preferences'} were found"
     if table.survey or any(heading.question for heading in table.headings.values()):
         return DataError(f"{found}: this seems to be a survey that has no such question.")

@@ -26,7 +26,7 @@ def nouns(words: str) -> list[str]:
 _NAMES = {
     "assessor": nouns(
         "assessor grader rater judge reviewer annotator evaluator marker worker respondent voter "
-        "user participant customer visitor person panelist taster student"
+        "user participant customer visitor person panelist observer listener taster student"
     ),
     "item": nouns(
         "item submission movie film product candidate alternative option book song track artist "
@@ -64,6 +64,8 @@ _NAMES = {
     "worst": ["worst", "least", "worstitem", "leastpreferred"],
 }
 _KNOWN = {name for names in _NAMES.values() for name in names} | {"id", "name"}
+# Roles that any layout may have.
+SHARED_ROLES = frozenset({"assessor", "count", "time", "weight", "segment"})
 # Roles whose cells say who, what or how often, and not how good.
 NAMING_ROLES = ("assessor", "item", "contest", "winner", "loser", "a", "b", "count", "time")
 _ID = re.compile(r"(?i:(^|[\W_])u?u?id)$|[a-z\d](Id|ID)$")
@@ -184,6 +186,13 @@ class Roles:
         used = self._used()
         return [name for name in self.keys if name not in used]
 
+    def unused(self) -> list[str]:
+        """The columns that hold no part of an answer. A contest's may be its period, say."""
+        used = {*self.taken.values(), *self.given.values(), *self.listed}
+        if self.taken.get("contest") not in (self.taken.get("assessor"), self.taken.get("time")):
+            used.discard(self.taken.get("contest", ""))
+        return [name for name in self.keys if name not in used]
+
     def entry_for(self, names: list[str]) -> str:
         """Columns as the option `columns` lists them: by name if that is short, or by number."""
         text = ",".join(names)
@@ -199,7 +208,7 @@ class Roles:
         return {*self.taken.values(), *self.given.values(), *self.listed, *self.aside}
 
     def _add(self, entry: str) -> None:
-        """Note one entry of the option: a column, role=column, role= or a span such as 3-7 or 3-."""
+        """Note an entry: a column, role=column, role= or a span such as 3-7 or 3-."""
         role, equals, name = entry.partition("=")
         span = re.fullmatch(r"(\d+)-(\d*)", entry.strip())
         if found := self._lookup(entry):

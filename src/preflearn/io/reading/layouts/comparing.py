@@ -34,13 +34,9 @@ def keep_known(roles: Roles, unknown: Array, name: str, *remedies: Remedy) -> Ar
     cells = table.labels(name)[unknown]
     words = "" if name == roles.taken.get("score_a") else listed(cells.dropna().unique(), 3)
     what = f"{words} or empty" if words and cells.hasnans else words or "empty"
-    if not roles.options.drop_unknown or unknown.all():
-        rows = unknown.nonzero()[0] + 1
-        error = RowError(rows, f"the outcome is not understood ({what}).", name).trying(*remedies)
-        # A word that stands in many rows is one side's, and without it the other side would win.
-        if unknown.mean() < 1 / 3 or not words:
-            error.trying(Remedy("to leave out such rows", drop_unknown=True))
-        raise error
+    if not (roles.options.drop_unknown or roles.options.skip_invalid) or unknown.all():
+        cause = f"the outcome is not understood ({what})."
+        raise RowError(unknown.nonzero()[0] + 1, cause, name, invalid=()).trying(*remedies)
     n_games = n_rows = int(unknown.sum())
     if count := roles.taken.get("count") or roles.find("count"):
         n_games = int(table.numbers(count, "a count")[unknown].sum())

@@ -32,7 +32,8 @@ _PLACES = word_list(
     "placing finish fin plc rank ranking"
 )
 _SCORES = word_list("score finalscore points pts totalscore vp accuracy")
-_WHEN = [*CLOCKS, "date", "racedate", "gamedate"]
+_DATES = ["date", "racedate", "gamedate"]
+_WHEN = [*CLOCKS, *_DATES]
 # Repeats beyond this share of the rows mean that several contests go by one name.
 _MOST_SHARE_REPEATED = 0.1
 _MOST_TIED_FIRST = 2
@@ -64,7 +65,13 @@ def _take_names(roles: Roles) -> bool:
 
 def _read(roles: Roles) -> Rankings:
     keys = _keys(roles)
-    roles.take("time", ["date", "racedate", "gamedate", "timestamp"])
+    contest = roles.taken["contest"]
+    if roles.keys[contest] in _DATES:
+        roles.taken["time"] = contest
+    else:
+        roles.take("time", [*_DATES, "timestamp"])
+    if keys == [contest] and roles.keys[contest] not in _WHEN:
+        roles.taken["assessor"] = contest
     if "label" not in roles.given and (label := name_column(roles, roles.taken["item"])):
         roles.given = roles.given | {"label": label}
     read = partial(rankings_in_rows, roles, keys, unranked=roles.options.unranked or "unseen")
@@ -73,8 +80,6 @@ def _read(roles: Roles) -> Rankings:
         data = read(roles.taken["rank"], by_order="lower")
     else:
         data = read(roles.taken["rating"], by_order=_direction_of_scores(roles))
-    # The contest is no person, but it may be a period, or what rows have in common.
-    roles.aside.add(roles.taken["contest"])
     if roles.options.unranked is None and data.unranked:
         roles.table.notes.append("A contest says nothing of those who were not in it.")
     return data

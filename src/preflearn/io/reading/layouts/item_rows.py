@@ -82,7 +82,7 @@ def _guess(roles: Roles) -> Iterator[Remedy]:
     """The rows may be items if a first column names them, and most others are on one scale."""
     table = roles.table.sample()
     name = table.names[0]
-    is_named = names_an_item(name) or not roles.find("assessor")
+    is_named = names_an_item(name) or not (roles.find("assessor") or names_ids(name))
     if not is_named or is_numeric(table, name) or not table.cells[name].is_unique:
         return
     tasks = _tasks(roles)
@@ -118,7 +118,6 @@ def _read(roles: Roles) -> Preferences:
         data = Rankings.from_rows(ranked, items, options.unranked or "unseen", assessors=tasks)
     # The other columns describe items, and the rows of the data are not the file's.
     roles.listed = [name for name in table.names if name not in roles.taken.values()]
-    roles.aside.clear()
     table.rows = None
     return data
 

@@ -125,7 +125,7 @@ def _keep_one_row_each(roles: Roles, groups: Array, n_groups: int) -> None:
     starts = np.flatnonzero(np.append(True, groups[1:] != groups[:-1]))[::-1]
     first = np.empty(n_groups, dtype=np.int64)
     first[groups[starts]] = starts
-    for name in {*roles.free(), *roles.aside} - {*roles.taken.values(), *roles.given.values()}:
+    for name in roles.unused():
         codes = pd.factorize(table.cells[name])[0]
         if (codes != codes[first][groups]).any():
             del table.cells[name], roles.keys[name]

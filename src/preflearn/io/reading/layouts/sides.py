@@ -34,6 +34,7 @@ _CHOSEN = ["selected", "chosen", "preferred", "better"]
 _SPEAKS_OF_OUTCOME = re.compile("winner|outcome|result|verdict|choice|prefer|judge?ment|decision")
 # Beside the sides' own scores, a column with such a heading adds nothing.
 _SUMMARIES = ("score", "ft", "label")
+_DROP = Remedy("to leave out such rows", drop_unknown=True)
 _MOST_CODES = 3
 _MOST_JUDGED = 10
 
@@ -144,10 +145,14 @@ def _meanings_of_codes(roles: Roles, sides: Sides, outcomes: Array) -> list[Reme
         ]
     codes = [str(code).removesuffix(".0") for code in column[outcomes == UNKNOWN].dropna().unique()]
     # If only one side's word is understood, the other word is no tie.
-    if 0 < len(codes) <= _MOST_CODES and {A_WINS, B_WINS} <= set(np.unique(outcomes)):
+    if 0 < len(codes) <= _MOST_CODES and _has_both_sides(outcomes):
         ties = [code for code in codes if keyword(code) not in ("error", "invalid", "na", "nan")]
         return [Remedy("if that is a tie", tie=",".join(ties))] if ties else []
     return []
+
+
+def _has_both_sides(outcomes: Array) -> bool:
+    return bool((outcomes == A_WINS).any() and (outcomes == B_WINS).any())
 
 
 def _flagged(sides: Sides, roles: Roles) -> Comparisons:
@@ -168,7 +173,13 @@ def _scored(sides: Sides, usual: Better, roles: Roles) -> Comparisons:
 
 
 def _known(sides: Sides, roles: Roles, outcomes: Array, name: str, *ways: Remedy) -> Comparisons:
-    outcomes = outcomes[keep_known(roles, outcomes == UNKNOWN, name, *ways)]
+    unknown = outcomes == UNKNOWN
+    # If only one side's word is understood, the rows that are left would all be its wins.
+    if unknown.any() and (
+        _has_both_sides(outcomes) or roles.table.cells[name][unknown].isna().all()
+    ):
+        ways += (_DROP,)
+    outcomes = outcomes[keep_known(roles, unknown, name, *ways)]
     counts = roles.table.numbers(count, "a count") if (count := roles.take("count")) else None
     return _from_sides(sides, roles, outcomes, counts)
 

@@ -10,7 +10,7 @@ from preflearn.arrays import Array
 from preflearn.data import Rankings
 from preflearn.data.ragged import offsets_of
 from preflearn.data.spellings import keyword
-from preflearn.errors import DataError, Remedy, RowError, listed, quoted, typed
+from preflearn.errors import DataError, Remedy, RowError, listed, typed
 from preflearn.io.reading.items import declared_items
 from preflearn.io.reading.layouts.people import is_personal_fact, rankings_of
 from preflearn.io.reading.layouts.wide import ballot_rules
@@ -97,7 +97,9 @@ def guesses(roles: Roles) -> Iterator[Remedy]:
     seen: set[object] = set()
     for name in texts:
         labels = set(table.cells[name].dropna())
-        if not labels & seen:
+        # Far down the longest lists, a column may have only labels that no other has.
+        is_tail = len(groups[-1]) > 1 and table.cells[name].hasnans if groups else False
+        if not labels & seen and not is_tail:
             groups.append([])
             seen = set()
         groups[-1].append(name)
@@ -166,9 +168,9 @@ def _read(question: Question, roles: Roles) -> Rankings:
     given = np.nonzero(filled)[1] + 1 if skips_a_place else None
     rows, items = Lists(offsets_of(filled.sum(axis=1)), cells, given).encoded(options)
     unranked = options.unranked or ("below" if is_record else None)
-    if unranked != options.unranked:
-        table.notes.append("As on a ballot, whoever is not ranked is below those who are.")
     data = rankings_of(roles, rows, items, unranked)
+    if data.unranked == "below" and options.unranked is None:
+        table.notes.append("As on a ballot, whoever is not ranked is below those who are.")
     data.open_ended = options.items is None and unranked == "below"
     return data
 

@@ -160,8 +160,9 @@ def _other_readings(question: Question, roles: Roles, numbers: Array) -> Iterato
         yield Remedy("if 1 marks a chosen item", kind="clicks")
         return
     yield _RATINGS
-    if np.nanmax(numbers) > max(len(names), rank_patterns.HIGHEST_RATING):
-        yield LOWER
+    is_strict = rank_patterns.share_without_ties(numbers) == 1
+    if np.nanmax(numbers) > max(len(names), 0 if is_strict else rank_patterns.HIGHEST_RATING):
+        yield from (LOWER, HIGHER)
 
 
 def _meaning_in_survey(table: Table, question: Question, rows: RankRows, n: int) -> Unranked | None:
