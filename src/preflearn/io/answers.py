@@ -13,7 +13,7 @@ from preflearn.files import check_writable, replacing
 from preflearn.io.reading.body import Dialect
 from preflearn.io.reading.opening import open_source
 from preflearn.io.reading.options import ReadOptions
-from preflearn.io.reading.rows import all_rows, separator_of
+from preflearn.io.reading.rows import each_row, separator_of
 from preflearn.io.reading.source import Source, decode, load
 from preflearn.io.reading.values import tidy, tidy_all
 
@@ -48,7 +48,7 @@ def read_items(path: str, encoding: str | None) -> list[str]:
 def _column(source: Source) -> list[str]:
     """For each row of a table, its item or nothing."""
     separator = separator_of(source)
-    rows = all_rows(source.content, Dialect(separator), spaced=False)
+    rows = list(each_row(source.content, Dialect(separator), spaced=False))
     n_remarks = len(list(takewhile(lambda row: not row or row[0].startswith(("#", "sep=")), rows)))
     # A title and an empty row put the headings in the third.
     has_title = len(rows) > 3 and not any(rows[1]) and any(rows[3])
@@ -61,7 +61,7 @@ def _column(source: Source) -> list[str]:
             cells = slice(None) if len(headings) == 1 else slice(column, column + 1)
             items = [separator.join(row[cells]) for row in rows[at + 1 :]]
             return [""] * (at + 1) + items
-    rows = all_rows(source.content, Dialect("\t" if source.suffix == ".tsv" else ","))
+    rows = list(each_row(source.content, Dialect("\t" if source.suffix == ".tsv" else ",")))
     if wide := [number for number, row in enumerate(rows, 1) if any(row[1:])]:
         cause = "there are several columns. Put the heading `item` above the one with the items."
         raise RowError(wide[:1], cause)
@@ -96,7 +96,7 @@ class AnswerFile:
         source = decode(load(self.path), None)
         # Items may hold any separator, so only the header tells.
         separator = separator_of(replace(source, content=source.content.partition(b"\n")[0]))
-        header, *rows = list(map(tidy_all, all_rows(source.content, Dialect(separator)))) or [[]]
+        header, *rows = list(map(tidy_all, each_row(source.content, Dialect(separator)))) or [[]]
         header = list(map(keyword, header))
         if sorted(header) != sorted(_HEADER):
             raise DataError(

@@ -222,3 +222,47 @@ def test_feather_that_is_damaged_or_too_large(monkeypatch):
     monkeypatch.setattr(source, "MAX_FILE_BYTES", 2 * len(content))
     with pytest.raises(pf.DataError, match="the limit is"):
         read(content)
+
+
+def test_nested_objects_are_named_as_the_cause():
+    with pytest.raises(pf.DataError, match="'chosen', 'rejected' are nested objects"):
+        pf.read(CASES / "nested_chosen.json")
+
+
+@pytest.mark.parametrize("name", ["ratings_double_colon.dat", "ratings_no_header.tsv"])
+def test_the_ratings_of_movielens(name):
+    lines = (CASES / name).read_text().replace("::", "\t").splitlines()
+    expected = [(user, film, int(stars)) for user, film, stars, _ in map(str.split, lines)]
+    table = pf.read(CASES / name).to_table()[["assessor", "item", "rating"]]
+    assert sorted(table.itertuples(index=False, name=None)) == sorted(expected)
+
+
+@pytest.mark.parametrize("position", [0, 3, 300])
+def test_one_list_of_20000_items_among_short_ones(position):
+    genes = [f"g{number}" for number in range(20_000, 0, -1)]
+    lines = (CASES / "ragged_lists.txt").read_text().splitlines() * 60
+    lines.insert(position, "\t".join(["C4", "studyF", "RANKED", "NAMED_GENES", *genes]))
+    text = "\n".join(lines)
+    with pytest.raises(pf.DataError, match="from column 5 on") as asked:
+        read(text)
+    expected = [line.split("\t")[4:] for line in lines]
+    for options in (asked.value.remedies[0].options, {"columns": "5-20004", "unranked": "below"}):
+        data = read(text, **options)
+        lists = np.split(data.items[data.entries].to_numpy(), data.offsets[1:-1])
+        assert list(map(list, lists)) == expected
+
+
+def test_long_lists_with_nothing_before_them():
+    items = [f"p{number}" for number in range(150)]
+    text = "\n".join(map(",".join, [items, items[::-1], [], items[3:5]]))
+    data = read(text, unranked="below")
+    assert (data.lengths.tolist(), data.row_numbers.tolist()) == ([150, 150, 2], [1, 2, 4])
+    assert read(text, unranked="below", columns="1-10").lengths.tolist() == [10, 10, 2]
+    with pytest.raises(pf.DataError, match=r"Row 5\b.*'p1' is repeated"):
+        read(text + "\np1,p2,p1", unranked="below")
+
+
+def test_wide_ranks_of_numbered_items_are_no_lists():
+    given = np.random.default_rng(0).random((3, 150)).argsort(axis=1) + 1
+    table = pd.DataFrame(given, pd.Index(list("abc"), name="who"), range(101, 251))
+    assert ranks(read(table.to_csv())) == given.tolist()

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.io.reading.body import NEVER_CLOSED, TOO_WIDE, Dialect, read_body
 from preflearn.io.reading.headers import find_header
+from preflearn.io.reading.long_lists import read_long_lists
 from preflearn.io.reading.options import ReadOptions
-from preflearn.io.reading.rows import SEPARATORS, all_rows, as_csv, head_of, separator_of
+from preflearn.io.reading.rows import SEPARATORS, as_csv, each_row, head_of, separator_of
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.spelled import spelled_table
 from preflearn.io.reading.table import Heading, Table, named
@@ -35,6 +36,8 @@ def read_text(source: Source, options: ReadOptions) -> Table:
 def read_delimited(content: bytes, dialect: Dialect, note: str, options: ReadOptions) -> Table:
     """Columns of plain numbers are parsed as numbers."""
     head = head_of(content, dialect)
+    if (lists := read_long_lists(content, dialect, head.rows, note, options)) is not None:
+        return lists
     header = find_header(head.rows, options)
     headings = header.headings
     if len(headings) == 1 and re.search(r"[;\t|]", headings[0].name):
@@ -47,7 +50,7 @@ def read_delimited(content: bytes, dialect: Dialect, note: str, options: ReadOpt
     if start == len(content) and content.count(b'"') % 2:
         raise DataError(f"In the header {NEVER_CLOSED}")
     if _has_spaced_quotes(content, dialect, slice(start, head.ends[-1])):
-        content = as_csv(all_rows(content[start:], dialect), dialect.separator)
+        content = as_csv(each_row(content[start:], dialect), dialect.separator)
         start = 0
     # Every row may end in separators.
     [(usual_width, _)] = Counter(map(len, head.rows)).most_common(1)

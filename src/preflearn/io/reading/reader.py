@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 from preflearn.data import Preferences
 from preflearn.errors import DataError, RowError
 from preflearn.io.reading.advice import Trial, with_advice
-from preflearn.io.reading.judge import check_options, read_table
+from preflearn.io.reading.judge import check_options, judge, read_table
 from preflearn.io.reading.opening import ballots_of, open_source, table_of
 from preflearn.io.reading.options import ReadOptions, refuse_option
 from preflearn.io.reading.source import Origin, Source, path_of
+from preflearn.io.reading.table import Table
 
 if TYPE_CHECKING:
     from preflearn.inference.executors import Workers
@@ -31,11 +32,19 @@ def read_file(
     source = open_source(origin, options)
     try:
         data = _read_ballots(source, options)
-        return read_table(table_of(source, options), options).data if data is None else data
+        return read_table(_table(source, options), options).data if data is None else data
     except RowError as error:
         first, newline, rest = error.cause.partition("\n")
         cause = f"{first} (Row 1 is the first row of data.){newline}{rest}"
         raise error.saying(cause).trying(*error.remedies) from None
+
+
+def _table(source: Source, options: ReadOptions) -> Table:
+    try:
+        return table_of(source, options)
+    except DataError as error:
+        trial = Trial(lambda other: judge(table_of(source, other), other).data)
+        raise with_advice(error, options, trial) from None
 
 
 def _read_ballots(source: Source, options: ReadOptions) -> Preferences | None:

@@ -222,8 +222,10 @@ class Roles:
             else:
                 self.unwanted.add(role.strip())
         elif span:
-            ends = (self.column(end) if end else self.table.names[-1] for end in span.groups())
-            first, last = map(self.table.names.index, ends)
+            # Lists of any length may be one column, so a span can end past the last.
+            is_open = not span[2] or not self._lookup(span[2])
+            first = self.table.names.index(self.column(span[1]))
+            last = len(self.keys) if is_open else self.table.names.index(self.column(span[2]))
             self.listed += self.table.names[first : last + 1]
         else:
             self.listed.append(self.column(entry))

@@ -91,10 +91,10 @@ def head_of(content: bytes, dialect: Dialect) -> Head:
     return head
 
 
-def all_rows(content: bytes, dialect: Dialect, *, spaced: bool = True) -> list[list[str]]:
+def each_row(content: bytes, dialect: Dialect, *, spaced: bool = True) -> Iterator[list[str]]:
     """Each row's cells, up to the last that is filled. If `spaced`, none begins with a space."""
     with _reader(_lines(content), dialect, spaced=spaced) as reader:
-        return list(map(trimmed, reader))
+        yield from map(trimmed, reader)
 
 
 def trimmed(row: list[str]) -> list[str]:
