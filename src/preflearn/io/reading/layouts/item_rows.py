@@ -47,6 +47,8 @@ _FEWEST_ITEMS_TO_OPPOSE = 8
 def _propose(roles: Roles) -> Iterator[Proposal]:
     table = roles.table.sample()
     asked = roles.options.items_in_rows
+    if "assessor" in roles.given:
+        return
     name = roles.take("item", _MODELS)
     if asked and name is None:
         texts = [name for name in roles.free() if not is_numeric(table, name)]

@@ -158,7 +158,8 @@ def _read(question: Question, roles: Roles) -> Rankings:
     if is_record or question.is_likely:
         ballot_rules.keep_best_of_repeats(table, codes)
     filled = codes >= 0
-    if not (answered := filled.any(axis=1)).all() and answered.any():
+    answered = np.asarray(filled.any(axis=1))
+    if answered.any() and not answered.all():
         table.n_empty += int((~answered).sum())
         table.keep(answered)
         codes = codes[answered]
