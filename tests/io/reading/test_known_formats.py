@@ -266,3 +266,13 @@ def test_wide_ranks_of_numbered_items_are_no_lists():
     given = np.random.default_rng(0).random((3, 150)).argsort(axis=1) + 1
     table = pd.DataFrame(given, pd.Index(list("abc"), name="who"), range(101, 251))
     assert ranks(read(table.to_csv())) == given.tolist()
+
+
+def test_a_text_with_many_commas_is_no_list():
+    rows = [
+        "model_a,model_b,winner,text",
+        f'x,y,model_a,"{"so, " * 200}"',
+        "y,x,model_b",
+        "x,y,tie",
+    ]
+    assert len(read("\n".join(rows))) == 3

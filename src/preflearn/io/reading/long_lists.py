@@ -6,7 +6,6 @@ They become one column of lists. With a column for each place, one long row woul
 import json
 import re
 from collections.abc import Sequence
-from io import BytesIO
 
 import pyarrow as pa
 
@@ -33,8 +32,7 @@ def read_long_lists(
     if options.kind not in (None, "orderings") or len(spans) > 1 or None in spans:
         return None
     start = _start_of_lists([row for row in map(trimmed, head) if row])
-    separator = dialect.separator.encode()
-    if start is None or all(line.count(separator) < _MOST_PLACES for line in BytesIO(content)):
+    if start is None or all(len(row) <= _MOST_PLACES for row in each_row(content, dialect)):
         return None
     if span := next(iter(spans), None):
         places = slice(max(int(span[1]), 1) - 1, int(span[2]) if span[2] else None)
@@ -59,9 +57,12 @@ def _start_of_lists(rows: Sequence[list[str]]) -> int | None:
     if len(rows) < 2 or not all(map(all, rows)):
         return None
     top = rows[0]
+    is_plain_table = len(top) <= _MOST_PLACES and len(set(map(len, rows))) == 1
+    if is_plain_table or _may_be_ranks(rows) or any(map(is_role_name, top[:_MOST_COLUMNS_BEFORE])):
+        return None
     # Files that were joined repeat their header.
     below = set().union(*(row for row in rows if row != top))
-    if below.isdisjoint(top) or "NA" in below or is_role_name(top[0]) or _may_be_ranks(rows):
+    if "NA" in below:
         return None
     furthest: dict[str, int] = {}
     for row in rows:
