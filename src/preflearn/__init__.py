@@ -20,6 +20,7 @@ _HOMES = {
     "Fit": "results",
     "HierarchicalBradleyTerry": "models.scores",
     "Kemeny": "models.aggregation",
+    "LatentClassLogit": "models.scores.latent_classes.model",
     "Majorities": "models.model_free",
     "Mallows": "models.mallows",
     "MallowsBradleyTerry": "models.scores",
@@ -82,6 +83,7 @@ if TYPE_CHECKING:
     from preflearn.models.scores import MixedLogit as MixedLogit
     from preflearn.models.scores import PlackettLuce as PlackettLuce
     from preflearn.models.scores import Thurstone as Thurstone
+    from preflearn.models.scores.latent_classes.model import LatentClassLogit as LatentClassLogit
     from preflearn.models.scores.over_time.models import DynamicBradleyTerry as DynamicBradleyTerry
     from preflearn.models.scores.over_time.models import DynamicPlackettLuce as DynamicPlackettLuce
     from preflearn.permutations.distances import distance as distance

@@ -7,6 +7,7 @@ from preflearn.data import Dataset
 from preflearn.data.attributes import NONE, Attribute
 from preflearn.data.choices import are_choices
 from preflearn.data.overlap import first_repeated
+from preflearn.data.products import Products
 from preflearn.io.saved_data import data_state, restored_data
 from preflearn.io.values import decode, encode
 
@@ -69,11 +70,11 @@ def test_none_may_be_named_whatever_its_attributes_hold():
 
 def test_products_are_described_as_the_study_was():
     data = pf.Choices(conjoint().astype({"price": "category"}))
-    offer = data.offering({"brand": ["Bolt", None], "price": [3, None]})
-    used = [list(offer.items[row > 0]) for row in offer.design().toarray()]
+    offer = Products.of(Dataset(data), {"brand": ["Bolt", None], "price": [3, None]})
+    used = [list(data.items[row > 0]) for row in offer.design.toarray()]
     assert used == [["brand: Bolt", "price: 3"], ["none"]]
     with pytest.raises(pf.DataError, match="Row 1, column 'brand': 'Nova' is not a level"):
-        data.offering({"brand": ["Nova"], "price": [3]})
+        Products.of(Dataset(data), {"brand": ["Nova"], "price": [3]})
 
 
 @pytest.mark.parametrize(

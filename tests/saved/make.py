@@ -37,6 +37,9 @@ def examples():
     timed = pf.Rankings(ranks, time=pd.to_datetime(["2020-01-05"] * 15 + ["2020-03-09"] * 9))
     by_age = pf.Rankings(ranks, covariates=pd.DataFrame({"age": np.arange(20, 44)}, people))
     aged = pf.PlackettLuce(assessor_covariates="age", prior_scores=dict.fromkeys(ITEMS, 0))
+    worths = {"brand": {"Acme": 1, "Café": -1}, "size": {1: 0, 2: 0.5}}
+    conjoint = pf.simulate.conjoint(worths, 20, tasks=4, none=0, seed=1)
+    best_worst = pf.simulate.best_worst(dict(zip(ITEMS, range(4), strict=True)), 24, seed=1)
     return {
         "dynamic-mallows": lambda: pf.DynamicMallows("month").fit(timed, **QUICK),
         "dynamic-bradley-terry": lambda: pf.DynamicBradleyTerry("month").fit(timed, **QUICK),
@@ -61,6 +64,8 @@ def examples():
         "thurstone": lambda: pf.Thurstone().fit(complete, **QUICK),
         "mallows-bradley-terry": lambda: pf.MallowsBradleyTerry().fit(complete, **QUICK),
         "hierarchical-bradley-terry": lambda: pf.HierarchicalBradleyTerry().fit(pairs, **QUICK),
+        "conjoint": lambda: pf.MixedLogit().fit(conjoint, **QUICK),
+        "latent-class-logit": lambda: pf.LatentClassLogit().fit(best_worst, **QUICK),
         "majorities": lambda: pf.Majorities().fit(top, **QUICK),
         "averages": lambda: pf.Averages().fit(ratings, **QUICK),
         "borda": lambda: pf.Borda().fit(top),

@@ -25,6 +25,8 @@ COMMANDS = (
     "compare",
     "resume",
     "update",
+    "shares",
+    "reach",
     "design",
     "simulate",
 )

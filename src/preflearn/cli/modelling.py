@@ -24,6 +24,7 @@ MODELS = {
     "mallows-bradley-terry": "MallowsBradleyTerry",
     "hierarchical-bradley-terry": "HierarchicalBradleyTerry",
     "mixed-logit": "MixedLogit",
+    "latent-class-logit": "LatentClassLogit",
     "dynamic-bradley-terry": "DynamicBradleyTerry",
     "dynamic-plackett-luce": "DynamicPlackettLuce",
     "dynamic-mallows": "DynamicMallows",
@@ -42,7 +43,7 @@ class Modelling:
     """
     Args:
         model: mallows, bradley-terry, plackett-luce, matrix-factorization, thurstone,
-            mallows-bradley-terry, hierarchical-bradley-terry, mixed-logit,
+            mallows-bradley-terry, hierarchical-bradley-terry, mixed-logit, latent-class-logit,
             dynamic-bradley-terry, dynamic-plackett-luce, dynamic-mallows, noisy-sort, majorities,
             averages, borda or kemeny. By default, one that suits the data.
         distance: How Mallows measures the distance between rankings.
@@ -146,8 +147,12 @@ def option_names(model: "Model | type[Model]") -> list[str]:
 
 
 def _first_that_takes(options: dict[str, Any], data: "Data") -> type["Model"] | None:
+    from preflearn.data import Dataset
+    from preflearn.data.studies import is_study
     from preflearn.models.choice import likelihood_model
 
+    if _takes(preflearn.LatentClassLogit, options) and is_study(Dataset(data)):
+        return preflearn.LatentClassLogit
     names = list(MODELS)
     suits_pairs = "ties" in options and ("clusters" not in options or options["ties"] == "half")
     if not suits_pairs and not isinstance(data, preflearn.Comparisons):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from preflearn.arrays import Array
+from preflearn.arrays import Array, Sparse
 from preflearn.data import tables
 from preflearn.data.labels import item_index, positions
 from preflearn.data.spellings import keyword
@@ -104,6 +104,15 @@ def profiles_of(frame: pd.DataFrame, attributes: Sequence[Attribute], none: Arra
             cause = "the cell is empty. Fill it in, with 0 if the attribute does not apply."
             tables.refuse(are_empty(amounts) & ~none, amounts, cause)
     return Profiles(tuple(attributes), items, entries, values)
+
+
+def design_of(entries: Array, values: Array, n_items: int) -> Sparse:
+    """The matrix, alternatives by items, that turns utilities into those of `Profiles`."""
+    from scipy.sparse import csr_array
+
+    starts = np.arange(len(entries) + 1) * entries.shape[1]
+    cells = (values.ravel(), entries.ravel(), starts)
+    return csr_array(cells, shape=(len(entries), n_items), copy=True)
 
 
 def joined_attributes(batches: Iterable[Sequence[Attribute]]) -> tuple[Attribute, ...]:

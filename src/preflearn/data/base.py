@@ -223,7 +223,7 @@ class Preferences:
                 "row counts by its own; where a model weighs whole people, it takes their mean.",
             )
 
-    def _set_context(self, frame: pd.DataFrame, used: Collection[str]) -> None:
+    def _set_context(self, frame: pd.DataFrame, used: Collection[Hashable]) -> None:
         """Keep a long table's further columns as the time and covariates."""
         if "time" in frame.columns:
             self.time = frame["time"].reset_index(drop=True)

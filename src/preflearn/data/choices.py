@@ -12,15 +12,15 @@ from preflearn.data.attributes import (
     NONE,
     Attribute,
     Profiles,
-    are_empty,
     are_none,
     attribute_of,
     check_columns,
+    design_of,
     profiles_of,
 )
 from preflearn.data.base import Preferences
-from preflearn.data.labels import encode, item_index, locate, several
-from preflearn.data.ragged import counting, offsets_of, rows_of, take_rows
+from preflearn.data.labels import encode, several
+from preflearn.data.ragged import counting, rows_of, take_rows
 from preflearn.data.rankings import Rankings
 from preflearn.data.tasks import Tasks
 from preflearn.errors import DataError, RowError, counted, listed, quoted
@@ -48,7 +48,7 @@ class Choices(Preferences):
         offsets: Task j has the alternatives from `offsets[j]` up to `offsets[j + 1]`. Weights,
             covariates, `len` and `take` go by task.
         entries, values: Alternative a has the utility `values[a] @ utilities[entries[a]]`.
-        best, worst: Positions within each task, or -1 for none.
+        best, worst: Positions within each task. Where no worst was picked, it is -1.
         attributes: Empty if the choices are among items.
         table_rows: Each alternative's position in the table.
 
@@ -144,6 +144,13 @@ class Choices(Preferences):
     def is_worst(self) -> Array:
         return np.asarray(counting(self.lengths) == np.repeat(self.worst, self.lengths))
 
+    @property
+    def is_none(self) -> Array:
+        """For each alternative, whether it is that of taking none of the others."""
+        if NONE not in self.attributes:
+            return np.zeros(len(self.entries), dtype=bool)
+        return np.asarray(self.values[:, self.attributes.index(NONE)] > 0)
+
     @classmethod
     def described(cls, parts: Sequence[Self]) -> str:
         items, people = cls._extent(parts)
@@ -166,12 +173,7 @@ class Choices(Preferences):
 
     def design(self) -> Sparse:
         """The matrix, alternatives by `items`, that turns utilities into the alternatives'."""
-        from scipy.sparse import csr_array
-
-        n_alternatives, width = self.entries.shape
-        starts = np.arange(n_alternatives + 1) * width
-        cells = (self.values.ravel(), self.entries.ravel(), starts)
-        return csr_array(cells, shape=(n_alternatives, self.n_items), copy=True)
+        return design_of(self.entries, self.values, self.n_items)
 
     def in_table_order(self, by_alternative: Array) -> Array:
         """A value for each alternative, in the order of the table's rows."""
@@ -209,9 +211,6 @@ class Choices(Preferences):
         return table.iloc[self.in_table_order(np.arange(len(task)))].reset_index(drop=True)
 
     def _attribute_columns(self) -> dict[str, Any]:
-        none = np.zeros(len(self.entries), dtype=bool)
-        if NONE in self.attributes:
-            none = self.values[:, self.attributes.index(NONE)] > 0
         columns: dict[str, Any] = {}
         for k, attribute in enumerate(self.attributes):
             if attribute.levels:
@@ -219,39 +218,8 @@ class Choices(Preferences):
                 codes = np.where(self.values[:, k] > 0, level, -1)
                 columns[attribute.name] = pd.Categorical.from_codes(codes, attribute.levels)
             elif attribute != NONE:
-                columns[attribute.name] = np.where(none, np.nan, self.values[:, k])
+                columns[attribute.name] = np.where(self.is_none, np.nan, self.values[:, k])
         return columns
-
-    def offering(self, products: Any) -> Self:
-        """Products as one task that nobody has answered: a table of attributes, or some items."""
-        if self.attributes:
-            frame = tables.long_table(products, "Products", []).reset_index(drop=True)
-            profiles = _offered(frame, self.attributes)
-        else:
-            codes = locate(self.items, product_names(products))
-            profiles = Profiles((), self.items, codes[:, None], np.ones((len(codes), 1)))
-        n_products = len(profiles.entries)
-        task = self.assemble(
-            items=profiles.items,
-            attributes=profiles.attributes,
-            offsets=offsets_of(np.array([n_products])),
-            entries=profiles.entries.astype(np.int32),
-            values=profiles.values,
-            best=np.full(1, -1, dtype=np.int32),
-            worst=np.full(1, -1, dtype=np.int32),
-            counts=np.ones(1, dtype=np.int64),
-            table_rows=np.arange(n_products),
-        )
-        task._set_assessors(None, 1)
-        return task
-
-
-def product_names(products: Any) -> pd.Index:
-    """What `offering` takes, by name: a table's `item` column or else its index, or the items."""
-    if not tables.is_table(products):
-        return item_index(several(products))
-    frame = tables.as_frame(products)
-    return item_index(frame.get("item", frame.index))
 
 
 def are_choices(rankings: Rankings) -> bool:
@@ -308,16 +276,3 @@ def _described(frame: pd.DataFrame, names: list[Hashable], tasks: Tasks) -> Prof
                 attribute.name,
             )
     return profiles
-
-
-def _offered(frame: pd.DataFrame, attributes: Sequence[Attribute]) -> Profiles:
-    frame = frame.rename(columns=str)
-    names = [attribute.name for attribute in attributes if attribute != NONE]
-    check_columns(frame, names)
-    none = are_none(frame, names)
-    if none.any() and NONE not in attributes:
-        cause = "this is the none alternative, which the study did not offer."
-        raise RowError([np.argmax(none) + 1], cause)
-    for name in names:
-        tables.refuse(are_empty(frame[name]) & ~none, frame[name], "the cell is empty.")
-    return profiles_of(frame, attributes, none)

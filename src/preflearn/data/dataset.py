@@ -215,7 +215,12 @@ class Dataset:
             kind.described(parts) + (f", in {len(parts):,} batches" if len(parts) > 1 else "")
             for kind, parts in self.by_kind().items()
         )
-        return text + worth_phrase(self.effective_people) if self.has_weights else text
+        return text + self.weight_phrase
+
+    @property
+    def weight_phrase(self) -> str:
+        """What follows the description of the data, if they are weighted."""
+        return worth_phrase(self.effective_people) if self.has_weights else ""
 
     def __repr__(self) -> str:
         return f"<{self.describe()}>"

@@ -52,8 +52,14 @@ class Overview:
         return replace(self, tables=(table, *hidden))
 
     def without_labels(self, respondents: Respondents) -> "Overview":
-        """With a number for each respondent whom the notes name."""
-        return replace(self, notes=respondents.unnamed(self.notes))
+        """With a number for each respondent whom the notes name, or who has a row of her own."""
+        tables = (
+            replace(table, frame=table.frame.set_axis(respondents.numbered(table.frame.index)))
+            if table.by_respondent
+            else table
+            for table in self.tables
+        )
+        return replace(self, tables=tuple(tables), notes=respondents.unnamed(self.notes))
 
     def text(self, rows: int | None = SUMMARY_ROWS, width: int = 100) -> str:
         """Plain text, with at most `rows` rows of each table."""

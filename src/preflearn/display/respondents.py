@@ -33,6 +33,10 @@ class Respondents:
                 names.append(f"Batch {batches[position]}, row {rows[position]}")
         return pd.Index(names, name="assessor")
 
+    def numbered(self, labels: pd.Index) -> pd.Index:
+        """What to call the assessors with these labels."""
+        return self.numbers(self._data.assessors.get_indexer(labels))
+
     def called(self, positions: Array, people: bool) -> pd.Index:
         """Their labels if `people` asks for them and the data have any, and else their numbers."""
         if people and not all(part.anonymous for part in self._data.parts):

@@ -66,6 +66,7 @@ class Table:
         shown: False for a table that is left out of the summary.
         heading: Its title in a report, if not its name.
         aside, aside_note: A last column for a summary that has room for it, and what it means.
+        by_respondent: Whether its index has the assessors' labels, which are not handed on.
     """
 
     name: str
@@ -78,6 +79,7 @@ class Table:
     heading: str = ""
     aside: Column | None = None
     aside_note: str = ""
+    by_respondent: bool = False
 
     @property
     def title(self) -> str:

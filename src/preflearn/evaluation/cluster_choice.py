@@ -157,14 +157,12 @@ class ClusterChoice(Presentable):
 
     def report(self, path: FilePath, title: str | None = None, *, people: bool = False) -> None:
         """Write the report of the recommended fit, with the comparison in it."""
-        from preflearn.results.report import write_report
-
         counts, *others = self._tables()
         tables = (replace(counts, caption=self.verdict), *others)
         comparison = Overview("How many groups there are", "", tables, notes=self.notes)
         if not people:
             comparison = comparison.without_labels(self.respondents())
-        write_report(self.best, path, title, segments=comparison, people=people)
+        self.best.report(path, title, segments=comparison, people=people)
 
     def _tables(self) -> tuple[Table, ...]:
         def remark(row: Any) -> str:

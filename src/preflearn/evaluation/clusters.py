@@ -10,6 +10,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Data, Dataset
+from preflearn.data.studies import is_study
 from preflearn.data.units import answer_units
 from preflearn.deadline import Deadline, OutOfTime
 from preflearn.errors import NotConverged, check_whole
@@ -25,6 +26,7 @@ from preflearn.inference.progress import ProgressBar
 from preflearn.models.base import BayesianModel, UnitAwareModel
 from preflearn.models.choice import choose_model
 from preflearn.models.mallows import Mallows
+from preflearn.models.scores.latent_classes.model import LatentClassLogit
 from preflearn.models.scores.mixture.model import MixableModel
 from preflearn.results import Fit, Posterior
 
@@ -55,8 +57,8 @@ def choose_clusters(
     with varied tastes.
 
     Args:
-        model: `Mallows()` by default, or a `PlackettLuce`, `BradleyTerry` or `Thurstone`. Its
-            options other than `clusters` are kept.
+        model: `Mallows()` by default, and for choices `LatentClassLogit()`; or a `PlackettLuce`,
+            `BradleyTerry` or `Thurstone`. Its options other than `clusters` are kept.
         one_group: The model to fit if the answer is one group. By default that is `model` or, if
             none is named, the one that `preflearn.fit` takes.
         max_seconds: For the whole call. By default each count gets 40, and the recommended one
@@ -74,7 +76,7 @@ def choose_clusters(
         2
     """
     if model is None:
-        model = Mallows()
+        model = LatentClassLogit() if is_study(Dataset(data)) else Mallows()
         one_group = one_group or choose_model(data).model
     if isinstance(model, type) or not hasattr(model, "clusters"):
         raise ValueError(f"Clusters need a model such as Mallows() or PlackettLuce(), not {model}.")
@@ -222,6 +224,8 @@ class _Counts:
     def _new_opinion(self, mixture: Any, groups: int) -> SecondOpinion:
         if len(self.data.items) > continuum.MOST_ITEMS:
             return SecondOpinion(obstacle=f"that takes at most {continuum.MOST_ITEMS} items")
+        if isinstance(self.model, LatentClassLogit):
+            return SecondOpinion(obstacle="that test knows no choices")
         if isinstance(self.model, MixableModel) and self.model.assessor_covariates:
             return SecondOpinion(obstacle="that test knows no covariates")
         try:

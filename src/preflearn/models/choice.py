@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import preflearn
 from preflearn.data import Clicks, Comparisons, Data, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.orders import as_rankings
+from preflearn.data.studies import is_study
 from preflearn.models.base import Model
 
 # Each draw of the majorities' order visits every pair of items.
@@ -15,6 +16,8 @@ _MOST_FOR_AVERAGES = 20_000
 # evidence of who met whom.
 _FEWEST_MEETINGS = 5
 _FEW_ITEMS = 10
+# The mixed logit gives each person a utility of every item.
+_MOST_FOR_A_STUDY = 300
 # Mallows gives each assessor with incomplete data a ranking of every item, in every chain.
 _MOST_LATENT_ITEMS = 500
 _MOST_LATENT_RANKS = 5_000_000
@@ -40,7 +43,11 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
         >>> choose_model(preflearn.Rankings([[1, 2, 3], [2, 1, 3]])).model
         Majorities()
     """
-    dataset = Dataset(data).with_choices_ranked()
+    dataset = Dataset(data)
+    if is_study(dataset) and (dataset.attributes or len(dataset.items) <= _MOST_FOR_A_STUDY):
+        reason = "Chose MixedLogit, since the data are choices, and it finds each person's tastes."
+        return Choice(preflearn.MixedLogit(), reason)
+    dataset = dataset.with_choices_ranked()
     name, because = _for_individuals(dataset) if individuals else _for_the_group(dataset)
     # Long rankings by people who follow no model vary more than Plackett-Luce expects.
     options = {"robust": True} if name == "PlackettLuce" else {}

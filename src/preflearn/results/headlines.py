@@ -39,7 +39,7 @@ def headline_of(
     if len(best) > 1:
         sharing = text.joined(best) if len(best) <= NAMED_IN_A_SENTENCE else f"{len(best):,} items"
         return Headline(f"{sharing} share first place.", "")
-    leader = _as_subject(best[0])
+    leader = as_subject(best[0])
     if defeat := _defeat(result, consensus.index[0], called):
         return Headline(
             _NO_WINNER, text.sentences(f"{leader} is top of the list, but head to head {defeat}")
@@ -136,7 +136,7 @@ def _of_groups(result: Fit | Estimate, called: Names) -> Headline:
     leaders = [result.consensus(cluster=cluster).index[0] for cluster in clusters]
     groups = f"the {result.n_clusters} groups"
     if len(set(leaders)) == 1 and _is_sure_in_each(result, clusters):
-        headline = f"{_as_subject(called(leaders[0]))} comes first in each of {groups}."
+        headline = f"{as_subject(called(leaders[0]))} comes first in each of {groups}."
         return Headline(headline, "Each group's own order is further down.")
     told = [
         f"A group with {text.share(weight)} of the people has {plain(called(leader))} on top"
@@ -151,7 +151,7 @@ def _is_sure_in_each(result: Fit | Estimate, clusters: Sequence[int]) -> bool:
     return all(np.max(result.top_k(1, cluster=cluster)) >= SURE for cluster in clusters)
 
 
-def _as_subject(item: object) -> str:
+def as_subject(item: object) -> str:
     """A sentence cannot begin with a bare number."""
     return plain(item) if any(map(str.isalpha, str(item))) else f"Item {plain(item)}"
 

@@ -29,6 +29,11 @@ def posterior_overview(fit: "Fit") -> Overview:
         tables += [*_cluster_tables(fit, {}), _cluster_differences(fit)]
     if len(parameters := fit.parameters()):
         tables.append(Table("parameters", parameters, section=Section.MODEL))
+    return _with_gaps(overview_of_tables(fit, tables), fit)
+
+
+def overview_of_tables(fit: "Fit", tables: list[Table]) -> Overview:
+    """Some tables, with what is said of every posterior."""
     facts: dict[str, object] = {
         "model": repr(fit.model),
         "converged": fit.converged,
@@ -38,8 +43,7 @@ def posterior_overview(fit: "Fit") -> Overview:
         **fit.data.weight_facts,
     }
     verdict = fit.convergence.describe()
-    overview = Overview(fit.title, fit.data.describe(), tuple(tables), verdict, fit.notes, facts)
-    return _with_gaps(overview, fit)
+    return Overview(fit.title, fit.data.describe(), tuple(tables), verdict, fit.notes, facts)
 
 
 def estimate_overview(estimate: "Estimate") -> Overview:

@@ -79,7 +79,7 @@ def write_report(
     certainty = chains = contests = divisive = None
     if isinstance(result, Fit) and order is not None:
         certainty = _certainty(result, order, called)
-        chains = _chains(result)
+        chains = chains_of(result)
     if result.check().checked and order is not None:
         contests = _contests(result, order[:_GRID_ITEMS], called)
         divisive = _divisive(result, called)
@@ -90,7 +90,7 @@ def write_report(
         title=title or "Preference report",
         overview=replace(overview, tables=tuple(map(called.table, tables))),
         answer=_answer(result, overview, said, called),
-        verdict=_verdict(result, called),
+        verdict=verdict_of(result, called),
         n_items=len(result.items),
         tallies=[tally._replace(table=called.table(tally.table)) for tally in said],
         contests=contests,
@@ -137,7 +137,7 @@ def _other_favourite(put_first: pd.Series, called: Names) -> str:
     )
 
 
-def _verdict(result: Result, called: Names) -> Verdict:
+def verdict_of(result: Result, called: Names) -> Verdict:
     check = result.check()
     found = check.named_table(called)
     found = found[found["clear"]].drop(columns=["z", "clear"]).dropna(axis=1, how="all")
@@ -210,7 +210,7 @@ def _chances_of_places(fit: Fit, cluster: int | None, called: Names) -> Grid:
     return Grid(text.shortened(called.of(fit.items[best]), _GRID_LABEL_LENGTH), places, chances)
 
 
-def _chains(fit: Fit) -> Chains:
+def chains_of(fit: Fit) -> Chains:
     worst_first = fit.diagnostics().sort_values(["converged", "ess"], kind="stable")
     parameters = fit.posterior.parameters(fit.run.draws)
     traces = {name: parameters[name] for name in list(parameters)[:_PARAMETERS_TRACED]}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from preflearn.data import Dataset, Preferences
 from preflearn.display.names import Names
-from preflearn.display.overview import Presentable
+from preflearn.display.overview import Overview, Presentable
 from preflearn.display.respondents import Respondents
 from preflearn.errors import check_whole
 from preflearn.files import FilePath
@@ -96,16 +96,18 @@ class Result(Presentable):
         *,
         names: Mapping[Any, str] | None = None,
         people: bool = False,
+        segments: Overview | None = None,
     ) -> None:
         """Write one self-contained HTML page that a non-statistician can read.
 
         Args:
             names: What to call the items, where their labels are codes.
             people: Show the respondents' labels. Without it they appear by number.
+            segments: A comparison of groups to put in it, as `Segments.report` does.
         """
         from preflearn.results.report import write_report
 
-        write_report(self, path, title, names=names, people=people)
+        write_report(self, path, title, segments=segments, names=names, people=people)
 
     def save(self, path: FilePath, *, keep: Iterable[Hashable] = ()) -> None:
         """Write the result and its data to one file, which `preflearn.load` opens.

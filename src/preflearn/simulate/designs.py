@@ -110,7 +110,7 @@ def _with_even_pairs(n_items: int, size: int, tasks: int, random: np.random.Gene
     change = 0.0
     least = (0.0, _count_groups(sets, n_items))
     for temperature in np.geomspace(*_TEMPERATURES, _SWAPS):
-        task, place = divmod(random.integers(sets.size), size)
+        task, place = divmod(int(random.integers(sets.size)), size)
         changes = _changes_by_swapping(sets, meetings, task, place)
         other = np.unravel_index(
             np.argmin(changes - temperature * random.gumbel(size=sets.shape)), sets.shape

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Dataset, Preferences, Rankings, Ratings, tables
+from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings, tables
 from preflearn.data.labels import positions
 from preflearn.data.units import units_note
 from preflearn.deadline import INTERRUPTED, Deadline
@@ -28,7 +28,8 @@ from preflearn.models.model_free.contrasts import CLEAR, Contrast, contrasts, ho
 from preflearn.results import Fit
 from preflearn.results.plots import USUAL_ITEMS
 from preflearn.results.ranks import RankSample
-from preflearn.results.report import write_report
+from preflearn.results.study import StudyFit
+from preflearn.results.study.segments import tables_by_segment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,32 +88,35 @@ class Segments(Presentable):
         table["p_value"] = holm(table["p_value"].to_numpy())
         table["clear"] = table["p_value"] < CLEAR
         keys = ["p_value", "higher", "places"]
-        return table.sort_values(keys, ascending=[True, False, False], ignore_index=True)
+        table = table.sort_values(keys, ascending=[True, False, False], ignore_index=True)
+        # Part-worths have no ranks.
+        return table.drop(columns=["places", *_CHANCES]) if self.fit.data.attributes else table
 
     def overview(self) -> Overview:
         whole = self.fit.overview()
         differences = self.differences()
-        clear = differences.loc[differences["clear"], ["item", "segment", "other", "gap", "places"]]
+        clear = differences.loc[differences["clear"], ["item", "segment", "other", "gap"]]
         sizes = {plain(label): fit.data.describe() for label, fit in self.fits.items()}
         sections = [
-            Table(
-                "ranks",
-                self.ranks(),
-                "Each item's likely rank in each segment's order (1 is best):",
-            ),
+            *self._side_by_side(),
             Table("segments", pd.Series(sizes, name="data").rename_axis("segment").to_frame()),
         ]
         notes = [*whole.notes, *self.notes]
         if len(clear):
+            unit = _unit_of_gaps(self.fit.data)
             caption = (
-                f"Clear differences. The gap is how much better the segment treats the item, in "
-                f"{_unit_of_gaps(self.fit.data.parts[0])}; places are those in its overall order:"
+                "Clear differences. The gap is how much better the segment treats the item, in"
             )
+            if self._studies:
+                caption += f" {unit}:"
+            else:
+                caption += f" {unit}; places are those in its overall order:"
+                clear["places"] = differences["places"]
             sections.append(Table("likely_differences", clear, caption))
-        sections += [
-            Table("differences", differences, probabilities=_CHANCES, shown=False),
-            Table("consensus", self.fit.consensus(), shown=False),
-        ]
+        sections.append(Table("differences", differences, probabilities=_CHANCES, shown=False))
+        if not self.fit.data.attributes:
+            sections.append(Table("consensus", self.fit.consensus(), shown=False))
+        sections += [table for table in whole.tables if table.by_respondent]
         if unsettled := self._unsettled:
             notes.append(f"Do not rely on {listed(unsettled)}: the calculation had not settled.")
         facts = whole.facts | {"by": self.by, "converged": self.converged}
@@ -141,7 +145,15 @@ class Segments(Presentable):
 
     def plot(self, ax: Panels = None, *, people: bool = False) -> "Figure":
         """Each item's mean rank and 95% interval in each segment."""
-        fits = self.fits if people else self._by_number().fits
+        named = self if people else self._by_number()
+        if studies := named._studies:
+            order = next(iter(studies.values())).leading_table().head(USUAL_ITEMS)
+            title = f"{order.columns[0].capitalize()} and 95% interval, by {self.by}"
+            each = {
+                label: 100 * fit.leading_table().loc[order.index] for label, fit in studies.items()
+            }
+            return charts.intervals(each, title, "Percent", ax)
+        fits = named.fits
         items = self.fit.consensus().index[:USUAL_ITEMS]
         intervals = {
             label: fit.consensus().loc[items, ["mean_rank", "low", "high"]]
@@ -154,11 +166,24 @@ class Segments(Presentable):
 
     def report(self, path: FilePath, title: str | None = None, *, people: bool = False) -> None:
         """Write the report of the whole fit, with the segments in it."""
-        write_report(self.fit, path, title, segments=self.overview_to_share(people), people=people)
+        self.fit.report(path, title, segments=self.overview_to_share(people), people=people)
 
     @property
     def _unsettled(self) -> list[Hashable]:
         return [label for label, fit in self.fits.items() if not fit.converged]
+
+    @property
+    def _studies(self) -> dict[Hashable, StudyFit]:
+        """`fits` if they are of a best-worst or conjoint study, and otherwise empty."""
+        if not isinstance(self.fit, StudyFit) or not self.fit.is_study:
+            return {}
+        return {label: fit for label, fit in self.fits.items() if isinstance(fit, StudyFit)}
+
+    def _side_by_side(self) -> list[Table]:
+        if isinstance(self.fit, StudyFit) and self._studies:
+            return tables_by_segment(self.fit, self._studies, self.by)
+        caption = "Each item's likely rank in each segment's order (1 is best):"
+        return [Table("ranks", self.ranks(), caption)]
 
     def _between(self, one: Hashable, other: Hashable, contrast: Contrast) -> pd.DataFrame:
         """The differences of two segments. For each item, the one that favours it comes first."""
@@ -287,10 +312,15 @@ def _fit_until(
         return fit
 
 
-def _unit_of_gaps(part: Preferences) -> str:
+def _unit_of_gaps(data: Dataset) -> str:
+    part = data.parts[0]
+    if data.attributes:
+        return "how often it is picked (for an amount, with one sd more of it)"
     if isinstance(part, Ratings):
         return "points of rating"
-    if isinstance(part, Comparisons) or (isinstance(part, Rankings) and part.unranked in _PAIRED):
+    if not isinstance(part, Clicks) and (
+        not isinstance(part, Rankings) or part.unranked in _PAIRED
+    ):
         return "its share of wins"
     return "places of people's own rankings"
 

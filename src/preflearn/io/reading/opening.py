@@ -56,3 +56,9 @@ def table_of(source: Source, options: ReadOptions) -> Table:
     if source.is_labelled:
         return read_labelled(source, options)
     return read_json(source) if is_json(source) else read_text(source, options)
+
+
+def plain_table(origin: Origin) -> Table:
+    """A file beside the data, such as a design, which the data's options do not describe."""
+    options = ReadOptions()
+    return table_of(open_source(origin, options), options)

@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Dataset, Preferences, Rankings, Ratings
+from preflearn.data import Choices, Comparisons, Dataset, Preferences, Rankings, Ratings
+from preflearn.data.attributes import NONE
 from preflearn.data.ballots import as_ballots
+from preflearn.data.ragged import rows_of
 from preflearn.data.units import Units, units_of
 from preflearn.models.model_free.marks import Marks, ballot_marks, bucket_sums
 from preflearn.models.model_free.variation import Buckets, buckets_of, one_bucket
@@ -65,8 +67,8 @@ class _Errors(NamedTuple):
 
 def contrasts(segments: Dataset) -> dict[tuple[int, int], Contrast]:
     """For each two parts of `segments`, by their positions."""
-    if not isinstance(segments.parts[0], Ratings):
-        segments = as_ballots(segments)
+    if not segments.attributes and not isinstance(segments.parts[0], Ratings):
+        segments = as_ballots(segments.with_choices_ranked())
     marks = _marks(segments)
     sums, weights = _by_segment(marks, one_bucket(segments), len(segments.items))
     means = np.divide(sums, weights, out=np.zeros_like(sums), where=weights > 0)
@@ -152,6 +154,8 @@ def _errors(sums: Array, weights: Array, means: Array, totals: Array, sizes: Arr
 def _marks(segments: Dataset) -> list[Marks]:
     """Higher is better: places in a person's own ranking, points of rating, or shares of wins."""
     parts = segments.parts
+    if segments.attributes:
+        return _picks_beyond_chance(segments)
     if isinstance(parts[0], Ratings):
         return _relative_ratings(segments)
     rankings = [part for part in parts if isinstance(part, Rankings) and part.unranked != "unseen"]
@@ -180,6 +184,24 @@ def _relative_ratings(segments: Dataset) -> list[Marks]:
         own_leniency = np.bincount(part.assessor_codes, residuals)[part.assessor_codes] / given
         leniency = np.where(given > 1, own_leniency, residuals.mean())
         marks.append(Marks(np.arange(len(part)), own_items, residuals - leniency, None, own_items))
+    return marks
+
+
+def _picks_beyond_chance(segments: Dataset) -> list[Marks]:
+    """Whether each level was picked when shown. For an amount that is times its standard value."""
+    parts = [part for part in segments.parts if isinstance(part, Choices)]
+    is_amount = np.array([not each.levels and each != NONE for each in parts[0].attributes])
+    offered = np.concatenate([part.values[~part.is_none] for part in parts])
+    marks = []
+    for part in parts:
+        tasks = rows_of(part.offsets)
+        by_chance = (part.worst < 0) / part.lengths
+        picked = part.is_best - by_chance[tasks] - part.is_worst
+        standard = (part.values - offered.mean(axis=0)) / offered.std(axis=0).clip(1e-300)
+        rows, columns = np.nonzero(np.where(is_amount, ~part.is_none[:, None], part.values))
+        values = picked[rows] * np.where(is_amount[columns], standard[rows, columns], 1)
+        items = segments.item_codes(part)[part.entries[rows, columns]]
+        marks.append(Marks(tasks[rows], items, values, None, items[:0]))
     return marks
 
 

@@ -4,16 +4,15 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Choices, Data, Dataset, Rankings
-from preflearn.data.attributes import joined_attributes
-from preflearn.data.choices import product_names
-from preflearn.data.labels import locate, positions
+from preflearn.data.labels import positions
+from preflearn.data.studies import as_choices
 from preflearn.display.overview import Overview
 from preflearn.display.table import Table
 from preflearn.errors import DataError, check_whole
@@ -22,7 +21,7 @@ from preflearn.inference.matrices import one_blas_thread
 from preflearn.limits import check_memory
 from preflearn.models.scores.context_fit import AtCovariates
 from preflearn.models.scores.fit import ScoreFit, summarized
-from preflearn.models.scores.logit.chances import best_chances, fill_chances
+from preflearn.models.scores.logit.chances import fill_chances
 from preflearn.models.scores.logit.draws import draws_of_means, populations_in
 from preflearn.models.scores.logit.individuals import PersonalUtilities
 from preflearn.models.scores.logit.newcomers import Newcomers, logistic
@@ -30,12 +29,12 @@ from preflearn.models.scores.logit.posterior import LogitPosterior
 from preflearn.models.scores.predictions import PairPredictor
 from preflearn.results import Fit, Posterior
 from preflearn.results.answers import Answers
-from preflearn.results.checks import Check
 from preflearn.results.fit import Prediction
-from preflearn.results.overviews import posterior_overview
+from preflearn.results.study import Market, StudyFit
+from preflearn.results.study.consistency import FEWEST_TASKS, consistency_of, consistency_table
 
-_SHARE_DRAWS = 400
-_SHARE_PEOPLE = 2048
+_SHARE_DRAWS = 200
+_SHARE_PEOPLE = 1024
 _CORRELATION_DRAWS = 400
 _STRANGERS_AT_ONCE = 16
 _PAIRS_AT_ONCE = 2048
@@ -106,7 +105,7 @@ class UtilityAnswers(Answers):
         return pd.Series(choices.in_table_order(chances), index, name="probability")
 
 
-class MixedLogitFit(UtilityAnswers, ScoreFit):
+class MixedLogitFit(UtilityAnswers, StudyFit, ScoreFit):
     """Its draws include "means" and "spreads": of the people's utilities, by item or attribute.
 
     `scores` are the means, and the consensus is their order.
@@ -161,44 +160,33 @@ class MixedLogitFit(UtilityAnswers, ScoreFit):
             total += root @ root.T
         return pd.DataFrame(total / len(populations), self.items, self.items)
 
-    def population_draws(self, n_draws: int = 200, n_people: int = 500) -> Array:
-        """The utilities of the same imagined people under each draw: (draw, person, item)."""
-        check_whole("n_draws", n_draws)
-        check_whole("n_people", n_people)
-        check_memory("Draws of new people", 8.0 * n_draws * n_people * len(self.items))
-        return np.array(list(self.newcomers.crowds(n_draws, n_people)))
+    def consistency(self) -> pd.DataFrame:
+        """For each assessor in a study, whether her answers are more consistent than random ones.
 
-    def shares(self, products: Any = None) -> pd.DataFrame:
-        """The `share` of people who would pick each product from these, and its 95% limits.
-
-        Args:
-            products: Some of the items, by default all. Over attributes, a table with a row for
-                each product and a column for each attribute.
+        `consistency` is the root likelihood (RLH): the geometric mean of the probabilities of her
+        picks, by her own utilities. Of people who answer such tasks at random, 95% stay below the
+        `cutoff`, and she is `consistent` if she is above it.
         """
-        names, design = self._offered(products)
-        offsets = np.array([0, len(names)])
-        draws = [
-            best_chances(utilities @ design.T, offsets).mean(axis=0)
-            for utilities in self.newcomers.crowds(_SHARE_DRAWS, _SHARE_PEOPLE)
-        ]
-        table = pd.DataFrame(summarized(np.array(draws)), names)
-        return table.rename(columns={"mean": "share"}).drop(columns="sd")
+        if not self.is_study:
+            raise DataError("Consistency is of choices, or of several best-worst sets from each.")
+        return self._consistency.copy()
+
+    def personal_columns(self) -> pd.DataFrame:
+        return self._consistency if self._tells_consistency else pd.DataFrame(index=self.assessors)
+
+    def model_tables(self) -> list[Table]:
+        return [consistency_table(self._consistency)] if self._tells_consistency else []
 
     def predict(self, new_data: Data) -> "MixedLogitPrediction":
         data = self.over_items(new_data)
         responses = self.posterior.responses_of(data)
         return MixedLogitPrediction(self, PersonalUtilities(self, data, responses, self._matrix))
 
-    def over_items(self, new_data: Data) -> Dataset:
-        joined_attributes([self.data.attributes, Dataset(new_data).attributes])
-        return super().over_items(new_data)
-
     def overview(self) -> Overview:
+        if self.is_study:
+            return super().overview()
         caption = "Each utility's mean, and how far people differ in it (sd):"
         utilities = Table("utilities", self.utility_table(), caption, heading="Utilities")
-        if self.over_attributes:
-            whole = posterior_overview(self)
-            return replace(whole, tables=(utilities, *whole.tables[1:]))
         whole = Fit.overview(self)
         order = self.consensus().index
         utilities = replace(utilities, frame=utilities.frame.loc[order])
@@ -216,23 +204,18 @@ class MixedLogitFit(UtilityAnswers, ScoreFit):
         """Rows of covariates, and how many people have each."""
         return np.ones((1, 1)), np.ones(1)
 
-    def _offered(self, products: Any) -> tuple[pd.Index, Array]:
-        """The products' names, and the matrix that gives their utilities."""
-        if not self.over_attributes:
-            names = self.items if products is None else product_names(products)
-            return names, np.eye(len(self.items))[locate(self.items, names)]
-        if products is None:
-            raise ValueError("Give the products: a table with a column for each attribute.")
-        study = self.data.parts[0]
-        assert isinstance(study, Choices)
-        offer = study.replace(attributes=self.data.attributes).offering(products)
-        design = offer.design() @ np.eye(len(self.items))[locate(self.items, offer.items)]
-        return product_names(products), design
+    @property
+    def _tells_consistency(self) -> bool:
+        return self.converged and len(as_choices(self.data)) >= FEWEST_TASKS * len(self.assessors)
 
-    def _examined(self, data: Dataset) -> Check:
-        if self.over_attributes:
-            return Check(self.items, obstacle="attributes have no one order")
-        return super()._examined(data.with_choices_ranked())
+    @cached_property
+    def _consistency(self) -> pd.DataFrame:
+        return consistency_of(
+            as_choices(self.data),
+            self._personal.means,
+            lambda guesses: self.predict(guesses).utilities().to_numpy(),
+            self.random(),
+        )
 
     def _pair_predictor(self) -> PairPredictor:
         utilities = self.newcomers.anyone
@@ -264,6 +247,13 @@ class MixedLogitContextFit(AtCovariates, MixedLogitFit):
     """
 
     posterior: LogitPosterior
+
+    @cached_property
+    def market(self) -> Market:
+        if not self.covariates:
+            return super().market
+        utilities = np.array(list(self.newcomers.crowds(_SHARE_DRAWS, _SHARE_PEOPLE)))
+        return Market(utilities, np.full(utilities.shape[:2], 1 / _SHARE_PEOPLE))
 
     def _changed_draws(self, draws: Draws) -> Draws:
         offsets = self.context.at(self.covariates) - self.context.centres
