@@ -12,6 +12,8 @@ from preflearn.inference.metrics import MatrixMetric, Metric
 _DIFFERENCE = 1e-6
 # A parameter that the data hardly touch must not get an enormous step.
 _LEAST_PRECISION = 1e-3
+# Threads that hand each other the GIL more often than this are slower than one thread.
+LEAST_SECONDS_FOR_THREADS = 1e-4
 
 
 class Objective(ABC):
@@ -34,6 +36,11 @@ class Objective(ABC):
     @abstractmethod
     def diagonal(self, point: Array) -> Array:
         """The diagonal of `information`, or an approximation to it."""
+
+    @property
+    def suits_threads(self) -> bool:
+        """Whether a loop in Python that evaluates it spends most of its time without the GIL."""
+        return self.seconds > LEAST_SECONDS_FOR_THREADS
 
     def value(self, point: Array) -> float:
         return self.evaluate(point)[0]

@@ -135,6 +135,7 @@ class HamiltonianSampler(SmoothSampler[SmoothState]):
         floor = mode.value - _DIVERGENCE * target.size
         self.hamiltonian = Hamiltonian(target, guide, duration, floor)
         self.step_seconds = self._seconds_at(first_step(target.size))
+        self.suits_threads = self.proposals is not None or target.suits_threads
         self.state_bytes = 64 * target.size
         self.draw_bytes = 10 * target.size
 

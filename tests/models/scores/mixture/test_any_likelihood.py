@@ -1,5 +1,6 @@
 """Mixtures of ordinary terms: against quadrature, and on data whose groups are known."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -153,9 +154,9 @@ def test_a_saved_fit_answers_and_resumes_alike(fit, tmp_path):
 
 
 def test_threads_change_nothing_and_an_update_goes_on(data, fit):
-    assert np.array_equal(
-        MODEL.fit(data, seed=1, min_ess=200, threads=1).draws["tie"], fit.draws["tie"]
-    )
+    with ThreadPoolExecutor(2) as pool:
+        spread = MODEL.fit(data, seed=1, min_ess=200, executor=pool)
+    assert np.array_equal(spread.draws["tie"], fit.draws["tie"])
     later = fit.update(pf.Comparisons(votes(SCORES[[1]], 12, seed=2).assign(assessor=999), ITEMS))
     assert later.memberships().loc[999, 1] > 0.9
 
@@ -226,7 +227,7 @@ def test_rankings_with_ties_are_clustered(model):
 
 def test_log_predictive_adds_up_over_all_rankings():
     full = pf.simulate.plackett_luce_mixture(SCORES[:, ::2], 40, seed=1)
-    fit = pf.Thurstone(clusters=2).fit(full, seed=1, min_ess=30, chains=2)
+    fit = pf.Thurstone(clusters=2, score_sd=1).fit(full, seed=1, min_ess=30, chains=2)
     every = pf.Rankings([[1, 2, 3], [1, 3, 2], [2, 1, 3], [2, 3, 1], [3, 1, 2], [3, 2, 1]])
     assert np.exp(fit.log_predictive(every)).sum() == pytest.approx(1, abs=1e-4)
 

@@ -87,7 +87,7 @@ def estimate_mixture(posterior: FinitePosterior, seed: int, threads: int | None)
 def _best_point(mixture: Mixture[ProfileLikelihood], seed: int, threads: int | None) -> Array:
     """Its clusters are in order of size."""
     landscape = ScoreLandscape(mixture, _SEARCH_SECONDS)
-    modes = find_best(landscape, seed, threads)
+    modes = find_best(landscape, seed, threads if landscape.mixture.suits_threads else 1)
     contenders = modes.points[modes.heights > modes.best_height - _CONTENDING]
     heights = [landscape.ascend(point, _POLISHING) for point in contenders]
     best: Array = contenders[np.argmax(heights)]

@@ -9,7 +9,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.deadline import out_of_time
 from preflearn.inference.mixtures import Mixed, mix, normalized
-from preflearn.inference.objective import Objective
+from preflearn.inference.objective import LEAST_SECONDS_FOR_THREADS, Objective
 from preflearn.inference.optimize import Rules, climb, new_workspace
 from preflearn.models.scores.mixture.likelihood import (
     ProfileLikelihood,
@@ -24,6 +24,7 @@ EVALUATIONS_IN_A_CLIMB = 80
 # The scales of a climb are renewed after this many iterations, and then no more.
 _SECOND_ROUND = 40
 _LEAST_CURVATURE = 1e-3
+_CALLS_A_CLUSTER = 3
 
 
 class Mixture(Objective, Generic[LikelihoodType]):
@@ -65,6 +66,10 @@ class TermMixture(Mixture[TermsByProfile]):
     """
 
     search_effort = 4.0
+
+    @property
+    def suits_threads(self) -> bool:
+        return self.seconds > LEAST_SECONDS_FOR_THREADS * _CALLS_A_CLUSTER * self.prior.clusters
 
     def mixed_at(self, point: Array) -> Mixed:
         at = self.prior.split(point)

@@ -35,6 +35,7 @@ class MixtureSampler(SearchingSampler[Walker]):
         # A spread that is learned would shrink to nothing at a mode, so the search holds it.
         self.landscape = ScoreLandscape(moves.mixture.under(self.prior.fixed()), _SEARCH_SECONDS)
         self.step_seconds = moves.step_seconds
+        self.suits_threads = moves.mixture.suits_threads
         self.state_bytes = moves.state_bytes
         self.draw_bytes = 10 * self.prior.size
 

@@ -66,6 +66,11 @@ class LuceMixture(Mixture[LuceByProfile]):
 
     search_effort = 1.0
 
+    @property
+    def suits_threads(self) -> bool:
+        """Whole climbs and walks are compiled."""
+        return True
+
     def density(self, *, pinned: bool = True) -> Density:
         """For one call of a kernel."""
         (of_scores,) = self.prior.cluster.priors
