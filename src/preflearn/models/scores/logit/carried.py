@@ -30,7 +30,8 @@ from preflearn.models.scores.logit.prior import (
     steep_cost,
 )
 
-_DURATION = 1.8
+# In radians. Going past the middle of a conditional distribution speeds the walk along a ridge.
+_DURATION = 3.0
 _MOST_LEAPS = 32
 # A trajectory whose log prior falls below this, for each coordinate, has diverged.
 _LEAST_LOG_PRIOR = -1e4
