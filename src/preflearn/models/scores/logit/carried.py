@@ -26,6 +26,7 @@ from preflearn.models.scores.logit.prior import (
     LEVEL_MEAN,
     Population,
     PopulationPrior,
+    Precisions,
     level_given,
     steep_cost,
 )
@@ -71,14 +72,14 @@ class _Carried(NamedTuple):
 
 
 class CarriedMoves:
-    """A Hamiltonian move, and then a stretch. `precisions` are of the coefficients' columns."""
+    """A Hamiltonian move, and then a stretch."""
 
     def __init__(
-        self, panels: list[Panel], prior: PopulationPrior, precisions: Array, start: Explained
+        self, panels: list[Panel], prior: PopulationPrior, precisions: Precisions, start: Explained
     ) -> None:
         self._learns_sds = prior.learns_sds
-        self._precisions = np.concatenate([precisions, prior.loading_precisions])
-        self._n_coefficients = len(precisions)
+        self._precisions = np.concatenate(precisions)
+        self._n_coefficients = len(precisions.coefficients)
         coefficients, (loadings, sds) = start.population
         columns = coefficients, loadings / sds[:, None], np.log(sds)[:, None]
         self._start = np.concatenate(columns, axis=1)

@@ -52,6 +52,7 @@ def drawn_coefficients(
 def explained(
     random: np.random.Generator,
     prior: PopulationPrior,
+    precisions: Array,
     shifts: Array,
     population: Population,
     deviations: Array,
@@ -59,12 +60,13 @@ def explained(
     """Draw the factors, and then the covariance, given the people's `deviations` from centres.
 
     No answer tells how far a person lies along the `shifts`, so that is drawn with her factors.
+    `precisions` are those of the relative loadings.
     """
     factors, amounts = _drawn_factors(random, population.covariance, shifts, deviations)
     deviations = deviations - np.dot(shifts.astype(np.float32), amounts)
 
     # Each item's deviations are a regression on the factors, and all share its normal equations.
-    root = inverse_root(factors @ factors.T + np.diag(prior.loading_precisions))
+    root = inverse_root(factors @ factors.T + np.diag(precisions))
     projections = (deviations @ factors.T) @ root
     sds = population.covariance.sds
     if prior.learns_sds:
@@ -76,7 +78,7 @@ def explained(
 
     normals = random.standard_normal((len(factors), len(factors)))
     luck = random.standard_exponential(len(factors))
-    _regauge(relative, factors, prior.loading_precisions, normals, luck)
+    _regauge(relative, factors, precisions, normals, luck)
     covariance = Covariance(sds[:, None] * relative, sds)
     return Explained(Population(population.coefficients, covariance), factors, residuals)
 

@@ -4,8 +4,8 @@ A person's utilities are
 
     coefficients @ (1, her covariates) + sds × (relative loadings @ her factors + her residuals),
 
-where factors and residuals are standard normal. Each column of coefficients is normal with an
-inverse gamma variance, the relative loadings are normal, and ln(sds) are normal around a common
+where factors and residuals are standard normal. Each column of coefficients or of relative loadings
+is normal, with an inverse gamma variance of its own. The logs of the sds are normal around a common
 level, which is normal too, but for a steep fall past `LARGE_SD`.
 """
 
@@ -19,9 +19,13 @@ from preflearn.compiled import helper
 from preflearn.models.scores.logit.covariance import Covariance
 
 # The inverse gamma priors on the variance of the means, and on that of each covariate's slopes.
-VARIANCE_SHAPE = 1.0
+COEFFICIENT_SHAPE = 1.0
 MEAN_VARIANCE_SCALE = 0.5
 SLOPE_VARIANCE_SCALE = 0.02
+# Those on the variance of each factor's relative loadings. Their means fall as 1, 1/2, 1/3, ...,
+# and add up to this.
+LOADING_SHAPE = 2.0
+SHARED_VARIANCE = 2.0
 # Of ln(sds): the mean and the sd of their level, and their sd around it.
 LEVEL_MEAN = math.log(0.6)
 LEVEL_SD = 0.8
@@ -29,8 +33,6 @@ ITEM_SD = 0.4
 # Past this the prior of the sds falls steeply. People who never contradict themselves would
 # otherwise have utilities of any size.
 LARGE_SD = 2.2
-# What all the factors add to an item's variance, on average, as a multiple of its residual's.
-SHARED_VARIANCE = 2.0
 # The sds where people gave one answer each, which cannot tell their own tastes from chance.
 FIXED_SD = 1.0
 
@@ -49,29 +51,44 @@ class Population(NamedTuple):
         return centres
 
 
+class Precisions(NamedTuple):
+    """Those of each column of coefficients, and of each factor's relative loadings."""
+
+    coefficients: Array
+    loadings: Array
+
+
 class PopulationPrior(NamedTuple):
     """
     Attributes:
-        variance_scales: For each column of coefficients.
-        loading_precisions: For each factor, that of its relative loadings. Later ones are weaker.
+        coefficient_scales, loading_scales: Of the inverse gamma prior on each column's variance.
         learns_sds: Otherwise they are `FIXED_SD`.
     """
 
-    variance_scales: Array
-    loading_precisions: Array
+    coefficient_scales: Array
+    loading_scales: Array
     learns_sds: bool
 
     @classmethod
     def of(cls, n_covariates: int, n_factors: int, learns_sds: bool) -> Self:
         scales = np.array([MEAN_VARIANCE_SCALE] + n_covariates * [SLOPE_VARIANCE_SCALE])
-        numbers = np.arange(1.0, n_factors + 1)
-        return cls(scales, numbers * (1 / numbers).sum() / SHARED_VARIANCE, learns_sds)
+        strengths = 1 / np.arange(1.0, n_factors + 1)
+        shares = strengths / strengths.sum()
+        return cls(scales, SHARED_VARIANCE * (LOADING_SHAPE - 1) * shares, learns_sds)
 
-    def drawn_precisions(self, random: np.random.Generator, coefficients: Array) -> Array:
-        """The precision of each column of coefficients, given the column."""
-        scales = self.variance_scales + (coefficients**2).sum(axis=0) / 2
-        gammas = random.standard_gamma(VARIANCE_SHAPE + len(coefficients) / 2, len(scales))
-        return np.asarray(gammas / scales)
+    def drawn_precisions(self, random: np.random.Generator, population: Population) -> Precisions:
+        coefficients, (loadings, sds) = population
+        return Precisions(
+            _drawn_precisions(random, COEFFICIENT_SHAPE, self.coefficient_scales, coefficients),
+            _drawn_precisions(random, LOADING_SHAPE, self.loading_scales, loadings / sds[:, None]),
+        )
+
+
+def _drawn_precisions(
+    random: np.random.Generator, shape: float, scales: Array, columns: Array
+) -> Array:
+    gammas = random.standard_gamma(shape + len(columns) / 2, len(scales))
+    return np.asarray(gammas / (scales + np.vecdot(columns.T, columns.T) / 2))
 
 
 @helper

@@ -57,7 +57,7 @@ class LogitSampler(Sampler[LogitState]):
         self.suits_threads = in_arrays > in_python
         self.state_bytes = 24 * n_utilities
         self.draw_bytes = 8 * self.n_items * (5 + 2 * len(self.covariates))
-        self.draw_bytes += 4 * self.n_items * len(prior.loading_precisions)
+        self.draw_bytes += 4 * self.n_items * len(prior.loading_scales)
 
     def start(self, stream: Array) -> LogitState:
         random = generator(stream)
@@ -66,8 +66,8 @@ class LogitSampler(Sampler[LogitState]):
         sds = np.full(self.n_items, FIXED_SD)
         if self.prior.learns_sds:
             sds *= _START_SD * np.exp(random.normal(0, _START_SD))
-        precisions = self.prior.loading_precisions
-        relative = random.normal(0, _START_SD / np.sqrt(precisions), (len(sds), len(precisions)))
+        variances = self.prior.loading_scales
+        relative = random.normal(0, _START_SD * np.sqrt(variances), (len(sds), len(variances)))
         population = Population(coefficients, Covariance(sds[:, None] * relative, sds))
         spread = population.covariance.in_single_precision()
         standings = [
@@ -102,11 +102,14 @@ class LogitSampler(Sampler[LogitState]):
             state.standings[number] = move(random, state.standings[number], tune=tune)
 
         own = np.hstack([standing.own for standing in state.standings])
-        precisions = self.prior.drawn_precisions(random, population.coefficients)
-        coefficients = drawn_coefficients(random, population, precisions, own, self.covariates)
+        precisions = self.prior.drawn_precisions(random, population)
+        coefficients = drawn_coefficients(
+            random, population, precisions.coefficients, own, self.covariates
+        )
         population = Population(coefficients, population.covariance)
         deviations = own - population.centres(self.covariates)
-        start = explained(random, self.prior, self.recorder.basis.shifts, population, deviations)
+        shifts = self.recorder.basis.shifts
+        start = explained(random, self.prior, precisions.loadings, shifts, population, deviations)
 
         carry = CarriedMoves(self.panels, self.prior, precisions, start)
         moved = carry(random, state.standings, state.carried_tuning, tune=tune)
