@@ -9,25 +9,26 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
-from preflearn.deadline import OutOfTime, out_of_time
+from preflearn.data.once import once
 from preflearn.inference.progress import ProgressBar
+from preflearn.models.scores.logit.care import Care, list_lengths, measured_care
 from preflearn.models.scores.logit.draws import populations_in
-from preflearn.models.scores.logit.own_moves import OwnMove, OwnTuning
-from preflearn.models.scores.logit.panels import Panel, Responses
-from preflearn.models.scores.logit.prior import Population
+from preflearn.models.scores.logit.own_moves import drawn_utilities
+from preflearn.models.scores.logit.panels import Responses
+from preflearn.models.scores.logit.posterior import LogitPosterior
 from preflearn.models.scores.mixture.ballots import NO_ROW
 from preflearn.models.scores.mixture.individuals import completed
 from preflearn.results import Fit, Individuals
 from preflearn.results.ranks import ranks_of_scores
 
-_DRAWS = 1000
+# A chain gives each person this many draws. Where people are few, each gets several chains.
+_DRAWS_OF_A_CHAIN = 1000
+_MOST_CHAINS = 8
+_NUMBERS_IN_ALL = 6_000_000
 _DRAWS_IF_UNCONVERGED = 50
 _MOST_POPULATIONS = 250
-_TUNING_MOVES = 30
+_CARE_DRAWS = 100
 _NUMBERS_IN_A_BATCH = 2**22
-# Each draw of her utilities continues a person's ranking up to this often.
-_MOST_CONTINUATIONS = 4
-_MOST_RANKS_IN_ALL = 2e7
 # Sets the random streams of batches apart from those of the chains.
 _STREAM = 2**20
 
@@ -46,8 +47,10 @@ class PersonalUtilities(Individuals):
         self.fit = fit
         self.responses = responses
         self.matrix = matrix.astype(np.float32)
-        self.n_draws = _DRAWS if fit.converged else _DRAWS_IF_UNCONVERGED
-        batch_size = max(1, _NUMBERS_IN_A_BATCH // (_DRAWS * len(matrix)))
+        n_chains = _NUMBERS_IN_ALL // (_DRAWS_OF_A_CHAIN * self._n_profiles * len(matrix))
+        most_draws = _DRAWS_OF_A_CHAIN * min(max(n_chains, 1), _MOST_CHAINS)
+        self.n_draws = most_draws if fit.converged else _DRAWS_IF_UNCONVERGED
+        batch_size = max(1, _NUMBERS_IN_A_BATCH // (most_draws * len(matrix)))
         super().__init__(data, responses.electorate.profiles, batch_size, fit.settings.threads)
 
     def utilities(self, batch: int, n_draws: int) -> Array:
@@ -56,11 +59,15 @@ class PersonalUtilities(Individuals):
         profiles = np.arange(first, min(first + self.batch_size, self._n_profiles))
         populations = populations_in(self.fit.run.draws, min(n_draws, _MOST_POPULATIONS))
         random = generator(new_stream(self.fit.settings.seed, _STREAM, batch))
-        utilities = np.empty((n_draws, len(profiles), len(self.matrix)), dtype=np.float32)
-        for panel in self.responses.panels(profiles):
-            standard = _drawn(random, panel, populations, n_draws)
-            utilities[:, panel.profiles - first] = standard.transpose(0, 2, 1) @ self.matrix.T
-        return utilities
+        n_chains = math.ceil(n_draws / _DRAWS_OF_A_CHAIN)
+        length = math.ceil(n_draws / n_chains)
+        panels = self.responses.panels(np.repeat(profiles, n_chains))
+        drawn = [drawn_utilities(random, panel, populations, length) for panel in panels]
+        standard = np.dstack(drawn)
+        in_order = np.argsort(np.concatenate([each.profiles for each in panels]), kind="stable")
+        by_chain = in_order.reshape(-1, n_chains).T.ravel()
+        utilities = standard.transpose(0, 2, 1)[:, by_chain].reshape(-1, len(self.matrix))
+        return (utilities @ self.matrix.T).reshape(-1, len(profiles), len(self.matrix))[:n_draws]
 
     def each_utilities(
         self, n_draws: int | None = None, people: Array | None = None
@@ -98,43 +105,34 @@ class PersonalUtilities(Individuals):
             )
         utilities = self.utilities(batch, self.n_draws).transpose(1, 0, 2)
         electorate = self.responses.electorate
-        own_rows = electorate.own_rows[batch * self.batch_size :][: len(utilities)]
+        some = slice(batch * self.batch_size, (batch + 1) * self.batch_size)
+        own_rows = electorate.own_rows[some]
         if self.data.has_choices or (electorate.own_rows == NO_ROW).all():
             return ranks_of_scores(utilities)
-        affordable = _MOST_RANKS_IN_ALL / (self._n_profiles * utilities[0].size)
-        copies = int(np.clip(affordable, 1, _MOST_CONTINUATIONS))
         stream = new_stream(self.fit.settings.seed, _STREAM + 1, batch)
-        whose = np.repeat(np.arange(self.n_draws), copies)
+        whose = np.arange(self.n_draws)
+        ballots = electorate.ballots
         each = [
-            completed(
-                stream, electorate.ballots, np.full(len(whose), row), own.astype(float), whose
-            )
-            for row, own in zip(own_rows, utilities, strict=True)
+            completed(stream, ballots, np.full(len(whose), row), care * own.astype(float), whose)
+            for row, care, own in zip(own_rows, self._cares[some], utilities, strict=True)
         ]
         return np.array(each)
+
+    @cached_property
+    def _cares(self) -> Array:
+        """What each profile's utilities are multiplied by where her list is continued."""
+        listed = list_lengths(self.responses)
+        care = _care_in(self.fit) if listed.any() and self.fit.converged else Care()
+        return care.after(listed)
 
     @property
     def _n_profiles(self) -> int:
         return self.responses.electorate.n_profiles
 
 
-def _drawn(
-    random: np.random.Generator, panel: Panel, populations: list[Population], n_draws: int
-) -> Array:
-    """Standard utilities (draw, item, person). A chain is run through the populations in turn."""
-    standing = panel.standing(populations[0].centres(panel.covariates))
-    tuning = OwnTuning.new(standing)
-    for _ in range(_TUNING_MOVES):
-        standing = OwnMove(panel, populations[0], tuning)(random, standing, tune=True)
-    draws = np.empty((n_draws, *standing.own.shape), dtype=np.float32)
-    moves_each = math.ceil(n_draws / len(populations))
-    for first, population in zip(range(0, n_draws, moves_each), populations, strict=False):
-        move = OwnMove(panel, population, tuning)
-        # The first move only catches up with the new population.
-        standing = move(random, standing, tune=False)
-        for draw in range(first, min(first + moves_each, n_draws)):
-            standing = move(random, standing, tune=False)
-            draws[draw] = standing.own
-        if out_of_time():
-            raise OutOfTime
-    return draws
+@once
+def _care_in(fit: Fit) -> Care:
+    assert isinstance(fit.posterior, LogitPosterior)
+    random = generator(new_stream(fit.settings.seed, _STREAM + 2))
+    populations = populations_in(fit.run.draws, _CARE_DRAWS)
+    return measured_care(random, fit.posterior.responses, populations)

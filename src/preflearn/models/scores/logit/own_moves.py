@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.deadline import out_of_time
+from preflearn.deadline import OutOfTime, out_of_time
 from preflearn.inference.hmc import StepTuning, jittered_course, new_tuning, tuned
 from preflearn.models.scores.logit.panels import Panel, Standing
 from preflearn.models.scores.logit.prior import Population
@@ -22,6 +22,7 @@ _DURATION = 1.8
 _FIRST_ANGLE = 0.5
 _LONGEST_ANGLE = 1.2
 _MOST_LEAPS = 16
+_TUNING_MOVES = 30
 # The weight of the latest step in a running average of the warm-up.
 FORGETTING = 0.1
 
@@ -103,3 +104,25 @@ class OwnMove:
         energy: Array = size * np.einsum("kp,kp->p", force, velocity)
         velocity += half_push
         return energy
+
+
+def drawn_utilities(
+    random: np.random.Generator, panel: Panel, populations: list[Population], n_draws: int
+) -> Array:
+    """Standard utilities (draw, item, person). A chain is run through the populations in turn."""
+    standing = panel.standing(populations[0].centres(panel.covariates))
+    tuning = OwnTuning.new(standing)
+    for _ in range(_TUNING_MOVES):
+        standing = OwnMove(panel, populations[0], tuning)(random, standing, tune=True)
+    draws = np.empty((n_draws, *standing.own.shape), dtype=np.float32)
+    moves_each = math.ceil(n_draws / len(populations))
+    for first, population in zip(range(0, n_draws, moves_each), populations, strict=False):
+        move = OwnMove(panel, population, tuning)
+        # The first move only catches up with the new population.
+        standing = move(random, standing, tune=False)
+        for draw in range(first, min(first + moves_each, n_draws)):
+            standing = move(random, standing, tune=False)
+            draws[draw] = standing.own
+        if out_of_time():
+            raise OutOfTime
+    return draws
