@@ -320,7 +320,9 @@ class Rankings(Preferences):
             f"there is no rank for {listed(left_out, 3)}. What does that mean?\n"
             f"Say so with unranked=:{choices}"
         )
-        remedies = (Remedy(meaning, unranked=name) for name, meaning in _MEANINGS.items())
+        # Unless a row skips a rank, its free places are below the ranked ones.
+        names = [name for name in _MEANINGS if name != "gaps" or skipping[partial].any()]
+        remedies = (Remedy(_MEANINGS[name], unranked=name) for name in names)
         raise RowError([row + 1], cause, invalid=()).trying(*remedies)
 
     def _check_gaps(self, row: Array, start: Array, size: Array) -> None:
@@ -329,11 +331,12 @@ class Rankings(Preferences):
         room = np.where(last, self.n_items, np.append(self.places, 0)[after]) - self.places
         if (room < size).any():
             entry = int(np.argmax(room < size))
-            raise self.error(
-                [row[entry]],
+            raise RowError(
+                [row[entry] + 1],
                 f"{size[entry]} items share rank {self.places[entry] + 1}, but as positions they "
                 f"need {size[entry]} places, and there is room for {room[entry]}.",
                 self.items[self.entries[entry]],
+                invalid=np.unique(row[room < size]) + 1,
             )
 
     def _set_beside(self, counts: Any, weights: Any, time: Any, covariates: Any) -> None:

@@ -20,7 +20,7 @@ _MOST_DETAIL_ROWS = 4
 _QUALTRICS = {"startdate", "enddate", "recordeddate", "responseid"}
 _GRID = re.compile(r"(.+?)\s*\[([^\[]+)\]", re.DOTALL)
 _ORDERING = re.compile(r"[^\s>]+([>=][^\s>]+)*>[^\s>]+")
-_TIMESTAMP = re.compile(r"\d{9,13}")
+_MOMENT = re.compile(r"\d{9,13}|\d{4}-\d\d-\d\d([ T].*)?")
 _HIGHEST_MARK = 100
 _ONE_ANSWER = {"", "Response", "Open-Ended Response"}
 
@@ -89,6 +89,13 @@ def _is_title(rows: Sequence[Row], at: int, width: int) -> bool:
 def _qualtrics(names: Row, body: Sequence[Row]) -> Header | None:
     """Column names, then the questions' text, then in a CSV file a row of import ids."""
     texts = [text.replace(" – ", " - ") for text in body[0]]
+    if names[0] == "V1" and keyword(texts[0]) == "responseid":
+        # The format before 2016 numbers its own columns, and has no spaces around the dash.
+        names = [
+            text if re.fullmatch(r"V\d+", name) else name
+            for name, text in zip(names, texts, strict=True)
+        ]
+        texts = [re.sub(r"(?<=[?.:)])-", " - ", text) for text in texts]
     has_ids = len(body) > 1 and any(cell.startswith('{"ImportId"') for cell in body[1])
     repeats = any(keyword(a) == keyword(b) in _QUALTRICS for a, b in zip(names, texts, strict=True))
     if not has_ids and not (repeats and list(names) != list(texts)):
@@ -148,7 +155,7 @@ def _is_data(top: Row, body: Sequence[Row], options: ReadOptions) -> bool:
         return _numbers_are_data(cells, body, options)
     if any(_is_heading(cell) for cell in cells):
         return False
-    if body and _TIMESTAMP.fullmatch(top[-1]) and _TIMESTAMP.fullmatch(body[0][-1]):
+    if body and any(all(map(_MOMENT.fullmatch, pair)) for pair in zip(top, body[0], strict=True)):
         return True
     below = set().union(*body)
     if len(top) == 1:

@@ -35,6 +35,8 @@ _SKIP = Remedy("to leave out such rows", skip_invalid=True)
 # If more rows than this have a fault, it is the reading that is at fault.
 _MOST_SHARE_INVALID = 0.5
 _MOST_SHARE_OFFERED = 0.25
+# Each fault takes another pass over the table.
+_MOST_KINDS_OF_FAULT = 100
 # Remedies are tried on at most so many cells.
 _TRIAL_CELLS = 10**6
 _FEWEST_TRIAL_ROWS = 200
@@ -141,6 +143,8 @@ def _read_valid_rows(proposal: Proposal, table: Table) -> Reading:
             rest = np.isin(_row_numbers(valid), np.asarray(error.invalid), invert=True)
             share = 1 - rest.sum() / len(table)
             is_missing = options.missing is not None and error.cause.startswith("the cell is empty")
+            if len(faults) == _MOST_KINDS_OF_FAULT:
+                raise
             if rest.all() or not rest.any() or (share > _MOST_SHARE_INVALID and not is_missing):
                 raise
             if not (options.skip_invalid or is_missing):

@@ -1,7 +1,6 @@
 """Readings that cannot be what the file means, whatever the layout and the options."""
 
 import re
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -62,14 +61,15 @@ def _check_item_columns(roles: Roles) -> None:
     doubtful = np.array([_names_no_item(name) for name in names])
     usual = max(highest[~doubtful].max(initial=0), len(names))
     odd = (doubtful & (highest > usual)) | are_timestamps(numbers)
-    cause = "holds ids, times or counts, so it is no item."
-    if not odd.any() and roles.options.kind != "clicks" and highest.max() > len(names):
-        is_rated = roles.options.kind == "ratings" or roles.options.better is not None
-        odd = ~like_scales(numbers) & is_rated
-        cause = "is on another scale than the other columns, so they do not rate items alike."
     if odd.any():
-        error = Nonsense(f"{quoted(names[int(np.argmax(odd))])} {cause}")
-        raise error.trying(*_without(roles, list(compress(names, ~odd))))
+        name = names[int(np.argmax(odd))]
+        raise Nonsense(f"{quoted(name)} holds ids, times or counts, so it is no item.")
+    is_rated = roles.options.kind == "ratings" or roles.options.better is not None
+    if is_rated and not (alike := like_scales(numbers)).all():
+        raise Nonsense(
+            f"{quoted(names[int(np.argmin(alike))])} is on another scale than the other columns, "
+            f"so they do not rate items alike. Name those that do with {typed(columns='A,B,C')}."
+        )
 
 
 def _check_place_columns(roles: Roles) -> None:
@@ -92,7 +92,9 @@ def _check_place_columns(roles: Roles) -> None:
         # Further columns about the row may stand before the first that has items.
         start = next(at for at, cells in enumerate(labels.values()) if cells.isin(shared).any())
         rest = [name for name in roles.listed[start:] if name not in odd]
-        raise error.trying(*_without(roles, rest))
+        if len(rest) > 1 and not roles.options.column_entries:
+            error.trying(Remedy("to read only these", columns=roles.entry_for(rest)))
+        raise error
 
 
 def _is_not_of_items(table: Table, name: str, cells: pd.Series) -> bool:
@@ -103,13 +105,6 @@ def _is_not_of_items(table: Table, name: str, cells: pd.Series) -> bool:
 
 def _names_no_item(name: str) -> bool:
     return names_ids(name) or any(is_usual_name(role, name) for role in ("time", "count"))
-
-
-def _without(roles: Roles, rest: list[str]) -> list[Remedy]:
-    """The remedy of reading the other columns, unless the user chose these."""
-    if roles.options.column_entries or 2 * len(rest) <= len(roles.listed) or len(rest) < 2:
-        return []
-    return [Remedy("to read only these", columns=roles.entry_for(rest))]
 
 
 def _check_ratings(values: Array) -> None:

@@ -12,9 +12,10 @@ def refusal(roles: Roles) -> DataError:
         return error
     table = roles.table
     if table.nested:
+        parts = listed([name for name in table.names if "." in name], 2)
         return DataError(
-            f"No preferences were found: {listed(table.nested)} are nested objects, and not items. "
-            f"Their parts are columns such as {listed([n for n in table.names if '.' in n], 2)}."
+            f"No preferences were found: {listed(table.nested)} are nested objects, and not items."
+            + (f" Their parts are columns such as {parts}." if parts else "")
         )
     if named := sorted(roles.given.keys() - SHARED_ROLES):
         return DataError(

@@ -22,6 +22,8 @@ def nouns(words: str) -> list[str]:
     ]
 
 
+MODELS = nouns("model models method system algorithm classifier llm")
+TASKS = nouns("task dataset benchmark")
 # The usual names for each role, as keywords. An earlier name wins over a later one.
 _NAMES = {
     "assessor": nouns(
@@ -69,6 +71,7 @@ SHARED_ROLES = frozenset({"assessor", "count", "time", "weight", "segment"})
 # Roles whose cells say who, what or how often, and not how good.
 NAMING_ROLES = ("assessor", "item", "contest", "winner", "loser", "a", "b", "count", "time")
 _ID = re.compile(r"(?i:(^|[\W_])u?u?id)$|[a-z\d](Id|ID)$")
+_ROW_NUMBERS = ("rownames", "rownumber", "unnamed0")
 _LONGEST_ENTRY = 40
 _ORDINAL = re.compile("|".join(ORDINALS))
 _PLACE = re.compile(
@@ -82,13 +85,15 @@ def is_role_name(name: str) -> bool:
 
 
 def names_an_item(name: str) -> bool:
-    return keyword(name) in _NAMES["item"]
+    key = keyword(name)
+    return key in _NAMES["item"] or key.removesuffix("s") in _NAMES["item"]
 
 
 def names_ids(name: str) -> bool:
     """Whether a heading is as "ID", "Book Id" or "segmentId", and not as "Madrid"."""
     key = keyword(name)
-    return _ID.search(name) is not None or (key.endswith("id") and key in _KNOWN)
+    is_known = key in _ROW_NUMBERS or (key.endswith("id") and key in _KNOWN)
+    return is_known or _ID.search(name) is not None
 
 
 def is_usual_name(role: str, name: str) -> bool:
@@ -164,6 +169,10 @@ class Roles:
         names = [name for key in keys for name in self._by_key.get(key, ()) if name in self.keys]
         used = self._used() if names else set()
         return [name for name in names if name not in used]
+
+    def usual(self, role: str) -> list[str]:
+        """The free columns with a usual name for a role, the likeliest first."""
+        return self.headed(_NAMES[role])
 
     def find(self, role: str, names: Iterable[str] | None = None) -> str | None:
         """The column for a role: the one given, or a free one with a usual name."""

@@ -4,39 +4,49 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from preflearn.data import Rankings
+from preflearn.data.ragged import cells_of, repeats
 from preflearn.data.spellings import CLOCKS
-from preflearn.errors import DataError, Remedy, quoted
+from preflearn.errors import DataError, Remedy, listed, quoted, typed
 from preflearn.io.reading.items import name_column
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.ranked_rows import groups_of, rankings_in_rows
+from preflearn.io.reading.nonsense import Nonsense
 from preflearn.io.reading.numbers import HIGHER, LOWER, is_numeric
 from preflearn.io.reading.options import Better
-from preflearn.io.reading.roles import Roles, nouns
+from preflearn.io.reading.roles import MODELS, TASKS, Roles, nouns
+from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import word_list
 
-_TASKS = nouns("task dataset benchmark")
 _CONTESTS = [
     *nouns("race game match heat contest event competition grandprix tournament"),
-    *nouns("track circuit"),
-    *_TASKS,
+    *nouns("track circuit stage gp meeting"),
+    *TASKS,
 ]
-_ENTRANTS = nouns(
-    "driver horse rider athlete runner skier swimmer competitor contestant player bot agent "
-    "model method algorithm system team"
-)
+_ENTRANTS = [
+    *nouns(
+        "driver horse rider athlete runner skier swimmer competitor contestant player bot agent"
+    ),
+    *("driverref", "drivercode", "fullname", "abbreviation"),
+    *MODELS,
+    *nouns("team"),
+]
 # Ergast's positionOrder also places those who did not finish.
 _PLACES = word_list(
     "positionorder finishingposition finishposition finalposition position pos place placement "
-    "placing finish fin plc rank ranking"
+    "placing finish fin plc finpos finishpos positionnumber rank ranking result"
 )
-_SCORES = word_list("score finalscore points pts totalscore vp accuracy")
+_SCORES = word_list("score finalscore points pts totalscore vp accuracy acc")
 _DATES = ["date", "racedate", "gamedate"]
 _WHEN = [*CLOCKS, *_DATES]
+_WHERE = word_list("city venue location course racecity racecourse sessiontype session")
 # Repeats beyond this share of the rows mean that several contests go by one name.
-_MOST_SHARE_REPEATED = 0.1
+_MOST_SHARE_REPEATED = 0.02
 _MOST_TIED_FIRST = 2
+_LARGEST_TEAM = 4
+_MOST_TEAMS = 3
 
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
@@ -78,6 +88,7 @@ def _read(roles: Roles) -> Rankings:
     if "rank" in roles.taken:
         _check_zeros(roles, keys)
         data = read(roles.taken["rank"], by_order="lower")
+        _check_apart(data, keys)
     else:
         data = read(roles.taken["rating"], by_order=_direction_of_scores(roles))
     if roles.options.unranked is None and data.unranked:
@@ -89,20 +100,34 @@ def _keys(roles: Roles) -> list[str]:
     """The columns that tell the contests apart. A track, say, has a race in each season."""
     table = roles.table
     keys = [roles.taken["contest"]]
-    entrant = roles.taken["item"]
-    n_entries = groups_of(table, [*keys, entrant])[1]
-    for name in roles.headed([*_WHEN, *_CONTESTS]):
-        if n_entries == len(table) or table.cells[name].hasnans:
+    # In one contest neither an entrant nor, ties apart, a place occurs twice.
+    within = [roles.taken[role] for role in ("item", "rank") if role in roles.taken]
+    n_distinct = _count_distinct(table, keys, within)
+    for name in roles.headed([*_WHEN, *_CONTESTS, *_WHERE]):
+        if n_distinct == len(within) * len(table) or table.cells[name].hasnans:
             continue
-        more = groups_of(table, [*keys, name, entrant])[1]
-        if more > n_entries and (
-            more == len(table) or more > (1 + _MOST_SHARE_REPEATED) * n_entries
-        ):
+        more = _count_distinct(table, [*keys, name], within)
+        if more > (1 + _MOST_SHARE_REPEATED) * n_distinct or more == len(within) * len(table):
             keys.append(name)
-            n_entries = more
+            n_distinct = more
     if len(keys) > 1:
         table.notes.append(f"Contests are told apart by {' and '.join(map(quoted, keys))}.")
     return keys
+
+
+def _count_distinct(table: Table, keys: list[str], within: list[str]) -> int:
+    """For each column `within`, the rows that no earlier row of their group equals, in all."""
+    groups, _ = groups_of(table, keys)
+    n_repeats = 0
+    for name in within:
+        column = table.cells[name]
+        is_counted = column.notna().to_numpy()
+        if name != within[0]:
+            # Several may have DNF for their place.
+            is_counted = ~np.isnan(table.parse(name, "a rank").numbers)
+        codes, labels = pd.factorize(column)
+        n_repeats += len(repeats(cells_of(groups[is_counted], codes[is_counted], len(labels))))
+    return len(within) * len(table) - n_repeats
 
 
 def _check_zeros(roles: Roles, keys: list[str]) -> None:
@@ -126,10 +151,24 @@ def _check_zeros(roles: Roles, keys: list[str]) -> None:
     )
 
 
+def _check_apart(data: Rankings, keys: list[str]) -> None:
+    """Large ties at every place are several contests that were taken for one."""
+    if not data.has_ties:
+        return
+    starts, sizes = data.blocks()
+    n_blocks = len(np.unique(starts))
+    first_sizes = sizes[data.offsets[:-1][data.lengths > 0]]
+    if np.median(first_sizes) > _LARGEST_TEAM and n_blocks > _MOST_TEAMS * len(data):
+        raise Nonsense(
+            f"Most contests in {listed(keys)} have many winners, so each seems to be several. Name "
+            f"the column that tells them apart, as in {typed(columns='contest=NAME')}."
+        )
+
+
 def _direction_of_scores(roles: Roles) -> Better:
     """In many games the lowest score wins, but not on a benchmark."""
     name = roles.taken["rating"]
-    if roles.options.better is None and roles.keys[roles.taken["contest"]] not in _TASKS:
+    if roles.options.better is None and roles.keys[roles.taken["contest"]] not in TASKS:
         error = DataError(
             f"The file does not say whether a high {quoted(name)} wins, or a low one."
         )

@@ -7,9 +7,9 @@ import numpy as np
 
 from preflearn.data import Preferences
 from preflearn.errors import DataError, Remedy
+from preflearn.io.reading.layouts.ballot_rules import opens_with_sizes
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.long_rows import read_long_rows
-from preflearn.io.reading.layouts.wide.ballot_rules import opens_with_sizes
 from preflearn.io.reading.numbers import are_timestamps, matrix_of
 from preflearn.io.reading.roles import Roles
 

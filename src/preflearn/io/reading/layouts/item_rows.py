@@ -12,7 +12,7 @@ from preflearn.data import Preferences, Rankings, Ratings, tables
 from preflearn.errors import DataError, Remedy, listed, quoted
 from preflearn.io.reading.items import item_column
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
-from preflearn.io.reading.layouts.wide.rank_patterns import are_mostly_ranks, are_plainly_ranks
+from preflearn.io.reading.layouts.wide.rank_patterns import are_mostly_ranks, are_ranks_by_column
 from preflearn.io.reading.numbers import (
     HIGHER,
     LOWER,
@@ -24,10 +24,9 @@ from preflearn.io.reading.numbers import (
     ratings_in,
 )
 from preflearn.io.reading.options import Better
-from preflearn.io.reading.roles import Roles, names_an_item, names_ids, nouns
-from preflearn.io.reading.table import codes_of
+from preflearn.io.reading.roles import MODELS, TASKS, Roles, names_an_item, names_ids
+from preflearn.io.reading.table import Table, codes_of
 
-_MODELS = nouns("model models method system algorithm classifier llm")
 # Headings of what describes an item, or sums up its results.
 _NO_TASK = re.compile(
     r"(?<![a-z])(avg|average|mean|median|overall|total|sum|rank|ranking|params?|parameters|size|"
@@ -37,6 +36,8 @@ _NO_TASK = re.compile(
 _LOWER_IS_BETTER = re.compile(
     r"↓|(?<![a-z])(error|err|loss|wer|cer|rmse|mse|mae|perplexity|ppl|latency|time|fid)(?![a-z])"
 )
+_COLUMNS_OF_LABELS = 3
+_LEAST_SHARE_DISTINCT = 0.9
 _FULL_MARKS = 100
 _FEWEST_GUESSED = 3
 # A task whose order is so far from the others' may be one on which lower is better.
@@ -47,26 +48,49 @@ _FEWEST_ITEMS_TO_OPPOSE = 8
 def _propose(roles: Roles) -> Iterator[Proposal]:
     table = roles.table.sample()
     asked = roles.options.items_in_rows
-    if "assessor" in roles.given:
+    if "assessor" in roles.given or (not asked and (table.survey or roles.listed)):
         return
-    name = roles.take("item", _MODELS)
-    if asked and name is None:
-        texts = [name for name in roles.free() if not is_numeric(table, name)]
-        name = roles.taken["item"] = next(iter(texts), table.names[0])
-    if name is None or (table.survey and not asked):
+    name = roles.find("item", MODELS) or _label_column(roles)
+    if name is None or not (asked or roles.keys[name] in MODELS or names_an_item(name)):
         return
-    is_chosen = bool(roles.listed)
+    roles.taken["item"] = name
     roles.listed = roles.listed or _tasks(roles)
-    if asked or (len(roles.listed) > 1 and not is_chosen and _are_results(roles)):
+    if asked or (len(roles.listed) > 1 and _are_results(roles)):
         yield Proposal("a row for each item", Evidence.ROLES, roles, _read)
+
+
+def _label_column(roles: Roles) -> str | None:
+    """The first column of text, or else the first of all."""
+    table = roles.table.sample()
+    names = roles.free()[:_COLUMNS_OF_LABELS]
+    texts = [name for name in names if not is_numeric(table, name)]
+    return next(iter(texts or names), None)
 
 
 def _are_results(roles: Roles) -> bool:
     """Not so where a model is the judge, and its row ranks the items in the headings."""
-    table = roles.table.sample()
-    items = table.cells[roles.taken["item"]].dropna()
-    is_once_each = items.nunique() >= 0.9 * len(items)
-    return is_once_each and not are_mostly_ranks(matrix_of(table, roles.listed))
+    name = roles.taken["item"]
+    numbers = matrix_of(roles.table.sample(), roles.listed)
+    if roles.keys[name] not in MODELS:
+        return are_ranks_by_column(numbers)
+    return _share_distinct(roles, name) >= _LEAST_SHARE_DISTINCT and not are_mostly_ranks(numbers)
+
+
+def _share_distinct(roles: Roles, name: str) -> float:
+    return float(1 - _full_labels(roles, roles.table.sample(), name).duplicated().mean())
+
+
+def _full_labels(roles: Roles, table: Table, name: str) -> pd.Series:
+    """A name that recurs gains the text beside it, such as the data that a model was trained on."""
+    labels = table.labels(name).astype(object)
+    after = table.names[table.names.index(name) + 1 :][:1]
+    if labels.is_unique or not after or is_numeric(table, after[0]):
+        return labels
+    # Then the rows are a model's results on one task each.
+    if roles.keys[after[0]] in TASKS or after[0] in roles.given.values():
+        return labels
+    full = labels.astype(str) + " (" + table.labels(after[0]).astype(str) + ")"
+    return labels.mask(labels.duplicated(keep=False) & labels.notna() & full.notna(), full)
 
 
 def _tasks(roles: Roles) -> list[str]:
@@ -83,16 +107,27 @@ def _tasks(roles: Roles) -> list[str]:
 def _guess(roles: Roles) -> Iterator[Remedy]:
     """The rows may be items if a first column names them, and most others are on one scale."""
     table = roles.table.sample()
-    name = table.names[0]
-    is_named = names_an_item(name) or not (roles.find("assessor") or names_ids(name))
-    if not is_named or is_numeric(table, name) or not table.cells[name].is_unique:
+    name = _label_column(roles)
+    if name is None or is_numeric(table, name) or _share_distinct(roles, name) < 1:
+        return
+    if not names_an_item(name) and (roles.find("assessor") or roles.keys[name].endswith("id")):
         return
     tasks = _tasks(roles)
     if len(tasks) < max(_FEWEST_GUESSED, len(table.names) / 2):
         return
     numbers = matrix_of(table, tasks)
-    if like_scales(numbers).all() and not are_mostly_ranks(numbers):
+    if like_scales(numbers).all() and _overlap(numbers) and not are_mostly_ranks(numbers):
         yield Remedy(f"if each column scores the items in {quoted(name)}", items_in_rows=True)
+
+
+def _overlap(numbers: Array) -> bool:
+    """Whether nearly all columns reach into the middle column's range, as measurements do not."""
+    lowest = np.nanmin(numbers, axis=0)
+    highest = np.nanmax(numbers, axis=0)
+    apart = (lowest > np.median(highest)) | (highest < np.median(lowest))
+    return bool(
+        apart.mean() < 0.2 and not ((lowest == 0) & (highest == 1) & (highest.max() > 1)).any()
+    )
 
 
 def _read(roles: Roles) -> Preferences:
@@ -101,6 +136,8 @@ def _read(roles: Roles) -> Preferences:
     if not roles.listed:
         raise DataError(f"No column of numbers scores the items in {quoted(roles.taken['item'])}.")
     table.drop_empty(roles.listed)
+    name = roles.taken["item"]
+    table.replace(name, _full_labels(roles, table, name).astype("category"))
     column, items = item_column(roles)
     tables.refuse(column.duplicated().to_numpy(), column, "{} has more than one row.")
     tasks = _on_one_scale(roles)
@@ -151,9 +188,9 @@ def _positions(roles: Roles, tasks: list[str]) -> Array:
 
 def _usual_direction(roles: Roles, numbers: Array) -> Better:
     """Ranks are told by their pattern, and models' scores out of 1 or 100 by their range."""
-    if are_plainly_ranks(numbers.T):
+    if are_ranks_by_column(numbers):
         return "lower"
-    is_model = roles.keys[roles.taken["item"]] in _MODELS
+    is_model = roles.keys[roles.taken["item"]] in MODELS
     if roles.options.better is None and not (is_model and np.nanmax(numbers) <= _FULL_MARKS):
         error = DataError("The file does not say whether higher or lower numbers are better.")
         raise error.trying(HIGHER, LOWER)

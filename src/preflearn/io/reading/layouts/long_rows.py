@@ -10,6 +10,7 @@ from preflearn.data import Clicks, Preferences, Ratings, tables
 from preflearn.data.spellings import CLOCKS, names_weights
 from preflearn.errors import DataError, Remedy, listed, quoted, typed
 from preflearn.io.reading.items import item_column
+from preflearn.io.reading.layouts.ballot_rows import is_ballot_record, rankings_of_ballots
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.ranked_rows import rankings_in_rows
 from preflearn.io.reading.numbers import is_numeric, ratings_in
@@ -30,12 +31,18 @@ _YES_OR_NO = {"yes", "no", "true", "false"}
 _ROLE_OF_KIND = {"rankings": "rank", "orderings": "rank", "ratings": "rating", "clicks": "count"}
 _KIND_OF_ROLE = {"rank": "rankings", "rating": "ratings", "count": "clicks"}
 _MOST_POINTS_ON_A_SCALE = 21
+_ROWS_LOOKED_AT = 20_000
+_MOST_SHARE_REPEATED = 0.05
+_MOST_COLUMNS_GUESSED = 30
 
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
     if roles.table.survey or not (roles.take("assessor") or roles.take("assessor", _OTHER_IDS)):
         return
-    if not roles.take("item") or _is_wide(roles):
+    if not roles.take("item"):
+        yield from _with_unusual_items(roles)
+        return
+    if _is_wide(roles):
         return
     values = _value_columns(roles)
     if not values:
@@ -48,6 +55,72 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
         pin = Remedy(f"to read {quoted(name)}", kind=_KIND_OF_ROLE[role])
         evidence = Evidence.ROLES if is_plain else Evidence.LABELS
         yield Proposal(name, evidence, own, partial(read_long_rows, role), pin)
+
+
+def _with_unusual_items(roles: Roles) -> Iterator[Proposal]:
+    """As in judge, wine and rank: one column alone tells an assessor's rows apart."""
+    values = _plain_values(roles)
+    names = _partners(roles, roles.taken["assessor"], values) if len(values) == 1 else []
+    # Plain numbers may as well count the trials.
+    if len(names) == 1 and (roles.table.is_text(names[0]) or names_ids(names[0])):
+        roles.taken |= {"item": names[0], **values}
+        (role,) = values
+        yield Proposal(
+            "a row for each answer", Evidence.LABELS, roles, partial(read_long_rows, role)
+        )
+
+
+def _plain_values(roles: Roles) -> dict[str, str]:
+    """The columns of ranks and of ratings that hold numbers."""
+    table = roles.table.sample()
+    values = _value_columns(roles).items()
+    return {role: name for role, name in values if role != "count" and is_numeric(table, name)}
+
+
+def _partners(roles: Roles, known: str, values: dict[str, str]) -> list[str]:
+    """The columns whose labels recur, though hardly ever beside the same label of `known`."""
+    cells = {name: column.iloc[:_ROWS_LOOKED_AT] for name, column in roles.table.cells.items()}
+    if cells[known].is_unique:
+        return []
+    found = []
+    for name in set(roles.free()) - {known, *values.values(), *_times(roles)}:
+        column = cells[name]
+        is_label = roles.table.is_text(name) or column.dtype.kind == "i"
+        if is_label and not column.hasnans and 1 < column.nunique() <= len(column) / 2:
+            pairs = pd.DataFrame({"known": cells[known], "other": column})
+            if pairs.duplicated().mean() <= _MOST_SHARE_REPEATED:
+                found.append(name)
+    return sorted(found, key=roles.table.names.index)
+
+
+def _guess(roles: Roles) -> Iterator[Remedy]:
+    """Beside ranks or ratings, columns with any heading may say who answered, and about what."""
+    values = _plain_values(roles)
+    assessor = roles.find("assessor")
+    item = roles.find("item")
+    if not values or roles.table.survey or len(roles.keys) > _MOST_COLUMNS_GUESSED:
+        return
+    if assessor:
+        for name in _partners(roles, assessor, values):
+            yield Remedy("if it names the items", columns=f"item={name}")
+    elif item:
+        for name in _partners(roles, item, values):
+            yield Remedy("if it says who answered", columns=f"assessor={name}")
+    else:
+        labels = [name for name in roles.free() if name not in values.values()]
+        for who in labels:
+            for what in _partners(roles, who, values) if _could_answer(roles, who, values) else ():
+                meaning = f"if each {quoted(who)} judges each {quoted(what)}"
+                yield Remedy(meaning, columns=f"assessor={who},item={what}")
+
+
+def _could_answer(roles: Roles, name: str, values: dict[str, str]) -> bool:
+    """Whoever ranks gives most ranks once. Of ratings, only a table of three columns tells."""
+    if "rank" not in values:
+        return len(roles.free()) == 3
+    cells = roles.table.cells
+    pairs = pd.DataFrame({"who": cells[name], "rank": cells[values["rank"]]})
+    return bool(pairs.iloc[:_ROWS_LOOKED_AT].duplicated().mean() < 0.2)
 
 
 def _is_numeric(roles: Roles, name: str, role: str) -> bool:
@@ -150,6 +223,8 @@ def read_long_rows(role: str, roles: Roles) -> Preferences:
     roles.take("time")
     pass_over_weights_of_items(table, roles)
     if role == "rank":
+        if is_ballot_record(roles):
+            return rankings_of_ballots(roles)
         contest = roles.take("contest")
         keys = [roles.taken["assessor"], *filter(None, [contest])]
         return rankings_in_rows(roles, keys, roles.taken["rank"], roles.options.unranked)
@@ -183,4 +258,5 @@ LAYOUT = Layout(
     Evidence.ROLES,
     kinds=["rankings", "orderings", "ratings", "clicks"],
     roles=["item", "label", "contest", "rank", "rating"],
+    guess=_guess,
 )

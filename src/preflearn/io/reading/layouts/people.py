@@ -15,7 +15,7 @@ from preflearn.io.reading.values import word_list
 
 _IDS = word_list(
     "responseid id name email emailaddress username subject subjectid index unnamed0 row no nr "
-    "ballotid sessionid raceid"
+    "ballotid sessionid raceid rownames"
 )
 _IDS_IF_DISTINCT = word_list(
     "name email emailaddress username subject no row index student customer visitor worker voter"

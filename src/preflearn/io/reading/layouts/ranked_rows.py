@@ -45,7 +45,7 @@ def rankings_in_rows(
         column = pd.Series(positions, name=name, copy=False)
         rows = _as_given(groups, items, column, n_groups)
         table.notes.append(f"In {quoted(name)}, 1 is best.")
-    _keep_one_row_each(roles, groups, n_groups)
+    keep_one_row_each(roles, groups, n_groups)
     data = Rankings.from_rows(rows, labels, unranked, assessors=roles.labels("assessor"))
     data.open_ended = options.items is None and unranked == "below"
     return data
@@ -118,7 +118,7 @@ def _ways_to_tell_apart(roles: Roles, cells: Array) -> Iterator[Remedy]:
             yield Remedy("if it tells the rankings apart", columns=f"contest={name}")
 
 
-def _keep_one_row_each(roles: Roles, groups: Array, n_groups: int) -> None:
+def keep_one_row_each(roles: Roles, groups: Array, n_groups: int) -> None:
     """Each group's first row stands for its ranking, with the columns that do not vary."""
     table = roles.table
     # Backwards, so that of a group's runs of rows the earliest is assigned last.

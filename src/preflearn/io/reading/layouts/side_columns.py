@@ -1,9 +1,10 @@
 """Which two columns are the sides of a comparison, and which columns go with each."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations
 
 from preflearn.io.reading.layouts.outcomes import Sides
+from preflearn.io.reading.numbers import is_numeric
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.values import word_list
 
@@ -18,6 +19,7 @@ ORDERED = [
 ]
 _MARKS = [*ORDERED, ("a", "b"), ("1", "2"), ("i", "j"), ("x", "y")]
 _RARE_MARKS = [("one", "two"), ("red", "blue"), ("r", "b"), ("0", "1")]
+_THIRDS = {"b": "c", "2": "3", "1": "2", "two": "three"}
 _NOUNS = word_list(
     "model team item player system option candidate side name id image product stimulus "
     "teamname modelname generator condition method agent fighter"
@@ -32,6 +34,8 @@ _KEYS = [
 ]
 _OPPONENTS = word_list("opponent opp opponentname oppteam")
 _MOST_COLUMNS_COMPARED = 30
+_MOST_SHARE_ALIKE = 0.05
+_LEAST_SHARE_SHARED = 0.2
 
 
 def find_sides(roles: Roles, *, by_cells: bool = False) -> Iterator[Sides]:
@@ -44,15 +48,14 @@ def find_sides(roles: Roles, *, by_cells: bool = False) -> Iterator[Sides]:
         return
     free = {roles.keys[name]: name for name in roles.free()}
     for first, second, marks in _KEYS:
-        if first in free and second in free:
+        if first in free and second in free and not _has_third(second, marks, free):
             yield Sides(free[first], free[second], marks)
     own = roles.headed(["player", "team"])
     if own and (opponents := roles.headed(_OPPONENTS)):
         yield Sides(own[0], opponents[0], ("", "opponent"))
     texts = {key: name for key, name in free.items() if roles.table.is_text(name)}
-    for sides in _marked_alike(texts):
-        if _share_labels(roles, sides):
-            yield sides
+    if not roles.table.survey:
+        yield from (sides for sides in _marked_alike(texts) if _could_be_items(roles, sides))
     if by_cells and len(texts) <= _MOST_COLUMNS_COMPARED:
         any_two = (Sides(a, b, ("a", "b")) for a, b in combinations(texts.values(), 2))
         yield from (sides for sides in any_two if _share_labels(roles, sides))
@@ -80,6 +83,11 @@ def beside(roles: Roles, sides: Sides, role: str, nouns: list[str]) -> list[str 
     return found
 
 
+def has_usual_headings(roles: Roles, sides: Sides) -> bool:
+    keys = roles.keys[sides.a], roles.keys[sides.b], sides.marks
+    return "a" in roles.given or sides.marks[1] == "opponent" or keys in _KEYS
+
+
 def _is_marked(key: str, mark: str) -> bool:
     return key.endswith(mark) or (len(mark) > 1 and key.startswith(mark))
 
@@ -88,18 +96,29 @@ def _marked_alike(names: dict[str, str]) -> Iterator[Sides]:
     """Headings with any noun, such as wine_a and wine_b, unless a third goes with them."""
     for marks in _MARKS + _RARE_MARKS:
         first, second = marks
-        third = {"b": "c", "2": "3", "1": "2", "two": "three"}.get(second)
         for key, name in names.items():
-            ends = [(key.removesuffix(first), ""), ("", key.removeprefix(first))]
-            for before, after in ends:
-                is_marked = before + first + after == key
-                has_third = f"{before}{third}{after}" in names
-                if is_marked and before + second + after in names and not has_third:
-                    yield Sides(name, names[before + second + after], marks)
+            for before, after in ((key.removesuffix(first), ""), ("", key.removeprefix(first))):
+                other = before + second + after
+                is_pair = before + first + after == key and other in names
+                if is_pair and not _has_third(other, marks, names):
+                    yield Sides(name, names[other], marks)
+
+
+def _has_third(key: str, marks: tuple[str, str], keys: Collection[str]) -> bool:
+    """Whether the second side's heading has a successor, as player2 has in player3."""
+    before, _, after = key.rpartition(marks[1])
+    return marks[1] in _THIRDS and before + _THIRDS[marks[1]] + after in keys
+
+
+def _could_be_items(roles: Roles, sides: Sides) -> bool:
+    """Whether two columns seldom have the same label in a row, and hold no scores."""
+    table = roles.table.sample()
+    a, b = (table.labels(name).astype(object) for name in sides.names)
+    return bool((a == b).mean() < _MOST_SHARE_ALIKE and not is_numeric(table, sides.a))
 
 
 def _share_labels(roles: Roles, sides: Sides) -> bool:
     """Whether two columns draw on one stock of labels, and never have the same in a row."""
     table = roles.table.sample()
     a, b = (table.labels(name).astype(object) for name in sides.names)
-    return bool(a.dropna().isin(b).mean() > 0.2 and (a == b).mean() < 0.05)
+    return bool(a.dropna().isin(b).mean() > _LEAST_SHARE_SHARED) and _could_be_items(roles, sides)

@@ -22,13 +22,20 @@ from preflearn.io.reading.layouts.outcomes import (
     flagged_outcomes,
     stated_outcomes,
 )
-from preflearn.io.reading.layouts.side_columns import ORDERED, beside, find_sides
+from preflearn.io.reading.layouts.side_columns import (
+    ORDERED,
+    beside,
+    find_sides,
+    has_usual_headings,
+)
 from preflearn.io.reading.numbers import positions_in
 from preflearn.io.reading.options import Better, values_of
 from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.screening import blank
 from preflearn.io.reading.table import codes_of
+from preflearn.io.reading.values import MISSING, word_list
 
-_SCORES = ["score", "goals", "goal", "points", "pts", "runs", "teamscore"]
+_SCORES = ["score", "goals", "goal", "gols", "goles", "tore", "points", "pts", "runs", "teamscore"]
 _WINS = ["wins", "win", "won", "winner", "votes"]
 _CHOSEN = ["selected", "chosen", "preferred", "better"]
 _SPEAKS_OF_OUTCOME = re.compile("winner|outcome|result|verdict|choice|prefer|judge?ment|decision")
@@ -65,9 +72,7 @@ def _with_results(roles: Roles, sides: Sides) -> Iterator[Proposal]:
     score_a, score_b = beside(roles, sides, "score", _SCORES)
     wins_a, wins_b = beside(roles, sides, "wins", _WINS + _CHOSEN)
     rank_a, rank_b = beside(roles, sides, "rank", ["rank"])
-    outcome = roles.find("outcome")
-    if score_a and outcome and roles.keys[outcome] in _SUMMARIES and "outcome" not in asked:
-        outcome = None
+    outcome = _outcome_column(roles, sides, has_scores=bool(score_a and score_b))
     strong = partial(Proposal, evidence=Evidence.SIGNATURE)
     if outcome and ("outcome" in asked or not asked):
         yield strong("two sides", roles=taking(outcome=outcome), read=partial(_stated, sides))
@@ -87,6 +92,21 @@ def _with_results(roles: Roles, sides: Sides) -> Iterator[Proposal]:
     elif rank_a and rank_b and _are_judged(roles, rank_a):
         own = taking(score_a=rank_a, score_b=rank_b)
         yield strong("two ranks", roles=own, read=partial(_scored, sides, "lower"))
+
+
+def _outcome_column(roles: Roles, sides: Sides, *, has_scores: bool) -> str | None:
+    """Of the columns with a usual heading, the first whose cells are outcomes."""
+    if "outcome" in {*roles.given, *roles.unwanted}:
+        return roles.given.get("outcome")
+    names = roles.usual("outcome")
+    if has_scores:
+        names = [name for name in names if roles.keys[name] not in _SUMMARIES]
+    understood = [name for name in names if _has_outcomes(roles, sides, name)]
+    if understood or has_scores or not has_usual_headings(roles, sides):
+        return next(iter(understood), None)
+    # Its cells will be asked about, unless it is a score that another column explains.
+    is_explained = names and roles.keys[names[0]] in _SUMMARIES and _verdicts(roles, sides)
+    return None if is_explained else next(iter(names), None)
 
 
 def _verdicts(roles: Roles, sides: Sides) -> list[str]:
@@ -112,9 +132,15 @@ def _guess(roles: Roles) -> Iterator[Remedy]:
     for sides in find_sides(roles, by_cells=True):
         both = f"a={sides.a},b={sides.b}"
         others = [name for name in roles.free() if name not in sides.names]
+        if not roles.table.headings[sides.a].name:
+            return
         for name in others:
             if roles.table.is_text(name) and _has_outcomes(roles, sides, name):
                 yield Remedy("if these are sides and who won", columns=f"{both},outcome={name}")
+            elif len(others) == 1 or _SPEAKS_OF_OUTCOME.search(roles.keys[name]):
+                for end, side in zip("ab", sides.names, strict=True):
+                    meaning = f"if 1 means that {quoted(side)} won"
+                    yield Remedy(meaning, columns=f"{both},wins_{end}={name}")
         if not others:
             columns = f"winner={sides.a},loser={sides.b}"
             yield Remedy("if the first is preferred to the second", columns=columns)
@@ -233,6 +259,7 @@ def _from_sides(
         # 1 where side a won, and -1 where the sides were swapped.
         data.first = 1 - 2 * swapped.view(np.int8)
         if neutral := roles.take("neutral"):
+            blank(roles.table, [neutral], MISSING)
             data.first[tables.truths(roles.table.cells[neutral])] = 0
     return data
 
@@ -241,17 +268,6 @@ LAYOUT = Layout(
     _propose,
     Evidence.SIGNATURE,
     kinds=["comparisons"],
-    roles=[
-        "a",
-        "b",
-        "outcome",
-        "score_a",
-        "score_b",
-        "wins_a",
-        "wins_b",
-        "ties",
-        "first",
-        "neutral",
-    ],
+    roles=word_list("a b outcome score_a score_b wins_a wins_b ties first neutral"),
     guess=_guess,
 )

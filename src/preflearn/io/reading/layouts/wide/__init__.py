@@ -63,7 +63,8 @@ def _questions(roles: Roles) -> tuple[list[Question], Evidence]:
     if likely:
         return likely, Evidence.QUESTION
     grids = [question for question in found if question.headed_by == "items"]
-    is_survey = whole is not None and len(grids) > 1 and not whole.is_likely
+    n_titled = sum(bool(heading.question) for heading in roles.table.headings.values())
+    is_survey = whole and not whole.is_likely and (len(grids) > 1 or n_titled > len(whole.columns))
     if (plain := places.whole_table(roles) or whole) and not is_survey:
         return [plain], Evidence.CELLS
     named = [question for question in found if question.title == roles.find("ranking")]

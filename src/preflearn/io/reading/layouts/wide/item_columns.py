@@ -15,7 +15,7 @@ from preflearn.io.reading.layouts.wide.rank_patterns import are_plainly_ranks, p
 from preflearn.io.reading.layouts.wide.ranks import read_ranks
 from preflearn.io.reading.numbers import matrix_of, share_of_numbers
 from preflearn.io.reading.options import ReadOptions
-from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.roles import Roles, names_ids
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.weights import weight_columns
 
@@ -98,8 +98,9 @@ def _item_columns(roles: Roles) -> list[str]:
             measures = _are_measures(ranks, int(kept.sum()))
             # Beside measures alone there are no ranks, and they may be scores.
             kept &= ~measures | (kept <= measures).all()
-    # A column that comes from a folder's name has to prove that it is an item.
-    stored = np.flatnonzero(kept & [name not in table.facts for name in names])
+    # A column that is headed as ids, or comes from a folder's name, has to prove to be an item.
+    doubtful = np.array([name in table.facts or names_ids(name) for name in names])
+    stored = np.flatnonzero(kept & ~doubtful)
     for at in np.setdiff1d(np.flatnonzero(kept), stored):
         kept[at] = is_an_item(ranks[:, [at, *stored]], 0)
     names = list(compress(names, kept))

@@ -8,14 +8,14 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Rankings
-from preflearn.data.ragged import offsets_of
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, Remedy, RowError, listed, typed
 from preflearn.io.reading.items import declared_items
-from preflearn.io.reading.layouts.people import is_personal_fact, rankings_of
-from preflearn.io.reading.layouts.wide import ballot_rules
+from preflearn.io.reading.layouts import ballot_rules
+from preflearn.io.reading.layouts.people import is_personal_fact
+from preflearn.io.reading.layouts.wide.other_readings import ORDERINGS, RANKS
 from preflearn.io.reading.layouts.wide.question import Question
-from preflearn.io.reading.lists import Lists, code_matrix
+from preflearn.io.reading.lists import code_matrix
 from preflearn.io.reading.numbers import matrix_of, share_of_numbers
 from preflearn.io.reading.roles import Roles, place_of
 from preflearn.io.reading.table import Heading, Table
@@ -32,7 +32,6 @@ _PLACE_WITHIN = re.compile(
 _COLUMN_NUMBER = re.compile(r"\(\d+\)\s*$")
 # Under these headings, numbers could be the ranks of item 1, item 2, ...
 _EITHER_WAY = re.compile(r"(rank|choice|pref|preference|pick)?\d+")
-_ORDERINGS = Remedy("if they are items, best first", kind="orderings")
 
 
 def questions(roles: Roles) -> Iterator[Question]:
@@ -109,7 +108,7 @@ def guesses(roles: Roles) -> Iterator[Remedy]:
         is_list = len(names) > 2 or (len(names) == 2 == len(roles.free()))
         if is_list and ballot_rules.share_repeating(table, names) < 0.1:
             only = Remedy("if these name items, best first", columns=roles.entry_for(names))
-            yield _ORDERINGS if names == roles.free() else only
+            yield ORDERINGS if names == roles.free() else only
 
 
 def _place_in(table: Table, name: str) -> tuple[str, int | None]:
@@ -138,12 +137,11 @@ def _ask_which(question: Question, roles: Roles) -> Rankings:
     raise DataError(
         f"The numbers under {listed(question.columns, 3)} could be each item's rank, or the item "
         "at each place."
-    ).trying(Remedy("if they are ranks, and 1 is best", kind="rankings"), _ORDERINGS)
+    ).trying(RANKS, ORDERINGS)
 
 
 def _read(question: Question, roles: Roles) -> Rankings:
     table = roles.table
-    options = roles.options
     names = question.columns
     _check_places(table, names)
     table.notes.append(f"Orderings: {listed(names, 3)} name items, best first.")
@@ -157,23 +155,7 @@ def _read(question: Question, roles: Roles) -> Rankings:
         codes, labels = ballot_rules.as_counted(table, codes, labels)
     if is_record or question.is_likely:
         ballot_rules.keep_best_of_repeats(table, codes)
-    filled = codes >= 0
-    answered = np.asarray(filled.any(axis=1))
-    if answered.any() and not answered.all():
-        table.n_empty += int((~answered).sum())
-        table.keep(answered)
-        codes = codes[answered]
-        filled = filled[answered]
-    cells = pd.Series(pd.Categorical.from_codes(codes[filled], labels, validate=False))
-    skips_a_place = (filled[:, 1:] & ~filled[:, :-1]).any()
-    given = np.nonzero(filled)[1] + 1 if skips_a_place else None
-    rows, items = Lists(offsets_of(filled.sum(axis=1)), cells, given).encoded(options)
-    unranked = options.unranked or ("below" if is_record else None)
-    data = rankings_of(roles, rows, items, unranked)
-    if data.unranked == "below" and options.unranked is None:
-        table.notes.append("As on a ballot, whoever is not ranked is below those who are.")
-    data.open_ended = options.items is None and unranked == "below"
-    return data
+    return ballot_rules.rankings_by_place(roles, codes, labels, is_record=is_record)
 
 
 def _check_places(table: Table, names: list[str]) -> None:

@@ -18,6 +18,9 @@ _FEWEST_CELLS_IN_A_RUN = 12
 _RUN_LENGTHS = range(40, 2, -1)
 _ROWS_FOR_RUNS = 200
 _MOST_CODES = 2
+_FEWEST_ITEMS_IN_ROWS = 3
+_ROWS_TO_SHOW_A_SCALE = 20
+_LEAST_SHARE_OF_SCALE = 1 / 3
 
 
 class _Rows(NamedTuple):
@@ -68,6 +71,24 @@ def are_mostly_ranks(numbers: Array) -> bool:
     """Whether most rows count from 1 without a tie, which ratings seldom do."""
     rows = _patterns(numbers)
     return _share(rows.strict & rows.sporting) >= 0.5
+
+
+def are_ranks_by_column(numbers: Array) -> bool:
+    """Whether it is the columns that rank the rows."""
+    is_tall_enough = (
+        len(numbers) >= _FEWEST_ITEMS_IN_ROWS and numbers.size >= _FEWEST_CELLS_IN_A_RUN
+    )
+    return is_tall_enough and are_mostly_ranks(numbers.T) and not are_mostly_ranks(numbers)
+
+
+def could_be_ranks(numbers: Array) -> bool:
+    """Whether the rows mostly have no ties, or else count from 1, as a rating scale's do not."""
+    if are_ranks_by_column(numbers):
+        return False
+    rows = _patterns(numbers)
+    is_small = len(numbers) < _ROWS_TO_SHOW_A_SCALE
+    counting = _share(rows.sporting | rows.dense)
+    return is_small or _share(rows.strict) >= 0.5 or counting >= _LEAST_SHARE_STRICT
 
 
 def are_plainly_ranks(numbers: Array, *, ties: bool = True) -> bool:
@@ -129,13 +150,16 @@ def could_be_ratings(numbers: Array) -> bool:
     lowest = np.nanmin(numbers, axis=0)
     highest = np.nanmax(numbers, axis=0)
     # A column of yes and no is no rating beside one of stars.
-    flags = (lowest >= 0) & (highest <= 1) & (lowest == 0)
-    if flags.any() and highest.max() > 1:
+    if ((lowest == 0) & (highest == 1)).any() and highest.max() > 1:
+        return False
+    is_rated_often = (~np.isnan(numbers)).sum(axis=0) >= _ROWS_TO_SHOW_A_SCALE
+    is_narrow = highest - lowest < _LEAST_SHARE_OF_SCALE * (highest.max() - lowest.min())
+    # On a scale of a few points, everyone may well agree on an item.
+    if len(np.unique(numbers)) > HIGHEST_RATING + 2 and _share(is_narrow & is_rated_often) > 0.1:
         return False
     is_small = highest.max() <= HIGHEST_RATING and lowest.min() >= -HIGHEST_RATING
-    return bool(
-        is_small or (lowest.max() <= np.median(highest) and highest.min() >= np.median(lowest))
-    )
+    overlap = lowest.max() <= np.median(highest) and highest.min() >= np.median(lowest)
+    return bool(is_small or overlap)
 
 
 def permutation_runs(numbers: Array, least_cells: int = _FEWEST_CELLS_IN_A_RUN) -> list[slice]:

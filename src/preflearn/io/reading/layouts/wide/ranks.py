@@ -1,8 +1,5 @@
 """A column for each item, with its rank in each row."""
 
-import re
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -15,28 +12,29 @@ from preflearn.errors import DataError, Remedy, RowError, counted, listed, quote
 from preflearn.io.reading.items import declared_items
 from preflearn.io.reading.layouts.people import rankings_of
 from preflearn.io.reading.layouts.wide import rank_patterns
+from preflearn.io.reading.layouts.wide.other_readings import (
+    ORDERINGS,
+    RANKS,
+    RATINGS,
+    other_readings,
+)
 from preflearn.io.reading.layouts.wide.question import Question, item_labels
 from preflearn.io.reading.layouts.wide.titles import asks_most_and_least, direction_in
 from preflearn.io.reading.numbers import (
     HIGHER,
-    LOWER,
     matrix_of,
     meanings_of_words,
     positions_in,
     ranked_matrix,
 )
 from preflearn.io.reading.options import Better, Unranked
-from preflearn.io.reading.roles import Roles, names_ids
+from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.screening import blank
 from preflearn.io.reading.table import Table
 
 # In a survey, at most one answer in so many may lack an item by a slip.
 _ANSWERS_PER_SLIP = 100
-# A heading that may stand for a place as well as for an item.
-_PLACEHOLDER = re.compile(r"([VX]|col(umn)?)?[ _]?\d*", re.IGNORECASE)
-_RANKS = Remedy("if they are ranks, and 1 is best", kind="rankings")
-_RATINGS = Remedy("if they are ratings, and higher is better", kind="ratings")
-_ORDERINGS = Remedy("if they are items, best first", kind="orderings")
+_FEWEST_ROWS_TO_TELL = 5
 
 
 def read_ranks(question: Question, roles: Roles) -> Rankings:
@@ -63,7 +61,8 @@ def read_ranks(question: Question, roles: Roles) -> Rankings:
     if not (options.kind or options.better or rank_patterns.pass_for_ranks(numbers, options)):
         columns = listed(question.columns, 3)
         error = DataError(f"The numbers in {columns} tie or skip too often to be plainly ranks.")
-        raise error.trying(*_other_readings(question, roles, numbers), _RANKS)
+        error.trying(*other_readings(question, roles, numbers))
+        raise error.trying(RANKS) if rank_patterns.could_be_ranks(numbers) else error
     table.notes.append(f"Ranks: {listed(items, 3)} are the items, and {meaning}.")
     if declared is not None:
         rows = rows._replace(entries=locate(declared, items).astype(np.int32)[rows.entries])
@@ -75,19 +74,47 @@ def read_ranks(question: Question, roles: Roles) -> Rankings:
 def _as_given(question: Question, roles: Roles, numbers: Array, n_items: int) -> RankRows:
     """The numbers as ranks from 1 to the number of items."""
     table = roles.table
+    names = question.columns
     try:
-        columns = [table.numbers(name, "a rank") for name in question.columns]
+        columns = [rank_rows.as_ranks(table.numbers(name, "a rank")) for name in names]
     except RowError as error:
-        if any(_is_upside_down(table, name) for name in question.columns):
+        if any(_is_upside_down(table, name) for name in names):
             raise error.trying(HIGHER) from None
-        raise error.trying(*meanings_of_words(table, question.columns, "a rank")) from None
+        remedies = meanings_of_words(table, names, "a rank")
+        if not remedies and _are_plainly_other(numbers, roles):
+            raise _no_ranks(question, roles, numbers) from None
+        raise error.trying(*remedies) from None
     unlisted = [np.broadcast_to(np.nan, len(table))] * (n_items - len(columns))
     try:
-        return rank_rows.from_columns(
-            [*map(rank_rows.as_ranks, columns), *unlisted], question.columns
-        )
+        return rank_rows.from_columns([*columns, *unlisted], names)
     except RowError as error:
-        raise error.trying(*_other_readings(question, roles, numbers)) from None
+        if _are_plainly_other(numbers, roles):
+            raise _no_ranks(question, roles, numbers) from None
+        # The error knows only of the faults in one slice of the rows.
+        outside = np.any([(ranks < 1) | (ranks > n_items) for ranks in columns], axis=0)
+        error.invalid = np.union1d(np.array(error.invalid), np.flatnonzero(outside) + 1)
+        raise error.trying(*other_readings(question, roles, numbers)) from None
+
+
+def _are_plainly_other(numbers: Array, roles: Roles) -> bool:
+    """Whether so few rows are ranks that it would mislead to name one as the fault."""
+    if len(numbers) < _FEWEST_ROWS_TO_TELL or roles.options.kind:
+        return False
+    return not (
+        rank_patterns.are_mostly_ranks(numbers) or rank_patterns.codes_beside_ranks(numbers)
+    )
+
+
+def _no_ranks(question: Question, roles: Roles, numbers: Array) -> DataError:
+    where = quoted(question.title) if question.title else listed(question.columns, 3)
+    remedies = list(other_readings(question, roles, numbers))
+    cause = f"The numbers in {where} are not ranks from 1 to {len(question.columns)}."
+    if not remedies and not question.title:
+        cause = (
+            f"The numbers in {where} seem to be measurements or results: a row has neither ranks "
+            "nor ratings on one scale."
+        )
+    return DataError(cause).trying(*remedies)
 
 
 def _is_upside_down(table: Table, name: str) -> bool:
@@ -131,38 +158,8 @@ def _check_headed_by_items(table: Table, question: Question, numbers: Array) -> 
         return
     error = DataError(cause)
     if rank_patterns.share_without_ties(numbers) > 0.5:
-        raise error.trying(_RANKS, _ORDERINGS)
-    raise error.trying(_RATINGS) if rank_patterns.could_be_ratings(numbers) else error
-
-
-def _other_readings(question: Question, roles: Roles, numbers: Array) -> Iterator[Remedy]:
-    """What else numbers may be that do not pass as ranks. Ranks never pass for ratings."""
-    table = roles.table
-    names = question.columns
-    if roles.options.better is not None:
-        return
-    if (codes := rank_patterns.codes_beside_ranks(numbers)) and not roles.options.missing:
-        yield Remedy("if that means no rank", missing=",".join(f"{code:g}" for code in codes))
-        if codes == [0]:
-            yield from (LOWER, HIGHER)
-        return
-    if not roles.options.column_entries:
-        for run in rank_patterns.permutation_runs(numbers, least_cells=0):
-            yield Remedy("if only these are ranks", columns=roles.entry_for(names[run]))
-    if rank_patterns.are_mostly_ranks(numbers):
-        return
-    labels = [table.headings[name].label for name in names]
-    if all(map(_PLACEHOLDER.fullmatch, labels)) and rank_patterns.share_without_ties(numbers) == 1:
-        yield _ORDERINGS
-    if any(map(names_ids, names)) or not rank_patterns.could_be_ratings(numbers):
-        return
-    if np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
-        yield Remedy("if 1 marks a chosen item", kind="clicks")
-        return
-    yield _RATINGS
-    is_strict = rank_patterns.share_without_ties(numbers) == 1
-    if np.nanmax(numbers) > max(len(names), 0 if is_strict else rank_patterns.HIGHEST_RATING):
-        yield from (LOWER, HIGHER)
+        raise error.trying(RANKS, ORDERINGS)
+    raise error.trying(RATINGS) if rank_patterns.could_be_ratings(numbers) else error
 
 
 def _meaning_in_survey(table: Table, question: Question, rows: RankRows, n: int) -> Unranked | None:

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
+from preflearn.data import Rankings
+from preflearn.data.ragged import offsets_of
 from preflearn.data.spellings import keyword
 from preflearn.errors import counted
-from preflearn.io.reading.lists import code_matrix
+from preflearn.io.reading.layouts.people import rankings_of
+from preflearn.io.reading.lists import Lists, code_matrix
 from preflearn.io.reading.numbers import matrix_of
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table
@@ -22,10 +25,12 @@ _HEADINGS = {"castvoterecord", "cvr", "cvrnumber", "ballotstyle", "precinct"}
 _CANDIDATE_NUMBER = r"\s*\(\d+\)$"
 
 
+def has_markers(labels: pd.Index) -> bool:
+    return not _SIGNS.isdisjoint(map(keyword, labels))
+
+
 def is_cast_vote_record(roles: Roles, labels: pd.Index) -> bool:
-    return not (
-        _HEADINGS.isdisjoint(roles.keys.values()) and _SIGNS.isdisjoint(map(keyword, labels))
-    )
+    return not _HEADINGS.isdisjoint(roles.keys.values()) or has_markers(labels)
 
 
 def opens_with_sizes(table: Table, count: str, places: list[str]) -> bool:
@@ -60,6 +65,28 @@ def keep_best_of_repeats(table: Table, codes: Array) -> None:
     row, at = np.nonzero(ordered[:, 1:] == ordered[:, :-1])
     codes[rows[row], order[row, at + 1]] = -1
     table.notes.append(f"In {counted(len(rows), 'row')} a repeated item kept its best rank.")
+
+
+def rankings_by_place(roles: Roles, codes: Array, labels: pd.Index, *, is_record: bool) -> Rankings:
+    """A ranking for each row of the table that names any item."""
+    table = roles.table
+    options = roles.options
+    answered = np.asarray((codes >= 0).any(axis=1))
+    if answered.any() and not answered.all():
+        table.n_empty += int((~answered).sum())
+        table.keep(answered)
+        codes = codes[answered]
+    filled = codes >= 0
+    cells = pd.Series(pd.Categorical.from_codes(codes[filled], labels, validate=False))
+    skips_a_place = (filled[:, 1:] & ~filled[:, :-1]).any()
+    given = np.nonzero(filled)[1] + 1 if skips_a_place else None
+    rows, items = Lists(offsets_of(filled.sum(axis=1)), cells, given).encoded(options)
+    unranked = options.unranked or ("below" if is_record else None)
+    data = rankings_of(roles, rows, items, unranked)
+    if data.unranked == "below" and options.unranked is None:
+        table.notes.append("As on a ballot, whoever is not ranked is below those who are.")
+    data.open_ended = options.items is None and unranked == "below"
+    return data
 
 
 def share_repeating(table: Table, names: list[str]) -> float:
