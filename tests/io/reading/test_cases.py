@@ -41,7 +41,7 @@ READ_AS_THEY_ARE = {
 }
 # The cause, the items under every offer, and the offer that is right with what it gives.
 ASKED_ABOUT = {
-    "qualtrics_grid_do.csv": ("out of range", FRUITS, "--kind ratings", "30 people, 'Pears'"),
+    "qualtrics_grid_do.csv": ("not ranks", FRUITS, "--kind ratings", "30 people, 'Pears'"),
     "qualtrics_most_least.csv": ("most", "Tea Coffee Juice Water", "--better higher", "'Tea'"),
     "sparse_stars.csv": ("plainly ranks", "A B C D E F", "--kind ratings", "60 people, 'A'"),
     "ballots_count_first.csv": (
