@@ -90,7 +90,7 @@ def test_products_are_described_as_the_study_was():
 def test_an_invalid_task_is_named_and_can_be_skipped(row, column, value, message):
     table = best_worst()
     table.loc[row, column] = value
-    with pytest.raises(pf.DataError, match=f"{message}.*skip_invalid"):
+    with pytest.raises(pf.DataError, match=f"{message}.*\\n.*skip_invalid"):
         pf.Choices(table)
     rest = pf.Choices(table, skip_invalid=True)
     assert len(rest) == 2

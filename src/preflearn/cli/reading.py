@@ -32,6 +32,7 @@ class Reading(ReadOptions):
     missing: list[str] | None = None
     last: list[str] | None = None
     tie: list[str] | None = None
+    categories: list[str] | None = None
     where: list[str] | None = None
     items: list[str] | None = None
     weights: str | None = None
@@ -50,6 +51,11 @@ class Reading(ReadOptions):
         from preflearn.data import Rankings
 
         reading = replace(self, expects_weights=data.has_weights, is_batch=True)
+        if data.has_choices and self.kind is None:
+            reading = replace(reading, kind="choices")
+        if data.attributes and self.categories is None:
+            levelled = [attribute.name for attribute in data.attributes if attribute.levels]
+            reading = replace(reading, categories=levelled or ["none"])
         rankings = [part for part in data.parts if isinstance(part, Rankings)]
         meanings = {part.unranked for part in rankings} - {None}
         if self.unranked is None and len(rankings) == len(data.parts) and len(meanings) == 1:

@@ -25,7 +25,7 @@ from preflearn.data.rankings import Rankings
 from preflearn.data.tasks import Tasks
 from preflearn.errors import DataError, RowError, counted, listed, quoted
 
-_ROLES = ("assessor", "task", "best", "worst", "item", "weight", "time", NONE.name)
+_ROLES = ("assessor", "task", "best", "worst", "item", "weight", NONE.name)
 
 
 class Choices(Preferences):
@@ -95,10 +95,11 @@ class Choices(Preferences):
         self.worst = tasks.position_of("worst")
         self.counts = np.ones(len(self.best), dtype=np.int64)
         self.row_numbers = tasks.first_rows + 1
-        by_task = frame.iloc[tasks.first_rows]
+        # An attribute may be called time or weight.
+        by_task = frame.drop(columns=[*names, *varying]).iloc[tasks.first_rows]
         self._set_assessors(by_task.get("assessor"), len(by_task))
-        self._set_context(by_task, [*_ROLES, *names, *varying])
-        if "weight" in frame:
+        self._set_context(by_task, _ROLES)
+        if "weight" in by_task:
             self.set_weights(tasks.weights())
         if unused := [name for name in varying if name not in names]:
             self.notes += (f"Not used, as not named among the attributes: {listed(unused)}.",)
@@ -160,7 +161,7 @@ class Choices(Preferences):
             text += f" on {counted(len(names), 'attribute')}"
         else:
             text += f" among {counted(items, 'item')}"
-        unnamed = any(part.anonymous for part in parts)
+        unnamed = any(part.anonymous and len(part) == len(part.assessors) for part in parts)
         return text if unnamed else f"{text} by {counted(people, 'assessor')}"
 
     def take(self, rows: Any) -> Self:

@@ -10,9 +10,7 @@ from preflearn.arrays import Array
 from preflearn.data import tables
 from preflearn.data.labels import encode
 from preflearn.data.ragged import cells_of, counting, offsets_of
-from preflearn.errors import DataError, RowError, counted
-
-_WAY_ON = "or leave such tasks out with skip_invalid=True (--skip-invalid)."
+from preflearn.errors import DataError, RowError, counted, typed
 
 
 class _Fault(NamedTuple):
@@ -82,8 +80,10 @@ class Tasks:
             if rows.any() and not skip_invalid:
                 in_first = self.codes == self.codes[np.argmax(rows)]
                 n_others = len(np.unique(self.codes[rows])) - 1
-                others = f" The same is so in {counted(n_others, 'more task')}." if n_others else ""
-                raise RowError(np.flatnonzero(rows & in_first) + 1, f"{cause}, {_WAY_ON}{others}")
+                more = f" So it is in {counted(n_others, 'more task')}." if n_others else ""
+                # A reader puts remedies of its own in place of the second line.
+                way_on = f"To leave out such tasks, add {typed(skip_invalid=True)}."
+                raise RowError(np.flatnonzero(rows & in_first) + 1, f"{cause}{more}\n{way_on}")
             is_valid[self.codes[rows]] = False
         if not is_valid.any():
             raise DataError("There are no choices: no task has one best of several alternatives.")
@@ -98,24 +98,24 @@ class Tasks:
         worst = self._picked["worst"]
         yield _Fault(
             self._count(np.ones_like(best)) == 1,
-            "this task has one alternative. Give it a row for each that was shown",
+            "this task has one alternative. Give it a row for each that was shown.",
         )
         yield _Fault(
             self._count(best) == 0,
-            "nothing was chosen in this task. Mark the best row, add a row for 'none'",
+            "nothing was chosen in this task. Mark the best, or add a row for 'none'.",
         )
         yield _Fault(
-            best & (self._count(best) > 1), "more than one is the best of one task. Keep one"
+            best & (self._count(best) > 1), "more than one is the best of one task. Keep one."
         )
         yield _Fault(
-            worst & (self._count(worst) > 1), "more than one is the worst of one task. Keep one"
+            worst & (self._count(worst) > 1), "more than one is the worst of one task. Keep one."
         )
-        yield _Fault(best & worst, "the best is also the worst. Correct it")
+        yield _Fault(best & worst, "the best is also the worst. Correct it.")
         if items is not None:
             cells = pd.Series(cells_of(self.codes, items, int(items.max()) + 1))
             yield _Fault(
                 cells.duplicated(keep=False).to_numpy(),
-                "one task has the same item twice. Correct it",
+                "one task has the same item twice. Correct it.",
             )
 
     def _count(self, flags: Array) -> Array:

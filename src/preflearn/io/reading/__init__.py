@@ -1,4 +1,4 @@
-"""From the file that a person has to one of the four kinds of data."""
+"""From the file that a person has to one of the kinds of data."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
@@ -7,6 +7,7 @@ from preflearn.io.reading.options import Better, Conditions, Kind, ReadOptions, 
 
 if TYPE_CHECKING:
     from preflearn.data import Preferences
+    from preflearn.files import FilePath
     from preflearn.inference.executors import Workers
     from preflearn.io.reading.source import Origin
 
@@ -27,6 +28,9 @@ def read(
     items_in_rows: bool = False,
     where: Conditions | None = None,
     skip_invalid: bool = False,
+    categories: Values | None = None,
+    or_none: bool = False,
+    design: "FilePath | None" = None,
     sheet: str | None = None,
     encoding: str | None = None,
     items: Sequence[Hashable] | None = None,
@@ -35,7 +39,7 @@ def read(
     threads: int | None = None,
     executor: "Workers | None" = None,
 ) -> "Preferences":
-    """Read rankings, comparisons, ratings or clicks from a file.
+    """Read rankings, comparisons, choices, ratings or clicks from a file.
 
     The format and the layout are found from the content, and the result's `notes` say how it was
     read. Where a file is ambiguous, a `DataError` offers the options that settle it.
@@ -43,7 +47,7 @@ def read(
     Args:
         path: A path, an open file, or "-" for standard input. A folder of Parquet files is reduced
             to counted rows a part at a time, so it may be larger than memory.
-        kind: "rankings", "orderings", "comparisons", "ratings" or "clicks".
+        kind: "rankings", "orderings", "comparisons", "choices", "ratings" or "clicks".
         unranked: What it means that an item has no rank: "below", "unseen" or "gaps".
         columns: The columns of a ranking ("A,B,C" or "10-15"), or their roles
             ("winner=Won,loser=Lost", or a dict).
@@ -55,6 +59,9 @@ def read(
         items_in_rows: Each row is an item, and each column of numbers ranks or rates them.
         where: Keep only the rows in which a column has a value ("Finished=True", or a dict).
         skip_invalid: Leave out, and count, the rows that have a fault.
+        categories: In a conjoint study, the attributes whose numbers are levels, or "none".
+        or_none: In choices, a task in which nothing was chosen is a choice of none of them.
+        design: For a row of best and worst answers from each person, the file of what was shown.
         sheet: A workbook's sheet.
         encoding: The encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         items: All the items, in order, including any that the file never mentions.
@@ -77,6 +84,9 @@ def read(
         items_in_rows=items_in_rows,
         where=where,
         skip_invalid=skip_invalid,
+        categories=categories,
+        or_none=or_none,
+        design=None if design is None else str(design),
         sheet=sheet,
         encoding=encoding,
         items=items,

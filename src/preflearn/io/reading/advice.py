@@ -93,6 +93,7 @@ def _is_open(remedy: Remedy, options: ReadOptions) -> bool:
         "weights": options.weights,
         "items_in_rows": options.items_in_rows or None,
         "skip_invalid": options.skip_invalid or None,
+        "or_none": options.or_none or None,
         "drop_unknown": options.drop_unknown or None,
     }
     return all(said.get(name) is None for name in remedy.options)

@@ -34,7 +34,7 @@ def _add_columns(data: Preferences, table: Table, roles: Roles) -> None:
     if data.time is None and isinstance(data, Comparisons):
         roles.take("time")
     if data.time is None and (name := roles.taken.get("time")):
-        data.time = table.time(name).rename("time")
+        data.time = table.time(name).iloc[kept].reset_index(drop=True).rename("time")
     names = [
         name
         for name in roles.unused()

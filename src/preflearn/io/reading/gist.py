@@ -19,6 +19,8 @@ def outcome(data: Preferences) -> str:
         size = counted(int(data.counts.sum()), "comparison")
     elif isinstance(data, Rankings) and "contest" in data.headings:
         size = counted(len(data), "ranking")
+    if isinstance(data, Choices) and data.attributes:
+        return data.describe()
     text = f"{counted(data.n_items, 'item')}, {size}"
     merits = _merits(data)
     return text if merits is None else f"{text}, {quoted(data.items[np.argmax(merits)])} first"
@@ -26,8 +28,8 @@ def outcome(data: Preferences) -> str:
 
 def first_answer(data: Preferences) -> str:
     """As in "Row 1 prefers 'tea' to 'coffee' to 'juice'." It names nobody."""
-    if isinstance(data, Choices) and not data.attributes:
-        return first_answer(data.take([0]).to_rankings())
+    if isinstance(data, Choices):
+        return f"The first task {_first_choice(data.take([0]))}."
     if isinstance(data, Rankings):
         row = int(np.argmax(data.lengths > 0))
         words = _ranking(data, row)
@@ -49,6 +51,19 @@ def first_answer(data: Preferences) -> str:
     return f"Row {row + 1 if data.row_numbers is None else data.row_numbers[row]} {words}."
 
 
+def _first_choice(task: Choices) -> str:
+    if not task.attributes:
+        return _ranking(task.to_rankings(), 0)
+    table = task.to_table()
+    best = table[table["best"]].iloc[0].dropna()
+    values = [
+        f"{name} {quoted(best[name]) if levels else format(best[name], 'g')}"
+        for name, levels in task.attributes
+        if name in best
+    ]
+    return f"offers {len(table)} alternatives, and picks {', '.join(values) or 'none'}"
+
+
 def _ranking(data: Rankings, row: int) -> str:
     start = data.offsets[row]
     stop = min(data.offsets[row + 1], start + _MOST_NAMED)
@@ -66,6 +81,9 @@ def _ranking(data: Rankings, row: int) -> str:
 
 def _merits(data: Preferences) -> Array | None:
     """A plain average for each item, which is highest for the best."""
+    if isinstance(data, Choices):
+        weights = np.repeat(data.row_weights, data.lengths)
+        return _means(data, data.entries[:, 0], 1.0 * data.is_best - data.is_worst, weights)
     if isinstance(data, Rankings):
         rows = rows_of(data.offsets)
         weights = data.row_weights[rows]

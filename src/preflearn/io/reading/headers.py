@@ -90,13 +90,12 @@ def _qualtrics(names: Row, body: Sequence[Row]) -> Header | None:
     """Column names, then the questions' text, then in a CSV file a row of import ids."""
     texts = [text.replace(" – ", " - ") for text in body[0]]
     if names[0] == "V1" and keyword(texts[0]) == "responseid":
-        # The format before 2016 numbers its own columns, and has no spaces around the dash.
+        # The format before 2016 numbers its own columns.
         names = [
             text if re.fullmatch(r"V\d+", name) else name
             for name, text in zip(names, texts, strict=True)
         ]
-        texts = [re.sub(r"(?<=[?.:)])-", " - ", text) for text in texts]
-    has_ids = len(body) > 1 and any(cell.startswith('{"ImportId"') for cell in body[1])
+    has_ids = len(body) > 1 and any(cell[2:].startswith("ImportId") for cell in body[1])
     repeats = any(keyword(a) == keyword(b) in _QUALTRICS for a, b in zip(names, texts, strict=True))
     if not has_ids and not (repeats and list(names) != list(texts)):
         return None
@@ -108,6 +107,10 @@ def _qualtrics(names: Row, body: Sequence[Row]) -> Header | None:
             tag = part[1] + re.sub(r"_\d+_RANK$|^_\d+$", "", part[2])
             groups.setdefault(tag, []).append(column)
     for tag, columns in groups.items():
+        # Older exports have no spaces around the dash after the question.
+        if not any(" - " in texts[column] for column in columns):
+            for column in columns:
+                texts[column] = re.sub(r"(?<=[?.:!)])-", " - ", texts[column], count=1)
         # Each text is "Question - Item", and either may have a dash of its own.
         parts = zip(*(texts[column].split(" - ")[:-1] for column in columns), strict=False)
         question = " - ".join(same[0] for same in takewhile(lambda p: len(set(p)) == 1, parts))

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from preflearn.arrays import Array
-from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
+from preflearn.data import Choices, Clicks, Comparisons, Preferences, Rankings, Ratings
 from preflearn.errors import DataError, Remedy, RowError, counted, listed
 from preflearn.io.reading import nonsense
 from preflearn.io.reading.advice import Trial, with_advice
@@ -28,6 +27,7 @@ _CLASSES: dict[str, type[Preferences]] = {
     "rankings": Rankings,
     "orderings": Rankings,
     "comparisons": Comparisons,
+    "choices": Choices,
     "ratings": Ratings,
     "clicks": Clicks,
 }
@@ -140,7 +140,7 @@ def _read_valid_rows(proposal: Proposal, table: Table) -> Reading:
         try:
             reading = _read(proposal, valid.copy())
         except RowError as error:
-            rest = np.isin(_row_numbers(valid), np.asarray(error.invalid), invert=True)
+            rest = np.isin(valid.row_numbers, np.asarray(error.invalid), invert=True)
             share = 1 - rest.sum() / len(table)
             is_missing = options.missing is not None and error.cause.startswith("the cell is empty")
             if len(faults) == _MOST_KINDS_OF_FAULT:
@@ -187,6 +187,10 @@ def check_options(data: Preferences, options: ReadOptions) -> None:
         raise DataError(f"The file holds {data.describe()}, not {options.kind}.")
     if not isinstance(data, Comparisons):
         refuse_option("drop_unknown", options.drop_unknown, "comparisons")
+    if not isinstance(data, Choices):
+        refuse_option("categories", options.categories, "choices")
+        refuse_option("or_none", options.or_none, "choices")
+        refuse_option("design", options.design, "choices")
     implied = "below" if isinstance(data, Clicks) else "unseen"
     if not isinstance(data, Rankings) and options.unranked not in (None, implied):
         scope = f"rankings, and the file holds {data.describe()}"
@@ -195,7 +199,7 @@ def check_options(data: Preferences, options: ReadOptions) -> None:
 
 def _as_in_file(error: RowError, roles: Roles) -> RowError:
     """The error with the file's own row numbers and heading."""
-    numbers = _row_numbers(roles.table)
+    numbers = roles.table.row_numbers
     column = error.column
     if column not in roles.table.headings:
         column = roles.taken.get(str(column), column)
@@ -204,18 +208,12 @@ def _as_in_file(error: RowError, roles: Roles) -> RowError:
     return RowError(rows, error.cause, column, invalid).trying(*error.remedies)
 
 
-def _row_numbers(table: Table) -> Array:
-    return np.arange(1, len(table) + 1) if table.rows is None else table.rows
-
-
 def _rows_for_trials(table: Table, error: DataError) -> Table:
     """A stretch of rows, since an answer may take several. It includes the row at fault."""
     size = max(_TRIAL_CELLS // len(table.names), _FEWEST_TRIAL_ROWS)
     if len(table) <= size or not error.remedies:
         return table
-    fault = (
-        np.searchsorted(_row_numbers(table), error.rows[0]) if isinstance(error, RowError) else 0
-    )
+    fault = np.searchsorted(table.row_numbers, error.rows[0]) if isinstance(error, RowError) else 0
     start = int(np.clip(fault - size // 2, 0, len(table) - size))
     some = table.copy()
     some.keep(np.arange(start, start + size))

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, get_args
 
 from preflearn.errors import OptionValue, check_choice, in_shell
 
-Kind = Literal["rankings", "orderings", "comparisons", "ratings", "clicks"]
+Kind = Literal["rankings", "orderings", "comparisons", "choices", "ratings", "clicks"]
 Unranked = Literal["below", "unseen", "gaps"]
 Better = Literal["higher", "lower"]
 # Cells' values: one, several, or a text with commas between them.
@@ -34,6 +34,11 @@ class ReadOptions:
         items_in_rows: Each row is an item, and each column of numbers ranks or rates them.
         where: Keep only the rows in which a column has a value, as Finished=True.
         skip_invalid: Leave out, and count, the rows that have a fault.
+        categories: In a conjoint study, the attributes whose numbers are levels and no amounts, as
+            A,B, or none. By default, those whose values are just 1, 2, 3, ...
+        or_none: In choices, a task in which nothing was chosen is a choice of none of them.
+        design: For a row of best and worst answers from each person, the file of what each
+            version showed in each task.
         sheet: The name of the sheet to read from a workbook.
         encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         items: All the items, in order, including any that the file never mentions.
@@ -55,6 +60,9 @@ class ReadOptions:
     items_in_rows: bool = False
     where: Conditions | None = None
     skip_invalid: bool = False
+    categories: Values | None = None
+    or_none: bool = False
+    design: str | None = None
     sheet: str | None = None
     encoding: str | None = None
     items: Sequence[Hashable] | None = None

@@ -62,6 +62,8 @@ _NAMES = {
     "wins_b": [],
     "ties": ["ties", "draws", "tie", "draw", "winnertie", "tij"],
     "neutral": ["neutral", "neutralground", "neutralvenue", "neutralsite"],
+    "task": [],
+    "version": [],
     "best": ["best", "most", "bestitem", "mostpreferred"],
     "worst": ["worst", "least", "worstitem", "leastpreferred"],
 }
@@ -179,6 +181,10 @@ class Roles:
         if role in self.given or role in self.unwanted:
             return self.given.get(role)
         return next(iter(self.headed(_NAMES[role] if names is None else names)), None)
+
+    def all_found(self, role: str) -> list[str]:
+        """Every free column with a usual name for a role, the likeliest first."""
+        return self.headed(_NAMES[role])
 
     def take(self, role: str, names: Iterable[str] | None = None) -> str | None:
         """Like `find`, and the column is no longer free."""

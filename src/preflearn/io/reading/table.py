@@ -98,6 +98,10 @@ class Table:
     def names(self) -> list[str]:
         return list(self.cells)
 
+    @property
+    def row_numbers(self) -> Array:
+        return np.arange(1, len(self) + 1) if self.rows is None else self.rows
+
     def is_text(self, name: str) -> bool:
         return bool(self.cells[name].dtype.kind == "O")
 

@@ -1,7 +1,7 @@
 """The ways in which a table may hold preferences. Their order here decides nothing."""
 
 from preflearn.io.reading.layouts import (
-    best_worst,
+    choices,
     contests,
     headless,
     item_rows,
@@ -18,7 +18,7 @@ LAYOUTS = (
     seats.LAYOUT,
     contests.LAYOUT,
     long_rows.LAYOUT,
-    best_worst.LAYOUT,
+    *choices.LAYOUTS,
     wide.LAYOUT,
     item_rows.LAYOUT,
     headless.LAYOUT,
