@@ -95,7 +95,12 @@ def meanings_of_words(table: Table, names: list[str], what: str) -> list[Remedy]
 def ranked_rows(rows: Array, items: Array, positions: Array, n_rows: int) -> RankRows:
     """Each row's items in order of `positions`, with equal ones tied. NaN is unranked."""
     given = np.flatnonzero(~np.isnan(positions))
-    order = given[np.lexsort((positions[given], rows[given]))]
+    steps = np.diff(rows[given])
+    # Results are mostly listed from the winner down, and then need no sorting.
+    is_sorted = (
+        (steps > 0) | ((steps == 0) & (positions[given][1:] >= positions[given][:-1]))
+    ).all()
+    order = given if is_sorted else given[np.lexsort((positions[given], rows[given]))]
     rows = rows[order]
     offsets = offsets_of(np.bincount(rows, minlength=n_rows))
     ranks = runs(rows, positions[order])[0] - offsets[rows] + 1

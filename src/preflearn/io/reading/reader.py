@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
 from preflearn.data import Preferences
 from preflearn.errors import DataError, RowError
 from preflearn.io.reading.advice import Trial, with_advice
@@ -41,10 +43,13 @@ def read_file(
 
 def _table(source: Source, options: ReadOptions) -> Table:
     try:
-        return table_of(source, options)
+        table = table_of(source, options)
     except DataError as error:
         trial = Trial(lambda other: judge(table_of(source, other), other).data)
         raise with_advice(error, options, trial) from None
+    # Arrow would keep the memory of the cells' text, several times the file's size.
+    pa.default_memory_pool().release_unused()
+    return table
 
 
 def _read_ballots(source: Source, options: ReadOptions) -> Preferences | None:

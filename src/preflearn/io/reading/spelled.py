@@ -15,12 +15,12 @@ from preflearn.io.reading.table import MANY_ROWS, MOST_EXACT_DIGITS, Heading, Ta
 _MANY_COLUMNS = 200
 _COLUMNS_AT_ONCE = 32
 _DIGITS = b"0123456789"
-_SPACES = b" \t"
+_PADDING = b" \tNA"
 _SIGNS = b"-+.eE"
 # The smallest type for whole numbers of up to so many digits.
 _WHOLE_TYPES = {4: pa.int16(), 9: pa.int32(), MOST_EXACT_DIGITS: pa.int64()}
-# An empty cell is -1, and so picks what is appended.
-_AS_FLOAT = np.append(np.arange(100), np.nan)
+_EMPTY = 100
+_AS_FLOAT = np.append(np.arange(_EMPTY), np.nan)
 
 
 def spelled_table(
@@ -85,12 +85,9 @@ def _chunk_numbers(cells: pa.Array, european: bool) -> Array | None:
         return np.full(len(cells), np.nan)
     offsets, content = _bytes_of(cells)
     signs = content.translate(None, _DIGITS)
-    if signs.strip(_SIGNS + _SPACES):
-        return None
     if signs.strip(_SIGNS):
-        trimmed = pc.ascii_trim_whitespace(cells)
-        trimmed = pc.if_else(pc.equal(trimmed, ""), None, trimmed)
-        return None if trimmed.equals(cells) else _chunk_numbers(trimmed, european)
+        bare = None if signs.strip(_SIGNS + _PADDING) else _without_padding(cells, b"." in signs)
+        return None if bare is None or bare.equals(cells) else _chunk_numbers(bare, european)
     is_whole = not signs.strip(b"-")
     lengths = offsets[1:] - offsets[:-1]
     longest = lengths.max()
@@ -114,8 +111,15 @@ def _chunk_numbers(cells: pa.Array, european: bool) -> Array | None:
     return numbers
 
 
+def _without_padding(cells: pa.Array, has_decimals: bool) -> pa.Array:
+    """Cells without spaces at their ends. Among decimals, NA is R's empty cell and no label."""
+    trimmed = pc.ascii_trim_whitespace(cells)
+    is_empty = pc.is_in(trimmed, pa.array(["", "NA"] if has_decimals else [""], cells.type))
+    return pc.if_else(is_empty, None, trimmed)
+
+
 def _small_numbers(content: bytes, offsets: Array, lengths: Array) -> Array | None:
-    """Cells of up to two digits, as most ranks are. This takes a third of the time of a cast."""
+    """Cells of up to two digits, as most ranks are. A cast takes twice as long."""
     digits = np.frombuffer(content, np.int8) - np.int8(ord("0"))
     lasts = offsets[1:].astype(np.intp) - 1
     has_two = lengths == 2
@@ -124,7 +128,10 @@ def _small_numbers(content: bytes, offsets: Array, lengths: Array) -> Array | No
         return None
     numbers: Array = 10 * tens + digits.take(lasts, mode="clip")
     is_empty = lengths == 0
-    return _AS_FLOAT.take(numbers | -is_empty.view(np.int8)) if is_empty.any() else numbers
+    if is_empty.any():
+        # Arithmetic has no branch to mispredict, where a mask would have one in each cell.
+        return _AS_FLOAT.take(np.maximum(numbers, is_empty * np.int8(_EMPTY)), mode="clip")
+    return numbers
 
 
 def _bytes_of(cells: pa.Array) -> tuple[Array, bytes]:

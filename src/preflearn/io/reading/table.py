@@ -120,8 +120,9 @@ class Table:
     def keep(self, rows: Array) -> None:
         """Go on with these rows, given by position or by mask."""
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        index = pd.RangeIndex(len(positions))
         self.cells = {
-            name: pd.Series(column.array.take(positions), name=name, copy=False)
+            name: pd.Series(_array_of(column).take(positions), index, name=name, copy=False)
             for name, column in self.cells.items()
         }
         self._sample = None
@@ -175,9 +176,10 @@ class Table:
     def parse(self, name: str, what: str = "a number") -> Parsed:
         """The numbers in a column. "A rank" or "a rating" may be in words, such as "2nd"."""
         column = self.cells[name]
-        if column.dtype.kind in "mM":
+        kind = column.dtype.kind
+        if kind in "mM":
             return Parsed(np.full(len(self), np.nan), column.notna().to_numpy())
-        if not self.is_text(name):
+        if kind != "O":
             numbers = np.asarray(column.values, dtype=float)
             return Parsed(numbers, np.zeros(len(numbers), np.int8))
         column = self.labels(name)
@@ -295,6 +297,11 @@ def named(headings: Sequence[Heading]) -> dict[str, Heading]:
         name = heading.name if is_distinct else f"{heading.name} (column {number})".strip()
         by_name[name] = heading
     return by_name
+
+
+def _array_of(column: pd.Series) -> "Array | pd.api.extensions.ExtensionArray":
+    """Pandas's wrapper around a plain array costs more than taking a few hundred cells."""
+    return column.values if isinstance(column.dtype, np.dtype) else column.array
 
 
 def _is_coded(column: pd.Series) -> bool:

@@ -22,6 +22,7 @@ _OVERVOTES = ("overvote", "overvotes", "overvoted")
 # Such words also name items, so they count only on a ballot that is known as one.
 _SIGNS = {*_SKIPS, *_OVERVOTES} - {"blank"}
 _HEADINGS = {"castvoterecord", "cvr", "cvrnumber", "ballotstyle", "precinct"}
+_MOST_PLACES_COMPARED = 30
 _CANDIDATE_NUMBER = r"\s*\(\d+\)$"
 
 
@@ -56,12 +57,11 @@ def as_counted(table: Table, codes: Array, labels: pd.Index) -> tuple[Array, pd.
 
 def keep_best_of_repeats(table: Table, codes: Array) -> None:
     """Empty, in place, each cell that repeats an item from further up its row."""
-    ordered = np.sort(codes, axis=1)
-    rows = np.flatnonzero(((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(axis=1))
+    rows = np.flatnonzero(_have_repeats(codes))
     if not len(rows):
         return
     order = np.argsort(codes[rows], axis=1, kind="stable")
-    ordered = ordered[rows]
+    ordered = np.take_along_axis(codes[rows], order, axis=1)
     row, at = np.nonzero(ordered[:, 1:] == ordered[:, :-1])
     codes[rows[row], order[row, at + 1]] = -1
     table.notes.append(f"In {counted(len(rows), 'row')} a repeated item kept its best rank.")
@@ -93,9 +93,20 @@ def share_repeating(table: Table, names: list[str]) -> float:
     """Of the rows that have any item in these columns, the share that have one twice."""
     codes, labels = code_matrix(table, names)
     is_item = np.append(~labels.map(keyword).isin([*_SKIPS, *_OVERVOTES, "na", ""]), False)
-    codes = np.sort(np.where(is_item[codes], codes, -1), axis=1)
-    repeating = ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)).any(axis=1)
-    return float(repeating.sum() / max(1, (codes[:, -1] >= 0).sum()))
+    codes = np.where(is_item[codes], codes, -1)
+    return float(_have_repeats(codes).sum() / max(1, (codes >= 0).any(axis=1).sum()))
+
+
+def _have_repeats(codes: Array) -> Array:
+    """Whether each row has an item twice. Comparing a few places is faster than sorting them."""
+    if codes.shape[1] > _MOST_PLACES_COMPARED:
+        ordered = np.sort(codes, axis=1)
+        return np.asarray(((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(axis=1))
+    places = np.ascontiguousarray(codes.T)
+    found = np.zeros(len(codes), dtype=bool)
+    for at, place in enumerate(places):
+        found |= (places[:at] == place).any(axis=0) & (place >= 0)
+    return found
 
 
 def _without_numbers(labels: pd.Index) -> pd.Index:

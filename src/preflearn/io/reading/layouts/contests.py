@@ -100,10 +100,13 @@ def _keys(roles: Roles) -> list[str]:
     """The columns that tell the contests apart. A track, say, has a race in each season."""
     table = roles.table
     keys = [roles.taken["contest"]]
+    others = roles.headed([*_WHEN, *_CONTESTS, *_WHERE])
+    if not others:
+        return keys
     # In one contest neither an entrant nor, ties apart, a place occurs twice.
     within = [roles.taken[role] for role in ("item", "rank") if role in roles.taken]
     n_distinct = _count_distinct(table, keys, within)
-    for name in roles.headed([*_WHEN, *_CONTESTS, *_WHERE]):
+    for name in others:
         if n_distinct == len(within) * len(table) or table.cells[name].hasnans:
             continue
         more = _count_distinct(table, [*keys, name], within)
