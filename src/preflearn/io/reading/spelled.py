@@ -114,8 +114,9 @@ def _chunk_numbers(cells: pa.Array, european: bool) -> Array | None:
 def _without_padding(cells: pa.Array, has_decimals: bool) -> pa.Array:
     """Cells without spaces at their ends. Among decimals, NA is R's empty cell and no label."""
     trimmed = pc.ascii_trim_whitespace(cells)
-    is_empty = pc.is_in(trimmed, pa.array(["", "NA"] if has_decimals else [""], cells.type))
-    return pc.if_else(is_empty, None, trimmed)
+    if has_decimals:
+        trimmed = pc.if_else(pc.equal(trimmed, "NA"), "", trimmed)
+    return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
 
 
 def _small_numbers(content: bytes, offsets: Array, lengths: Array) -> Array | None:
