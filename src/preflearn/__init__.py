@@ -24,6 +24,7 @@ _HOMES = {
     "Majorities": "models.model_free",
     "Mallows": "models.mallows",
     "MallowsBradleyTerry": "models.scores",
+    "Marks": "models.scores.marks",
     "MatrixFactorization": "models.factorization",
     "MixedLogit": "models.scores",
     "NoisySort": "models.noisy_sort",
@@ -84,6 +85,7 @@ if TYPE_CHECKING:
     from preflearn.models.scores import PlackettLuce as PlackettLuce
     from preflearn.models.scores import Thurstone as Thurstone
     from preflearn.models.scores.latent_classes.model import LatentClassLogit as LatentClassLogit
+    from preflearn.models.scores.marks import Marks as Marks
     from preflearn.models.scores.over_time.models import DynamicBradleyTerry as DynamicBradleyTerry
     from preflearn.models.scores.over_time.models import DynamicPlackettLuce as DynamicPlackettLuce
     from preflearn.permutations.distances import distance as distance

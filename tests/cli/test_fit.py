@@ -107,7 +107,6 @@ def test_a_segment_that_is_coded_as_numbers_is_not_taken_for_an_item(run):
         ("fit games.csv --mle --chains 2", "--chains has no meaning"),
         ("fit ranks.csv --model mallows --errors-by assessor", "no use for --errors-by"),
         ("fit ranks.csv --by Age", "no column 'Age'"),
-        ("fit ranks.csv --by Region --out a.fit", "several fits"),
         ("fit ranks.csv --out ranks.csv", "would destroy the input"),
         ("fit ranks.csv --report ./ranks.csv", "would destroy the input"),
         ("fit ranks.csv --out nowhere/a.fit", "no folder nowhere"),

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Literal
 
 import preflearn
-from preflearn.cli.delivery import delivering
+from preflearn.cli.delivery import delivering, fit_of
 from preflearn.cli.flags import given
 from preflearn.cli.modelling import Modelling, model_class
 from preflearn.cli.output import Form, Output
@@ -58,7 +58,11 @@ def compare(
     models = None if model is None else {text: _named_model(text) for text in model}
     effort = Effort(min_ess=min_ess, max_seconds=max_seconds, threads=threads, executor=scheduler)
     with delivering(output, [file]) as delivery:
-        data = preflearn.load(file).data if is_saved_fit([file]) else reading.read(file, effort)
+        data = (
+            fit_of(preflearn.load(file)).data
+            if is_saved_fit([file])
+            else reading.read(file, effort)
+        )
         standings = preflearn.compare(
             data,
             models,

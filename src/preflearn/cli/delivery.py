@@ -2,11 +2,11 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from preflearn.cli.output import Form, Output
 from preflearn.cli.saving import Saving
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from preflearn.display.overview import Overview
+    from preflearn.results import Fit
     from preflearn.results.result import Result
 
 _UNLIMITED_WIDTH = 100_000
@@ -38,6 +39,20 @@ class Derived(Finding, Protocol):
 
     @property
     def fit(self) -> "Result": ...
+
+
+@runtime_checkable
+class Several(Finding, Protocol):
+    """What has a fit for each segment or class, and is saved and resumed as a whole."""
+
+    converged: bool
+
+    @property
+    def fits(self) -> "Mapping[Hashable, Fit]": ...
+
+    def save(self, path: FilePath, *, keep: Iterable[Hashable] = ...) -> None: ...
+
+    def resume(self) -> "Several": ...
 
 
 @dataclass(frozen=True)
@@ -68,7 +83,7 @@ class Delivery:
     def deliver(self, result: "Result | Derived", view: View = View()) -> int:
         """Write the files, print the result, and return the exit status."""
         # The saved fit goes first: it is the work, and all else can be made from it.
-        self.saving.save(_fit_of(result))
+        self.saving.save(result if isinstance(result, Several) else fit_of(result))
         return self.status(result, self.show(result, view))
 
     def show(self, result: "Result | Derived", view: View = View()) -> "Overview":
@@ -80,7 +95,7 @@ class Delivery:
         self.write_tables(overview)
         for path in self.output.paths(Form.REPORT):
             if view.names:
-                _fit_of(result).report(path, self._title, names=view.names, people=people)
+                fit_of(result).report(path, self._title, names=view.names, people=people)
             else:
                 result.report(path, self._title, people=people)
             self.output.note(f"Wrote {path}")
@@ -123,9 +138,9 @@ class Delivery:
         if overview.converged:
             return DONE
         warning = f"Not converged: do not rely on this yet. {self.saving.way_on}"
-        fit = _fit_of(result)
-        if isinstance(fit, Fit) and fit.run.stopped:
-            warning = f"{fit.run.stopped}. {warning}"
+        reasons = [fit.run.stopped for fit in fits_of(result) if isinstance(fit, Fit)]
+        if reason := next(filter(None, reasons), None):
+            warning = f"{reason}. {warning}"
         say(warning)
         return NOT_CONVERGED
 
@@ -141,10 +156,14 @@ def delivering(output: Output, inputs: Sequence[str]) -> Iterator[Delivery]:
         yield delivery
 
 
-def _fit_of(result: "Result | Derived") -> "Result":
+def fit_of(result: "Result | Derived") -> "Result":
     from preflearn.results.result import Result
 
     return result if isinstance(result, Result) else result.fit
+
+
+def fits_of(result: "Result | Derived") -> "list[Result]":
+    return list(result.fits.values()) if isinstance(result, Several) else [fit_of(result)]
 
 
 def _write_figure(figure: "Figure", path: Path) -> None:

@@ -13,7 +13,7 @@ from preflearn.cli.fitting import Job, fitting, work_until
 from preflearn.cli.flags import given, listed_in
 from preflearn.cli.modelling import Modelling
 from preflearn.cli.moments import check_at, moved_to
-from preflearn.cli.output import Form, Output
+from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
 from preflearn.cli.sampling import Sampling
 
@@ -75,10 +75,8 @@ def fit(
         files: A file of data (- for standard input), several from the same assessors, a
             folder of Parquet files, or a saved fit.
     """
-    if analysis.by is not None:
-        output.refuse([Form.FIT], "--by makes several fits. Write tables or a report.")
     with fitting(files, reading, modelling, sampling, output) as job:
-        saved = job.saved_fit([replace(analysis, at=None), reading, modelling, sampling])
+        saved = job.saved([replace(analysis, at=None), reading, modelling, sampling])
         result = _analyse(job, analysis) if saved is None else saved
         if analysis.at is not None:
             result = moved_to(result, analysis.at)
@@ -129,6 +127,7 @@ def _segments(job: Job, by: str, errors_by: list[str] | None) -> Derived:
     columns = [*(job.reading.columns or ()), f"segment={by}"]
     data = replace(job.reading, columns=columns).read(job.files[0], job.sampling)
     job.show_first_answer(data)
+    job.delivery.saving.choose_columns(data)
     # The reader puts the column of segments first.
     segments = next(iter(data.further_columns.values()))
     model = job.model_for(data)

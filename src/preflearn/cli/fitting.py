@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import preflearn
-from preflearn.cli.delivery import Delivery, delivering
+from preflearn.cli.delivery import Delivery, Derived, delivering, fit_of, fits_of
 from preflearn.cli.flags import Flags, flag, given
 from preflearn.cli.modelling import Modelling
 from preflearn.cli.output import Output
@@ -42,6 +42,11 @@ class Job:
     deadline: "Deadline"
 
     def saved_fit(self, refused: Sequence[Flags] | None = None) -> "Result | None":
+        """As `saved`, with the fit that any grades or segments come from."""
+        saved = self.saved(refused)
+        return None if saved is None else fit_of(saved)
+
+    def saved(self, refused: Sequence[Flags] | None = None) -> "Result | Derived | None":
         """None if the files are data.
 
         Args:
@@ -55,8 +60,8 @@ class Job:
             raise ValueError(
                 f"{flag(names[0])} is for fitting data, and {self.files[0]} is already a fit."
             )
-        result: Result = preflearn.load(self.files[0])
-        self.delivery.saving.choose_columns(result.data)
+        result: Result | Derived = preflearn.load(self.files[0])
+        self.delivery.saving.choose_columns(fits_of(result)[0].data)
         return result
 
     def read(self) -> "Data":

@@ -31,6 +31,7 @@ MODELS = {
     "noisy-sort": "NoisySort",
     "majorities": "Majorities",
     "averages": "Averages",
+    "marks": "Marks",
     "borda": "Borda",
     "kemeny": "Kemeny",
 }
@@ -45,7 +46,7 @@ class Modelling:
         model: mallows, bradley-terry, plackett-luce, matrix-factorization, thurstone,
             mallows-bradley-terry, hierarchical-bradley-terry, mixed-logit, latent-class-logit,
             dynamic-bradley-terry, dynamic-plackett-luce, dynamic-mallows, noisy-sort, majorities,
-            averages, borda or kemeny. By default, one that suits the data.
+            averages, marks, borda or kemeny. By default, one that suits the data.
         distance: How Mallows measures the distance between rankings.
         clusters: How many groups of assessors there are: a number, auto (to compare several
             numbers), or nonparametric (for Plackett-Luce).

@@ -1,9 +1,10 @@
 """`preflearn resume`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import preflearn
-from preflearn.cli.delivery import Delivery
+from preflearn.cli.delivery import Delivery, fits_of
 from preflearn.cli.fitting import work_until
 from preflearn.cli.output import Output
 from preflearn.cli.sampling import Effort
@@ -31,9 +32,12 @@ def resume(file: str, /, *, effort: Effort = Effort(), output: Output = Output()
     with delivery.saving.alone():
         deadline = effort.start_clock()
         fit = preflearn.load(file)
-        if not isinstance(fit, Fit):
+        first = fits_of(fit)[0]
+        if not isinstance(first, Fit):
             raise ValueError(f"{file} is complete: this kind of fit has no sampling to resume.")
-        delivery.saving.choose_columns(fit.data)
-        with delivery.saving.checkpoints(outdated=None if fit.converged else Path(file)):
-            resumed = work_until(deadline, lambda: fit.resume(**effort.going_on_from(fit)))
+        delivery.saving.choose_columns(first.data)
+        checkpoints = delivery.saving.checkpoints(outdated=None if fit.converged else Path(file))
+        # A checkpoint is one fit, so it cannot stand for grades or segments.
+        with checkpoints if fit is first else nullcontext():
+            resumed = work_until(deadline, lambda: fit.resume(**effort.going_on_from(first)))
         return delivery.deliver(resumed)

@@ -14,6 +14,7 @@ from preflearn.cli.status import cause_of, say
 from preflearn.files import is_device, locked, real_path
 
 if TYPE_CHECKING:
+    from preflearn.cli.delivery import Several
     from preflearn.data import Data
     from preflearn.results.result import Result
 
@@ -100,7 +101,7 @@ class Saving:
         with checkpointing(save):
             yield
 
-    def save(self, result: "Result") -> None:
+    def save(self, result: "Result | Several") -> None:
         with interruptions.uninterrupted():
             for path in self.paths:
                 result.save(path, keep=self._columns)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import preflearn
 from preflearn.cli import interruptions
-from preflearn.cli.delivery import Delivery
+from preflearn.cli.delivery import Delivery, Several
 from preflearn.cli.fitting import work_until
 from preflearn.cli.output import Output
 from preflearn.cli.reading import COUNTED_TWICE, Reading, is_saved_fit, name_of
@@ -17,6 +17,7 @@ from preflearn.errors import DataError
 if TYPE_CHECKING:
     from preflearn.data import Data, Preferences
     from preflearn.results.result import Result
+    from preflearn.workflows.grading import Grades
 
 
 @runtime_checkable
@@ -75,16 +76,19 @@ def update(
 
 def _updated(
     saved: str, files: Sequence[str], reading: Reading, effort: Effort, delivery: Delivery
-) -> "Result":
+) -> "Result | Grades":
     from preflearn.deadline import INTERRUPTED
     from preflearn.results import Fit
+    from preflearn.workflows.grading import Grades
 
     deadline = effort.start_clock()
-    result: Result = preflearn.load(saved)
-    if not isinstance(result, _Updatable):
+    loaded = preflearn.load(saved)
+    is_one_class = isinstance(loaded, Grades) and loaded.by is None
+    result: Result = loaded.fit if is_one_class else loaded
+    if isinstance(result, Several) or not isinstance(result, _Updatable):
         raise ValueError(
-            f"{saved} cannot be updated: only a posterior or a matrix factorization can. "
-            "Fit the old and the new data together."
+            f"{saved} cannot be updated: only one posterior, one class's grades or a matrix "
+            "factorization can. Fit the old and the new data together."
         )
     if isinstance(result, Fit):
         settings = effort.going_on_from(result)
@@ -99,7 +103,7 @@ def _updated(
     updated = work_until(deadline, lambda: result.update(batches, **settings))
     if isinstance(updated, Fit) and updated.run.stopped == INTERRUPTED:
         raise KeyboardInterrupt
-    return updated
+    return loaded.with_fits([updated]) if is_one_class else updated
 
 
 def _read_batch(result: "Result", file: str, reading: Reading, effort: Effort) -> "Preferences":

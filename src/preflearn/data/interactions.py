@@ -96,6 +96,8 @@ class Ratings(Interactions):
     _row_arrays = ("item_codes", "values")
 
     values: Array
+    # The rows as they were given, if repeats were merged. A further column may tell those apart.
+    unmerged: "Ratings | None" = None
 
     def __init__(self, table: Any, items: Iterable[Any] | None = None) -> None:
         frame = self._read(table, items, "rating")
@@ -107,6 +109,9 @@ class Ratings(Interactions):
     @classmethod
     def described(cls, parts: Sequence[Self]) -> str:
         return f"{sum(map(len, parts)):,} {super().described(parts).lower()}"
+
+    def take(self, rows: Any) -> Self:
+        return super().take(rows).replace(unmerged=None)
 
     def to_matrix(self) -> Any:
         """A SciPy CSR array of assessors by items."""
@@ -140,6 +145,7 @@ class Ratings(Interactions):
         labels = {"assessors": self.assessors, "assessor_codes": self.assessor_codes[kept.index]}
         merged = self.take(kept.index).replace(values=kept.to_numpy(), **labels)
         merged.notes = (*self.notes, note)
+        merged.unmerged = self.replace()
         vars(self).update(vars(merged))
 
 

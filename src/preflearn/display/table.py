@@ -2,8 +2,8 @@
 
 import math
 import textwrap
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import NamedTuple, TypeAlias
 
@@ -67,6 +67,9 @@ class Table:
         heading: Its title in a report, if not its name.
         aside, aside_note: A last column for a summary that has room for it, and what it means.
         by_respondent: Whether its index has the assessors' labels, which are not handed on.
+        unprinted: Columns that are only exported.
+        headings, decimals: By column, how to print it if not as usual. An interval goes by its
+            upper end.
     """
 
     name: str
@@ -80,10 +83,16 @@ class Table:
     aside: Column | None = None
     aside_note: str = ""
     by_respondent: bool = False
+    unprinted: Collection[Hashable] = ()
+    headings: Mapping[str, str] = field(default_factory=dict)
+    decimals: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
         return self.heading or _heading(self.name)
+
+    def without_caption(self) -> "Table":
+        return replace(self, caption="")
 
     def flat(self) -> pd.DataFrame:
         """The table with its labels as the first columns."""
@@ -104,15 +113,19 @@ class Table:
         columns: list[Column] = []
         for position, (name, values) in enumerate(frame.items()):
             is_index = position < n_index_columns
+            if name in self.unprinted:
+                continue
             if has_labels_as_headings and not is_index:
                 columns.append(Column(plain(name), self._cells(name, values), numeric=True))
             elif is_index or name in _LABEL_COLUMNS:
                 columns.append(Column(_heading(name), list(map(plain, values)), numeric=False))
             elif self._ends_interval(name, before=frame.columns[position - 1]):
-                columns[-1] = _interval(name, frame.iloc[:, position - 1], values)
+                columns[-1] = self._interval(name, frame.iloc[:, position - 1], values)
             else:
                 numeric = pd.api.types.is_numeric_dtype(values)
-                column = Column(_heading(name), self._cells(name, values), numeric)
+                column = Column(
+                    self.headings.get(name, _heading(name)), self._cells(name, values), numeric
+                )
                 columns.insert(0 if name == "rank" else len(columns), column)
         return columns
 
@@ -144,7 +157,14 @@ class Table:
             return [text.percent(value) for value in values]
         if name in self.shares:
             return [text.share(value) for value in values]
-        return text.numbers(values)
+        return text.numbers(values, self.decimals.get(str(name)))
+
+    def _interval(self, name: str, low: pd.Series, high: pd.Series) -> Column:
+        # Both ends get the same number of decimals.
+        ends = text.numbers(pd.concat([low, high]), self.decimals.get(name))
+        cells = list(map(text.span, ends[: len(low)], ends[len(low) :]))
+        heading = self.headings.get(name, _heading(name.removesuffix("high") + "95% interval"))
+        return Column(heading, cells, numeric=True)
 
 
 def simple(value: object) -> Simple:
@@ -163,13 +183,6 @@ def _heading(name: Hashable) -> str:
     if words.startswith("p_"):
         return f"P({words.removeprefix('p_')})"
     return words[:1].upper() + words[1:].replace("_", " ")
-
-
-def _interval(name: str, low: pd.Series, high: pd.Series) -> Column:
-    # Both ends get the same number of decimals.
-    ends = text.numbers(pd.concat([low, high]))
-    cells = list(map(text.span, ends[: len(low)], ends[len(low) :]))
-    return Column(_heading(name.removesuffix("high") + "95% interval"), cells, numeric=True)
 
 
 def _length(widths: list[int]) -> int:

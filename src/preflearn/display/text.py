@@ -98,15 +98,20 @@ def ordinal(number: int) -> str:
     return f"{number:,}" + {1: "st", 2: "nd", 3: "rd"}.get(last_digit, "th")
 
 
-def numbers(values: pd.Series) -> list[str]:
+def numbers(values: pd.Series, decimals: int | None = None) -> list[str]:
     """A column as text. Fractions get one number of decimals, which suits their size."""
     if not pd.api.types.is_float_dtype(values):
         return [cell(value) for value in values.tolist()]
+    if decimals is None:
+        decimals = _suitable_decimals(values)
+    return ["" if pd.isna(value) else f"{value:z.{decimals}f}" for value in values.tolist()]
+
+
+def _suitable_decimals(values: pd.Series) -> int:
     sizes = np.abs(values.to_numpy(dtype=float, na_value=np.nan))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     usual = np.median(sizes) if len(sizes) else 1
-    decimals = int(np.clip(_SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(usual)), 0, _MOST_DECIMALS))
-    return ["" if pd.isna(value) else f"{value:z.{decimals}f}" for value in values.tolist()]
+    return int(np.clip(_SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(usual)), 0, _MOST_DECIMALS))
 
 
 def cell(value: object) -> str:

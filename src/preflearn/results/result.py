@@ -117,10 +117,14 @@ class Result(Presentable):
                 labels are always stored.
         """
         from preflearn.io.archive import write_archive
+
+        write_archive(path, self.saved_content(keep))
+
+    def saved_content(self, keep: Iterable[Hashable]) -> dict[str, Any]:
         from preflearn.io.saved_data import columns_to_keep, data_state
 
         data = self.data.keeping(columns_to_keep(self.data, keep))
-        content = {
+        return {
             "model": type(self.model).__name__,
             "options": self._options,
             "data": data_state(data, self.columns_used),
@@ -128,7 +132,6 @@ class Result(Presentable):
             "state": self.saved_state(),
             "check": self.check().saved_state(),
         }
-        write_archive(path, content)
 
     def columns_used(self, part: Preferences) -> set[Hashable]:
         """The further columns of one part of the data that the answers rest on."""

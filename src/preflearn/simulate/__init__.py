@@ -3,6 +3,7 @@
 from preflearn.simulate.change import dynamic_bradley_terry, dynamic_mallows
 from preflearn.simulate.choices import best_worst, conjoint
 from preflearn.simulate.factors import clicks, ratings
+from preflearn.simulate.marks import peer_marks
 from preflearn.simulate.rankings import mallows
 from preflearn.simulate.reveal import gaps, pairs, stars, subsets, ties, top_clicks, top_k
 from preflearn.simulate.scores import (
@@ -26,6 +27,7 @@ __all__ = [
     "mallows",
     "mallows_bradley_terry",
     "pairs",
+    "peer_marks",
     "plackett_luce",
     "plackett_luce_mixture",
     "ratings",

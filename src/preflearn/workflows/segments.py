@@ -2,25 +2,26 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings, tables
+from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.labels import positions
 from preflearn.data.units import units_note
-from preflearn.deadline import INTERRUPTED, Deadline
+from preflearn.deadline import Deadline
 from preflearn.display import charts
 from preflearn.display.escapes import plain
 from preflearn.display.figures import Panels
 from preflearn.display.overview import Overview, Presentable
 from preflearn.display.respondents import Respondents
 from preflearn.display.table import Table
-from preflearn.errors import DataError, NotConverged, counted, listed, quoted, suggestion
+from preflearn.errors import DataError, NotConverged, counted, listed, quoted
 from preflearn.files import FilePath
 from preflearn.inference import Settings, seed_or_random
+from preflearn.inference.settings import Changes
 from preflearn.limits import check_limit
 from preflearn.models.base import BayesianModel, UnitAwareModel
 from preflearn.models.choice import choose_model
@@ -30,6 +31,7 @@ from preflearn.results.plots import USUAL_ITEMS
 from preflearn.results.ranks import RankSample
 from preflearn.results.study import StudyFit
 from preflearn.results.study.segments import tables_by_segment
+from preflearn.workflows import several
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,6 +49,8 @@ class Segments(Presentable):
         fit: The fit to all the data.
         fits: Each segment's fit, by its label.
     """
+
+    tag = "segments"
 
     def __init__(
         self, by: str, fit: Fit, fits: Mapping[Hashable, Fit], notes: tuple[str, ...]
@@ -168,6 +172,33 @@ class Segments(Presentable):
         """Write the report of the whole fit, with the segments in it."""
         self.fit.report(path, title, segments=self.overview_to_share(people), people=people)
 
+    def resume(self, **settings: Unpack[Changes]) -> Self:
+        """Go on sampling every fit, as `Fit.resume` does."""
+        whole, *each = several.resumed([self.fit, *self.fits.values()], settings)
+        segments = type(self)(self.by, whole, dict(zip(self.fits, each, strict=True)), self.notes)
+        if not segments.converged:
+            raise NotConverged(segments.verdict, segments)
+        return segments
+
+    def save(self, path: FilePath, *, keep: Iterable[Hashable] = ()) -> None:
+        """Write every fit to one file, which `preflearn.load` opens."""
+        state = {
+            "by": self.by,
+            "segments": list(self.fits),
+            "notes": self.notes,
+            # Their test may rest on columns that no fit stores.
+            "differences": self._differences,
+        }
+        several.save(path, self.tag, [self.fit, *self.fits.values()], state, keep)
+
+    @classmethod
+    def from_saved_state(cls, fits: list[Fit], state: dict[str, Any]) -> Self:
+        whole, *each = fits
+        by_label = dict(zip(state["segments"], each, strict=True))
+        segments = cls(state["by"], whole, by_label, state["notes"])
+        segments._differences = state["differences"]
+        return segments
+
     @property
     def _unsettled(self) -> list[Hashable]:
         return [label for label, fit in self.fits.items() if not fit.converged]
@@ -243,11 +274,11 @@ def fit_segments(
     model = choose_model(data).model if model is None else model
     if not isinstance(model, BayesianModel):
         raise ValueError(f"Segments are compared by their posteriors, and {model!r} has none.")
-    name, column = _segment_column(data, by)
+    name, column = several.column_of_groups(data, by, "segment")
     answered = data.row_weights > 0
     if isinstance(data, Rankings):
         answered &= data.lengths > 0
-    has_value = (column.notna() & (column.astype(str).str.strip() != "")).to_numpy()
+    has_value = several.are_filled(column).to_numpy()
     codes = np.full(len(data), -1)
     placed = answered & has_value
     codes[placed], labels = pd.factorize(column[placed], sort=True)
@@ -298,18 +329,11 @@ def _fit_until(
     seed: int,
     settings: Mapping[str, Any],
 ) -> Fit:
-    """The fit, converged or not. An interruption ends the time of the later fits too."""
     # Any model's data carry `errors_by`, since the test of the differences needs it.
     data = Dataset(rows).with_errors_by(errors_by)
     if isinstance(model, UnitAwareModel):
         settings = {**settings, "errors_by": errors_by}
-    try:
-        return deadline.call(model.fit, data, seed=seed, **settings)
-    except NotConverged as error:
-        fit: Fit = error.fit
-        if fit.run.stopped == INTERRUPTED:
-            deadline.stop()
-        return fit
+    return several.fit_until(deadline, lambda: model.fit(data, seed=seed, **settings))
 
 
 def _unit_of_gaps(data: Dataset) -> str:
@@ -323,30 +347,6 @@ def _unit_of_gaps(data: Dataset) -> str:
     ):
         return "its share of wins"
     return "places of people's own rankings"
-
-
-def _segment_column(data: Preferences, by: object) -> tuple[str, pd.Series]:
-    if not isinstance(by, str):
-        # A column of pandas or of Polars has a name.
-        return str(getattr(by, "name", None) or "segment"), tables.beside(by, "by", len(data))
-    columns = data.further_columns
-    if not data.anonymous:
-        columns["assessor"] = pd.Series(data.assessors[data.assessor_codes])
-    words = by.strip().casefold()
-    found: list[Hashable] = (
-        [name for name in columns if name == by]
-        or [name for name in columns if str(name).strip().casefold() == words]
-        or [name for name in columns if words in str(name).casefold()]
-    )
-    if len(found) == 1:
-        return str(found[0]), columns[found[0]]
-    if found:
-        raise DataError(f"{quoted(by)} could be any of {listed(found)}. Give the whole name.")
-    others = f"There are {listed(columns, 12)}." if columns else "There is no further column."
-    raise DataError(
-        f"There is no column {quoted(by)}. {others}{suggestion(by, columns)}"
-        + data.advice_on_missing_column
-    )
 
 
 def _higher_and_same(first: RankSample, second: RankSample) -> tuple[Array, Array]:

@@ -26,7 +26,7 @@ def read_names(
         raise DataError(f"{path}: {error}") from None
 
 
-def _as_items(labels: pd.Series, items: set[str]) -> pd.Series:
+def as_items(labels: pd.Series, items: set[str]) -> pd.Series:
     """Labels as text, with 7.0 as 7 where only that is an item. Pandas often saves ids so."""
     texts = labels.astype(str)
     whole = texts.str.removesuffix(".0")
@@ -44,7 +44,7 @@ def _columns(table: Table, items: set[str]) -> tuple[str, str]:
     def fitness(name: str) -> tuple[bool, int, bool, bool]:
         # Row numbers may match the items by chance, so a heading such as movieId counts for more.
         found = len(
-            items.intersection(_as_items(table.labels(name).dropna().drop_duplicates(), items))
+            items.intersection(as_items(table.labels(name).dropna().drop_duplicates(), items))
         )
         is_item_id = name in ids and names_an_item(name)
         return is_item_id and found > 0, found, is_item_id, name in ids
@@ -62,7 +62,7 @@ def _names(table: Table, items: set[str]) -> dict[str, str]:
     key, name = _columns(table, items)
     table.drop_empty([key])
     table.drop_empty([name])
-    keys = _as_items(table.labels(key), items)
+    keys = as_items(table.labels(key), items)
     names = table.labels(name).astype(str)
     clash = keys.duplicated() & ~pd.concat([keys, names], axis=1).duplicated()
     if clash.any():

@@ -72,10 +72,12 @@ def test_a_submission_that_nobody_ranked_has_no_grade_and_takes_no_place():
     assert "Nobody compared 100, 101" in result.summary()
 
 
-def test_marks_count_only_by_their_order():
+def test_another_model_counts_marks_only_by_their_order():
     marks = pd.DataFrame({"assessor": list("uuuvvv"), "item": list("ABCBCD")})
     kind, harsh = (pf.Ratings(marks.assign(rating=r)) for r in ([9, 8, 7] * 2, [3, 2, 1, 9, 8, 7]))
-    one, other = (pf.grade(data, "P=0.5,F=0.5", seed=1).table() for data in (kind, harsh))
+    one, other = (
+        pf.grade(data, "P=0.5,F=0.5", pf.PlackettLuce(), seed=1).table() for data in (kind, harsh)
+    )
     pd.testing.assert_frame_equal(one, other)
     assert list(one.index) == list("ABCD")
 
