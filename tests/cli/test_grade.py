@@ -28,12 +28,16 @@ def staff_marks(run, line):
     [
         "submission,mark\nstudent 2,61.5\nstudent 3,\n",
         "No;Tutor;Name;Total\n1;Ms B;student 2;61,5\n",
-        "student 2,61.5\n",
     ],
 )
 def test_a_file_of_staff_marks(run, marks, content):
     Path("staff.csv").write_text(content)
     assert staff_marks(run, "grade marks.csv --anchors staff.csv --json") == {"student 2": 61.5}
+
+
+def test_a_first_row_of_marks_is_not_taken_for_headings(run, marks):
+    Path("staff.csv").write_text("student 2,61\nstudent 3,70\n")
+    assert "should be headings" in run("grade marks.csv --anchors staff.csv").err
 
 
 def test_exported_grades_can_be_filled_in_and_given_back(run, marks):

@@ -58,8 +58,9 @@ def test_the_list_to_check_is_short_and_rich_in_wrong_grades(grades, truth):
     assert len(to_check) == 20
     assert (to_check["why"] == "Sets the scale").sum() == 3
     wrong = grades.table()["grade"].sort_index() != deserved_grades(truth)
-    assert wrong[to_check.index].mean() > 1.5 * wrong.mean()
-    assert len(grades.to_check(150)) == 150
+    longer = grades.to_check(80).index
+    assert len(longer) == 80
+    assert wrong[longer].mean() > 1.5 * wrong.drop(longer).mean()
 
 
 def test_what_staff_have_marked_is_sure_and_leaves_the_list(data, grades, truth):

@@ -18,14 +18,12 @@ _STAFF = ("staff", "teacher", "tutor", "instructor", "anchor")
 _MARKS = ("total", "mark", "score", "points", "rating", "grade")
 
 
-def read_anchors(
-    path: str, submissions: Iterable[Hashable], by: str | None = None, encoding: str | None = None
-) -> pd.Series:
+def read_anchors(path: str, submissions: Iterable[Hashable], by: str | None = None) -> pd.Series:
     """Staff marks by submission, or by class and submission if the file has the column `by`.
 
     Entry n is from row n of the file, and is NaN if that has no mark.
     """
-    options = ReadOptions(encoding=encoding)
+    options = ReadOptions()
     try:
         table = table_of(open_source(path, options), options)
         return _anchors(table, set(map(str, submissions)), by)
@@ -34,6 +32,8 @@ def read_anchors(
 
 
 def _anchors(table: Table, submissions: set[str], by: str | None) -> pd.Series:
+    if any(heading.name in submissions for heading in table.headings.values()):
+        raise DataError("The first row should be headings, such as submission and mark.")
     words = ["class"] if by is None else [keyword(by), "class"]
     classes = [name for name in table.names if keyword(name) in words][:1]
     names = [name for name in table.names if name not in classes]

@@ -4,7 +4,7 @@ import unicodedata
 
 import pandas as pd
 
-from preflearn.data import Comparisons, Preferences
+from preflearn.data import Comparisons, Preferences, Ratings
 from preflearn.errors import counted, listed, quoted
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table
@@ -17,6 +17,8 @@ _MOST_LABELS_COMPARED = 5000
 def add_context(data: Preferences, roles: Roles) -> None:
     """Complete the data that a layout made, in place."""
     table = roles.table
+    if isinstance(data, Ratings) and data.unmerged is not None:
+        add_context(data.unmerged, roles)
     if table.spelled is not None:
         if roles.options.items is None and data.items.dtype.kind == "i":
             data.items = as_text(data.items)

@@ -32,7 +32,8 @@ _NAMES = {
     ),
     "item": nouns(
         "item submission movie film product candidate alternative option book song track artist "
-        "game article video essay paper project driver model entry title isbn sku author student"
+        "game article video essay paper project driver model entry title isbn sku filename "
+        "assessee reviewee gradee author student"
     ),
     "label": [],
     "contest": [],

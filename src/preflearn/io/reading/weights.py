@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Preferences, Rankings
+from preflearn.data import Comparisons, Preferences, Rankings, Ratings
 from preflearn.data.spellings import mentions_weight, names_weights
 from preflearn.data.weights import checked_weights
 from preflearn.errors import DataError, Remedy, RowError, listed, quoted, typed
@@ -86,6 +86,8 @@ def add_weights(data: Preferences, roles: Roles) -> None:
     # Repeated ratings may have been merged.
     kept = slice(None) if data.row_numbers is None else data.row_numbers - 1
     data.set_weights(pd.Series(weights[kept], name=name))
+    if isinstance(data, Ratings) and data.unmerged is not None:
+        data.unmerged.set_weights(pd.Series(weights, name=name))
     roles.taken["weight"] = name
     table.notes.append(f"The answers are weighted by {quoted(name)}, as sampling weights.")
 

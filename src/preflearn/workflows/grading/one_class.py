@@ -136,7 +136,10 @@ class GradedClass:
         """For each graded submission, a number that is lower if it is better."""
         if self.solution is None:
             return self._sample.mean(self._sample.ranks)
-        return -self.solution.marks()["mark"][self.is_graded].round(_EQUAL_MARKS)
+        # Nothing sets one mark that reads as full above another.
+        shown = self._marks["mark"].to_numpy()
+        marks = np.where(np.isin(shown, self.solution.scale), shown, self.solution.marks()["mark"])
+        return -marks[self.is_graded].round(_EQUAL_MARKS)
 
     @cached_property
     def _sample(self) -> RankSample:
