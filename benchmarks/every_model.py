@@ -53,6 +53,10 @@ def waves(people, items):
     return draw.dynamic_mallows(people // PERIODS, items, PERIODS, alpha=4, seed=SEED)[0]
 
 
+def peer_marks(people, _):
+    return draw.peer_marks(people, seed=SEED)
+
+
 def scored(name):
     return lambda people, items: getattr(draw, name)(items, people, seed=SEED)
 
@@ -65,6 +69,7 @@ def seeded(name):
 JOBS = [
     ("majorities", "Rankings", rankings, (12, 20), (10**6, 20)),
     ("averages", "Ratings", seeded("ratings"), (100, 50), (10_000, 2000)),
+    ("marks", "Peer marks", peer_marks, (30, 30), (10_000, 10_000)),
     ("dynamic-plackett-luce", "Rankings", waves, (100, 6), (4000, 10)),
     ("mallows", "Rankings", rankings, (12, 20), (10**6, 20)),
     ("mallows", "Top 4", top_lists, (12, 20), (30_000, 10)),

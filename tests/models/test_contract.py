@@ -266,6 +266,7 @@ WEIGHTED = {
     "Averages of rankings": (pf.Averages(), "fit", "complete"),
     "Averages of ratings": (pf.Averages(), "fit", "ratings"),
     "Averages of clicks": (pf.Averages(), "fit", "clicks"),
+    "Marks": (pf.Marks(), "fit", "ratings"),
     "BradleyTerry of pairs": (pf.BradleyTerry(), "fit", "pairs"),
     "BradleyTerry of ratings": (pf.BradleyTerry(), "mle", "ratings"),
     "Borda of pairs": (pf.Borda(), "fit", "pairs"),

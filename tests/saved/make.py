@@ -68,11 +68,33 @@ def examples():
         "latent-class-logit": lambda: pf.LatentClassLogit().fit(best_worst, **QUICK),
         "majorities": lambda: pf.Majorities().fit(top, **QUICK),
         "averages": lambda: pf.Averages().fit(ratings, **QUICK),
+        "marks": lambda: pf.Marks(anchors={"007": 2}).fit(ratings, **QUICK),
         "borda": lambda: pf.Borda().fit(top),
         "kemeny": lambda: pf.Kemeny().fit(complete),
         "factorization-ratings": lambda: pf.MatrixFactorization(2).fit(ratings, seed=1),
         "factorization-clicks": lambda: pf.MatrixFactorization(2).fit(clicks, seed=1),
     }
+
+
+def examples_of_several_fits():
+    """Each by name, as a call that makes it and a call that gives its main table."""
+    marks = pf.simulate.peer_marks(8, 3, seed=1)
+    classes = pf.Ratings(pd.concat(marks.to_table().assign(task=task) for task in "ab"))
+    ranks = pf.Rankings([[1, 2, 3], [2, 1, 3], [3, 2, 1], [2, 3, 1]] * 3)
+    return {
+        "grades": (
+            lambda: pf.grade(classes, "Pass=75,Fail=25", by="task", **QUICK),
+            lambda grades: grades.table(),
+        ),
+        "segments": (
+            lambda: pf.fit_segments(ranks, list("nnss" * 3), **QUICK),
+            lambda segments: segments.ranks(),
+        ),
+    }
+
+
+def rows_of(table):
+    return json.loads(table.reset_index().to_json(orient="records"))
 
 
 def stopped(model, data):
@@ -95,10 +117,9 @@ def answers(result):
         tables["weights"] = result.weights.to_frame()
     if hasattr(result, "item_factors"):
         tables["recommended"] = result.recommend(2)
-    return {
-        name: json.loads(table.reset_index().to_json(orient="records"))
-        for name, table in tables.items()
-    }
+    if hasattr(result, "marks"):
+        tables["marks"] = result.marks()
+    return {name: rows_of(table) for name, table in tables.items()}
 
 
 def main():
@@ -108,6 +129,15 @@ def main():
         result = make()
         result.save(folder / f"{name}.fit")
         (folder / f"{name}.json").write_text(json.dumps(answers(result)) + "\n")
+    write_several(folder / "several")
+
+
+def write_several(folder):
+    folder.mkdir(exist_ok=True)
+    for name, (make, table_of) in examples_of_several_fits().items():
+        result = make()
+        result.save(folder / f"{name}.fit")
+        (folder / f"{name}.json").write_text(json.dumps(rows_of(table_of(result))) + "\n")
 
 
 if __name__ == "__main__":

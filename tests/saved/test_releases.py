@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from saved.make import FOLDER, answers, examples
+from saved.make import FOLDER, answers, examples, examples_of_several_fits, rows_of
 
 import preflearn as pf
 from preflearn.models.base import Model
@@ -29,6 +29,17 @@ def test_a_saved_fit_of_any_release_opens_whole(path, tmp_path):
         assert set(result.predict(result.data).assessors) == set(result.data.assessors)
     if hasattr(result, "resume"):
         assert result.resume(min_ess=100, max_seconds=60).converged
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/several/*.fit")), ids=lambda path: path.stem)
+def test_saved_grades_and_segments_open_whole(path, tmp_path):
+    result = pf.load(path)
+    _, table_of = examples_of_several_fits()[path.stem]
+    recorded = pd.DataFrame(json.loads(path.with_suffix(".json").read_text()))
+    found = pd.DataFrame(rows_of(table_of(result)))
+    pd.testing.assert_frame_equal(found[recorded.columns], recorded, atol=1e-6)
+    result.report(tmp_path / "page.html")
+    assert result.resume(min_ess=100, max_seconds=60).converged
 
 
 def test_every_model_has_a_saved_fit():

@@ -62,7 +62,7 @@ def peer_marks(
     noises = noise * random.lognormal(0, noise_spread, students)
     careful = random.normal(deserved[submissions] + biases[graders], noises[graders])
     by_habit = {
-        "full": ends.top,
+        "full": np.full(len(graders), ends.top),
         "same": ends.bottom + ends.length * random.uniform(_LOWEST_SAME, 1, students)[graders],
         "random": random.uniform(*ends, len(graders)),
     }

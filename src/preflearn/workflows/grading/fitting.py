@@ -10,7 +10,7 @@ from preflearn.data.orders import as_rankings
 from preflearn.deadline import Deadline
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.inference import Settings, seed_or_random
-from preflearn.models.base import BayesianModel
+from preflearn.models.base import BayesianModel, Model
 from preflearn.models.scores import PlackettLuce
 from preflearn.models.scores.marks import Marks
 from preflearn.models.scores.marks.anchors import Anchors, as_series
@@ -26,7 +26,7 @@ from preflearn.workflows.grading.schemes import GradeList, Scheme
 def grade(
     data: Data | Result | Grades,
     grades: "GradeList | None" = None,
-    model: BayesianModel[Any] | None = None,
+    model: Model | None = None,
     *,
     anchors: "Anchors | None" = None,
     thresholds: "GradeList | None" = None,
@@ -125,7 +125,8 @@ def _fit_each(
 ) -> dict[Hashable, Fit]:
     """`max_seconds` is for all of them together."""
     seed = seed_or_random(settings.get("seed"))
-    deadline = Deadline(Settings(**settings | {"seed": seed}).max_seconds)
+    settings = {name: value for name, value in settings.items() if name != "seed"}
+    deadline = Deadline(Settings(seed, **settings).max_seconds)
     fits = {}
     for number, (label, parts) in enumerate(classes.data.items()):
         fitting = partial(_fit, models[label], Dataset(parts), settings | {"seed": seed + number})

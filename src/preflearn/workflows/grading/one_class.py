@@ -139,7 +139,7 @@ class GradedClass:
         # Nothing sets one mark that reads as full above another.
         shown = self._marks["mark"].to_numpy()
         marks = np.where(np.isin(shown, self.solution.scale), shown, self.solution.marks()["mark"])
-        return -marks[self.is_graded].round(_EQUAL_MARKS)
+        return np.asarray(-marks[self.is_graded].round(_EQUAL_MARKS))
 
     @cached_property
     def _sample(self) -> RankSample:
