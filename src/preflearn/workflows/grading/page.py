@@ -49,6 +49,7 @@ def overview(grades: "Grades") -> Overview:
     title += f", {len(to_check):,} of them to check" if len(to_check) else ", none of them in doubt"
     facts: dict[str, object] = {
         "model": repr(fits[0].model),
+        "data": Dataset([fit.data for fit in fits]).describe(),
         "converged": grades.converged,
         "seed": fits[0].settings.seed,
         "rhat": max(fit.convergence.largest_rhat for fit in fits),
@@ -122,6 +123,9 @@ def _tables(grades: "Grades", table: pd.DataFrame, to_check: pd.DataFrame) -> tu
         name = "quotas" if grades.scheme.is_by_quota else "thresholds"
         tables.append(Table(name, grades.joined(_counts), shares=["share"]))
         tables.append(of_submissions("borderline", grades.borderline(), "", False))
+    if "mark" not in table:
+        order = grades.joined(lambda graded: graded.fit.consensus())
+        tables.append(Table("consensus", order, shown=False))
     return (
         *tables,
         of_submissions("to_check", to_check, "Check these first:", True),

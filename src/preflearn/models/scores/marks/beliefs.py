@@ -46,9 +46,12 @@ class Belief:
     def __sub__(self, other: "Belief") -> "Belief":
         return Belief(self.precision - other.precision, self.shift - other.shift)
 
-    def toward(self, other: "Belief", share: float) -> "Belief":
-        change = other - self
-        return self + Belief(share * change.precision, share * change.shift)
+    def __mul__(self, power: Array | float) -> "Belief":
+        return Belief(power * self.precision, power * self.shift)
+
+    def padded(self, count: int) -> "Belief":
+        """With so many more that say nothing."""
+        return Belief(np.pad(self.precision, (0, count)), np.pad(self.shift, (0, count)))
 
     def take(self, positions: Array) -> "Belief":
         return Belief(self.precision.take(positions, axis=-1), self.shift.take(positions, axis=-1))

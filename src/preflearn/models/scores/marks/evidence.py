@@ -45,6 +45,7 @@ class Evidence:
     def __init__(self, data: Dataset, scale: Scale | None, self_marks: bool) -> None:
         self.n_graders = len(data.assessors)
         self.n_submissions = len(data.items)
+        self.grader_weights = data.weighted_people
         self.notes: list[str] = []
         self._data = data
         for part in data.parts:

@@ -58,6 +58,7 @@ class Graders:
         self.readings = Readings.of(self._marks.marks, evidence.scale, step)
         self.log_slip = -np.log(np.ptp(self._marks.marks) / step + 2)
         self._is_checked = evidence.are_checked
+        self._weights = evidence.grader_weights
 
         habit_shares, log_chances = habits(self._marks, self._count, evidence.scale, step)
         log_chances += np.log(0.5) * totals(self._pairs.weights, self._pairs.graders, self._count)
@@ -94,8 +95,9 @@ class Graders:
         self.careful = chances[:-1]
         of_marks = self.careful.take(self._marks.graders, axis=1)
         if learn:
-            self._learn_variances(marks, of_marks)
-            self._learn_shares(chances[-1] / if_lazy, float((of_marks * (1 - kept)).sum()))
+            weighted = of_marks * self._marks.weights
+            self._learn_variances(marks, weighted)
+            self._learn_shares(chances[-1] / if_lazy, float((weighted * (1 - kept)).sum()))
 
         from_marks = marks.mixed(of_marks)
         from_pairs = pairs.mixed(self.careful.take(self._pairs.graders, axis=1))
@@ -119,7 +121,7 @@ class Graders:
         others = heard.take(graders) - self._to_biases
         bias_mean = others.mean
         bias_variance = others.variance
-        noise = self.noise * _NOISES / self._marks.weights
+        noise = self.noise * _NOISES
         meant = self.readings.pull(mean + bias_mean, variance + bias_variance + noise)
 
         chance_if_meant = (1 - self.slips) * np.exp(meant.log_chance)
@@ -142,25 +144,25 @@ class Graders:
 
     def _learn_variances(self, marks: Pull, chances: Array) -> None:
         """MacKay's updates, which have EM's fixed point and reach it much sooner."""
-        exposure = chances * (self.noise * _NOISES / self._marks.weights)
+        exposure = chances * (self.noise * _NOISES)
         told = np.maximum(marks.curvature, 0)
         squares = self.noise * float((exposure * (marks.slope**2 + told - marks.curvature)).sum())
         self.degrees = float((exposure * told).sum()) + _PRIOR_DEGREES
         self.noise = (squares + _PRIOR_DEGREES * self._prior_noise) / self.degrees
 
-        squares = float((self.careful * self.biases.mean**2 / _BIASES).sum())
+        careful = self.careful * self._weights
+        squares = float((careful * self.biases.mean**2 / _BIASES).sum())
         known = 1 - self.biases.variance / (self.bias * _BIASES)
-        degrees = float((self.careful * known).sum()) + _PRIOR_DEGREES
+        degrees = float((careful * known).sum()) + _PRIOR_DEGREES
         self.bias = (squares + _PRIOR_DEGREES * self._prior_bias) / degrees
 
     def _learn_shares(self, lazy_by_chance: Array, n_slips: float) -> None:
-        of_habits = self.shares[len(_KINDS) :] * (
-            self._habits @ (lazy_by_chance * self._is_checked)
-        )
-        counts = np.append(self.careful @ self._is_checked, of_habits)
+        weights = self._weights * self._is_checked
+        of_habits = self.shares[len(_KINDS) :] * (self._habits @ (lazy_by_chance * weights))
+        counts = np.append(self.careful @ weights, of_habits)
         counts += _PRIOR_GRADERS * self._prior_shares
         self.shares = counts / counts.sum()
-        self.slips = (n_slips + _PRIOR_MARKS * _SLIPS) / (len(self._marks.marks) + _PRIOR_MARKS)
+        self.slips = (n_slips + _PRIOR_MARKS * _SLIPS) / (self._marks.weights.sum() + _PRIOR_MARKS)
 
     def _disagreement(self) -> float:
         """The variance among the marks of one submission."""

@@ -31,6 +31,7 @@ class Marks(BayesianModel[MarkFit]):
         self_marks: Count the marks that graders gave to their own work.
 
     Example:
+        >>> from preflearn import Ratings
         >>> rows = {"assessor": list("uuvv"), "item": list("ABBC"), "rating": [9, 6, 6, 2]}
         >>> list(Marks().fit(Ratings(rows), seed=1).marks().index)
         ['A', 'B', 'C']

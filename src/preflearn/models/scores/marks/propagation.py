@@ -37,10 +37,12 @@ class Propagation:
         self._submissions = self.graders.submissions
         self._staff: Readings | None = None
         # At first each mark is taken at its word, and each pair says nothing.
-        self._messages = Belief.flat(len(self._submissions))
-        marks = evidence.marks.marks
-        self._messages.precision[: len(marks)] = 1 / (self.graders.noise + self.graders.bias)
-        self._messages.shift[: len(marks)] = marks * self._messages.precision[: len(marks)]
+        marks = evidence.marks
+        n_in_pairs = len(self._submissions) - len(marks.marks)
+        precision = marks.weights / (self.graders.noise + self.graders.bias)
+        self._messages = Belief(precision, precision * marks.marks).padded(n_in_pairs)
+        # A pair's pull has its weight already.
+        self._weights = np.append(marks.weights, np.ones(n_in_pairs))
         self._widening = np.zeros(self._count)
         self._hear_prior(learn=False)
 
@@ -53,10 +55,8 @@ class Propagation:
         """Add staff marks, which set the `line` and show up the graders of those submissions."""
         self._staff = staff
         self._submissions = np.append(self._submissions, submissions)
-        more = np.zeros(len(submissions))
-        self._messages = Belief(
-            np.append(self._messages.precision, more), np.append(self._messages.shift, more)
-        )
+        self._messages = self._messages.padded(len(submissions))
+        self._weights = np.append(self._weights, np.ones(len(submissions)))
         self._fit_line(staff)
         self._settle_messages()
         self._fit_line(staff)
@@ -90,9 +90,9 @@ class Propagation:
             of_staff = self.line.pull(self._staff, mean[n_peers:], variance[n_peers:])
             pull = Pull(*map(np.concatenate, zip(pull, of_staff, strict=True)))
         messages = pull.steadied().message(mean, variance)
-        left_out = messages - pull.message(mean, variance)
+        left_out = (messages - pull.message(mean, variance)) * self._weights
         self._widening = left_out.totals(self._submissions, self._count).precision
-        self._messages = self._messages.toward(messages, _STEP)
+        self._messages = self._messages + (messages * self._weights - self._messages) * _STEP
         self._hear_prior(learn=learn)
 
     def _hear_prior(self, *, learn: bool) -> None:
