@@ -138,7 +138,6 @@ class Report:
     Attributes:
         overview: The result's own. Each of its tables says in which section it goes.
         certainty, chains: None without a posterior.
-        lead: Takes the place of the answer, as grades do.
         segments: Joins the section on groups.
         contests, divisive: None where there is nothing to show.
     """
@@ -148,7 +147,6 @@ class Report:
     answer: Answer
     certainty: Certainty | None
     chains: Chains | None
-    lead: Overview | None
     segments: Overview | None
     people: People | None
     n_items: int

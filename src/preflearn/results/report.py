@@ -60,12 +60,11 @@ def write_report(
     path: FilePath,
     title: str | None,
     *,
-    lead: Overview | None = None,
     segments: Overview | None = None,
     names: Mapping[Any, str] | None = None,
     people: bool = False,
 ) -> None:
-    """`lead` takes the place of the answer and of the individuals. `segments` joins the groups."""
+    """`segments` joins the groups."""
     check_writable(path)
     called = Names(result.items, names)
     overview = result.overview_to_share(people)
@@ -97,9 +96,8 @@ def write_report(
         divisive=divisive,
         certainty=certainty,
         chains=chains,
-        lead=lead,
         segments=segments,
-        people=None if lead else _people(result, called, people),
+        people=_people(result, called, people),
         data_notes=notes[:n_data_notes],
         model_notes=notes[n_data_notes:],
     ).write(path)

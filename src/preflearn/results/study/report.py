@@ -66,7 +66,6 @@ def write_study_report(
         divisive=None,
         certainty=None,
         chains=chains_of(fit),
-        lead=None,
         segments=segments,
         people=_people(fit, called, people),
         data_notes=overview.notes[:n_data_notes],

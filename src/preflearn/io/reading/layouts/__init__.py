@@ -21,7 +21,6 @@ LAYOUTS = (
     long_rows.LAYOUT,
     *choices.LAYOUTS,
     peer_marks.LAYOUT,
-    best_worst.LAYOUT,
     wide.LAYOUT,
     item_rows.LAYOUT,
     headless.LAYOUT,
