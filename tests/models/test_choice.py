@@ -34,7 +34,11 @@ def clicks(n_people, n_items):
 )
 def test_the_model_suits_the_data(data, name):
     model, reason = pf.choose_model(data)
-    assert repr(model) == ("PlackettLuce(robust=True)" if name == "PlackettLuce" else f"{name}()")
+    options = "robust=True" if name == "PlackettLuce" else ""
+    parts = data if isinstance(data, list) else [data]
+    if name == "BradleyTerry" and any(type(p) is pf.Comparisons and not p.anonymous for p in parts):
+        options = "limit_influence=True"
+    assert repr(model) == f"{name}({options})"
     assert reason.startswith(f"Chose {name}, since ")
 
 

@@ -12,6 +12,7 @@ from preflearn.arrays import Array
 from preflearn.data.attributes import Attribute, joined_attributes
 from preflearn.data.base import Preferences
 from preflearn.data.choices import Choices
+from preflearn.data.comparisons import Comparisons
 from preflearn.data.labels import positions, several, union
 from preflearn.data.notes import condensed
 from preflearn.data.weights import effective_number, mean_weights, unit_weight, worth_phrase
@@ -75,6 +76,10 @@ class Dataset:
         """What describes the alternatives of choices. Empty if the data are about items."""
         parts = self.parts
         return joined_attributes(p.attributes if isinstance(p, Choices) else () for p in parts)
+
+    @property
+    def has_teams(self) -> bool:
+        return any(isinstance(p, Comparisons) and p.teams is not None for p in self.parts)
 
     @property
     def has_choices(self) -> bool:

@@ -216,8 +216,8 @@ def _rows(part: Preferences, named: bool, weighted: bool) -> _Rows:
         picks = part.is_best + 2 * part.is_worst
         keys = np.add.reduceat(_mixed(alternatives, picks), part.offsets[:-1])
     elif isinstance(part, Comparisons):
-        winners = items[part.winners]
-        losers = items[part.losers]
+        # An empty place in a team picks the 0 at the end.
+        winners, losers = np.append(items, np.uint64(0))[part.members].sum(axis=2).T
         keys = np.where(part.ties, winners + losers, _mixed(winners, losers))
     else:
         assert isinstance(part, Interactions)

@@ -1,56 +1,140 @@
 """What differs between the two sides of each comparison, from the data's further columns."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Comparisons, Preferences, tables
+from preflearn.data import Comparisons, Dataset, Preferences, tables
+from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, RowError, listed, quoted, suggestion
 
+# Among the names of covariates, it stands for every count of style that the data have.
+ALL_STYLE = "style"
+_STYLE = (
+    *("length", "len", "tokens", "words", "chars", "characters", "token_count", "word_count"),
+    *("sum_assistant_tokens", "header_count", "list_count", "bold_count"),
+)
+# What tells the columns of side a from those of side b.
+_MARKS = (
+    *(("a", "b"), ("left", "right"), ("home", "away"), ("home", "visitor")),
+    *(("white", "black"), ("1", "2"), ("x", "y"), ("i", "j")),
+)
 
-def covariate_columns(part: Preferences, names: Sequence[str]) -> Array:
-    """For each comparison and each name, the winner's value less the loser's."""
-    if not isinstance(part, Comparisons):
-        raise DataError(f"covariates describe comparisons, and these are {type(part).__name__}.")
-    columns = []
-    for name in names:
-        differences = _differences(part, name)
-        if not differences.any():
-            raise DataError(f"The covariate {quoted(name)} never differs between the two sides.")
-        columns.append(differences)
-    return np.column_stack(columns)
 
-
-def _differences(part: Comparisons, name: str) -> Array:
-    table = pd.DataFrame() if part.covariates is None else part.covariates
-
-    def numbers(column: str) -> Array:
-        try:
-            return tables.numbers(table[column], "a covariate")
-        except RowError as error:
-            raise part.error(np.array(error.rows) - 1, error.cause, column) from None
-
-    if f"winner_{name}" in table and f"loser_{name}" in table:
-        return np.asarray(numbers(f"winner_{name}") - numbers(f"loser_{name}"))
-    if f"first_{name}" in table and f"second_{name}" in table:
-        if not part.first.all():
-            cause = f"first_{name} needs the column 'first' to say which item was first."
-            raise part.error([np.argmin(part.first != 0)], cause)
-        return np.asarray((numbers(f"first_{name}") - numbers(f"second_{name}")) * part.first)
-    if name not in table:
+def covariate_names(data: Dataset, names: Sequence[str]) -> list[str]:
+    """The names, with those that `ALL_STYLE` stands for in its place."""
+    part = data.parts[0]
+    if ALL_STYLE not in names or source_columns(part, ALL_STYLE):
+        return list(names)
+    if not (found := style_names(part)):
         raise DataError(
-            f"There is no covariate {quoted(name)}, nor winner_{name} and loser_{name}. The "
-            f"further columns are: {listed(table.columns) or 'none'}."
-            + suggestion(name, table.columns)
+            "The data have no counts of style, such as length_a and length_b. The further "
+            f"columns are: {listed(_table(part).columns) or 'none'}."
             + part.advice_on_missing_column
         )
-    values = numbers(name)
+    return list(dict.fromkeys([*found, *(name for name in names if name != ALL_STYLE)]))
+
+
+def style_names(part: Preferences) -> list[str]:
+    """The counts of style that have a column for each side."""
+    return [name for name in _STYLE if len(source_columns(part, name)) == 2]
+
+
+def is_relative(part: Preferences, name: str) -> bool:
+    """Whether a covariate is a count of style, whose columns are named after sides a and b."""
+    columns = source_columns(part, name)
+    return name.lower() in _STYLE and bool(columns) and columns == _marked_columns(part, name)
+
+
+def source_columns(part: Preferences, name: str) -> tuple[Hashable, ...]:
+    """The columns of a covariate: one for each side, one with their difference, or none."""
+    table = _table(part)
+    for one, other in (("winner", "loser"), ("first", "second")):
+        if f"{one}_{name}" in table and f"{other}_{name}" in table:
+            return f"{one}_{name}", f"{other}_{name}"
+    return _marked_columns(part, name) or ((name,) if name in table else ())
+
+
+def covariate_column(part: Preferences, name: str) -> Array:
+    """For each comparison, the winner's value less the loser's; over their sum, if relative."""
+    if not isinstance(part, Comparisons):
+        raise DataError(f"covariates describe comparisons, and these are {type(part).__name__}.")
+    columns = source_columns(part, name)
+    if not columns:
+        known = _table(part).columns
+        raise DataError(
+            f"There is no covariate {quoted(name)}, nor a column of it for each side, as in "
+            f"winner_{name} and loser_{name}. The further columns are: {listed(known) or 'none'}."
+            + suggestion(name, known)
+            + part.advice_on_missing_column
+        )
+    relative = is_relative(part, name)
+    values = [_numbers(part, column, are_counts=relative) for column in columns]
+    if len(columns) == 2:
+        differences = values[0] - values[1]
+    else:
+        differences = values[0]
+        _check_signed(differences, name)
+    if relative:
+        totals = values[0] + values[1]
+        differences /= np.where(totals > 0, totals, 1)
+    return np.asarray(differences * _toward_winner(part, name, columns[0]))
+
+
+def _table(part: Preferences) -> pd.DataFrame:
+    return pd.DataFrame() if part.covariates is None else part.covariates
+
+
+def _marked_columns(part: Preferences, name: str) -> tuple[Hashable, ...]:
+    """Such as length_a and length_b, left_length and right_length, or meta.bold_count_a.
+
+    The last is a field inside an object. The Arena also has sum_assistant_a_tokens.
+    """
+    headings = {keyword(str(heading).rpartition(".")[2]): heading for heading in _table(part)}
+    start, _, end = name.rpartition("_")
+    for marks in _MARKS:
+        for before, after in ((name, ""), ("", name), (start, end)):
+            one, other = (headings.get(keyword(before + mark + after)) for mark in marks)
+            if one is not None and other is not None:
+                return one, other
+    return ()
+
+
+def _toward_winner(part: Comparisons, name: str, column: Hashable) -> Array | int:
+    """1 where a covariate's first column speaks for the winner, and -1 where for the loser."""
+    if column == f"winner_{name}":
+        return 1
+    if column == f"first_{name}":
+        if not part.first.all():
+            cause = f"{column} needs the column 'first' to say which item was first."
+            raise part.error([np.argmin(part.first != 0)], cause)
+        return part.first
+    if part.a_won is not None:
+        return np.where(part.a_won, 1, -1)
+    if column == name:
+        return 1
+    raise DataError(
+        f"{quoted(column)} describes one side, and the data do not say whether that side won. "
+        f"Name its item in a column 'side_a', or give winner_{name} and loser_{name}."
+    )
+
+
+def _numbers(part: Comparisons, column: Hashable, *, are_counts: bool) -> Array:
+    cells = _table(part)[column]
+    try:
+        values = tables.numbers(cells, "a covariate")
+        tables.refuse((values < 0) & are_counts, cells, "the count {} is negative.")
+    except RowError as error:
+        raise part.error(np.array(error.rows) - 1, error.cause, column) from None
+    return values
+
+
+def _check_signed(values: Array, name: str) -> None:
     if values.any() and not values.min() < 0 < values.max():
         raise DataError(
-            f"The covariate {quoted(name)} never changes sign, so it cannot be the "
-            f"winner's value less the loser's. Give both, as the columns winner_{name} "
-            f"and loser_{name}."
+            f"The covariate {quoted(name)} never changes sign, so it cannot be one side's value "
+            f"less the other's. Give both, as the columns winner_{name} and loser_{name}, or "
+            f"{name}_a and {name}_b."
         )
-    return values

@@ -130,7 +130,8 @@ def pairs_of(
         order: Make the first column of the design 1 where `a` was first, and -1 where `b` was.
         covariates: Further columns of the design, in favour of each row's winner.
     """
-    if merge and covariates is None and _fits_table(part, order):
+    win_shares = part.win_shares if isinstance(part, Comparisons) else None
+    if merge and covariates is None and win_shares is None and _fits_table(part, order):
         return _tabulated(data, part, discount, order)
     listed = _listed(part, discount)
     design = np.empty((len(listed.rows), 0))
@@ -152,6 +153,8 @@ def pairs_of(
         weights=listed.weights,
         rows=listed.rows,
     )
+    if win_shares is not None:
+        pairs = replace(pairs, wins=pairs.wins * win_shares, losses=pairs.wins * (1 - win_shares))
     if not pairs.weights.all():
         pairs = pairs.take(pairs.weights > 0)
     if merge and covariates is None and len(pairs) <= _MOST_SORTED:

@@ -7,6 +7,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data import Choices, Clicks, Comparisons, Preferences, Rankings, Ratings
 from preflearn.data.ragged import counting, offsets_of, rows_of, spans
+from preflearn.errors import DataError
 
 _MOST_PAIRS = 200_000
 _FEWEST_A_ROW = 20
@@ -24,6 +25,11 @@ class Pairs(NamedTuple):
 def pairs_of(part: Preferences) -> Pairs:
     """Every preference, or a fixed sample of each ranking's if they are many. Ties give none."""
     if isinstance(part, Comparisons):
+        if part.teams is not None:
+            raise DataError(
+                "Predictions about teams cannot be scored here. Split the data with holdout, and "
+                "score the fit's outcome_probabilities."
+            )
         rows = np.flatnonzero(~part.ties & (part.row_weights > 0))
         return Pairs(rows, part.winners[rows], part.losers[rows], part.row_weights[rows])
     if isinstance(part, Choices | Clicks | Ratings):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from preflearn.data import Choices, Clicks, Comparisons, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.attributes import Attribute
+from preflearn.data.comparisons import OPTIONAL_ARRAYS
 from preflearn.data.labels import several
 from preflearn.data.overlap import time_spans
 from preflearn.errors import DataError, listed, quoted, suggestion
@@ -43,6 +44,8 @@ def data_state(
             part = _with_only(part, kept.union(columns_used(part)))
         kind = next(kind for kind, (cls, _) in _KINDS.items() if isinstance(part, cls))
         state = {name: getattr(part, name) for name in _SHARED + _KINDS[kind][1]}
+        if isinstance(part, Comparisons):
+            state["optional"] = {name: getattr(part, name) for name in OPTIONAL_ARRAYS}
         if part.items is data.items:
             state["items"] = None
         parts.append(
@@ -55,7 +58,8 @@ def restored_data(state: dict[str, Any]) -> Dataset:
     parts = []
     for saved in state["parts"]:
         cls, own = _KINDS[saved["kind"]]
-        part = cls.assemble(**{name: saved[name] for name in _SHARED + own})
+        attributes = {name: saved[name] for name in _SHARED + own}
+        part = cls.assemble(**attributes, **saved.get("optional", {}))
         part.items = state["items"] if saved["items"] is None else saved["items"]
         part.was_saved = True
         part.kept = saved.get("kept", ())

@@ -23,6 +23,14 @@ class Model:
     # Any other model gets each task as a ranking of its items.
     takes_choices: ClassVar[bool] = False
 
+    def check_teams(self, data: Dataset) -> None:
+        """Refuse teams, of which most models would see only the first members."""
+        if data.has_teams:
+            raise DataError(
+                f"{self!r} takes no teams. One group of BradleyTerry, Thurstone or PlackettLuce "
+                "does, and so do their dynamic forms."
+            )
+
     @property
     def estimate_type(self) -> type[Estimate]:
         """The class of its answer without a posterior."""
@@ -45,9 +53,9 @@ class Model:
         ]
         return f"{type(self).__name__}({', '.join(given)})"
 
-    @classmethod
-    def _dataset(cls, data: Data) -> Dataset:
-        dataset = Dataset(data) if cls.takes_choices else Dataset(data).with_choices_ranked()
+    def _dataset(self, data: Data) -> Dataset:
+        dataset = Dataset(data) if self.takes_choices else Dataset(data).with_choices_ranked()
+        self.check_teams(dataset)
         if not dataset.attributes and len(dataset.items) < 2:
             raise DataError("Preferences need at least two items, and the data have one.")
         return dataset

@@ -51,6 +51,9 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
     name, because = _for_individuals(dataset) if individuals else _for_the_group(dataset)
     # Long rankings by people who follow no model vary more than Plackett-Luce expects.
     options = {"robust": True} if name == "PlackettLuce" else {}
+    if name == "BradleyTerry":
+        named = (isinstance(part, Comparisons) and not part.anonymous for part in dataset.parts)
+        options = {"limit_influence": any(named)}
     return Choice(getattr(preflearn, name)(**options), f"Chose {name}, since {because}.")
 
 
@@ -79,7 +82,7 @@ def _is_large(data: Dataset) -> bool:
 def _for_the_group(data: Dataset) -> tuple[str, str]:
     n_items = len(data.items)
     kinds = set(data.by_kind())
-    if kinds == {Comparisons}:
+    if kinds == {Comparisons} or data.has_teams:
         return "BradleyTerry", "the data are comparisons"
     if kinds in ({Ratings}, {Clicks}):
         if n_items > _MOST_FOR_AVERAGES:

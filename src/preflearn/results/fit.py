@@ -186,6 +186,7 @@ class Fit(Answers, Result):
     def over_items(self, new_data: Data) -> Dataset:
         """New data with this fit's items, in its order. Answers about newcomers need no weights."""
         data = Dataset(new_data, self.items).without_weights()
+        self.model.check_teams(data)
         if not self.model.takes_choices:
             data = data.with_choices_ranked()
         if len(data.items) > len(self.items):
@@ -211,7 +212,9 @@ class Fit(Answers, Result):
         they were.
         """
         run = Run.new(self.settings.changed(settings))
-        posterior = self.posterior.extended(self.data.extended(more_data))
+        data = self.data.extended(more_data)
+        self.model.check_teams(data)
+        posterior = self.posterior.extended(data)
         return self.sample(posterior, run, partial(self._give_head_start, posterior))
 
     def to_arviz(self) -> Any:

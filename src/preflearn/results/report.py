@@ -223,6 +223,8 @@ def _people(result: Result, called: Names, labelled: bool) -> People | None:
     parts = result.data.parts
     if all(isinstance(part, Comparisons) and part.anonymous for part in parts):
         return None
+    if result.data.has_teams:
+        return None
     count = _people_who_can_be_counted(result.data)
     # What an unconverged fit infers about each person is slow to draw, and not to be relied on.
     infer = result.converged if isinstance(result, Fit) else True

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 
 from preflearn.data import Dataset, Preferences
+from preflearn.data.pair_covariates import covariate_names, source_columns
 from preflearn.display.names import Names
 from preflearn.display.overview import Overview, Presentable
 from preflearn.display.respondents import Respondents
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 
 # The options that name further columns, whichever model has them.
 _COLUMN_OPTIONS = ("covariates", "assessor_covariates", "context")
-# A covariate of a comparison may come as a column for each side.
-_SIDES = ("winner", "loser", "first", "second")
 
 
 class Result(Presentable):
@@ -137,8 +136,8 @@ class Result(Presentable):
         """The further columns of one part of the data that the answers rest on."""
         options = self._options
         used = {name for option in _COLUMN_OPTIONS for name in options.get(option, ())}
-        sided = {f"{side}_{name}" for name in options.get("covariates", ()) for side in _SIDES}
-        return used | sided
+        of_sides = covariate_names(self.data, options.get("covariates", ()))
+        return used.union(*(source_columns(part, name) for name in of_sides))
 
     @property
     def _options(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from preflearn.arrays import Array
 from preflearn.data import Clicks, Comparisons, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.orders import as_rankings
 from preflearn.data.ragged import rows_of, runs, slices_by_size
+from preflearn.data.teams import NOBODY
 from preflearn.display import text
 from preflearn.display.bars import Band, Stacks
 from preflearn.display.report import Tally
@@ -52,7 +53,7 @@ def _most_answered(data: Dataset, parts: Sequence[Preferences]) -> Array:
     times = np.zeros(len(data.items))
     for part in parts:
         if isinstance(part, Comparisons):
-            named = np.concatenate([part.winners, part.losers])
+            named = part.members[part.members != NOBODY]
         else:
             named = part.entries if isinstance(part, Rankings) else cast(Ratings, part).item_codes
         times[data.item_codes(part)] += np.bincount(named, minlength=part.n_items)
@@ -85,10 +86,12 @@ def _of_comparisons(data: Dataset, parts: Sequence[Comparisons], order: Array) -
     for part in parts:
         codes = data.item_codes(part)
         decided = np.where(part.ties, 0, part.row_weights)
-        for side, outcome in ((codes[part.winners], won), (codes[part.losers], lost)):
-            played += np.bincount(side, part.counts, n)
-            outcome += np.bincount(side, decided, n)
-            tied += np.bincount(side, part.row_weights - decided, n)
+        for members, outcome in zip(part.members.swapaxes(0, 1), (won, lost), strict=True):
+            rows, places = np.nonzero(members != NOBODY)
+            side = codes[members[rows, places]]
+            played += np.bincount(side, part.counts[rows], n)
+            outcome += np.bincount(side, decided[rows], n)
+            tied += np.bincount(side, (part.row_weights - decided)[rows], n)
     columns = {"comparisons": _whole(played), "won": average(won, weights.sum(axis=0))}
     return Tally(
         "Wins and losses",

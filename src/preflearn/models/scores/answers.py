@@ -3,7 +3,8 @@
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,18 @@ from preflearn.data import Data, Dataset, Preferences, Rankings
 from preflearn.data.labels import locate, several
 from preflearn.errors import DataError, check_positive, listed
 from preflearn.limits import check_memory
+from preflearn.models.scores.elo import elo_factor
+from preflearn.models.scores.fixtures import Fixtures, forecast
+from preflearn.models.scores.judges.habits import Habits
+from preflearn.models.scores.judges.votes import Votes, judged_parts
+from preflearn.models.scores.likelihoods.outcomes import Chances, with_constants
 from preflearn.models.scores.likelihoods.term import Term
 from preflearn.models.scores.predictions import PairAnswers, PairPredictor
+from preflearn.models.scores.predictors.base import Predictor
+from preflearn.models.scores.predictors.shared import SharedScores
+
+if TYPE_CHECKING:
+    from preflearn.models.scores.model import ScoreModel
 
 _MOST_PREDICTIVE_DRAWS = 400
 
@@ -80,13 +91,37 @@ class ScoreAnswers(PairAnswers):
         return pd.DataFrame(table, self.items[codes], self.items[codes])
 
     def elo(self, mean: float = 1000, scale: float = 400) -> pd.DataFrame:
-        """`score_table` as ratings around `mean`, in which `scale` points are odds of 10 to 1."""
+        """`score_table` as ratings around `mean`, with a tie as half a win.
+
+        An item that is `scale` points ahead is expected to score 10 to its rival's 1.
+        """
         check_positive("mean", mean, or_zero=True)
         check_positive("scale", scale)
         table = self.score_table().rename(columns={"score": "elo"})
-        table[["elo", "sd", "low", "high"]] *= scale / np.log(10) * self.model.log_odds_per_unit
+        factor = self.model.log_odds_per_unit
+        if self._shared_model is not None:
+            factor = elo_factor(self._shared_model, table["elo"].to_numpy(), self._typical)
+        table[["elo", "sd", "low", "high"]] *= scale / np.log(10) * factor
         table[["elo", "low", "high"]] += mean
         return table
+
+    def judges(self) -> pd.DataFrame:
+        """How each assessor of comparisons differs from the rest, toward whom she is shrunk.
+
+        Returns:
+            The busiest first, with her `votes` and:
+            `reliability`: How closely she follows the scores: 1 as all votes together do, 0 not at
+            all, and below 0 against them.
+            `position_bias`: The log odds that she adds to the item shown first.
+            `tie_rate`: The share of her comparisons that she can be expected to tie.
+            The first two have 95% limits, as in `reliability_low` and `reliability_high`.
+        """
+        if self._habits is None:
+            raise DataError(
+                "judges() needs comparisons with an assessor column, and a model in which the "
+                "assessors share their scores, such as BradleyTerry."
+            )
+        return self._habits.table(self.data.assessors)
 
     def log_predictive(self, new_data: Data) -> Array:
         """The log probability of each row of some `Rankings`, for one new assessor.
@@ -117,6 +152,47 @@ class ScoreAnswers(PairAnswers):
     def _predictive(self, term: Term, data: Dataset, part_number: int) -> tuple[Term, Array]:
         """The likelihood of a new part's rows, and draws of the vector that it takes."""
         return term, self._sample().scores
+
+    @property
+    def _shared_model(self) -> "ScoreModel | None":
+        """The model of one answer, unless each assessor has scores of her own."""
+        from preflearn.models.scores.model import ScoreModel
+
+        return self.model if isinstance(self.model, ScoreModel) else None
+
+    @property
+    def _typical(self) -> Mapping[str, Array]:
+        """One value of each parameter, as a single draw."""
+        draws = self._sample().parameters
+        medians = {name: np.median(each, keepdims=True) for name, each in draws.items()}
+        return with_constants(medians, self.data)
+
+    def _predictive_sample(self) -> ScoreSample:
+        scores, parameters = self._sample()
+        some = {name: predictive_draws(each) for name, each in parameters.items()}
+        return ScoreSample(predictive_draws(scores), with_constants(some, self.data))
+
+    def _mean_coefficients(self) -> tuple[Predictor, Array]:
+        return SharedScores(len(self.items)), self._sample().scores.mean(axis=0)
+
+    @cached_property
+    def _habits(self) -> Habits | None:
+        model = self._shared_model
+        if model is None or not judged_parts(self.data):
+            return None
+        likelihood = model.likelihood(self.data, merge=False)
+        predictor, coefficients = self._mean_coefficients()
+        typical = self._typical
+        point = np.append(coefficients, [p.held(typical[p.name]) for p in likelihood.parameters])
+        votes = Votes.of(self.data, likelihood, predictor, point, model.log_odds_per_unit)
+        return Habits.of(votes, len(self.data.assessors))
+
+    def _chances(self, fixtures: Fixtures) -> Chances:
+        if self._shared_model is None:
+            return super()._chances(fixtures)
+        scores, parameters = self._predictive_sample()
+        habits = self._habits if (fixtures.judges >= 0).any() else None
+        return forecast(self._shared_model, fixtures, scores, parameters, habits=habits)
 
     def _pair_predictor(self) -> PairPredictor:
         return self.model.pair_predictor(self.data, *self._sample())

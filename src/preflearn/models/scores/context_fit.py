@@ -17,7 +17,7 @@ from preflearn.models.scores.answers import predictive_draws
 from preflearn.models.scores.fit import ScoreFit, summarized
 from preflearn.models.scores.likelihoods.term import Term
 from preflearn.models.scores.posterior import SmoothPosterior
-from preflearn.models.scores.predictors.base import score_draws
+from preflearn.models.scores.predictors.base import Predictor, score_draws
 from preflearn.models.scores.predictors.covariates import Context
 from preflearn.models.scores.predictors.slopes import Slopes
 from preflearn.results.views import ViewedFit
@@ -132,7 +132,7 @@ class ContextFit(AtCovariates, ScoreFit):
 
     def _own_probabilities(self, a: Array, b: Array, assessors: Array) -> Array:
         coefficients = predictive_draws(self._predictor.coefficients(self.run.draws))
-        others = {name: predictive_draws(each) for name, each in self._sample().parameters.items()}
+        others = self._predictive_sample().parameters
         found = np.empty(len(a))
         step = max(1, _NUMBERS_AT_ONCE // len(coefficients))
         for start in range(0, len(a), step):
@@ -143,6 +143,9 @@ class ContextFit(AtCovariates, ScoreFit):
             gaps = coefficients @ design.T
             found[rows] = self.model.win_probability(gaps, others).mean(axis=0)
         return found
+
+    def _mean_coefficients(self) -> tuple[Predictor, Array]:
+        return self._predictor, self._predictor.coefficients(self.run.draws).mean(axis=0)
 
     @cached_property
     def _own_conditions(self) -> Array:

@@ -15,6 +15,7 @@ from preflearn.models.scores.context_fit import ContextFit
 from preflearn.models.scores.crowd import Fitted, ScoreCrowd
 from preflearn.models.scores.fit import ScoreFit
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
+from preflearn.models.scores.likelihoods.outcomes import Chances, logistic_chances, with_constants
 from preflearn.models.scores.likelihoods.term import Term
 from preflearn.models.scores.mle.estimate import ScoreEstimate
 from preflearn.models.scores.mle.maximize import estimate
@@ -54,6 +55,7 @@ class ScoreModel(UnitAwareModel[ScoreFit]):
     prior_scores: Mapping[Hashable, float] | None = None
     prior_strength: float = DEFAULT_STRENGTH
     robust: bool = False
+    limit_influence: bool = False
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -132,10 +134,18 @@ class ScoreModel(UnitAwareModel[ScoreFit]):
         """For draws by pairs of score differences, the chance of a win if there is no tie."""
         return np.asarray(1 / (1 + np.exp(-np.maximum(gaps, -700))))
 
+    def outcome_chances(
+        self, gaps: Array, levels: Array, parameters: Mapping[str, Array]
+    ) -> Chances:
+        """For draws by pairs of score differences, and of the means of the two scores."""
+        return logistic_chances(gaps, levels, parameters)
+
     def pair_predictor(
         self, data: Dataset, scores: Array, parameters: Mapping[str, Array]
     ) -> PairPredictor:
         """From draws, a function that gives the chance of each item `a` beating each item `b`."""
+
+        parameters = with_constants(parameters, data)
 
         def predict(a: Array, b: Array) -> Array:
             gaps = (scores[:, a] - scores[:, b]).astype(np.float64)
@@ -146,7 +156,9 @@ class ScoreModel(UnitAwareModel[ScoreFit]):
     def claims(self, result: Fit | Estimate) -> Claims:
         if self.assessor_covariates or self.covariates:
             return Claims(obstacle="the order allows for covariates and plain shares do not")
-        return Claims(self.crowd(Fitted.of(result)))
+        fitted = Fitted.of(result)
+        parameters = with_constants(fitted.parameters, result.data)
+        return Claims(self.crowd(fitted._replace(parameters=parameters)))
 
     def crowd(self, fitted: Fitted) -> ScoreCrowd:
         """New people under the fitted model. Here they only compare."""

@@ -50,6 +50,11 @@ def _truth_or_none(option: str, value: bool | None) -> bool | None:
     return value
 
 
+def _truth(option: str, value: bool) -> bool:
+    check_choice(option, value, (True, False))
+    return value
+
+
 def _period(_: str, value: str | float | None) -> str | float | None:
     check_period(value)
     return value
@@ -104,6 +109,8 @@ def _scores_by_item(option: str, given: object) -> dict[Hashable, float] | None:
 # Each takes an option's name and whatever the user gave, and returns the standard form.
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "order_effect": _truth_or_none,
+    "margins": _truth_or_none,
+    "limit_influence": _truth,
     "covariates": _column_names,
     "item_covariates": _item_table,
     "assessor_covariates": _column_names,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.data.notes import condensed
 from preflearn.data.units import Units, answer_units, are_values_of, named_units, weighted_units
@@ -14,7 +15,10 @@ from preflearn.inference.matrices import one_blas_thread
 from preflearn.models.scores import updating
 from preflearn.models.scores.connectivity import separate_groups
 from preflearn.models.scores.dependence.pulls import RowLikelihood
+from preflearn.models.scores.judges.influence import limited, may_need_limits
+from preflearn.models.scores.judges.votes import Votes
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
+from preflearn.models.scores.mode import approximate
 from preflearn.models.scores.predictors.base import Predictor
 from preflearn.models.scores.predictors.slopes import Slopes
 from preflearn.models.scores.priors.joint import JointPrior, LogPosterior
@@ -34,6 +38,20 @@ class ScorePosterior(Posterior):
     def quantities(self, draws: Draws) -> list[Quantity]:
         scores = Quantity("score", draws["scores"], "item", self.data.items)
         return [*super().quantities(draws), scores]
+
+    def within_limits(
+        self, model: "ScoreModel", by_row: Likelihood, predictor: Predictor, mode: Array
+    ) -> Dataset:
+        """The data with any assessor's undue influence on the `mode` discounted, and noted."""
+        if out_of_time():
+            return self.data
+        votes = Votes.of(self.data, by_row, predictor, mode, model.log_odds_per_unit)
+        limits = limited(self.data, votes)
+        if limits is None:
+            return self.data
+        for note in limits.notes:
+            self.add_note(note)
+        return limits.data
 
 
 class SmoothPosterior(ScorePosterior):
@@ -105,29 +123,42 @@ class SmoothPosterior(ScorePosterior):
         return (*of_prior, *of_data, *self.unit_notes, *apart)
 
     def new_sampler(self) -> ScoreSampler:
-        likelihood = self.predictor.composed(self.likelihood, self.data)
+        data = self.data
         with one_blas_thread():
-            target = LogPosterior(self.model.anchored(likelihood, self.prior), self.prior)
+            target = self._target(self.likelihood, self.prior)
             start = np.zeros(target.size)
             earlier = None if self._earlier is None else self._earlier.sampler
             if earlier is not None and updating.same_layout(target, earlier.target):
                 guessed = self.prior.with_priors(earlier.target.prior.priors)
                 target = LogPosterior(target.likelihood, guessed)
                 start = earlier.mode
-            sampler = ScoreSampler(target, self.predictor, start, self._rows())
+            if self.model.limit_influence and may_need_limits(data) and not out_of_time():
+                target, mode, _ = approximate(target, start)
+                start = mode.point
+                data = self.within_limits(self.model, self._by_row(data), self.predictor, start)
+            if data is not self.data:
+                likelihood = self.model.likelihood(data, merge=not self.predictor.uses_rows)
+                target = self._target(likelihood, target.prior)
+            sampler = ScoreSampler(target, self.predictor, start, self._rows(data))
         if not out_of_time():
             # Or else a long line of updates would keep every earlier fit's data in memory.
             self._earlier = None
         return sampler
 
-    def _rows(self) -> RowLikelihood | None:
+    def _target(self, likelihood: Likelihood, prior: JointPrior) -> LogPosterior:
+        composed = self.predictor.composed(likelihood, self.data)
+        return LogPosterior(self.model.anchored(composed, self.prior), prior)
+
+    def _by_row(self, data: Dataset) -> Likelihood:
+        if self.predictor.uses_rows and data is self.data:
+            return self.likelihood
+        return self.model.likelihood(data, merge=False)
+
+    def _rows(self, data: Dataset) -> RowLikelihood | None:
         units = self.units or weighted_units(self.data)
         if not units or out_of_time():
             return None
-        likelihood = self.likelihood
-        if not self.predictor.uses_rows:
-            likelihood = self.model.likelihood(self.data, merge=False)
-        return RowLikelihood(likelihood, self.predictor, self.data, units)
+        return RowLikelihood(self._by_row(data), self.predictor, data, units)
 
     def quantities(self, draws: Draws) -> list[Quantity]:
         quantities = super().quantities(draws)

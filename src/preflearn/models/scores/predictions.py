@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Dataset
+from preflearn.data import Dataset, tables
 from preflearn.data.labels import locate
+from preflearn.errors import RowError
+from preflearn.models.scores.fixtures import Fixtures
+from preflearn.models.scores.likelihoods.outcomes import Chances
 
 # For positions of items `a` and `b`, the chance that a new assessor puts each `a` above its `b`.
 PairPredictor: TypeAlias = Callable[[Array, Array], Array]
@@ -48,6 +51,37 @@ class PairAnswers(ABC):
         first, second = locate(self.items, [a, b])[:, None]
         who = None if assessor is None else locate(self.data.assessors, [assessor])
         return float(self.pair_probabilities(first, second, who)[0])
+
+    def outcome_probabilities(
+        self, table: tables.TableLike, *, both_bad: bool = False
+    ) -> pd.DataFrame:
+        """For each row of fixtures, the probabilities of a `win`, a `tie` and a `loss` for side a.
+
+        An item that the fit does not know is a newcomer, whose score comes from the prior. The
+        result's `attrs["newcomers"]` lists those. Comparison covariates are level.
+
+        Args:
+            table: Columns `a` and `b`, with an item or a team's list. Optionally `first` (the item
+                at home or shown first; empty if neither) and `assessor` (who will judge).
+            both_bad: Add a column with that part of `tie`, for a model that tells it apart.
+        """
+        frame = tables.long_table(table, "Fixtures", ["a", "b"])
+        fixtures, newcomers = Fixtures.of(frame, self.data)
+        found = pd.DataFrame(self._chances(fixtures)._asdict(), frame.index)
+        if both_bad and not found["both_bad"].any():
+            raise ValueError("both_bad needs BradleyTerry(both_bad=True), and data with such ties.")
+        found.attrs["newcomers"] = newcomers.tolist()
+        return found if both_bad else found.drop(columns="both_bad")
+
+    def _chances(self, fixtures: Fixtures) -> Chances:
+        """This default is for a model that knows neither ties nor sides."""
+        refused = fixtures.new_shares.any(axis=(1, 2)) | fixtures.known_shares[:, :, 1:].any((1, 2))
+        if refused.any():
+            cause = "this model forecasts neither teams nor newcomers. BradleyTerry does."
+            raise RowError([int(refused.argmax()) + 1], cause)
+        a, b = fixtures.members[:, :, 0].T
+        wins = self.pair_probabilities(a, b, fixtures.judges)
+        return Chances.of_odds(wins, 0.0, 1 - wins)
 
     @abstractmethod
     def _pair_predictor(self) -> PairPredictor:

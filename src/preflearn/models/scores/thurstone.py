@@ -15,6 +15,7 @@ from preflearn.models.scores.crowd import Fitted, ScoreCrowd
 from preflearn.models.scores.likelihoods.gaussian_orders import GaussianOrders
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.order_term import OrderTerm
+from preflearn.models.scores.likelihoods.outcomes import Chances
 from preflearn.models.scores.likelihoods.probit_pairs import ProbitPairs
 from preflearn.models.scores.mixture.model import MixableModel
 from preflearn.models.scores.options import DEFAULT_STRENGTH
@@ -93,6 +94,15 @@ class Thurstone(MixableModel):
 
         tie = parameters["tie"][:, None] if "tie" in parameters else 0.0
         return np.asarray(expit(log_ndtr(gaps - tie) - log_ndtr(-gaps - tie)))
+
+    def outcome_chances(
+        self, gaps: Array, levels: Array, parameters: Mapping[str, Array]
+    ) -> Chances:
+        from scipy.special import ndtr
+
+        threshold = parameters["tie"][:, None] if "tie" in parameters else 0.0
+        tie = ndtr(threshold - np.abs(gaps)) - ndtr(-threshold - np.abs(gaps))
+        return Chances.of_odds(ndtr(gaps - threshold), tie, ndtr(-gaps - threshold))
 
 
 def _checked(orders: Orders, n_items: int) -> GaussianOrders:

@@ -59,6 +59,8 @@ def examine(data: Dataset, ranks: RankSample, claims: Claims, n_clusters: int) -
     """The check of a consensus, of which `ranks` has the draws."""
     if claims.obstacle:
         return Check(data.items, obstacle=claims.obstacle)
+    if data.has_teams:
+        return Check(data.items, obstacle="the members of teams never meet alone")
     try:
         examination = _Examination(data, ranks, claims)
     except DataError:

@@ -128,6 +128,29 @@ def games():
     return pf.Comparisons(table.to_table().assign(**extra), ITEMS)
 
 
+def graded_games(**columns):
+    table = games().to_table()
+    margins = np.random.default_rng(2).integers(1, 4, 300) * ~table["tie"]
+    return pf.Comparisons(table.assign(margin=margins, **columns), ITEMS)
+
+
+def team_games():
+    random = np.random.default_rng(3)
+    lineups = [random.permutation(ITEMS).tolist() for _ in range(60)]
+    table = {
+        "winner": [lineup[: 1 + row % 3] for row, lineup in enumerate(lineups)],
+        "loser": [lineup[3:] for lineup in lineups],
+        "margin": random.integers(0, 3, 60),
+        "count": random.integers(0, 3, 60),
+    }
+    return pf.Comparisons(table, ITEMS)
+
+
+def shared_wins():
+    table = games().to_table().drop(columns="tie")
+    return pf.Comparisons(table.assign(win_share=np.linspace(0.5, 1, 300)), ITEMS)
+
+
 def rankings(unranked):
     return pf.Rankings.from_orderings(ROWS, ITEMS, unranked, counts=np.arange(1, 8))
 
@@ -138,6 +161,14 @@ CASES = [
     (pf.BradleyTerry(covariates="length"), games()),
     (pf.BradleyTerry(ties="half", item_covariates=FEATURES), games()),
     (pf.BradleyTerry(), [games(), rankings("below"), rankings("unseen")]),
+    (pf.BradleyTerry(covariates="length"), graded_games()),
+    (pf.BradleyTerry(), [graded_games(), team_games()]),
+    (pf.BradleyTerry(), shared_wins()),
+    (pf.Thurstone(), team_games()),
+    (
+        pf.BradleyTerry(both_bad=True),
+        graded_games(both_bad=lambda table: table["tie"] & (table.index % 2 == 0)),
+    ),
     (pf.Thurstone(covariates="length"), games()),
     (pf.Thurstone(), [rankings("below"), rankings("unseen")]),
     (pf.PlackettLuce(ties="davidson"), [rankings("below"), rankings("unseen"), games()]),

@@ -12,12 +12,17 @@ from preflearn.models.scores.likelihoods.term import Term
 
 
 class Parameter(NamedTuple):
-    """A number besides the scores. The vector holds its logarithm, or its value times `scale`."""
+    """A number besides the scores. The vector holds its logarithm, or its value times `scale`.
+
+    Attributes:
+        level_slope: The parameter by which the level of the scores adds to this one, if any.
+    """
 
     name: str
     positive: bool = False
     scale: float = 1.0
     prior_sd: float = 2.5
+    level_slope: str = ""
 
     def value(self, held: Array) -> Array:
         return np.asarray(np.exp(held) if self.positive else held / self.scale)

@@ -37,45 +37,19 @@ class Derivatives(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PairTerm(Term):
+class OverPairs(Term):
     """Pairs whose outcome depends on the gap: score of a − score of b + design · effects.
 
     The entries are every row's `a`, and then every row's `b`.
 
     Attributes:
         n_scores: How many scores the vector starts with.
-        effects: Where the design's coefficients are in the vector.
-        tie: Where the logarithm of the tie parameter is, or None if there are no ties.
+        effects: Where the coefficients of the design's first columns are in the vector.
     """
 
     pairs: Pairs
     n_scores: int
     effects: Array
-    tie: int | None
-
-    @property
-    @abstractmethod
-    def row_seconds(self) -> float:
-        """A rough cost of one row."""
-
-    @abstractmethod
-    def fill(self, pairs: Pairs, tie: int, theta: Array, gradient: Array, values: Array) -> float:
-        """`evaluate` of some of the pairs, whose `row_values` are put in `values`.
-
-        Either output may be `UNWANTED`, and `tie` may be `NO_TIE`.
-        """
-
-    @abstractmethod
-    def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
-        """`tie` is the tie parameter itself, and 0 for none."""
-
-    @property
-    def seconds(self) -> float:
-        return _CALL_SECONDS + len(self.pairs) * self.row_seconds
-
-    @property
-    def analytic(self) -> bool:
-        return True
 
     @property
     def rows(self) -> Array:
@@ -102,9 +76,10 @@ class PairTerm(Term):
 
     def reindexed(self, entries: Array, n_scores: int) -> Self:
         a, b = np.split(np.ascontiguousarray(entries, dtype=np.int32), 2)
-        shift = n_scores - self.n_scores
-        tie = None if self.tie is None else self.tie + shift
-        return type(self)(replace(self.pairs, a=a, b=b), n_scores, self.effects + shift, tie)
+        effects = self.effects + n_scores - self.n_scores
+        return replace(
+            self, pairs=replace(self.pairs, a=a, b=b), n_scores=n_scores, effects=effects
+        )
 
     def merged(self) -> Self:
         return replace(self, pairs=self.pairs.merged())
@@ -116,6 +91,71 @@ class PairTerm(Term):
         sources = np.append(pairs.a[a_over_b], pairs.b[b_over_a])
         targets = np.append(pairs.b[a_over_b], pairs.a[b_over_a])
         return sources, targets
+
+    def gaps(self, theta: Array) -> Array:
+        return self._gaps_of(self.pairs, theta)
+
+    def _gaps_of(self, pairs: Pairs, theta: Array) -> Array:
+        gaps: Array = theta[pairs.a] - theta[pairs.b]
+        if len(self.effects):
+            gaps += pairs.design[:, : len(self.effects)] @ theta[self.effects]
+        return gaps
+
+    def _by_group(
+        self, slopes: Array, positions: Array | int, groups: Array, shape: tuple[int, int]
+    ) -> "csr_array":
+        """The sums of each row's slope in the element of the vector at its position."""
+        from scipy.sparse import coo_array
+
+        columns = np.broadcast_to(positions, len(slopes))
+        return coo_array((slopes, (groups, columns)), shape).tocsr()
+
+    def _through_gaps(self, slopes: Array, groups: Array, shape: tuple[int, int]) -> "csr_array":
+        """Each group's gradient, from each row's slope in its gap."""
+        gradients = self._by_group(slopes, self.pairs.a, groups, shape)
+        gradients -= self._by_group(slopes, self.pairs.b, groups, shape)
+        for effect, covariate in zip(self.effects, self.pairs.design.T, strict=False):
+            gradients += self._by_group(slopes * covariate, effect, groups, shape)
+        return gradients
+
+
+@dataclass(frozen=True)
+class PairTerm(OverPairs):
+    """A win, a loss or a tie.
+
+    Attributes:
+        tie: Where the logarithm of the tie parameter is, or None if there are no ties.
+    """
+
+    tie: int | None
+
+    @property
+    @abstractmethod
+    def row_seconds(self) -> float:
+        """A rough cost of one row."""
+
+    @abstractmethod
+    def fill(self, pairs: Pairs, tie: int, theta: Array, gradient: Array, values: Array) -> float:
+        """`evaluate` of some of the pairs, whose `row_values` are put in `values`.
+
+        Either output may be `UNWANTED`, and `tie` may be `NO_TIE`.
+        """
+
+    @abstractmethod
+    def derivatives(self, pairs: Pairs, gaps: Array, tie: float) -> Derivatives:
+        """`tie` is the tie parameter itself, and 0 for none."""
+
+    @property
+    def seconds(self) -> float:
+        return _CALL_SECONDS + len(self.pairs) * self.row_seconds
+
+    @property
+    def analytic(self) -> bool:
+        return True
+
+    def reindexed(self, entries: Array, n_scores: int) -> Self:
+        tie = None if self.tie is None else self.tie + n_scores - self.n_scores
+        return replace(super().reindexed(entries, n_scores), tie=tie)
 
     def evaluate(self, theta: Array, gradient: Array) -> float:
         return self._fill_in_pieces(theta, gradient, UNWANTED)
@@ -160,23 +200,16 @@ class PairTerm(Term):
                 matrix[self.tie, self.tie] += derivatives.tie_tie.sum()
 
     def group_gradients(self, theta: Array, groups: Array, n_groups: int) -> "csr_array":
-        from scipy.sparse import coo_array
-
-        def by_group(slopes: Array, positions: Array | int) -> "csr_array":
-            columns = np.broadcast_to(positions, len(slopes))
-            return coo_array((slopes, (groups, columns)), (n_groups, len(theta))).tocsr()
-
         in_gap, in_tie = np.zeros((2, len(self.pairs)))
         done = 0
         for pairs, derivatives in self._derivatives_in_pieces(theta):
             in_gap[done : done + len(pairs)] = derivatives.gap
             in_tie[done : done + len(pairs)] = derivatives.tie
             done += len(pairs)
-        gradients = by_group(in_gap, self.pairs.a) - by_group(in_gap, self.pairs.b)
-        for effect, covariate in zip(self.effects, self.pairs.design.T, strict=True):
-            gradients += by_group(in_gap * covariate, effect)
+        shape = n_groups, len(theta)
+        gradients = self._through_gaps(in_gap, groups, shape)
         if self.tie is not None:
-            gradients += by_group(in_tie, self.tie)
+            gradients += self._by_group(in_tie, self.tie, groups, shape)
         return gradients
 
     def _fill_in_pieces(self, theta: Array, gradient: Array, values: Array) -> float:
@@ -194,10 +227,7 @@ class PairTerm(Term):
         tie = 0.0 if self.tie is None else float(np.exp(min(theta[self.tie], MOST_LOG_TIE)))
         for start, stop in pieces(range(len(self.pairs) + 1), PIECE_SECONDS / _ROWS_AT_ONCE):
             pairs = self.pairs.between(start, stop)
-            gaps = theta[pairs.a] - theta[pairs.b]
-            if len(self.effects):
-                gaps += pairs.design @ theta[self.effects]
-            yield pairs, self.derivatives(pairs, gaps, tie)
+            yield pairs, self.derivatives(pairs, self._gaps_of(pairs, theta), tie)
 
     def _chain_rule(self, pairs: Pairs, slopes: Array, size: int) -> Array:
         """From a derivative in each row's gap, that in each element of the vector."""

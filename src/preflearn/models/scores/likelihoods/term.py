@@ -100,6 +100,10 @@ class Term(ABC):
         A relay is a node numbered from `n_items` up.
         """
 
+    def gaps(self, theta: Array) -> Array:
+        """For each row that is a pair, what favours its first side."""
+        raise NotImplementedError("Only pairs have gaps.")
+
     def value(self, theta: Array) -> float:
         return self.evaluate(theta, np.zeros(len(theta)))
 

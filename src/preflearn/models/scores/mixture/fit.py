@@ -10,6 +10,8 @@ from preflearn.data import Dataset, Rankings
 from preflearn.errors import check_positive, check_whole
 from preflearn.models.scores.context_fit import AtCovariates
 from preflearn.models.scores.fit import summarized
+from preflearn.models.scores.fixtures import Fixtures, forecast
+from preflearn.models.scores.likelihoods.outcomes import Chances
 from preflearn.models.scores.mixture.ballots import gather
 from preflearn.models.scores.mixture.likelihood import ProfileLikelihood, TermsByProfile
 from preflearn.models.scores.mixture.measures import GroupMeasures
@@ -101,6 +103,19 @@ class MixtureFit(PairAnswers, GroupMeasures):
             return total / sample.n_draws
 
         return predict
+
+    def _chances(self, fixtures: Fixtures) -> Chances:
+        """Those for a new assessor, whoever is named."""
+        shared = SharedScores(len(self.items))
+        sample = MixtureSample.of(dict(self.draws), shared, _PREDICTIVE_DRAWS)
+        by_cluster = [
+            forecast(self.model, fixtures, scores, sample.parameters, weights=weights)
+            for scores, weights in zip(
+                sample.coefficients.swapaxes(0, 1), sample.weights.T, strict=True
+            )
+        ]
+        win, tie, loss, _ = np.sum(by_cluster, axis=0)
+        return Chances.of_odds(win, tie, loss)
 
     def _own_probabilities(self, a: Array, b: Array, assessors: Array) -> Array:
         predictor = self.posterior.predictor

@@ -48,6 +48,10 @@ class MixableModel(ScoreModel):
         """The same model, with any choice that it leaves to the data made as in a mixture."""
         return self
 
+    def check_teams(self, data: Dataset) -> None:
+        if self.clusters != 1:
+            super().check_teams(data)
+
     def check_mixable(self, data: Dataset) -> None:
         """Refuse data in which a mixture cannot tell what each person said."""
         pairs = [part for part in data.parts if isinstance(part, Comparisons)]

@@ -37,7 +37,7 @@ def simulated_variances(likelihood: Likelihood, theta: Array) -> tuple[Array, st
 
     squares = np.zeros(len(theta))
     for count in range(1, _MOST_DRAWS + 1):
-        error, pull = _normal_draw(times, random.standard_normal(len(theta)))
+        error, pull = normal_draw(times, random.standard_normal(len(theta)))
         conditional_mean = scale * (error - pull)
         conditional_mean[:n] -= (scale * error)[:n].mean()
         squares += conditional_mean**2
@@ -50,7 +50,7 @@ def simulated_variances(likelihood: Likelihood, theta: Array) -> tuple[Array, st
     return variances, f"With this many items the standard errors are simulated, to {size}."
 
 
-def _normal_draw(times: Callable[[Array], Array], noise: Array) -> tuple[Array, Array]:
+def normal_draw(times: Callable[[Array], Array], noise: Array) -> tuple[Array, Array]:
     """H^(-1/2) and H^(1/2) times `noise`, by Lanczos's method, where `times` multiplies by H."""
     from scipy.linalg import eigh_tridiagonal
 

@@ -12,6 +12,7 @@ from preflearn.inference.metrics import Metric
 from preflearn.inference.objective import Objective, information_times
 from preflearn.inference.optimize import Maximum, maximize
 from preflearn.models.scores.over_time.density import WalkDensity
+from preflearn.models.scores.priors.normal import LearnedPrior
 from preflearn.models.scores.priors.random_walk import USUAL_SPREAD, StepPrior
 
 _WIDEST_SPREAD = 20.0
@@ -43,11 +44,26 @@ class WalkMode(NamedTuple):
         return self.maximum.point
 
 
-def with_learned_spread(mode: WalkMode) -> WalkMode:
-    """Widen the prior on the first scores until it is as wide as they are."""
-    firsts = np.flatnonzero(mode.density.walk.links == 0)
+def spread_of(density: WalkDensity, point: Array, *, of_teams: bool) -> float:
+    """The spread of the prior that suits the first scores.
+
+    The members of teams lie close together and most play seldom, so theirs may be narrow.
+    """
+    firsts = np.flatnonzero(density.walk.links == 0)
+    if not of_teams:
+        return float(np.clip(point[firsts].std(), USUAL_SPREAD, _WIDEST_SPREAD))
+    of_knots = density.likelihood.diagonal(point)[: len(density.walk.links)]
+    precisions = np.add.reduceat(of_knots, firsts)
+    prior = LearnedPrior.around(1.0)
     for _ in range(_MOST_ROUNDS):
-        spread = float(np.clip(mode.point[firsts].std(), USUAL_SPREAD, _WIDEST_SPREAD))
+        prior = prior.refitted(point[firsts], 1 / (precisions + prior.sd**-2))
+    return prior.sd
+
+
+def with_learned_spread(mode: WalkMode, *, of_teams: bool) -> WalkMode:
+    """Change the prior on the first scores until it is as wide as they are."""
+    for _ in range(_MOST_ROUNDS):
+        spread = spread_of(mode.density, mode.point, of_teams=of_teams)
         if abs(spread / mode.density.walk.spread - 1) < _SPREAD_TOLERANCE or out_of_time():
             break
         mode = WalkMode.of(mode.density.changed(spread=spread), mode.point)

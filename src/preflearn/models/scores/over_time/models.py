@@ -27,6 +27,7 @@ class DynamicScoreModel(UnitAwareModel[DynamicScoreFit]):
     period: str | float | None
     step: float | None
     score_sd: float | None
+    limit_influence: bool = False
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -46,6 +47,9 @@ class DynamicScoreModel(UnitAwareModel[DynamicScoreFit]):
     def log_odds_per_unit(self) -> float:
         return self.static.log_odds_per_unit
 
+    def check_teams(self, data: Dataset) -> None:
+        self.static.check_teams(data)
+
     def posterior(self, data: Dataset) -> WalkPosterior:
         return WalkPosterior(self, data)
 
@@ -55,10 +59,12 @@ class DynamicScoreModel(UnitAwareModel[DynamicScoreFit]):
         The step is at the peak of its Laplace marginal posterior, and the scores are the most
         probable given it.
         """
+        if self.limit_influence:
+            raise ValueError("limit_influence needs fit().")
         posterior = self.posterior(self._dataset(data).with_errors_by(()))
         # This refuses data that say nothing.
         posterior.wording()
-        mode = posterior.find_mode()
+        mode = posterior.find_mode(posterior.likelihood)
         return DynamicEstimate(posterior, mode.point, mode.density.walk.step)
 
     def pair_predictor(
@@ -81,9 +87,11 @@ class DynamicBradleyTerry(DynamicScoreModel):
             that gives at most 60 periods, or else "year". For numbers, a length; by default 1.
         step: The standard deviation of a score's change in one period. By default it is learned,
             under an exponential prior with mean 1.5 / √(periods − 1).
-        ties, order_effect, covariates: As in `BradleyTerry`, and the same in every period.
+        ties, order_effect, covariates, margins, limit_influence: As in `BradleyTerry`, and the
+            same in every period.
         score_sd: The standard deviation of the normal prior on each item's first score. By
-            default 1.5, or the spread of those scores if the data show that to be larger.
+            default 1.5, or the spread of those scores if the data show that to be larger. For
+            the members of teams it may also be smaller.
 
     Example:
         >>> from preflearn import Comparisons
@@ -99,10 +107,12 @@ class DynamicBradleyTerry(DynamicScoreModel):
     order_effect: bool | None = None
     covariates: tuple[str, ...] = ()
     score_sd: float | None = None
+    margins: bool | None = None
+    limit_influence: bool = False
 
     @property
     def static(self) -> BradleyTerry:
-        return BradleyTerry(self.ties, self.order_effect, self.covariates)
+        return BradleyTerry(self.ties, self.order_effect, self.covariates, margins=self.margins)
 
 
 @dataclass(frozen=True, repr=False)

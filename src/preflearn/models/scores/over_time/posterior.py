@@ -16,6 +16,7 @@ from preflearn.inference.matrices import one_blas_thread
 from preflearn.models.scores.connectivity import separate_groups
 from preflearn.models.scores.dependence.pulls import RowLikelihood
 from preflearn.models.scores.dependence.widening import Widening
+from preflearn.models.scores.judges.influence import may_need_limits
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
 from preflearn.models.scores.over_time.density import WalkDensity
 from preflearn.models.scores.over_time.mode import WalkMode, with_learned_spread, with_learned_step
@@ -35,6 +36,7 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
     """Its draws include "step", and "knots": each item's score in the periods when it has data."""
 
     model: "DynamicScoreModel"
+    errors_of_estimate: Array | None = None
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -79,18 +81,20 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
             self.knots = Knots(state["knots"], len(self.data.items), self.periods)
             self.others = [Parameter(**each) for each in state["others"]]
 
-    def find_mode(self) -> WalkMode:
+    def density(self, by_row: Likelihood, step: float) -> WalkDensity:
+        walk = RandomWalk.over(self.knots, step, self.model.score_sd or USUAL_SPREAD)
+        likelihood = self.knots.composed(by_row, self.data)
+        return WalkDensity(likelihood, JointPrior(self.knots.blocks, [walk], likelihood.parameters))
+
+    def find_mode(self, by_row: Likelihood) -> WalkMode:
         """The most probable walks, with whichever of the spread and the step is not given."""
         model = self.model
-        knots = self.knots
-        step_prior = StepPrior.over(knots)
-        walk = RandomWalk.over(knots, model.step or step_prior.mean, model.score_sd or USUAL_SPREAD)
-        likelihood = knots.composed(self.likelihood, self.data)
-        density = WalkDensity(likelihood, JointPrior(knots.blocks, [walk], likelihood.parameters))
+        step_prior = StepPrior.over(self.knots)
+        density = self.density(by_row, model.step or step_prior.mean)
         with one_blas_thread():
             mode = WalkMode.of(density, np.zeros(density.size))
             if model.score_sd is None:
-                mode = with_learned_spread(mode)
+                mode = with_learned_spread(mode, of_teams=self.data.has_teams)
             if model.step is None:
                 mode = with_learned_step(mode, step_prior)
         return mode
@@ -98,11 +102,18 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
     def new_sampler(self) -> WalkSampler:
         step_prior = StepPrior.over(self.knots) if self.model.step is None else None
         with one_blas_thread():
-            mode = self.find_mode()
+            data = self.data
+            by_row = self.likelihood
+            mode = self.find_mode(by_row)
+            if self.model.limit_influence and may_need_limits(data):
+                data = self.within_limits(self.model.static, by_row, self.knots, mode.point)
+            if data is not self.data:
+                by_row = self.model.static.likelihood(data, merge=False)
+                mode = self.find_mode(by_row)
             widening = None
             units = self.units or weighted_units(self.data)
             if units and not out_of_time():
-                rows = RowLikelihood(self.likelihood, self.knots, self.data, units)
+                rows = RowLikelihood(by_row, self.knots, data, units)
                 widening = Widening.of(rows, mode.density, mode.maximum)
             return WalkSampler(self.knots, mode, step_prior, widening)
 

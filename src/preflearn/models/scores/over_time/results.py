@@ -1,5 +1,6 @@
 """The answers of score models over time: a posterior, and a quick estimate."""
 
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,9 +9,16 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
+from preflearn.data.labels import locate
+from preflearn.models.scores.answers import Difference, ScoreAnswers, ScoreSample
 from preflearn.models.scores.fit import ScoreFit, summarized
+from preflearn.models.scores.mle.estimate import NORMAL_95
+from preflearn.models.scores.mle.maximize import parameter_table
+from preflearn.models.scores.model import ScoreModel
+from preflearn.models.scores.over_time.errors import error_draws
+from preflearn.models.scores.over_time.mode import spread_of
 from preflearn.models.scores.over_time.posterior import WalkPosterior
-from preflearn.models.scores.predictions import PairAnswers, PairPredictor
+from preflearn.models.scores.predictors.base import Predictor
 from preflearn.results import Estimate
 from preflearn.results.over_time import DynamicFit, OverTime
 from preflearn.results.ranks import ranks_of_scores
@@ -30,14 +38,24 @@ class DynamicScoreFit(DynamicFit, ScoreFit):
         fit.posterior.restore_layout(state)
         return fit
 
+    @property
+    def _shared_model(self) -> ScoreModel:
+        return self.posterior.model.static
+
+    def _mean_coefficients(self) -> tuple[Predictor, Array]:
+        return self.posterior.knots, self.run.draws["knots"].mean(axis=(0, 1), dtype=np.float64)
+
     def _columns(self, codes: Array) -> dict[str, Array]:
         scores = summarized(self._sample().scores[:, codes])
         own = {"score": scores["mean"], "score_low": scores["low"], "score_high": scores["high"]}
         return super()._columns(codes) | own
 
 
-class DynamicEstimate(OverTime, PairAnswers, Estimate):
+class DynamicEstimate(OverTime, ScoreAnswers, Estimate):
     """The most probable scores in `period`, with `step` and the other parameters as attributes.
+
+    Its standard errors are simulated when they are first wanted. They take the step as known and
+    the rows as independent.
 
     Args:
         point: The knots, and then the likelihood's parameters as it holds them.
@@ -61,6 +79,25 @@ class DynamicEstimate(OverTime, PairAnswers, Estimate):
         if name.startswith("_") or "posterior" not in vars(self):
             raise AttributeError(name)
         return getattr(self._in_period, name)
+
+    def score_table(self) -> pd.DataFrame:
+        sds = pd.Series(np.sqrt((self._score_errors**2).mean(axis=0)), self.items)
+        table = self.consensus().assign(sd=sds)
+        reach = NORMAL_95 * table["sd"]
+        return table.assign(low=table["score"] - reach, high=table["score"] + reach)
+
+    def difference(self, a: Hashable, b: Hashable) -> Difference:
+        codes = locate(self.items, [a, b])
+        signs = np.array([1.0, -1.0])
+        gap = float(self.columns["score"][codes] @ signs)
+        sd = float(np.sqrt(np.mean((self._score_errors[:, codes] @ signs) ** 2)))
+        return Difference(gap, sd, gap - NORMAL_95 * sd, gap + NORMAL_95 * sd)
+
+    def parameters(self) -> pd.DataFrame:
+        """The `estimate`, `standard_error` and 95% interval of the likelihood's parameters."""
+        others = slice(self.posterior.knots.size, None)
+        variances = (self._errors[:, others] ** 2).mean(axis=0)
+        return parameter_table(self.posterior.others, self._point[others], variances)
 
     def saved_state(self) -> dict[str, Any]:
         own = {"point": self._point, "step": self.step, "position": self._position}
@@ -98,10 +135,35 @@ class DynamicEstimate(OverTime, PairAnswers, Estimate):
     def _position(self) -> int:
         return self._latest if self._chosen is None else self._chosen
 
-    def _pair_predictor(self) -> PairPredictor:
+    @property
+    def _errors(self) -> Array:
+        """The posterior keeps them, so that every period's answers share them."""
+        posterior = self.posterior
+        if posterior.errors_of_estimate is None:
+            density = posterior.density(posterior.likelihood, self.step)
+            if posterior.model.score_sd is None:
+                spread = spread_of(density, self._point, of_teams=self.data.has_teams)
+                density = density.changed(spread=spread)
+            posterior.errors_of_estimate = error_draws(density, self._point)
+        return posterior.errors_of_estimate
+
+    @cached_property
+    def _score_errors(self) -> Array:
+        steps = np.full(len(self._errors), self.step)
+        random = np.random.default_rng(0)
+        errors = self.posterior.knots.scores_in(self._position, self._errors, steps, random)
+        return np.asarray(errors - errors.mean(axis=1, keepdims=True))
+
+    @property
+    def _shared_model(self) -> ScoreModel:
+        return self.posterior.model.static
+
+    def _sample(self) -> ScoreSample:
         parameters = {name: np.array([value]) for name, value in self._parameters.items()}
-        model = self.posterior.model
-        return model.pair_predictor(self.data, self.columns["score"][None], parameters)
+        return ScoreSample(self.columns["score"][None], parameters)
+
+    def _mean_coefficients(self) -> tuple[Predictor, Array]:
+        return self.posterior.knots, self._point[: self.posterior.knots.size]
 
     def _moved(self, position: int, /) -> Self:
         return type(self)(self.posterior, self._point, self.step, position)

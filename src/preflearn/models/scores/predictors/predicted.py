@@ -56,7 +56,7 @@ class Predicted(Term):
     def merged(self) -> Self:
         return replace(self, inner=self.inner.merged())
 
-    def reindexed(self, entries: Array, n_scores: int) -> Self:
+    def reindexed(self, entries: Array, n_scores: int) -> "Predicted":
         raise NotImplementedError("A term takes one predictor, whose design may join several.")
 
     def edges(self, n_items: int) -> tuple[Array, Array]:
@@ -69,6 +69,9 @@ class Predicted(Term):
     def rough(self, theta: Array) -> Self:
         inner = self.inner.rough(self._inner_vector(theta))
         return self if inner is self.inner else replace(self, inner=inner)
+
+    def gaps(self, theta: Array) -> Array:
+        return self.inner.gaps(self._inner_vector(theta))
 
     def value(self, theta: Array) -> float:
         return self.inner.value(self._inner_vector(theta))

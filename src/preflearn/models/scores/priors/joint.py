@@ -63,12 +63,17 @@ class JointPrior(Objective):
         return list(zip(self.priors, self.blocks, values, strict=True))
 
     def named_parameters(self, points: Array) -> dict[str, Array]:
-        """The single parameters in the user's units, from points along the last axis."""
-        positions = range(self.n_coefficients, self.size)
-        return {
-            parameter.name: parameter.value(points[..., position])
-            for parameter, position in zip(self.parameters, positions, strict=True)
-        }
+        """The single parameters in the user's units, from points along the last axis.
+
+        They are those that go with centred scores.
+        """
+        numbered = enumerate(self.parameters, self.n_coefficients)
+        held = {parameter.name: points[..., position] for position, parameter in numbered}
+        for parameter in self.parameters:
+            if parameter.level_slope:
+                shift = held[parameter.level_slope] * points[..., self._scores].mean(axis=-1)
+                held[parameter.name] = held[parameter.name] + shift
+        return {each.name: each.value(held[each.name]) for each in self.parameters}
 
     def evaluate(self, point: Array) -> tuple[float, Array]:
         gradient = np.zeros(self.size)
