@@ -149,7 +149,7 @@ def test_ranks_orderings_or_ratings():
         ("user,item,liked / u,A,yes / u,B,no", "count=liked"),
         ("ranking / A<B / B<A", "best item first"),
         ("foo,bar / A,x / B,y", "columns="),
-        ("A,B / 1 (worst),2 (best) / 2 (best),1 (worst)", "is text"),
+        ("A,B / 1 (poor),2 (fine) / 2 (fine),1 (poor)", "better='higher'"),
     ],
 )
 def test_ambiguity_is_refused(rows, option):

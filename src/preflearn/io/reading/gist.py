@@ -46,6 +46,8 @@ def first_answer(data: Preferences) -> str:
         words = f"gives {quoted(data.items[data.item_codes[0]])} a count of {data.counts[0]:g}"
     else:
         return ""
+    if isinstance(data, Comparisons) and not data.headings:
+        return f"The first comparison {words}."
     if isinstance(data, Rankings) and "item" in data.headings:
         return f"The first ranking {words}."
     return f"Row {row + 1 if data.row_numbers is None else data.row_numbers[row]} {words}."

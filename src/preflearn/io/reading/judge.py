@@ -173,7 +173,8 @@ def _read(proposal: Proposal, table: Table) -> Reading:
         raise ValueError(f"The role {listed(sorted(unused))} has no use in {data.describe()}.")
     if roles.better is None:
         refuse_option("better", options.better, "ranks, ratings and scores")
-        refuse_option("last", options.last, "ranks, ratings and scores")
+    if roles.better is None or roles.listed_as == "places":
+        refuse_option("last", options.last, "ranks and scores")
     if "outcome" not in roles.taken:
         refuse_option("tie", options.tie, "a column of outcomes")
     check_options(data, options)

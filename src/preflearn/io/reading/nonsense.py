@@ -45,12 +45,14 @@ def check_data(data: Preferences, roles: Roles) -> None:
     options = roles.options
     if isinstance(data, Ratings) and options.missing is None:
         _check_ratings(data.values)
+    if isinstance(data, Rankings) and data.unranked == "unseen" and data.lengths.max() < 2:
+        raise Nonsense("No ranking has two items, so none is preferred to another.")
     if options.items is not None or roles.listed_as == "items":
         return
     if options.missing is None or options.missing:
         _check_markers(data)
     if not options.is_batch:
-        _check_items_recur(data, may_be_batch=options.is_batch is None)
+        _check_items_recur(data, len(roles.table), may_be_batch=options.is_batch is None)
 
 
 def _check_item_columns(roles: Roles) -> None:
@@ -133,7 +135,7 @@ def _check_markers(data: Preferences) -> None:
         ).trying(Remedy("if it is no item", missing=",".join(found)))
 
 
-def _check_items_recur(data: Preferences, *, may_be_batch: bool) -> None:
+def _check_items_recur(data: Preferences, n_rows: int, *, may_be_batch: bool) -> None:
     if len(data) < _FEWEST_ROWS_TO_RECUR:
         return
     lengths = [len(str(item)) for item in data.items[:_LABELS_LOOKED_AT]]
@@ -144,7 +146,8 @@ def _check_items_recur(data: Preferences, *, may_be_batch: bool) -> None:
     elif isinstance(data, Rankings):
         is_lone = data.n_items == len(data.entries)
     else:
-        is_lone = isinstance(data, Interactions) and data.n_items == len(data)
+        # Repeated ratings were merged, so it is the table's rows that count.
+        is_lone = isinstance(data, Interactions) and data.n_items == n_rows
     if not is_lone or (isinstance(data, Comparisons | Rankings) and data.counts.max() > 1):
         return
     if isinstance(data, Interactions) and data.n_assessors == 1:

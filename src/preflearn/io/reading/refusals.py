@@ -24,7 +24,9 @@ def refusal(roles: Roles) -> DataError:
         )
     found = f"No {roles.options.kind or 'preferences'} were found"
     if table.survey or any(heading.question for heading in table.headings.values()):
-        return DataError(f"{found}: this seems to be a survey that has no such question.")
+        return DataError(
+            f"{found}: this seems to be a survey, but none of its questions plainly has any."
+        )
     if not any(heading.name for heading in table.headings.values()):
         return DataError(f"{found}: there is no header, and the cells do not show their roles.")
     return DataError(

@@ -23,26 +23,29 @@ def nouns(words: str) -> list[str]:
 
 
 MODELS = nouns("model models method system algorithm classifier llm")
-TASKS = nouns("task dataset benchmark")
+TASKS = nouns("task tasks dataset datasets benchmark benchmarks")
+PROMPTS = nouns("question prompt query instance example sample segment sentence")
 # The usual names for each role, as keywords. An earlier name wins over a later one.
 _NAMES = {
     "assessor": nouns(
         "assessor grader rater judge reviewer annotator evaluator marker worker respondent voter "
-        "user participant customer visitor person panelist observer listener taster student"
+        "user participant customer visitor person panelist pollster observer listener taster "
+        "student"
     ),
     "item": nouns(
         "item submission movie film product candidate alternative option book song track artist "
         "game article video essay paper project driver model entry title isbn sku filename "
-        "assessee reviewee gradee author student"
+        "assessee reviewee gradee author student asin stockcode"
     ),
     "label": [],
     "contest": [],
     "rank": ["rank", "ranking", "place", "position", "finish"],
-    "rating": ["rating", "stars", "score", "grade", "mark", "points", "bookrating"],
+    "rating": ["rating", "stars", "score", "grade", "mark", "points", "bookrating", "overall"],
     "count": ["count", "counts", "frequency", "freq", "n", "votes"],
     "time": [
         *("time", "timestamp", "date", "datetime", "tstamp", "recordeddate", "completiontime"),
         *("enddate", "startdate", "createdat", "submittedat", "matchdate", "eventtime"),
+        *("unixreviewtime", "invoicedate"),
     ],
     "ranking": ["ranking", "ordering", "order", "ballot", "preferences", "preference", "vote"],
     "winner": [*nouns("winner"), "winnertext", "preferred", "chosen", "better", "topitem", "won"],

@@ -33,7 +33,7 @@ _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_POINT = re.compile(r"[-+]?(\d{1,3}([,' ]\d{3})+|\d+|(?=\.\d))(\.\d*)?(e[-+]?\d+)?")
 _SWAP_POINT_AND_COMMA = str.maketrans(".,", ",.")
 _WORDED = re.compile(
-    r"(?:rank|choice|place|no\.|#)? ?(\d+)(?:st|nd|rd|th|\.)?"
+    r"(?:rank|choice|place|preference|no\.)? ?#?(\d+)(?:st|nd|rd|th|\.)?"
     r"(?: (?:choice|place|preference))?(?: ?[-–(=:] ?[^\W\d].*)?"
 )
 _AT_THE_BOTTOM = re.compile(r"least|worst|lowest|last|poor|bad|not |dis(like|agree|satisf)")

@@ -9,7 +9,9 @@ from preflearn.io.reading.layouts import (
     peer_marks,
     seats,
     sides,
+    task_rows,
     wide,
+    win_matrix,
     winners,
 )
 
@@ -23,5 +25,7 @@ LAYOUTS = (
     peer_marks.LAYOUT,
     wide.LAYOUT,
     item_rows.LAYOUT,
+    task_rows.LAYOUT,
+    win_matrix.LAYOUT,
     headless.LAYOUT,
 )

@@ -4,25 +4,22 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from preflearn.data import Rankings
-from preflearn.data.ragged import cells_of, repeats
 from preflearn.data.spellings import CLOCKS
 from preflearn.errors import DataError, Remedy, listed, quoted, typed
 from preflearn.io.reading.items import name_column
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
-from preflearn.io.reading.layouts.ranked_rows import groups_of, rankings_in_rows
+from preflearn.io.reading.layouts.ranked_rows import groups_of, keys_apart, rankings_in_rows
 from preflearn.io.reading.nonsense import Nonsense
 from preflearn.io.reading.numbers import HIGHER, LOWER, is_numeric
 from preflearn.io.reading.options import Better
 from preflearn.io.reading.roles import MODELS, TASKS, Roles, nouns
-from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import word_list
 
 _CONTESTS = [
     *nouns("race game match heat contest event competition grandprix tournament"),
-    *nouns("track circuit stage gp meeting"),
+    *nouns("track circuit stage gp meeting play"),
     *TASKS,
 ]
 _ENTRANTS = [
@@ -42,8 +39,6 @@ _SCORES = word_list("score finalscore points pts totalscore vp accuracy acc")
 _DATES = ["date", "racedate", "gamedate"]
 _WHEN = [*CLOCKS, *_DATES]
 _WHERE = word_list("city venue location course racecity racecourse sessiontype session")
-# Repeats beyond this share of the rows mean that several contests go by one name.
-_MOST_SHARE_REPEATED = 0.02
 _MOST_TIED_FIRST = 2
 _LARGEST_TEAM = 4
 _MOST_TEAMS = 3
@@ -74,7 +69,7 @@ def _take_names(roles: Roles) -> bool:
 
 
 def _read(roles: Roles) -> Rankings:
-    keys = _keys(roles)
+    keys = keys_apart(roles, roles.taken["contest"], [*_WHEN, *_CONTESTS, *_WHERE])
     contest = roles.taken["contest"]
     if roles.keys[contest] in _DATES:
         roles.taken["time"] = contest
@@ -94,43 +89,6 @@ def _read(roles: Roles) -> Rankings:
     if roles.options.unranked is None and data.unranked:
         roles.table.notes.append("A contest says nothing of those who were not in it.")
     return data
-
-
-def _keys(roles: Roles) -> list[str]:
-    """The columns that tell the contests apart. A track, say, has a race in each season."""
-    table = roles.table
-    keys = [roles.taken["contest"]]
-    others = roles.headed([*_WHEN, *_CONTESTS, *_WHERE])
-    if not others:
-        return keys
-    # In one contest neither an entrant nor, ties apart, a place occurs twice.
-    within = [roles.taken[role] for role in ("item", "rank") if role in roles.taken]
-    n_distinct = _count_distinct(table, keys, within)
-    for name in others:
-        if n_distinct == len(within) * len(table) or table.cells[name].hasnans:
-            continue
-        more = _count_distinct(table, [*keys, name], within)
-        if more > (1 + _MOST_SHARE_REPEATED) * n_distinct or more == len(within) * len(table):
-            keys.append(name)
-            n_distinct = more
-    if len(keys) > 1:
-        table.notes.append(f"Contests are told apart by {' and '.join(map(quoted, keys))}.")
-    return keys
-
-
-def _count_distinct(table: Table, keys: list[str], within: list[str]) -> int:
-    """For each column `within`, the rows that no earlier row of their group equals, in all."""
-    groups, _ = groups_of(table, keys)
-    n_repeats = 0
-    for name in within:
-        column = table.cells[name]
-        is_counted = column.notna().to_numpy()
-        if name != within[0]:
-            # Several may have DNF for their place.
-            is_counted = ~np.isnan(table.parse(name, "a rank").numbers)
-        codes, labels = pd.factorize(column)
-        n_repeats += len(repeats(cells_of(groups[is_counted], codes[is_counted], len(labels))))
-    return len(within) * len(table) - n_repeats
 
 
 def _check_zeros(roles: Roles, keys: list[str]) -> None:

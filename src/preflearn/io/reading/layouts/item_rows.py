@@ -1,6 +1,5 @@
 """A row for each item and a column for each task or judge, as in a table of benchmark results."""
 
-import re
 from collections.abc import Iterator
 from itertools import compress
 
@@ -12,6 +11,7 @@ from preflearn.data import Preferences, Rankings, Ratings, tables
 from preflearn.errors import DataError, Remedy, listed, quoted
 from preflearn.io.reading.items import item_column
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
+from preflearn.io.reading.layouts.results import are_marks, bare, is_better_lower, result_columns
 from preflearn.io.reading.layouts.wide.rank_patterns import are_mostly_ranks, are_ranks_by_column
 from preflearn.io.reading.numbers import (
     HIGHER,
@@ -24,21 +24,11 @@ from preflearn.io.reading.numbers import (
     ratings_in,
 )
 from preflearn.io.reading.options import Better
-from preflearn.io.reading.roles import MODELS, TASKS, Roles, names_an_item, names_ids
+from preflearn.io.reading.roles import MODELS, TASKS, Roles, names_an_item
 from preflearn.io.reading.table import Table, codes_of
 
-# Headings of what describes an item, or sums up its results.
-_NO_TASK = re.compile(
-    r"(?<![a-z])(avg|average|mean|median|overall|total|sum|rank|ranking|params?|parameters|size|"
-    r"year|date|cost|price|votes|likes|downloads|std|stdev|sd|stderr|se|ci|tokens|dimensions?|"
-    r"length|count|flops|memory|context|n)(?![a-z])|^#$|^unnamed"
-)
-_LOWER_IS_BETTER = re.compile(
-    r"↓|(?<![a-z])(error|err|loss|wer|cer|rmse|mse|mae|perplexity|ppl|latency|time|fid)(?![a-z])"
-)
 _COLUMNS_OF_LABELS = 3
 _LEAST_SHARE_DISTINCT = 0.9
-_FULL_MARKS = 100
 _FEWEST_GUESSED = 3
 # A task whose order is so far from the others' may be one on which lower is better.
 _OPPOSED = -0.5
@@ -54,7 +44,8 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
     if name is None or not (asked or roles.keys[name] in MODELS or names_an_item(name)):
         return
     roles.taken["item"] = name
-    roles.listed = roles.listed or _tasks(roles)
+    roles.table = bare(table)
+    roles.listed = roles.listed or result_columns(roles)
     if asked or (len(roles.listed) > 1 and _are_results(roles)):
         yield Proposal("a row for each item", Evidence.ROLES, roles, _read)
 
@@ -93,26 +84,17 @@ def _full_labels(roles: Roles, table: Table, name: str) -> pd.Series:
     return labels.mask(labels.duplicated(keep=False) & labels.notna() & full.notna(), full)
 
 
-def _tasks(roles: Roles) -> list[str]:
-    table = roles.table.sample()
-    return [
-        name
-        for name in roles.free()
-        if table.headings[name].name or not any(each.name for each in table.headings.values())
-        if is_numeric(table, name) and table.cells[name].nunique() > 1
-        if not names_ids(name) and not _NO_TASK.search(table.headings[name].label.casefold())
-    ]
-
-
 def _guess(roles: Roles) -> Iterator[Remedy]:
     """The rows may be items if a first column names them, and most others are on one scale."""
-    table = roles.table.sample()
+    table = roles.table = bare(roles.table.sample())
     name = _label_column(roles)
-    if name is None or is_numeric(table, name) or _share_distinct(roles, name) < 1:
+    if name is None or name == roles.find("time") or roles.keys[name] in TASKS or table.survey:
+        return
+    if is_numeric(table, name) or _share_distinct(roles, name) < 1:
         return
     if not names_an_item(name) and (roles.find("assessor") or roles.keys[name].endswith("id")):
         return
-    tasks = _tasks(roles)
+    tasks = result_columns(roles)
     if len(tasks) < max(_FEWEST_GUESSED, len(table.names) / 2):
         return
     numbers = matrix_of(table, tasks)
@@ -131,7 +113,7 @@ def _overlap(numbers: Array) -> bool:
 
 
 def _read(roles: Roles) -> Preferences:
-    table = roles.table
+    table = roles.table = bare(roles.table)
     options = roles.options
     if not roles.listed:
         raise DataError(f"No column of numbers scores the items in {quoted(roles.taken['item'])}.")
@@ -173,8 +155,8 @@ def _on_one_scale(roles: Roles) -> list[str]:
 def _positions(roles: Roles, tasks: list[str]) -> Array:
     """Items by tasks, with lower better. A heading such as "WER" or "FID ↓" turns its column."""
     table = roles.table
-    numbers = matrix_of(table.sample(), tasks)
-    turned = [name for name in tasks if _LOWER_IS_BETTER.search(name.casefold())]
+    turned = [name for name in tasks if is_better_lower(name)]
+    numbers = matrix_of(table.sample(), [name for name in tasks if name not in turned])
     positions = positions_in(roles, tasks, _usual_direction(roles, numbers), "a rating")
     if roles.options.better is not None or roles.better == "lower":
         table.notes.append(f"{str(roles.better).capitalize()} numbers are better.")
@@ -188,10 +170,10 @@ def _positions(roles: Roles, tasks: list[str]) -> Array:
 
 def _usual_direction(roles: Roles, numbers: Array) -> Better:
     """Ranks are told by their pattern, and models' scores out of 1 or 100 by their range."""
-    if are_ranks_by_column(numbers):
+    if not numbers.size or are_ranks_by_column(numbers):
         return "lower"
     is_model = roles.keys[roles.taken["item"]] in MODELS
-    if roles.options.better is None and not (is_model and np.nanmax(numbers) <= _FULL_MARKS):
+    if roles.options.better is None and not (is_model and are_marks(numbers)):
         error = DataError("The file does not say whether higher or lower numbers are better.")
         raise error.trying(HIGHER, LOWER)
     return "higher"

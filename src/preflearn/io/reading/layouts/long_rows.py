@@ -12,9 +12,9 @@ from preflearn.errors import DataError, Remedy, listed, quoted, typed
 from preflearn.io.reading.items import item_column
 from preflearn.io.reading.layouts.ballot_rows import is_ballot_record, rankings_of_ballots
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
-from preflearn.io.reading.layouts.ranked_rows import rankings_in_rows
+from preflearn.io.reading.layouts.ranked_rows import keys_apart, rankings_in_rows
 from preflearn.io.reading.numbers import is_numeric, ratings_in
-from preflearn.io.reading.roles import Roles, names_ids
+from preflearn.io.reading.roles import MODELS, PROMPTS, TASKS, Roles, names_ids, nouns
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import word_list
 from preflearn.io.reading.weights import pass_over_weights_of_items
@@ -27,6 +27,8 @@ _AMOUNTS = [
     *word_list("hours frequency"),
 ]
 _OTHER_IDS = word_list("responseid ballot ballotid session sessionid raceid race id name email")
+# One assessor may give a ranking on each of these.
+_OCCASIONS = [*PROMPTS, *TASKS, *nouns("trial set block category"), *CLOCKS]
 _YES_OR_NO = {"yes", "no", "true", "false"}
 _ROLE_OF_KIND = {"rankings": "rank", "orderings": "rank", "ratings": "rating", "clicks": "count"}
 _KIND_OF_ROLE = {"rank": "rankings", "rating": "ratings", "count": "clicks"}
@@ -37,7 +39,7 @@ _MOST_COLUMNS_GUESSED = 30
 
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
-    if roles.table.survey or not (roles.take("assessor") or roles.take("assessor", _OTHER_IDS)):
+    if roles.table.survey or not _take_assessor(roles):
         return
     if not roles.take("item"):
         yield from _with_unusual_items(roles)
@@ -57,10 +59,22 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
         yield Proposal(name, evidence, own, partial(read_long_rows, role), pin)
 
 
+def _take_assessor(roles: Roles) -> bool:
+    """Where one judge, or nobody, scores the answers of models, it is the prompts that vary."""
+    judge = roles.find("assessor")
+    is_open = "assessor" not in roles.given and roles.headed(MODELS)
+    is_lone = judge is None or (is_open and roles.table.sample().cells[judge].nunique() == 1)
+    if is_open and is_lone and roles.take("assessor", PROMPTS):
+        return True
+    return bool(roles.take("assessor") or roles.take("assessor", _OTHER_IDS))
+
+
 def _with_unusual_items(roles: Roles) -> Iterator[Proposal]:
     """As in judge, wine and rank: one column alone tells an assessor's rows apart."""
     values = _plain_values(roles)
     names = _partners(roles, roles.taken["assessor"], values) if len(values) == 1 else []
+    if len(values) == 1 and "rank" in values:
+        names = names or roles.headed(["team", "player"])
     # Plain numbers may as well count the trials.
     if len(names) == 1 and (roles.table.is_text(names[0]) or names_ids(names[0])):
         roles.taken |= {"item": names[0], **values}
@@ -86,7 +100,8 @@ def _partners(roles: Roles, known: str, values: dict[str, str]) -> list[str]:
     for name in set(roles.free()) - {known, *values.values(), *_times(roles)}:
         column = cells[name]
         is_label = roles.table.is_text(name) or column.dtype.kind == "i"
-        if is_label and not column.hasnans and 1 < column.nunique() <= len(column) / 2:
+        most = len(column) - 1 if names_ids(name) else len(column) / 2
+        if is_label and not column.hasnans and 1 < column.nunique() <= most:
             pairs = pd.DataFrame({"known": cells[known], "other": column})
             if pairs.duplicated().mean() <= _MOST_SHARE_REPEATED:
                 found.append(name)
@@ -98,9 +113,13 @@ def _guess(roles: Roles) -> Iterator[Remedy]:
     values = _plain_values(roles)
     assessor = roles.find("assessor")
     item = roles.find("item")
-    if not values or roles.table.survey or len(roles.keys) > _MOST_COLUMNS_GUESSED:
+    if roles.table.survey or len(roles.keys) > _MOST_COLUMNS_GUESSED:
         return
-    if assessor:
+    if not values:
+        ids = [name for name in roles.free() if name != assessor and names_ids(name)]
+        if assessor and len(ids) == 1 and not roles.table.sample().cells[assessor].is_unique:
+            yield Remedy("if it names the items", columns=f"item={ids[0]}")
+    elif assessor:
         for name in _partners(roles, assessor, values):
             yield Remedy("if it names the items", columns=f"item={name}")
     elif item:
@@ -226,7 +245,8 @@ def read_long_rows(role: str, roles: Roles) -> Preferences:
         if is_ballot_record(roles):
             return rankings_of_ballots(roles)
         contest = roles.take("contest")
-        keys = [roles.taken["assessor"], *filter(None, [contest])]
+        assessor = roles.taken["assessor"]
+        keys = [assessor, contest] if contest else keys_apart(roles, assessor, _OCCASIONS)
         return rankings_in_rows(roles, keys, roles.taken["rank"], roles.options.unranked)
     items, labels = item_column(roles)
     columns = {"assessor": roles.labels("assessor"), "item": items}

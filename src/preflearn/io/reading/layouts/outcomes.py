@@ -100,6 +100,8 @@ def _words_for(sides: Sides) -> dict[str, int]:
             known |= {word + ending: outcome for ending in _ENDINGS}
     if sides.marks[0] == "home":
         known |= {"h": A_WINS, "d": TIE, "a": B_WINS}
+    if sides.marks == ("r", "b"):
+        known |= {"red": A_WINS, "blue": B_WINS}
     if sides.marks[1] == "opponent":
         known |= {"w": A_WINS, "win": A_WINS, "won": A_WINS, "d": TIE, "t": TIE}
         known |= {"l": B_WINS, "loss": B_WINS, "lost": B_WINS}

@@ -18,6 +18,9 @@ from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, codes_of
 from preflearn.io.reading.weights import check_one_weight_each
 
+# Repeats beyond this share of the rows mean that several rankings go by one name.
+_MOST_SHARE_REPEATED = 0.02
+
 
 def rankings_in_rows(
     roles: Roles,
@@ -58,6 +61,44 @@ def groups_of(table: Table, keys: list[str]) -> tuple[Array, int]:
         (codes,), more = encode(table.ids(name))
         groups, labels = pd.factorize(cells_of(groups, codes, len(more)))
     return groups, len(labels)
+
+
+def keys_apart(roles: Roles, first: str, headings: list[str]) -> list[str]:
+    """`first`, and any columns with these headings that it takes to tell the rankings apart.
+
+    A track, say, has a race in each season, and a judge ranks the answers to each question.
+    """
+    table = roles.table
+    keys = [first]
+    # In one ranking neither an item nor, ties apart, a place occurs twice.
+    within = [roles.taken[role] for role in ("item", "rank") if role in roles.taken]
+    candidates = roles.headed(headings)
+    n_distinct = _count_distinct(table, keys, within) if candidates else 0
+    for name in candidates:
+        if n_distinct == len(within) * len(table) or table.cells[name].hasnans:
+            continue
+        more = _count_distinct(table, [*keys, name], within)
+        if more > (1 + _MOST_SHARE_REPEATED) * n_distinct or more == len(within) * len(table):
+            keys.append(name)
+            n_distinct = more
+    if len(keys) > 1:
+        table.notes.append(f"Rankings are told apart by {' and '.join(map(quoted, keys))}.")
+    return keys
+
+
+def _count_distinct(table: Table, keys: list[str], within: list[str]) -> int:
+    """For each column `within`, the rows that no earlier row of their group equals, in all."""
+    groups, _ = groups_of(table, keys)
+    n_repeats = 0
+    for name in within:
+        column = table.cells[name]
+        is_counted = column.notna().to_numpy()
+        if name != within[0]:
+            # Several may have DNF for their place.
+            is_counted = ~np.isnan(table.parse(name, "a rank").numbers)
+        codes, labels = pd.factorize(column)
+        n_repeats += len(repeats(cells_of(groups[is_counted], codes[is_counted], len(labels))))
+    return len(within) * len(table) - n_repeats
 
 
 def _count_from_zero(groups: Array, ranks: Array, n_groups: int) -> bool:

@@ -1,8 +1,9 @@
 """Which two columns are the sides of a comparison, and which columns go with each."""
 
 from collections.abc import Collection, Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
+from preflearn.data.spellings import keyword
 from preflearn.io.reading.layouts.outcomes import Sides
 from preflearn.io.reading.numbers import is_numeric
 from preflearn.io.reading.roles import Roles
@@ -16,6 +17,7 @@ ORDERED = [
     ("first", "second"),
     ("home", "visitor"),
     ("home", "road"),
+    ("homeneutral", "visitorneutral"),
 ]
 _MARKS = [*ORDERED, ("a", "b"), ("1", "2"), ("i", "j"), ("x", "y")]
 _RARE_MARKS = [("one", "two"), ("red", "blue"), ("r", "b"), ("0", "1")]
@@ -80,6 +82,12 @@ def beside(roles: Roles, sides: Sides, role: str, nouns: list[str]) -> list[str 
             # As in football's FTHG: full-time home goals.
             names += [f"ft{mark[0]}g", f"{mark[0]}g", f"{mark[0]}goal", f"{mark[0]}score"]
         found.append(roles.find(f"{role}_{end}", names))
+    if role == "score" and not any(found):
+        # Each side may be followed by a column with the same heading, such as PTS.
+        following = dict(pairwise(roles.table.names))
+        after = [following.get(name, name) for name in sides.names]
+        if all(keyword(roles.table.headings[name].name).rstrip("1") in nouns for name in after):
+            return list(after)
     return found
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Comparisons, tables
+from preflearn.data.labels import encode
 from preflearn.data.spellings import keyword
-from preflearn.errors import DataError, Remedy, listed, quoted, typed
+from preflearn.errors import DataError, Remedy, counted, listed, quoted, typed
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.comparing import compared_items, comparisons, keep_known
 from preflearn.io.reading.layouts.outcomes import (
@@ -28,6 +29,7 @@ from preflearn.io.reading.layouts.side_columns import (
     find_sides,
     has_usual_headings,
 )
+from preflearn.io.reading.layouts.winners import take_winners
 from preflearn.io.reading.numbers import positions_in
 from preflearn.io.reading.options import Better, values_of
 from preflearn.io.reading.roles import Roles
@@ -48,7 +50,7 @@ _MOST_JUDGED = 10
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
     named = roles.given.keys() & {"a", "outcome", "score_a", "wins_a"}
-    if not named and roles.find("winner") and roles.find("loser"):
+    if not named and take_winners(roles.copy()):
         return
     for sides in find_sides(roles):
         own = roles.copy()
@@ -206,8 +208,23 @@ def _known(sides: Sides, roles: Roles, outcomes: Array, name: str, *ways: Remedy
     ):
         ways += (_DROP,)
     outcomes = outcomes[keep_known(roles, unknown, name, *ways)]
+    if sides.marks[1] == "opponent":
+        outcomes = outcomes[_keep_each_game_once(roles, sides, outcomes)]
     counts = roles.table.numbers(count, "a count") if (count := roles.take("count")) else None
     return _from_sides(sides, roles, outcomes, counts)
+
+
+def _keep_each_game_once(roles: Roles, sides: Sides, outcomes: Array) -> Array | slice:
+    """A log by team and opponent has each game twice if every row has its mirror image."""
+    table = roles.table
+    (a, b), _ = encode(table.ids(*sides.names))
+    own = np.column_stack([a, b, outcomes])[a < b]
+    mirrored = np.column_stack([b, a, -outcomes])[a > b]
+    if not np.array_equal(own[np.lexsort(own.T)], mirrored[np.lexsort(mirrored.T)]):
+        return slice(None)
+    table.notes.append(f"Left out {counted(len(mirrored), 'row')} with a game from its other side.")
+    table.keep(a <= b)
+    return np.asarray(a <= b)
 
 
 def _counted(sides: Sides, roles: Roles) -> Comparisons:

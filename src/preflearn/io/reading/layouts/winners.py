@@ -8,10 +8,40 @@ from preflearn.data import Comparisons
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.comparing import compared_items, comparisons, keep_known
 from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.values import word_list
+
+# The words that tell a winner's heading from a loser's, and the nouns that go with them.
+_WORDS = [
+    ("winner", "loser"),
+    ("winning", "losing"),
+    ("chosen", "rejected"),
+    ("chosen", "notchosen"),
+    ("preferred", "other"),
+    ("w", "l"),
+]
+_NOUNS = word_list("model team teamid teamname player item candidate script image option tie")
+_HEADINGS = [
+    [form.format(word=word, noun=noun) for word in words]
+    for words in _WORDS
+    for noun in _NOUNS
+    for form in ("{word}{noun}", "{noun}{word}")
+]
+
+
+def take_winners(roles: Roles) -> bool:
+    """Take the two columns, if there are such. Beside texts, chosen_model names their writers."""
+    has_plain = roles.find("winner") and roles.find("loser")
+    is_settled = roles.given.keys() & {"winner", "loser"}
+    if not is_settled and (not has_plain or roles.headed(["chosen"])):
+        for keys in _HEADINGS:
+            if len(names := roles.headed(keys)) == 2:
+                roles.taken |= {"winner": names[0], "loser": names[1]}
+                return True
+    return bool(roles.take("winner") and roles.take("loser"))
 
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
-    if roles.take("winner") and roles.take("loser"):
+    if take_winners(roles):
         if roles.headed(["winnertext"]):
             # In a wiki survey one visitor gives many votes.
             roles.take("assessor", ["sessionid"])
@@ -28,6 +58,9 @@ def _read(roles: Roles) -> Comparisons:
     for role in ("tie", "first"):
         if name := roles.take(role):
             columns[role] = table.labels(name)
+    if "tie" not in columns and len(points := roles.headed(["ptsw", "ptsl"])) == 2:
+        # Under "Winner/tie", only the points show a tie.
+        columns["tie"] = table.numbers(points[0]) == table.numbers(points[1])
     if name := roles.take("count"):
         columns["count"] = table.numbers(name, "a count")
     return comparisons(columns, roles, items)

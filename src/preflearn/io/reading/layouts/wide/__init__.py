@@ -63,6 +63,9 @@ def _questions(roles: Roles) -> tuple[list[Question], Evidence]:
     if likely:
         return likely, Evidence.QUESTION
     grids = [question for question in found if question.headed_by == "items"]
+    # People often give two items the same rank, where a form lets them.
+    if asked := [grid for grid in grids if re.search(r"\brank", grid.title, re.IGNORECASE)]:
+        return asked, Evidence.QUESTION
     n_titled = sum(bool(heading.question) for heading in roles.table.headings.values())
     is_survey = whole and not whole.is_likely and (len(grids) > 1 or n_titled > len(whole.columns))
     if (plain := places.whole_table(roles) or whole) and not is_survey:

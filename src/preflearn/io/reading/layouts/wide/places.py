@@ -15,6 +15,7 @@ from preflearn.io.reading.layouts import ballot_rules
 from preflearn.io.reading.layouts.people import is_personal_fact
 from preflearn.io.reading.layouts.wide.other_readings import ORDERINGS, RANKS
 from preflearn.io.reading.layouts.wide.question import Question
+from preflearn.io.reading.layouts.wide.titles import direction_of_places
 from preflearn.io.reading.lists import code_matrix
 from preflearn.io.reading.numbers import matrix_of, share_of_numbers
 from preflearn.io.reading.roles import Roles, place_of
@@ -128,9 +129,9 @@ def _place_within(heading: Heading) -> tuple[str, int | None]:
     if len(found) != 1:
         return "", None
     match = found[0]
-    words = f"{heading.question} {text[: match.start()]} {text[match.end() :]}".split()
-    place = int(match[1]) if match[1] else place_of(match[2])
-    return " ".join(words).strip("_-: "), place
+    start, end = match.span(1 if match[1] else 2)
+    words = f"{heading.question} {text[:start]}{text[end:]}".split()
+    return " ".join(words).strip("_-: "), int(match[1]) if match[1] else place_of(match[2])
 
 
 def _ask_which(question: Question, roles: Roles) -> Rankings:
@@ -144,12 +145,16 @@ def _read(question: Question, roles: Roles) -> Rankings:
     table = roles.table
     names = question.columns
     _check_places(table, names)
-    table.notes.append(f"Orderings: {listed(names, 3)} name items, best first.")
+    is_reversed = direction_of_places(roles, question.title) == "higher"
+    first = "worst" if is_reversed else "best"
+    table.notes.append(f"Orderings: {listed(names, 3)} name items, {first} first.")
     if "count" in roles.taken and ballot_rules.opens_with_sizes(table, roles.taken["count"], names):
         table.notes.append("Left out the first row, which has the numbers of candidates and seats.")
         table.keep(np.arange(1, len(table)))
     codes, labels = code_matrix(table, names)
     _blank_na(roles, codes, labels)
+    if is_reversed:
+        codes = codes[:, ::-1]
     is_record = ballot_rules.is_cast_vote_record(roles, labels)
     if is_record:
         codes, labels = ballot_rules.as_counted(table, codes, labels)

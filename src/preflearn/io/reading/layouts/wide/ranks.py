@@ -19,7 +19,7 @@ from preflearn.io.reading.layouts.wide.other_readings import (
     other_readings,
 )
 from preflearn.io.reading.layouts.wide.question import Question, item_labels
-from preflearn.io.reading.layouts.wide.titles import asks_most_and_least, direction_in
+from preflearn.io.reading.layouts.wide.titles import asks_most_and_least, direction_of_ranks
 from preflearn.io.reading.numbers import (
     HIGHER,
     matrix_of,
@@ -50,7 +50,7 @@ def read_ranks(question: Question, roles: Roles) -> Rankings:
         blank(table, question.columns, ["0"])
         table.notes.append("A rank of 0 was read as none.")
         numbers = np.where(numbers == 0, np.nan, numbers)
-    better = roles.direction(direction_in(question.title) or "lower")
+    better = direction_of_ranks(roles, question.title, question.columns)
     declared = declared_items(options)
     if better == "higher" or options.better or options.last:
         rows = _in_order(question, roles, better)
