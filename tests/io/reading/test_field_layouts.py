@@ -41,7 +41,7 @@ def answers(data):
         ("Candidates,p,q,r,s / A,1,2,1,3 / B,2,1,3,2 / C,3,3,2,1", "A>B>C B>A>C A>C>B C>B>A"),
         ("ranking / CAB / ABC", "C>A>B A>B>C"),
         ("ranking / tea-milk / milk-tea", "tea>milk milk>tea"),
-        ("Home,Away,HG,AG,Res / A,B,0,1,A / B,A,1,1,D", "B>A B=A"),
+        ("Home,Away,HG,AG,Res / x,y,0,1,A / y,x,1,1,D", "y>x y=x"),
         ("Team 1,FT,Team 2 / A,0-2,B", "B>A"),
         ("Visitor/Neutral,PTS,Home/Neutral,PTS / A,101,B,99", "A>B"),
         ("Winner/tie,Loser/tie,PtsW,PtsL / A,B,20,20 / B,A,9,3", "A=B B>A"),
@@ -62,7 +62,7 @@ def test_read_with_no_option(rows, expected):
         (",A,B,C / A,0,1,0 / B,0,0,1 / C,0,0,-", "table of wins", {"better": "higher"}, "A>B B>C"),
         ("Model,x,y / A,3.5,8.1 / B,2.5,9.0", "higher or lower", {"better": "lower"}, "B>A A>B"),
         ("A points,B points / 1,2", "ranks or points", {"better": "higher"}, "B points>A points"),
-        ("Order from worst to best / A;B; / B;A;", "worst", {"better": "higher"}, "B>A A>B"),
+        ("id,Order from worst to best / 1,A;B; / 2,B;A;", "worst", {"better": "higher"}, "B>A A>B"),
         ("race,horse,place / 1,A,0 / 1,B,1 / 2,A,1 / 2,B,2", "below 1", {"last": "0"}, "B>A A>B"),
     ],
 )
@@ -103,3 +103,8 @@ def test_a_title_says_which_way_is_better(title, best):
 def test_the_words_beside_a_rank_say_which_way_is_better():
     assert answers(read("A,B,C / 1,2,3 (best)")) == "C>B>A"
     assert answers(read("A,B / 1 (worst),2 (best)")) == "B>A"
+
+
+def test_a_judge_of_models_rates_them_on_each_prompt():
+    rows = "question_id,model,judge,score,tstamp / 1,A,j,2,5 / 1,A,k,4,6 / 2,A,j,9,7 / 2,B,j,1,8"
+    assert read(rows).to_matrix().toarray().tolist() == [[3, 0], [9, 1]]

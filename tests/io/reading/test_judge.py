@@ -34,6 +34,7 @@ def offers(rows, **options):
         ("winner,loser / A,undervote / A,B", {}, "'undervote' seems to mark"),
         ("user,item,rating / u,A,4 / u,B,99 / v,A,1", {}, "99 lies apart"),
         ("user,item,rating / u,A,4 / u,B,5 / u,C,1 / u,D,2 / u,E,2", {}, "one person's"),
+        ("user,item,rating,time" + "".join(f" / u,A,3,{n}" for n in range(9)), {}, "corrections"),
         ("ranking / AB / BA / CAB", {"unranked": "below"}, "no separator"),
         ("vote / A / B / A", {"unranked": "unseen"}, "No ranking has two"),
         (
@@ -130,7 +131,7 @@ def test_most_rows_are_never_left_out():
     [
         ("A,B,C / 10,30,20", {"better": "higher"}, "prefers 'B' to 'C' to 'A'"),
         ("A,B,C / 10.5,30,20", {"better": "lower"}, "prefers 'A' to 'C' to 'B'"),
-        ("A,B,C / X,1,X", {"last": "X"}, "prefers 'B' to 'A' = 'C'"),
+        ("A,B,C / X,1,X / 1,2,3", {"last": "X"}, "prefers 'B' to 'A' = 'C'"),
         ("A,B,C / 2,1,-9", {"missing": -9, "unranked": "below"}, "'B' to 'A' to the rest"),
         ("ranking / A>B>C", {"better": "higher"}, "prefers 'C' to 'B' to 'A'"),
         ("a,b,score_a,score_b / x,y,70,72", {"better": "lower"}, "prefers 'x' to 'y'"),

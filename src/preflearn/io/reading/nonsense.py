@@ -21,6 +21,7 @@ _SPELLINGS = (str, str.lower, str.upper, str.capitalize)
 _CODES_FOR_MISSING = (-999, -99, -9, -1, 99, 999)
 _HIGHEST_RATING = 10
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?[/.]\d\d?[/.]\d{4}( .*)?")
+_MOST_RATINGS_PER_CELL = 3
 _FEWEST_ROWS_TO_RECUR = 5
 # In a round of a league each team plays once, and in Python such a file may be meant for `update`.
 _MOST_ROWS_IN_A_ROUND = 100
@@ -45,6 +46,8 @@ def check_data(data: Preferences, roles: Roles) -> None:
     options = roles.options
     if isinstance(data, Ratings) and options.missing is None:
         _check_ratings(data.values)
+    if isinstance(data, Ratings) and data.time is not None and "time" not in roles.given:
+        _check_few_corrections(data, len(roles.table))
     if isinstance(data, Rankings) and data.unranked == "unseen" and data.lengths.max() < 2:
         raise Nonsense("No ranking has two items, so none is preferred to another.")
     if options.items is not None or roles.listed_as == "items":
@@ -121,6 +124,15 @@ def _check_ratings(values: Array) -> None:
                 f"The rating {code:g} lies apart from the others, which run from {others.min():g} "
                 f"to {others.max():g}. If it is a real rating, give {typed(missing=[])}."
             ).trying(Remedy("if it means that there is none", missing=f"{code:g}"))
+
+
+def _check_few_corrections(data: Ratings, n_rows: int) -> None:
+    """Only a person's latest rating of an item counts, which must not cost most of the file."""
+    if n_rows > max(_MOST_RATINGS_PER_CELL * len(data), _FEWEST_ROWS_TO_RECUR):
+        raise Nonsense(
+            f"Only {len(data):,} of {n_rows:,} ratings are an assessor's latest of an item, so the "
+            f"others seem to be no corrections. If they are, give {typed(columns='time=NAME')}."
+        ).trying(Remedy("to take their mean", columns="time="))
 
 
 def _check_markers(data: Preferences) -> None:

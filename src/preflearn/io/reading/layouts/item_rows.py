@@ -11,7 +11,13 @@ from preflearn.data import Preferences, Rankings, Ratings, tables
 from preflearn.errors import DataError, Remedy, listed, quoted
 from preflearn.io.reading.items import item_column
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
-from preflearn.io.reading.layouts.results import are_marks, bare, is_better_lower, result_columns
+from preflearn.io.reading.layouts.results import (
+    FULL_MARKS,
+    are_marks,
+    bare,
+    is_better_lower,
+    result_columns,
+)
 from preflearn.io.reading.layouts.wide.rank_patterns import are_mostly_ranks, are_ranks_by_column
 from preflearn.io.reading.numbers import (
     HIGHER,
@@ -144,10 +150,11 @@ def _read(roles: Roles) -> Preferences:
 
 
 def _on_one_scale(roles: Roles) -> list[str]:
-    """Unless the user chose them, the columns that are of a size with most others."""
+    """Unless the user chose them, the columns that could be marks, or are like most others."""
     if roles.options.column_entries and roles.options.items_in_rows:
         return roles.listed
-    alike = like_scales(matrix_of(roles.table.sample(), roles.listed))
+    numbers = matrix_of(roles.table.sample(), roles.listed)
+    alike = like_scales(numbers) | (np.nanmax(numbers, axis=0) <= FULL_MARKS)
     roles.listed = list(compress(roles.listed, alike))
     return roles.listed
 

@@ -33,6 +33,7 @@ _YES_OR_NO = {"yes", "no", "true", "false"}
 _ROLE_OF_KIND = {"rankings": "rank", "orderings": "rank", "ratings": "rating", "clicks": "count"}
 _KIND_OF_ROLE = {"rank": "rankings", "rating": "ratings", "count": "clicks"}
 _MOST_POINTS_ON_A_SCALE = 21
+_MOST_JUDGES_OF_MODELS = 4
 _ROWS_LOOKED_AT = 20_000
 _MOST_SHARE_REPEATED = 0.05
 _MOST_COLUMNS_GUESSED = 30
@@ -60,12 +61,15 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
 
 
 def _take_assessor(roles: Roles) -> bool:
-    """Where one judge, or nobody, scores the answers of models, it is the prompts that vary."""
+    """Where few judges, or none, score the answers of models, it is the prompts that vary."""
     judge = roles.find("assessor")
-    is_open = "assessor" not in roles.given and roles.headed(MODELS)
-    is_lone = judge is None or (is_open and roles.table.sample().cells[judge].nunique() == 1)
-    if is_open and is_lone and roles.take("assessor", PROMPTS):
-        return True
+    if "assessor" not in roles.given and roles.headed(MODELS) and roles.headed(PROMPTS):
+        n_judges = roles.table.sample().cells[judge].nunique() if judge else 0
+        is_few = n_judges <= (1 if roles.find("rank") else _MOST_JUDGES_OF_MODELS)
+        if is_few and roles.take("assessor", PROMPTS):
+            # A second rating is of another turn or by another judge, and corrects nothing.
+            roles.unwanted.add("time")
+            return True
     return bool(roles.take("assessor") or roles.take("assessor", _OTHER_IDS))
 
 
@@ -74,7 +78,7 @@ def _with_unusual_items(roles: Roles) -> Iterator[Proposal]:
     values = _plain_values(roles)
     names = _partners(roles, roles.taken["assessor"], values) if len(values) == 1 else []
     if len(values) == 1 and "rank" in values:
-        names = names or roles.headed(["team", "player"])
+        names = names or roles.headed(["choice", "team", "player"])
     # Plain numbers may as well count the trials.
     if len(names) == 1 and (roles.table.is_text(names[0]) or names_ids(names[0])):
         roles.taken |= {"item": names[0], **values}

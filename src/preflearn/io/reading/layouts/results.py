@@ -20,7 +20,7 @@ _LOWER_IS_BETTER = re.compile(
 )
 # A result as papers print it: in bold, as a percentage, with a mark or with its spread.
 _DRESSED = re.compile(r"^\**(-?\d+(?:\.\d+)?)\** ?%?[*†‡]* ?(?:(?:±|\+/-|\().*)?$")
-_FULL_MARKS = 100
+FULL_MARKS = 100
 # Errors and losses are seldom so high a share of 1, or of 100.
 _LEAST_TYPICAL_MARK = 0.3
 
@@ -61,5 +61,5 @@ def is_better_lower(label: str) -> bool:
 def are_marks(numbers: Array) -> bool:
     """Whether numbers look like scores out of 1 or 100, of which more is better."""
     highest = np.nanmax(numbers)
-    full = 1 if highest <= 1 else _FULL_MARKS
+    full = 1 if highest <= 1 else FULL_MARKS
     return bool(highest <= full and np.nanmedian(numbers) >= _LEAST_TYPICAL_MARK * full)

@@ -115,7 +115,7 @@ def _with_separators(column: pd.Series) -> pd.Series:
     for joint in ("-", " ", ""):
         lists = [str(text).split(joint) if joint else list(str(text)) for text in texts]
         items = sorted(set(lists[0]))
-        if len(lists) > 1 and all(sorted(each) == items for each in lists):
+        if len(lists) > 1 and "<" not in items and all(sorted(each) == items for each in lists):
             joined = [";".join(each) for each in lists]
             return pd.Series(pd.Categorical.from_codes(codes, joined), name=column.name)
     return column
