@@ -12,7 +12,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import preflearn as pf
-from preflearn.models.factorization.tuning import hits_in, ndcg
+from preflearn.models.recommenders.validation import hits_in, ndcg
 
 MOVIELENS = "ratings/movielens_small"
 ITERATIONS = sized(15, 2)

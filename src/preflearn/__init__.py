@@ -25,8 +25,10 @@ _HOMES = {
     "Mallows": "models.mallows",
     "MallowsBradleyTerry": "models.scores",
     "Marks": "models.scores.marks",
-    "MatrixFactorization": "models.factorization",
     "MixedLogit": "models.scores",
+    "MatrixFactorization": "models.recommenders",
+    "ItemToItem": "models.recommenders",
+    "Recommender": "models.recommenders",
     "NoisySort": "models.noisy_sort",
     "NotConverged": "errors",
     "PlackettLuce": "models.scores",
@@ -72,12 +74,14 @@ if TYPE_CHECKING:
     from preflearn.models.aggregation import Borda as Borda
     from preflearn.models.aggregation import Kemeny as Kemeny
     from preflearn.models.choice import choose_model as choose_model
-    from preflearn.models.factorization import MatrixFactorization as MatrixFactorization
     from preflearn.models.mallows import Mallows as Mallows
     from preflearn.models.mallows.dynamic import DynamicMallows as DynamicMallows
     from preflearn.models.model_free import Averages as Averages
     from preflearn.models.model_free import Majorities as Majorities
     from preflearn.models.noisy_sort import NoisySort as NoisySort
+    from preflearn.models.recommenders import ItemToItem as ItemToItem
+    from preflearn.models.recommenders import MatrixFactorization as MatrixFactorization
+    from preflearn.models.recommenders import Recommender as Recommender
     from preflearn.models.scores import BradleyTerry as BradleyTerry
     from preflearn.models.scores import HierarchicalBradleyTerry as HierarchicalBradleyTerry
     from preflearn.models.scores import MallowsBradleyTerry as MallowsBradleyTerry

@@ -147,7 +147,7 @@ def check_choice(option: str, value: object, choices: Collection[Any]) -> None:
 
 def check_whole(option: str, value: Any, least: int = 1, most: int | None = None) -> None:
     """Refuse anything but a whole number in range."""
-    whole = isinstance(value, SupportsIndex) and not isinstance(value, bool)
+    whole = isinstance(value, (int, SupportsIndex)) and not isinstance(value, bool)
     if not whole or value < least or (most is not None and value > most):
         bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
         raise ValueError(f"{option} must be a whole number {bounds}, not {quoted(value)}.")

@@ -75,6 +75,19 @@ def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return _Lanes(matrix.dtype)(matrix, types.intp, types.intp), emit
 
 
+def _load_bytes(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """The same of an int8 matrix, as float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        narrow = ir.VectorType(ir.IntType(8), LANES)
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), narrow.as_pointer()
+        )
+        return builder.sitofp(builder.load(address, align=1), _VECTOR)
+
+    return _LANES(matrix, types.intp, types.intp), emit
+
+
 def _store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     """The reverse of `load`."""
 
@@ -154,6 +167,7 @@ def _any_above(_: Any, value: Any, limit: Any) -> Any:
 
 
 load = intrinsic(_load)
+load_bytes = intrinsic(_load_bytes)
 store = intrinsic(_store)
 repeat = intrinsic(_repeat)
 repeat_double = intrinsic(_repeat_double)

@@ -1,7 +1,7 @@
 """Columns of a user's table, checked and turned into arrays."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 TableLike: TypeAlias = "pd.DataFrame | IntoDataFrame | Mapping[str, object] | list[object]"
 
 LARGEST_EXACT_FLOAT = 2**53
+_HAS_BLOCKS = int(pd.__version__.partition(".")[0]) >= 3
 _TRUTH = {"true": True, "yes": True, "1": True, "1.0": True}
 _TRUTH |= {"false": False, "no": False, "0": False, "0.0": False, "": False}
 
@@ -50,6 +51,19 @@ def as_frame(table: TableLike) -> pd.DataFrame:
             empty = frame[name].is_null().to_numpy()
             converted[name] = pd.arrays.IntegerArray(frame[name].fill_null(0).to_numpy(), empty)
     return converted
+
+
+def quick_frame(columns: list[Any], names: pd.Index, index: pd.Index | None = None) -> pd.DataFrame:
+    """A table of NumPy or pandas arrays. The usual checks take longer than a recommendation."""
+    rows = pd.RangeIndex.from_range(range(len(columns[0]))) if index is None else index
+    usual = (np.ndarray, pd.arrays.ArrowStringArray)
+    if not (_HAS_BLOCKS and all(isinstance(column, usual) for column in columns)):
+        return pd.DataFrame(dict(zip(names, columns, strict=True)), rows, copy=False)
+    blocks = [
+        (column[None] if isinstance(column, np.ndarray) else column, np.array([place]))
+        for place, column in enumerate(columns)
+    ]
+    return pd.api.internals.create_dataframe_from_blocks(blocks, rows, names.view())
 
 
 def _from_python(table: Mapping[str, object] | list[object]) -> pd.DataFrame:

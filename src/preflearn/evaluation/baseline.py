@@ -10,7 +10,7 @@ from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.labels import locate
 from preflearn.data.ragged import rows_of
 from preflearn.evaluation.pairs import pairs_of
-from preflearn.models.factorization.observations import popularity
+from preflearn.models.recommenders.observations import popularity
 
 # What the baseline does for each measure.
 RULES = {

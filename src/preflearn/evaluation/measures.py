@@ -23,8 +23,8 @@ from preflearn.evaluation.abilities import (
 from preflearn.evaluation.baseline import Baseline
 from preflearn.evaluation.pairs import pairs_of
 from preflearn.evaluation.splits import single_part
-from preflearn.models.factorization.fit import Factorization
-from preflearn.models.factorization.tuning import hits_in, ndcg
+from preflearn.models.recommenders.factorization.fit import Factorization
+from preflearn.models.recommenders.validation import hits_in, ndcg
 from preflearn.results import Fit
 from preflearn.results.individuals import placed_items
 

@@ -1,4 +1,4 @@
-"""Threads for the factorization, arranged so that their number never changes a result."""
+"""Threads for the recommenders, arranged so that their number never changes a result."""
 
 import threading
 from collections import deque
@@ -28,6 +28,7 @@ _USUAL_PIECES = 64
 
 @cache
 def _blas() -> "ThreadpoolController":
+    import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -44,6 +45,7 @@ class Workers:
     _blas_limit: ClassVar = ExitStack()
 
     def __init__(self, threads: int | None) -> None:
+        self.threads = threads
         # The calling thread works too.
         self._n_others = thread_count(threads) - 1
         self._pool = ThreadPoolExecutor(max(self._n_others, 1))
@@ -87,6 +89,14 @@ class Workers:
             if not future.cancel():
                 future.result()
         return [results[number] for number in range(len(pieces))]
+
+
+def each_piece(work: Callable[[int, int], T], bounds: list[int], threads: int | None) -> list[T]:
+    """`Workers.each` for work without BLAS. A single piece does not wait for a pool."""
+    if len(bounds) == 2:
+        return [work(*bounds)]
+    with Workers(threads) as workers:
+        return workers.each(work, bounds)
 
 
 def even_bounds(n_rows: int, size: int) -> list[int]:

@@ -11,7 +11,7 @@ from preflearn.data import tables
 from preflearn.data.interactions import Interactions
 from preflearn.errors import DataError, RowError, listed, quoted, suggestion
 from preflearn.limits import check_limit, check_memory
-from preflearn.models.factorization.features import Coding, cleaned, tags_of
+from preflearn.models.recommenders.features import Coding, cleaned, tags_of
 
 MAX_CONTEXT_COLUMNS = 200
 # A direction in which the context varies less than this is a repeat of the others.

@@ -8,10 +8,10 @@ from preflearn.data.tables import TableLike
 from preflearn.errors import check_choice, check_positive, check_whole, quoted
 from preflearn.inference import seed_or_random
 from preflearn.models.base import Model
-from preflearn.models.factorization.features import read_features
-from preflearn.models.factorization.fit import Factorization
-from preflearn.models.factorization.learning import learn
-from preflearn.models.factorization.observations import Observations, interactions
+from preflearn.models.recommenders.factorization.fit import Factorization
+from preflearn.models.recommenders.factorization.learning import learn
+from preflearn.models.recommenders.features import read_features
+from preflearn.models.recommenders.observations import Observations, interactions
 
 MAX_FACTORS = 4096
 MAX_CONFIDENCE = 1e6

@@ -5,7 +5,7 @@ import pytest
 
 import preflearn as pf
 from preflearn.deadline import Deadline
-from preflearn.models.factorization import least_squares, steps, training
+from preflearn.models.recommenders.factorization import least_squares, steps, training
 
 SETTINGS = {"factors": 3, "regularization": 1, "iterations": 3}
 

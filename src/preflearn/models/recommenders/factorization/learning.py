@@ -8,15 +8,20 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data import Ratings
 from preflearn.inference.progress import ProgressBar
-from preflearn.models.factorization.context import Context
-from preflearn.models.factorization.observations import Observations
-from preflearn.models.factorization.problem import Problem, Settings
-from preflearn.models.factorization.training import MOST_ITERATIONS, SGD_PASSES, Solution, Training
-from preflearn.models.factorization.tuning import Search, Validation
-from preflearn.models.factorization.workers import Workers
+from preflearn.models.recommenders.context import Context
+from preflearn.models.recommenders.factorization.problem import Problem, Settings
+from preflearn.models.recommenders.factorization.training import (
+    MOST_ITERATIONS,
+    SGD_PASSES,
+    Solution,
+    Training,
+)
+from preflearn.models.recommenders.factorization.tuning import Search, Validation
+from preflearn.models.recommenders.observations import Observations
+from preflearn.models.recommenders.workers import Workers
 
 if TYPE_CHECKING:
-    from preflearn.models.factorization.model import MatrixFactorization
+    from preflearn.models.recommenders.factorization.model import MatrixFactorization
 
 # ALS ends when solving for the items lowers the loss by less than this share.
 _TOLERANCE = 2e-4

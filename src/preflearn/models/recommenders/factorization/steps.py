@@ -251,7 +251,13 @@ def descend(
 def cell_scores(assessors: Array, items: Array, rows: Array, columns: Array, out: Array) -> None:
     """The inner product of the two vectors of each cell."""
     for cell in range(len(out)):
-        sums = repeat(_ZERO)
-        for j in range(0, items.shape[1], LANES):
-            sums = multiply_add(load(assessors, rows[cell], j), load(items, columns[cell], j), sums)
-        out[cell] = total(sums)
+        out[cell] = product(assessors, rows[cell], items, columns[cell])
+
+
+@helper
+def product(a: Array, row: int, b: Array, other: int) -> np.float32:
+    """The inner product of a row of each."""
+    sums = repeat(_ZERO)
+    for j in range(0, a.shape[1], LANES):
+        sums = multiply_add(load(a, row, j), load(b, other, j), sums)
+    return np.float32(total(sums))

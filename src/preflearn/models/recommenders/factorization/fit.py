@@ -11,36 +11,39 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled.lanes import padded, padded_copy
 from preflearn.data import Data, Dataset, Preferences
-from preflearn.data.labels import locate, positions
+from preflearn.data.labels import positions
 from preflearn.data.tables import TableLike
-from preflearn.display.overview import Overview
-from preflearn.display.table import Table
-from preflearn.errors import DataError, check_whole, counted
-from preflearn.models.factorization.context import Context
-from preflearn.models.factorization.features import read_features
-from preflearn.models.factorization.learning import Learned, learn, open_settings, pose
-from preflearn.models.factorization.newcomers import recommender_for
-from preflearn.models.factorization.observations import Observations, interactions
-from preflearn.models.factorization.problem import ASSESSORS, ITEMS, Settings, n_columns
-from preflearn.models.factorization.recommender import ItemSide, Recommender, codes_of
-from preflearn.models.factorization.training import Solution
-from preflearn.models.factorization.tuning import LIST_LENGTH, Validation
-from preflearn.models.factorization.workers import Workers
+from preflearn.errors import DataError, counted
+from preflearn.models.recommenders.context import Context
+from preflearn.models.recommenders.factorization.best import Catalogue
+from preflearn.models.recommenders.factorization.learning import Learned, learn, open_settings, pose
+from preflearn.models.recommenders.factorization.lists import FactorLists, ItemSide
+from preflearn.models.recommenders.factorization.newcomers import Newcomers
+from preflearn.models.recommenders.factorization.problem import (
+    ASSESSORS,
+    ITEMS,
+    Settings,
+    n_columns,
+)
+from preflearn.models.recommenders.factorization.training import Solution
+from preflearn.models.recommenders.factorization.tuning import Validation
+from preflearn.models.recommenders.features import read_features
+from preflearn.models.recommenders.fit import MOST_GROWTH, RecommenderFit, Request
+from preflearn.models.recommenders.heaps import filled
+from preflearn.models.recommenders.observations import Observations, interactions
+from preflearn.models.recommenders.validation import LIST_LENGTH
+from preflearn.models.recommenders.workers import Workers
 from preflearn.results.result import Result
 
 if TYPE_CHECKING:
-    from preflearn.models.factorization.model import MatrixFactorization
+    from preflearn.models.recommenders.factorization.model import MatrixFactorization
 
 _SIDES = ("assessor", "item")
-# For similarity, this share of the mean squared length is added to each vector's.
-_SIMILARITY_SHRINKAGE = 0.1
-# An update chooses the settings afresh once the data have grown by this factor.
-_MOST_GROWTH = 2
 # The share of the ratings' scale that their error is never taken to be under.
 _LEAST_ERROR = 1e-6
 
 
-class Factorization(Result, Recommender):
+class Factorization(RecommenderFit, FactorLists):
     """The vectors of a `MatrixFactorization`, and the answers that they give.
 
     Attributes:
@@ -77,9 +80,10 @@ class Factorization(Result, Recommender):
             centre=learned.centre,
             scale=learned.scale,
             limits=limits,
+            least_liked=observed.least_liked,
             context=learned.context,
         )
-        Recommender.__init__(self, side, observed, solution.vectors[ASSESSORS], threads)
+        FactorLists.__init__(self, side, observed, solution.vectors[ASSESSORS], threads)
         kind = "clicks" if implicit else "ratings"
         title = f"Matrix factorization of {kind}, {counted(self.settings.factors, 'factor')}"
         notes = observed.notes + self._notes_on_settings(model)
@@ -95,51 +99,10 @@ class Factorization(Result, Recommender):
         """How far above the mean each item is rated; zeros in a model without offsets."""
         return self._side.offset_series(self._side.vectors, self.items, ITEMS)
 
-    @property
-    def popularity(self) -> pd.Series:
-        """The share of assessors who clicked each item, or its mean rating, shrunk if rare."""
-        return pd.Series(self._observed.popularity, self.items, name="popularity", copy=True)
-
     def columns_used(self, part: Preferences) -> set[Hashable]:
         """Of two ratings of one item, in whichever batches, the later counts."""
         used = super().columns_used(part)
         return used if self._observed.implicit else used | {"time"}
-
-    @property
-    def has_individuals(self) -> bool:
-        return True
-
-    def overview(self) -> Overview:
-        implicit = self._observed.implicit
-        name = "clicked_by" if implicit else "rating"
-        table = Table(
-            "popular",
-            self.popularity.nlargest(LIST_LENGTH).to_frame(name),
-            "The popular items, which someone with no history is offered:",
-            shares=[name] if implicit else [],
-        )
-        facts = {"model": repr(self.model), "seed": self.seed} | asdict(self.settings)
-        facts |= self.data.weight_facts
-        return Overview(self.title, self.data.describe(), (table,), notes=self.notes, facts=facts)
-
-    def similar_items(
-        self, item: Hashable, m: int = 10, *, candidates: Iterable[Hashable] | None = None
-    ) -> pd.DataFrame:
-        """The `m` other items whose vectors are nearest in direction, with their `similarity`.
-
-        That is the cosine, shrunk for a short vector, whose direction rests on little data.
-        """
-        check_whole("m", m)
-        (code,) = locate(self.items, [item])
-        factors = self._side.vectors[:, : self.settings.factors]
-        squares = np.einsum("ij,ij->i", factors, factors, dtype=np.float64)
-        others = np.setdiff1d(codes_of(self.items, candidates), [code])
-        others = others[squares[others] * squares[code] > 0]
-        products = np.einsum("ij,j->i", factors, factors[code], dtype=np.float64)[others]
-        padded_squares = squares[others] + _SIMILARITY_SHRINKAGE * squares.mean()
-        cosines = products / np.sqrt(padded_squares * squares[code])
-        best = np.argsort(-cosines, kind="stable")[:m]
-        return pd.DataFrame({"similarity": cosines[best]}, self.items[others[best]])
 
     def predict(
         self,
@@ -147,17 +110,15 @@ class Factorization(Result, Recommender):
         *,
         assessors: Iterable[Hashable] = (),
         assessor_features: "TableLike | None" = None,
-    ) -> Recommender:
+    ) -> FactorLists:
         """The same answers for assessors who were not in the fit, without refitting.
 
         Args:
-            new_data: Their ratings or clicks.
+            new_data: Their ratings or clicks. An item that the fit lacks is passed over.
             assessors: Labels of further people, who have no history.
             assessor_features: Their features, if the fit has assessor features.
         """
-        return recommender_for(
-            self._side, self._learned, new_data, assessors, assessor_features, self.threads
-        )
+        return self._newcomers.lists(new_data, assessors, assessor_features, self.threads)
 
     def update(
         self,
@@ -183,7 +144,7 @@ class Factorization(Result, Recommender):
         if threads is None:
             threads = self.threads
         start = None
-        if observed.n_cells <= _MOST_GROWTH * self._learned.cells_at_start:
+        if observed.n_cells <= MOST_GROWTH * self._learned.cells_at_start:
             vectors = padded(len(data.assessors), self._vectors.shape[1])
             for number in range(len(self.data.parts)):
                 known = self._vectors[self.data.assessor_codes(number)]
@@ -241,6 +202,7 @@ class Factorization(Result, Recommender):
         solution = learned.solution
         state = asdict(self.settings) | {
             "seed": str(self.seed),
+            "choice": self.choice,
             "centre": learned.centre,
             "scale": learned.scale,
             "validated": learned.validated,
@@ -292,7 +254,38 @@ class Factorization(Result, Recommender):
             validated=state.get("validated"),
             cells_at_start=int(state["cells_at_start"]),
         )
-        return cls(model, observed, learned, None)
+        fit = cls(model, observed, learned, None)
+        fit.explain_choice(state.get("choice", ""))
+        return fit
+
+    @property
+    def _popularity_name(self) -> str:
+        return "clicked_by" if self._observed.implicit else "rating"
+
+    @cached_property
+    def _newcomers(self) -> Newcomers:
+        return Newcomers(self._side, self._learned)
+
+    def _for(self, person: int, request: Request) -> tuple[Array, Array]:
+        return self._for_vector(self._vectors[person : person + 1], request)
+
+    def _for_history(self, values: dict[int, float], request: Request) -> tuple[Array, Array]:
+        return self._for_vector(self._newcomers.vector(values), request)
+
+    def _for_vector(self, query: Array, request: Request) -> tuple[Array, Array]:
+        catalogue = self._side.catalogue_of(request.allowed)
+        codes, products = filled(*catalogue.best_for(query, request.barred, request.m))
+        return codes, self._side.shown(products)
+
+    def _nearest(self, item: int, request: Request) -> tuple[Array, Array]:
+        likeness = self._side.likeness
+        catalogue = likeness.catalogue
+        if request.allowed is not None:
+            catalogue = Catalogue(likeness.shrunk, np.intersect1d(request.allowed, likeness.known))
+        query = likeness.directions[item : item + 1]
+        codes, cosines = filled(*catalogue.best_for(query, request.barred, request.m))
+        # An item without factors has no direction, and nothing is like it.
+        return (codes, cosines) if np.count_nonzero(cosines) else (codes[:0], cosines[:0])
 
     def _more_features(self, side: int, table: "TableLike | None") -> pd.DataFrame | None:
         """A side's features, with the rows of `table` added or put in place of the old."""

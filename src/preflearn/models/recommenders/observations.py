@@ -13,8 +13,8 @@ from preflearn.data.labels import union
 from preflearn.data.ragged import rows_of
 from preflearn.errors import DataError
 from preflearn.inference.interruptible import interruptibly
-from preflearn.models.factorization.context import context_table
-from preflearn.models.factorization.features import Coding, rows_for
+from preflearn.models.recommenders.context import context_table
+from preflearn.models.recommenders.features import Coding, rows_for
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -24,13 +24,17 @@ Features = tuple[pd.DataFrame | None, pd.DataFrame | None]
 
 # An item's mean rating is shrunk by adding so many average ones.
 _AVERAGE_RATINGS_ADDED = 10
+# So few cells are sorted before Ctrl-C would be missed, and sooner than a thread starts.
+FEW_CELLS = 100_000
+# A rating is a liking from this far up the scale: 4 of 5 stars, or 8 of 10.
+_LIKED_FROM = 0.75
 
 
 def interactions(data: Dataset, features: Features = (None, None)) -> Dataset:
     """The data as ratings or as clicks, with any assessor or item that has only features."""
     parts = [_converted(part) for part in data.parts]
     if len({type(part) for part in parts}) > 1:
-        raise DataError("A factorization takes ratings or clicks, and these data mix the two.")
+        raise DataError("A recommender takes ratings or clicks, and these data mix the two.")
     of_assessors, of_items = features
     items = data.items if of_items is None else union([data.items, of_items.index])
     if of_assessors is not None:
@@ -47,7 +51,7 @@ def _converted(part: Preferences) -> Interactions:
         return part
     if not isinstance(part, Rankings) or part.unranked != "below":
         raise DataError(
-            f"A factorization needs ratings, clicks or top-k lists, not {part.describe()}. "
+            f"A recommender needs ratings, clicks or top-k lists, not {part.describe()}. "
             "Use Mallows or a score model for these."
         )
     part = part.one_row_each()
@@ -88,6 +92,7 @@ class Observations:
         like: pd.DataFrame | None = None,
     ) -> None:
         self.data = data
+        self.parts = [part for part in data.parts if isinstance(part, Interactions)]
         self.implicit = isinstance(data.parts[0], Clicks)
         of_assessors, of_items = features
         self.features: Features = (
@@ -134,7 +139,7 @@ class Observations:
     def matrix(self) -> "csr_array":
         """Assessors by items, with sorted indices."""
         if isinstance(self.rows, Ratings):
-            return interruptibly(self.rows.to_matrix)
+            return _matrix(self.rows)
         return _counts(self.rows)
 
     @property
@@ -150,9 +155,25 @@ class Observations:
         """The share of assessors who clicked each item, or its mean rating."""
         return popularity(self.matrix, self.data.assessor_weights, self.implicit)
 
+    @cached_property
+    def least_liked(self) -> float | None:
+        """The lowest rating that counts as liked, or None for clicks."""
+        return None if self.implicit else least_liked(self.ratings)
+
     def matrix_of(self, values: Array) -> "csr_array":
         """The ratings' matrix, with these float32 values in place of theirs."""
-        return interruptibly(self.rows.replace(values=values.astype(np.float32)).to_matrix)
+        return _matrix(self.rows.replace(values=values.astype(np.float32)))
+
+
+def least_liked(ratings: Array) -> float:
+    """The start of the scale's top quarter or, if that is lower, of the ratings' top quarter."""
+    lowest = ratings.min()
+    by_scale = lowest * (1 - _LIKED_FROM) + ratings.max() * _LIKED_FROM
+    above = ratings[ratings > lowest]
+    if not len(above):
+        return float(lowest)
+    by_share = np.quantile(above, _LIKED_FROM, method="higher")
+    return float(above[above >= min(by_scale, by_share)].min(initial=above.max()))
 
 
 def popularity(matrix: "csr_array", weights: Array, implicit: bool) -> Array:
@@ -169,7 +190,11 @@ def popularity(matrix: "csr_array", weights: Array, implicit: bool) -> Array:
 
 
 def _counts(clicks: Ratings | Clicks) -> "csr_array":
-    return interruptibly(clicks.replace(counts=clicks.counts.astype(np.float32)).to_matrix)
+    return _matrix(clicks.replace(counts=clicks.counts.astype(np.float32)))
+
+
+def _matrix(rows: Ratings | Clicks) -> "csr_array":
+    return rows.to_matrix() if len(rows) < FEW_CELLS else interruptibly(rows.to_matrix)
 
 
 def _joined(

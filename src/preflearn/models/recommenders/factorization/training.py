@@ -13,9 +13,9 @@ from preflearn.data.ragged import rows_of
 from preflearn.deadline import out_of_time
 from preflearn.inference.interruptible import interruptibly
 from preflearn.limits import check_memory
-from preflearn.models.factorization import steps
-from preflearn.models.factorization.least_squares import EXACT, ROUGH, Effort, solve
-from preflearn.models.factorization.problem import (
+from preflearn.models.recommenders.factorization import steps
+from preflearn.models.recommenders.factorization.least_squares import EXACT, ROUGH, Effort, solve
+from preflearn.models.recommenders.factorization.problem import (
     ASSESSORS,
     ITEMS,
     Problem,
@@ -24,7 +24,7 @@ from preflearn.models.factorization.problem import (
     offset_column,
     other_side,
 )
-from preflearn.models.factorization.workers import Workers, even_bounds
+from preflearn.models.recommenders.workers import Workers, even_bounds
 
 MOST_ITERATIONS = 200
 SGD_PASSES = 40

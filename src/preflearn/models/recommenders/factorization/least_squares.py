@@ -6,9 +6,9 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.lanes import padded
-from preflearn.models.factorization import steps
-from preflearn.models.factorization.problem import Side
-from preflearn.models.factorization.workers import Workers, balanced_bounds
+from preflearn.models.recommenders.factorization import steps
+from preflearn.models.recommenders.factorization.problem import Side
+from preflearn.models.recommenders.workers import Workers, balanced_bounds
 
 # Cells × columns × steps in a piece: at most a few tenths of a second, so that Ctrl-C is heard.
 _MOST_WORK_IN_PIECE = 10**9

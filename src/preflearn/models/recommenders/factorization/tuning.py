@@ -8,23 +8,18 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.lanes import LANES
-from preflearn.compiled.random import generator, new_stream
-from preflearn.data.ragged import offsets_of, rows_of
+from preflearn.data.ragged import rows_of
 from preflearn.deadline import out_of_time
-from preflearn.models.factorization.best import Catalogue
-from preflearn.models.factorization.least_squares import ROUGH
-from preflearn.models.factorization.problem import OFFSET_COLUMNS, Problem, Settings
-from preflearn.models.factorization.training import Solution, Training
-from preflearn.models.factorization.workers import Workers
+from preflearn.models.recommenders.factorization.best import Catalogue
+from preflearn.models.recommenders.factorization.least_squares import ROUGH
+from preflearn.models.recommenders.factorization.problem import OFFSET_COLUMNS, Problem, Settings
+from preflearn.models.recommenders.factorization.training import Solution, Training
+from preflearn.models.recommenders.histories import only_cells
+from preflearn.models.recommenders.validation import LIST_LENGTH, dealt_cells, hits_in, ndcg
+from preflearn.models.recommenders.workers import Workers
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-LIST_LENGTH = 10
-_FOLDS = 5
-_ENOUGH_CASES = 2000
-_FEWEST_CELLS = 20
-_MOST_ASSESSORS = 5000
 
 _TRIAL_ITERATIONS = 30
 _TRIAL_TOLERANCE = 2e-3
@@ -59,62 +54,26 @@ class _Fold(NamedTuple):
     hidden: "csr_array"
 
 
-def hits_in(lists: Array, wanted: "csr_array") -> Array:
-    """Whether each entry of each row of `lists` is a cell of that row of `wanted`."""
-    width = np.int64(wanted.shape[1])
-    cells = rows_of(wanted.indptr) * width + wanted.indices
-    hits: Array = np.isin(np.arange(len(lists))[:, None] * width + lists, cells) & (lists >= 0)
-    return hits
-
-
-def ndcg(hits: Array, n_wanted: Array) -> Array:
-    """Each list's discounted gain, as a share of the best that a list so long could reach."""
-    discounts = 1 / np.log2(np.arange(2, hits.shape[1] + 2))
-    gains: Array = hits @ discounts / np.cumsum(discounts)[np.minimum(n_wanted, len(discounts)) - 1]
-    return gains
-
-
 class Validation:
-    """Up to five folds, each of which hides a fifth of some assessors' cells.
-
-    Large data need only one fold, of a sample of the assessors.
-    """
+    """Folds, each of which hides a fifth of some assessors' cells."""
 
     def __init__(self, problem: Problem, seed: int, workers: Workers) -> None:
         self.problem = problem
         self.seed = seed
         self.workers = workers
         matrix = problem.matrix
-        random = generator(new_stream(seed, 1))
-        sizes = np.diff(matrix.indptr)
-        people = random.permutation(np.flatnonzero(sizes > 1))[:_MOST_ASSESSORS]
-        is_sampled = np.bincount(people, minlength=len(sizes)) > 0
-        cells = np.flatnonzero(np.repeat(is_sampled, sizes))
-        rows = np.searchsorted(matrix.indptr, cells, side="right") - 1
-        # Dealing each assessor's cells out in turn leaves her some in every fold.
-        cells = cells[np.argsort(rows + random.random(len(rows)))]
-        # A list says about as much as one rating, however many hidden clicks it is judged on.
-        cases = len(people) if problem.implicit else len(cells) / _FOLDS
-        n_folds = min(_FOLDS, math.ceil(_ENOUGH_CASES / max(cases, 1)))
-        self.folds: list[_Fold] = []
-        if len(cells) < _FEWEST_CELLS:
-            return
-        for fold in range(n_folds):
-            hidden = np.zeros(matrix.nnz, dtype=bool)
-            hidden[cells[fold::_FOLDS]] = True
-            known = problem.with_cells(_only(matrix, ~hidden))
-            self.folds.append(_Fold(known, _only(matrix, hidden)))
+        self.folds = [
+            _Fold(problem.with_cells(only_cells(matrix, ~hidden)), only_cells(matrix, hidden))
+            for hidden in dealt_cells(matrix, seed, for_lists=problem.implicit)
+        ]
 
     def measure(self, settings: Settings) -> float:
         """The NDCG of the lists for clicks, or the RMSE for ratings."""
         values = []
         people = []
         for known, hidden in self.folds:
-            training = Training(known, settings, self.seed, self.workers)
-            many = not known.implicit and known.matrix.nnz > _MANY_RATINGS
-            tolerance = _TRIAL_TOLERANCE_IF_MANY if many else _TRIAL_TOLERANCE
-            training.alternate(_TRIAL_ITERATIONS, tolerance)
-            values.append(self._judge(training.finish(ROUGH), known, hidden))
+            solution = trial_solution(known, settings, self.seed, self.workers)
+            values.append(self._judge(solution, known, hidden))
             sizes = np.diff(hidden.indptr)
             people.append(np.flatnonzero(sizes) if known.implicit else rows_of(hidden.indptr))
         weights = None
@@ -130,15 +89,21 @@ class Validation:
             return errors**2
         sizes = np.diff(hidden.indptr)
         people = np.flatnonzero(sizes)
-        assessors, items = solution.vectors
-        lists, _ = Catalogue(items).best(assessors, people, known.matrix, LIST_LENGTH, self.workers)
+        lists = lists_of(solution, known, people, self.workers)
         return ndcg(hits_in(lists, hidden[people]), sizes[people])
 
 
-def _only(matrix: "csr_array", kept: Array) -> "csr_array":
-    """The matrix with only the `kept` of its stored cells."""
-    starts = offsets_of(kept)[matrix.indptr].astype(matrix.indptr.dtype)
-    return type(matrix)((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)
+def trial_solution(known: Problem, settings: Settings, seed: int, workers: Workers) -> Solution:
+    """Vectors that are good enough to judge the settings by."""
+    training = Training(known, settings, seed, workers)
+    many = not known.implicit and known.matrix.nnz > _MANY_RATINGS
+    training.alternate(_TRIAL_ITERATIONS, _TRIAL_TOLERANCE_IF_MANY if many else _TRIAL_TOLERANCE)
+    return training.finish(ROUGH)
+
+
+def lists_of(solution: Solution, known: Problem, people: Array, workers: Workers) -> Array:
+    assessors, items = solution.vectors
+    return Catalogue(items).best(assessors, people, known.matrix, LIST_LENGTH, workers.threads)[0]
 
 
 class Search:

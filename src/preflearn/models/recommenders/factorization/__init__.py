@@ -1,0 +1,1 @@
+"""Matrix factorization: a short vector for each assessor and each item."""

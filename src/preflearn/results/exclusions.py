@@ -1,0 +1,44 @@
+"""Items that a user keeps out of everyone's lists, or out of some people's."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from preflearn.arrays import Array, Sparse
+from preflearn.data import tables
+from preflearn.data.interactions import Interactions
+from preflearn.data.labels import positions, several
+
+# Items; or a table of `item` and perhaps `assessor`, such as earlier lists; or ratings or clicks.
+Exclude: TypeAlias = "Hashable | Iterable[Hashable] | tables.TableLike | Interactions"
+
+
+class Exclusions(NamedTuple):
+    """The codes of the items barred for everyone, and any matrix of assessors by barred items."""
+
+    items: Array
+    pairs: "Sparse | None" = None
+
+
+def exclusions(exclude: Exclude, assessors: pd.Index, items: pd.Index) -> Exclusions:
+    """An item or assessor that the fit lacks is in no list anyway, and so is no error."""
+    if exclude is None:
+        return Exclusions(np.empty(0, dtype=np.int64))
+    if isinstance(exclude, Interactions):
+        exclude = exclude.to_table()
+    if not tables.is_table(exclude):
+        codes = positions(items, several(exclude))
+        return Exclusions(codes[codes >= 0])
+    frame = tables.long_table(exclude, "Exclusions", ["item"])
+    codes = positions(items, pd.Index(frame["item"]))
+    if "assessor" not in frame:
+        return Exclusions(codes[codes >= 0])
+    from scipy.sparse import csr_array
+
+    people = positions(assessors, pd.Index(frame["assessor"]))
+    known = (codes >= 0) & (people >= 0)
+    cells = people[known].astype(np.int32), codes[known].astype(np.int32)
+    pairs = csr_array((np.ones(known.sum(), dtype=bool), cells), (len(assessors), len(items)))
+    return Exclusions(codes[:0], pairs)
