@@ -6,6 +6,7 @@ import preflearn
 from preflearn.data import Clicks, Comparisons, Data, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.orders import as_rankings
 from preflearn.data.studies import is_study
+from preflearn.errors import DataError
 from preflearn.models.base import Model
 
 # Each draw of the majorities' order visits every pair of items.
@@ -48,7 +49,18 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
         reason = "Chose MixedLogit, since the data are choices, and it finds each person's tastes."
         return Choice(preflearn.MixedLogit(), reason)
     dataset = dataset.with_choices_ranked()
-    name, because = _for_individuals(dataset) if individuals else _for_the_group(dataset)
+    return _choice(*(_for_individuals(dataset) if individuals else _for_the_group(dataset)))
+
+
+def posterior_of_individuals(data: Data) -> Choice:
+    """The model for what needs draws of each person's ranking, such as her next question."""
+    dataset = Dataset(data).with_choices_ranked()
+    if set(dataset.by_kind()) <= {Ratings, Clicks} and _is_large(dataset):
+        raise DataError(f"Only lists can be given, by recommend: {_TOO_LARGE}.")
+    return _choice(*_for_own_rankings(dataset))
+
+
+def _choice(name: str, because: str) -> Choice:
     # Long rankings by people who follow no model vary more than Plackett-Luce expects.
     options = {"robust": True} if name == "PlackettLuce" else {}
     if name == "BradleyTerry":
@@ -100,15 +112,17 @@ def _for_the_group(data: Dataset) -> tuple[str, str]:
 
 
 def _for_individuals(data: Dataset) -> tuple[str, str]:
-    kinds = set(data.by_kind())
-    large = _is_large(data)
-    if kinds == {Comparisons}:
+    if set(data.by_kind()) in ({Ratings}, {Clicks}):
+        return "Recommender", "it tries the models for ratings and clicks, and keeps the best"
+    return _for_own_rankings(data)
+
+
+def _for_own_rankings(data: Dataset) -> tuple[str, str]:
+    if set(data.by_kind()) == {Comparisons}:
         if all(part.counts_people for part in data.parts):
             return "BradleyTerry", "the comparisons name no assessors"
-        if large:
+        if _is_large(data):
             return "HierarchicalBradleyTerry", _TOO_LARGE
-    if large and kinds <= {Ratings, Clicks}:
-        return "MatrixFactorization", _TOO_LARGE
     return "Mallows", "it gives each assessor a full ranking of their own"
 
 

@@ -12,6 +12,7 @@ from preflearn.data import Rankings
 from preflearn.data.labels import locate
 from preflearn.errors import DataError, check_whole
 from preflearn.results.beliefs import beliefs_of, thompson_sample
+from preflearn.results.exclusions import Exclude
 from preflearn.results.individuals import Individuals
 from preflearn.results.questions import best_questions
 from preflearn.results.ranks import RankSample
@@ -92,14 +93,20 @@ class Answers(ABC):
         errors = (sample.ranks - known_ranks(truth, self.items)) ** 2
         return float(sample.mean(errors.mean(axis=1)))
 
-    def recommend(self, m: int, assessors: Iterable[Any] | None = None) -> pd.DataFrame:
+    def recommend(
+        self, m: int, assessors: Iterable[Any] | None = None, *, exclude: Exclude = None
+    ) -> pd.DataFrame:
         """For each assessor, the `m` items likeliest to be her best `m`, best first.
 
         What she has placed at the top, rated or clicked is left out, and `probability` is that
         of being among the best `m` of the rest.
+
+        Args:
+            exclude: More items to leave out; or a table of `assessor` and `item`, to leave each
+                out for that person alone.
         """
         check_whole("m", m)
-        return self.individuals.recommend(m, assessors)
+        return self.individuals.recommend(m, assessors, exclude)
 
     def suggest(
         self,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.data import Data, Dataset, Preferences
+from preflearn.data.unknown_items import over_known_items, unknown_notes
 from preflearn.deadline import Deadline
 from preflearn.display.overview import Overview
 from preflearn.errors import DataError, NotConverged, check_choice, check_whole, listed
@@ -180,8 +181,15 @@ class Fit(Answers, Result):
         return self.convergence.table()
 
     def predict(self, new_data: Data) -> "Prediction":
-        """The same answers for assessors who were not in the fit, without refitting."""
-        return Prediction(self, self.posterior.individuals(self, self.over_items(new_data)))
+        """The same answers for assessors who were not in the fit, without refitting.
+
+        An item that the fit lacks is passed over, and counted in the result's `unknown_items`.
+        """
+        data = Dataset(new_data)
+        if not self.model.takes_choices:
+            data = data.with_choices_ranked()
+        data, unknown = over_known_items(data, self.items)
+        return Prediction(self, self.posterior.individuals(self, data), unknown)
 
     def over_items(self, new_data: Data) -> Dataset:
         """New data with this fit's items, in its order. Answers about newcomers need no weights."""
@@ -269,8 +277,12 @@ class Fit(Answers, Result):
 class Prediction(Answers):
     """Answers for new assessors. Their data do not change the fit's posterior."""
 
-    def __init__(self, fit: Fit, individuals: Individuals) -> None:
+    def __init__(
+        self, fit: Fit, individuals: Individuals, unknown_items: dict[Hashable, int] | None = None
+    ) -> None:
         self.fit = fit
+        self.unknown_items = unknown_items or {}
+        self.notes = unknown_notes(self.unknown_items)
         self.items = fit.items
         self._individuals = individuals
 
@@ -286,7 +298,7 @@ class Prediction(Answers):
         return Plots(self)
 
     def __repr__(self) -> str:
-        return f"<Prediction for {self.individuals.data.describe()}>"
+        return "\n".join([f"<Prediction for {self.individuals.data.describe()}>", *self.notes])
 
     def _consensus_sample(self, cluster: int | None) -> RankSample:
         return self.fit.rank_sample(cluster=cluster)

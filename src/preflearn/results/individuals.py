@@ -12,13 +12,17 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array, Sparse
-from preflearn.compiled import kernel
 from preflearn.data import Clicks, Dataset, Rankings, Ratings
 from preflearn.data.labels import locate, several
-from preflearn.data.ragged import rows_of
+from preflearn.data.ragged import distinct_rows, rows_of
 from preflearn.deadline import Deadline, OutOfTime, out_of_time
 from preflearn.inference import thread_count
 from preflearn.inference.progress import ProgressBar
+from preflearn.results.exclusions import Exclude, exclusions
+
+# Up to this much puts the better ranked of two equally probable items first, and is rounded away.
+_TIE_BREAK = 1e-9
+_DECIMALS = 8
 
 
 class Individuals(ABC):
@@ -59,20 +63,35 @@ class Individuals(ABC):
         ranks: Array = self._batch(batch)[offset]
         return ranks
 
-    def recommend(self, m: int, assessors: Iterable[Any] | None) -> pd.DataFrame:
+    def recommend(
+        self, m: int, assessors: Iterable[Any] | None, exclude: Exclude = None
+    ) -> pd.DataFrame:
         """The rows of `Answers.recommend`."""
         everyone = np.arange(len(self.assessors))
         people = everyone if assessors is None else locate(self.assessors, several(assessors))
-        m = min(m, len(self.data.items))
+        n_items = len(self.data.items)
+        m = min(m, n_items)
         items = np.full((len(people), m), -1, dtype=np.int32)
         probabilities = np.zeros((len(people), m))
-        placed = self._placed[people]
-        open_rows = np.flatnonzero(np.diff(placed.indptr) < len(self.data.items))
+        excluded = exclusions(exclude, self.assessors, self.data.items)
+        barred = (self._placed if excluded.pairs is None else self._placed + excluded.pairs)[people]
 
         def fill(ranks: Array, rows: Array, offsets: Array) -> None:
-            _best_of_rest(ranks, offsets, rows, placed.indptr, placed.indices, items, probabilities)
+            is_open = ~barred[rows].toarray()
+            is_open[:, excluded.items] = False
+            # People with the same answers and the same items left share one list.
+            firsts, which = distinct_rows(np.column_stack([offsets, np.packbits(is_open, axis=1)]))
+            lists = np.full((len(firsts), m), -1)
+            chances = np.zeros(lists.shape)
+            for number, first in enumerate(firsts):
+                profile = int(self.profiles[people[rows[first]]])
+                best, of_best = self._best(profile, ranks[offsets[first]], is_open[first], m)
+                lists[number, : len(best)] = best
+                chances[number, : len(best)] = of_best
+            items[rows] = lists[which]
+            probabilities[rows] = chances[which]
 
-        self.each_batch(people, open_rows, fill)
+        self.each_batch(people, np.flatnonzero(np.diff(barred.indptr) < n_items), fill)
         found = items >= 0
         rows = np.nonzero(found)[0]
         return pd.DataFrame(
@@ -113,6 +132,22 @@ class Individuals(ABC):
                 if out_of_time():
                     raise OutOfTime
 
+    def chances(self, profile: int, by_draw: Array, is_open: Array) -> Array:
+        """For one profile, the posterior mean of `by_draw`: draws by items, 1 for her best."""
+        return np.asarray(by_draw.mean(axis=0))
+
+    def _best(self, profile: int, ranks: Array, is_open: Array, m: int) -> tuple[Array, Array]:
+        """The open items likeliest to be a profile's best `m` of them, and their probabilities."""
+        rest = np.flatnonzero(is_open)
+        if not len(rest):
+            return rest, np.empty(0)
+        last = min(m, len(rest)) - 1
+        among_best = ranks <= np.partition(ranks[:, rest], last, axis=1)[:, [last]]
+        by_draw = among_best - ranks * (_TIE_BREAK / len(is_open))
+        chances = self.chances(profile, by_draw, is_open)[rest]
+        best = np.argsort(-chances, kind="stable")[:m]
+        return rest[best], np.abs(chances[best].round(_DECIMALS))
+
     def _batch(self, batch: int) -> Array:
         latest = self._latest
         if latest is not None and latest[0] == batch:
@@ -152,48 +187,3 @@ def placed_items(data: Dataset) -> Sparse:
     marks = np.ones(len(all_people), dtype=bool)
     shape = len(data.assessors), len(data.items)
     return csr_array((marks, (all_people, np.concatenate(items))), shape=shape)
-
-
-@kernel
-def _best_of_rest(
-    ranks: Array,
-    offsets: Array,
-    rows: Array,
-    starts: Array,
-    placed: Array,
-    items: Array,
-    probabilities: Array,
-) -> None:
-    """For each of `rows`, fill in the items most often among the best m that she has not placed.
-
-    Row i's draws are `ranks[offsets[i]]`, and `starts` and `placed` are a CSR matrix's arrays.
-    """
-    _, n_draws, n_items = ranks.shape
-    m = items.shape[1]
-    order = np.empty(n_items, dtype=np.int64)
-    # In how many draws each item is among the best m, or -1 once it is out of the running.
-    hits = np.empty(n_items)
-    for i, row in enumerate(rows):
-        for item in range(n_items):
-            hits[item] = 0.0
-        for k in range(starts[row], starts[row + 1]):
-            hits[placed[k]] = -1.0
-        for draw in range(n_draws):
-            for item in range(n_items):
-                order[ranks[offsets[i], draw, item] - 1] = item
-            taken = 0
-            for item in order:
-                if hits[item] >= 0:
-                    # The small part puts the better of two equally probable items first.
-                    hits[item] += 1 + (m - taken) / (4.0 * m * n_draws)
-                    taken += 1
-                    if taken == m:
-                        break
-        for place in range(m):
-            best = 0
-            for item in range(n_items):
-                best = item if hits[item] > hits[best] else best
-            if hits[best] >= 0:
-                items[row, place] = best
-                probabilities[row, place] = int(hits[best]) / n_draws
-                hits[best] = -1.0

@@ -15,6 +15,7 @@ from preflearn.display.names import Names
 from preflearn.display.text import percent
 from preflearn.results import concordance
 from preflearn.results.estimate import Estimate
+from preflearn.results.exclusions import Exclude
 from preflearn.results.fit import Fit
 from preflearn.results.result import Result
 from preflearn.results.tallies import average
@@ -25,7 +26,12 @@ _LEAST_SHARE_WITH_SUGGESTIONS = 0.05
 
 
 class Recommending(Protocol):
-    def recommend(self, m: int, assessors: Iterable[Hashable] | None = None) -> pd.DataFrame: ...
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+
+    def recommend(
+        self, m: int, assessors: Iterable[Hashable] | None = None, *, exclude: Exclude = None
+    ) -> pd.DataFrame: ...
 
 
 class Personal(Recommending, Protocol):

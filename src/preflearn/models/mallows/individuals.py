@@ -3,12 +3,14 @@
 import math
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Dataset
+from preflearn.models.mallows.alike import alike_items, chances_by_place, mean_by_item, twins
 from preflearn.models.mallows.choose_sampler import choose_moves
 from preflearn.models.mallows.likelihood.dispersion import LEAST_LOG_RATE, MOST_LOG_RATE
 from preflearn.models.mallows.parameters import Options, Parameters, some_parameters
@@ -19,10 +21,13 @@ from preflearn.models.mallows.samplers.latent.kernels import HOLD
 from preflearn.models.mallows.samplers.latent.layout import sweep_seconds
 from preflearn.models.mallows.samplers.latent.stepper import Stepper, sweeps_a_step
 from preflearn.models.mallows.samplers.latent.walker import Walker
-from preflearn.permutations.distances import FOOTRULE
+from preflearn.permutations.distances import FOOTRULE, KENDALL, SPEARMAN
 from preflearn.permutations.partition import agreement, alpha_for_agreement
 from preflearn.results import Fit, Individuals
 from preflearn.stopping import PROMPT_SECONDS, affordable, unhurried
+
+if TYPE_CHECKING:
+    from preflearn.models.mallows.posterior import MallowsPosterior
 
 # Few assessors get many rankings each, and very many get as many as the fit has effective draws.
 _RANKS_IN_ALL = 30_000_000
@@ -40,6 +45,9 @@ _SECONDS_TO_STORE_A_RANK = 8e-9
 _MEMBERSHIP_DRAWS = 100
 _RANKS_FOR_MEMBERSHIPS = 20_000_000
 _STREAM = 2**20
+_ORDERS_A_RANKING = 16
+# A place stands in for a whole consensus, which among a handful of items errs more than counting.
+_FEWEST_ALIKE = 5
 
 
 def seconds_to_answer(fit: Fit) -> float:
@@ -76,6 +84,8 @@ class MallowsIndividuals(Individuals):
         self.answers = answers
         self.seed = fit.settings.seed
         self.seconds = seconds_to_answer(fit)
+        self._fit = fit
+        self._labels: dict[int, Array] = {}
 
         self.options = options
         if _FEWEST_DRAWS * _step_seconds(answers, options) > self.seconds:
@@ -93,6 +103,7 @@ class MallowsIndividuals(Individuals):
         self.draws = some_parameters(fit.run.draws, wanted)
         if self.options.distance != options.distance:
             self.draws = _as_footrule(self.draws, options)
+        self._most_orders = _ORDERS_A_RANKING * wanted
         self.copies = round(wanted / len(self.draws.orders))
 
         ranks_each = self.copies * len(self.draws.orders) * answers.n_items
@@ -102,8 +113,44 @@ class MallowsIndividuals(Individuals):
 
     def draw(self, batch: int) -> Array:
         with unhurried():
-            ranks, _ = self._ranks_and_labels(batch)
+            ranks, labels = self._ranks_and_labels(batch)
+        if self.options.clusters > 1:
+            self._labels[batch] = labels
         return ranks
+
+    def chances(self, profile: int, by_draw: Array, is_open: Array) -> Array:
+        counted = super().chances(profile, by_draw, is_open)
+        alike = alike_items(self.answers, profile, is_open)
+        if np.count_nonzero(alike) < _FEWEST_ALIKE:
+            return counted
+        labels = np.zeros(len(by_draw), dtype=np.int16)
+        if self.options.clusters > 1:
+            batch, offset = divmod(profile, self.batch_size)
+            labels = self._labels[batch][offset]
+        falling = self.options.distance in (FOOTRULE, SPEARMAN, KENDALL)
+        counted[alike] = 0
+        for cluster in np.unique(labels):
+            hers = np.flatnonzero(labels == cluster)
+            # The copies follow one another, each with all of the draws.
+            orders = self.draws.orders[hers % len(self.draws.orders), cluster]
+            by_place = chances_by_place(by_draw[hers], orders, alike, falling=falling)
+            share = len(hers) / len(labels)
+            counted += share * mean_by_item(by_place, self._all_orders[cluster], alike)
+        # Twins have exactly the same chance, and noise must not put one before another.
+        _, sets = np.unique(self._twins[alike], return_inverse=True)
+        counted[alike] = (np.bincount(sets, counted[alike]) / np.bincount(sets))[sets]
+        return counted
+
+    @cached_property
+    def _twins(self) -> Array:
+        with unhurried():
+            return twins(cast("MallowsPosterior", self._fit.posterior).profiles)
+
+    @cached_property
+    def _all_orders(self) -> Array:
+        """Clusters by draws by places. These cost little, so there are more than of `draws`."""
+        orders = some_parameters(self._fit.run.draws, self._most_orders).orders
+        return np.ascontiguousarray(orders.swapaxes(0, 1))
 
     def memberships(self) -> Array:
         return np.asarray(self._memberships[self.profiles])

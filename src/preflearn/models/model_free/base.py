@@ -11,11 +11,10 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
-from preflearn.data import Data, Dataset
+from preflearn.data import Clicks, Data, Dataset, Ratings
 from preflearn.data.ballots import as_ballots
 from preflearn.data.units import Units, units_of
 from preflearn.inference import Draws, Sampler
-from preflearn.models.base import BayesianModel
 from preflearn.results import Fit, Individuals, Posterior
 
 
@@ -77,15 +76,18 @@ class ModelFreeFit(Fit):
 
     @cached_property
     def individuals(self) -> Individuals:
-        if not isinstance(self._personal, Fit):
-            raise ValueError(
-                "These data are too large to give each assessor a ranking of every item. "
-                "recommend() gives each her best items."
-            )
-        return self._personal.individuals
+        from preflearn.models.choice import posterior_of_individuals
 
-    def recommend(self, m: int, assessors: Iterable[Any] | None = None) -> pd.DataFrame:
-        return self._personal.recommend(m, assessors)
+        if set(self.data.by_kind()) in ({Ratings}, {Clicks}):
+            fit: Fit = self._fitted(posterior_of_individuals(self.data).model)
+        else:
+            fit = self._personal
+        return fit.individuals
+
+    def recommend(
+        self, m: int, assessors: Iterable[Any] | None = None, **options: Any
+    ) -> pd.DataFrame:
+        return self._personal.recommend(m, assessors, **options)
 
     def predict(self, new_data: Data) -> Any:
         return self._personal.predict(new_data)
@@ -97,8 +99,11 @@ class ModelFreeFit(Fit):
     def _personal(self) -> Any:
         from preflearn.models.choice import choose_model
 
-        model = choose_model(self.data, individuals=True).model
-        data = self.data.with_errors_by(None)
+        return self._fitted(choose_model(self.data, individuals=True).model)
+
+    def _fitted(self, model: Any) -> Any:
         settings = self.settings
-        limit = {"max_seconds": settings.max_seconds} if isinstance(model, BayesianModel) else {}
-        return model.fit(data, seed=settings.seed, threads=settings.threads, **limit)
+        data = self.data.with_errors_by(None)
+        return model.fit(
+            data, seed=settings.seed, threads=settings.threads, max_seconds=settings.max_seconds
+        )
