@@ -20,7 +20,7 @@ def compare(
     /,
     *,
     model: list[str] | None = None,
-    holdout: Literal["assessors", "pairs", "cells", "next", "latest"] | None = None,
+    holdout: Literal["assessors", "pairs", "cells", "next", "latest", "recent"] | None = None,
     folds: int = 5,
     measure: str | None = None,
     k: int | None = None,
@@ -46,7 +46,7 @@ def compare(
         holdout: What is hidden from the fits. By default, what suits the kind of data.
         folds: In how many turns.
         measure: What sets the order, such as log_likelihood, pair_accuracy, rmse or ndcg.
-        k: The length of the lists for clicks, or how many next items are hidden.
+        k: The length of the lists for ratings and clicks, or how many next items are hidden.
         seed: Gives the same result on every run.
         min_ess: The effective sample size that each fit must reach.
         max_seconds: For the whole comparison; by default each model gets 60. A model whose share

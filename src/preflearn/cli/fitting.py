@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 import preflearn
 from preflearn.cli.delivery import Delivery, Derived, delivering, fit_of, fits_of
 from preflearn.cli.flags import Flags, flag, given
-from preflearn.cli.modelling import Modelling
+from preflearn.cli.modelling import Chooser, Modelling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading, is_saved_fit
 from preflearn.cli.sampling import Sampling
@@ -80,9 +80,9 @@ class Job:
                 self.delivery.output.note(answer)
 
     def model_for(
-        self, data: "Data", *, individuals: bool = False, usual: str = "", mle: bool = False
+        self, data: "Data", default: Chooser | None = None, *, usual: str = "", mle: bool = False
     ) -> "Model":
-        model, reason = self.modelling.choose(data, individuals=individuals, usual=usual, mle=mle)
+        model, reason = self.modelling.choose(data, default, usual=usual, mle=mle)
         if reason:
             self.delivery.output.note(f"{reason} Use --model for another.")
         return model

@@ -1,8 +1,9 @@
 """The flags that choose a model."""
 
 import ast
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from cyclopts import Group, Parameter
 
@@ -13,6 +14,7 @@ from preflearn.errors import check_choice, listed, suggestion
 if TYPE_CHECKING:
     from preflearn.data import Data
     from preflearn.models.base import Model
+    from preflearn.models.choice import Choice
 
 # Where flags are given without --model, the first model here that has them all is taken.
 MODELS = {
@@ -20,6 +22,7 @@ MODELS = {
     "bradley-terry": "BradleyTerry",
     "plackett-luce": "PlackettLuce",
     "matrix-factorization": "MatrixFactorization",
+    "item-to-item": "ItemToItem",
     "thurstone": "Thurstone",
     "mallows-bradley-terry": "MallowsBradleyTerry",
     "hierarchical-bradley-terry": "HierarchicalBradleyTerry",
@@ -32,9 +35,11 @@ MODELS = {
     "majorities": "Majorities",
     "averages": "Averages",
     "marks": "Marks",
+    "recommender": "Recommender",
     "borda": "Borda",
     "kemeny": "Kemeny",
 }
+Chooser: TypeAlias = Callable[["Data"], "Choice"]
 Distance = Literal["footrule", "spearman", "kendall", "cayley", "hamming", "ulam"]
 
 
@@ -43,10 +48,11 @@ Distance = Literal["footrule", "spearman", "kendall", "cayley", "hamming", "ulam
 class Modelling:
     """
     Args:
-        model: mallows, bradley-terry, plackett-luce, matrix-factorization, thurstone,
-            mallows-bradley-terry, hierarchical-bradley-terry, mixed-logit, latent-class-logit,
-            dynamic-bradley-terry, dynamic-plackett-luce, dynamic-mallows, noisy-sort, majorities,
-            averages, marks, borda or kemeny. By default, one that suits the data.
+        model: mallows, bradley-terry, plackett-luce, matrix-factorization, item-to-item,
+            recommender, thurstone, mallows-bradley-terry, hierarchical-bradley-terry, mixed-logit,
+            latent-class-logit, dynamic-bradley-terry, dynamic-plackett-luce, dynamic-mallows,
+            noisy-sort, majorities, averages, marks, borda or kemeny. By default, one that suits
+            the data.
         distance: How Mallows measures the distance between rankings.
         clusters: How many groups of assessors there are: a number, auto (to compare several
             numbers), or nonparametric (for Plackett-Luce).
@@ -95,9 +101,13 @@ class Modelling:
         return options
 
     def choose(
-        self, data: "Data", *, individuals: bool = False, usual: str = "", mle: bool = False
+        self, data: "Data", default: Chooser | None = None, *, usual: str = "", mle: bool = False
     ) -> tuple["Model", str]:
-        """The model and, unless it is the named or the `usual` one, why it was chosen."""
+        """The model and, unless it is the named or the `usual` one, why it was chosen.
+
+        Args:
+            default: Chooses where no flag does; `choose_model` if it is left out.
+        """
         from preflearn.models.choice import likelihood_model
 
         options = self.options()
@@ -107,7 +117,7 @@ class Modelling:
             kind = model_class(usual)
             reason = ""
         else:
-            model, reason = preflearn.choose_model(data, individuals=individuals)
+            model, reason = (default or preflearn.choose_model)(data)
             if not options and not mle:
                 return model, reason
             kind = type(model)
@@ -134,9 +144,9 @@ class Modelling:
 
 
 def model_class(name: str) -> type["Model"]:
-    """A model by its name in the shell or in Python, or by the word `factorization`."""
+    """A model by its name in the shell or in Python, or by `factorization` or `ease`."""
     names = {python.lower(): shell for shell, python in MODELS.items()}
-    names["factorization"] = "matrix-factorization"
+    names |= {"factorization": "matrix-factorization", "ease": "item-to-item"}
     shell = names.get(name.lower().replace("-", "").replace("_", ""), name)
     check_choice("--model", shell, MODELS)
     kind: type[Model] = getattr(preflearn, MODELS[shell])

@@ -48,7 +48,7 @@ def suggest(
         explore: Give items to show, by Thompson sampling, to --assessor or else to a newcomer.
     """
     from preflearn.display.table import Table
-    from preflearn.models.choice import choose_model, posterior_of_individuals
+    from preflearn.models.choice import posterior_of_individuals
     from preflearn.results import Fit
 
     check_whole("--count", count)
@@ -60,9 +60,8 @@ def suggest(
         if fit is None:
             data = job.read()
             is_personal = assessor is not None or newcomer
-            fit = job.fit(
-                job.model_for(data, posterior_of_individuals if is_personal else choose_model), data
-            )
+            default = posterior_of_individuals if is_personal else None
+            fit = job.fit(job.model_for(data, default), data)
         if not isinstance(fit, Fit):
             raise ValueError(
                 f"Suggestions need a posterior, and this is a single answer from {fit.model!r}. "

@@ -87,8 +87,8 @@ def _updated(
     result: Result = loaded.fit if is_one_class else loaded
     if isinstance(result, Several) or not isinstance(result, _Updatable):
         raise ValueError(
-            f"{saved} cannot be updated: only one posterior, one class's grades or a matrix "
-            "factorization can. Fit the old and the new data together."
+            f"{saved} cannot be updated: only one posterior, one class's grades or a recommender "
+            "can. Fit the old and the new data together."
         )
     if isinstance(result, Fit):
         settings = effort.going_on_from(result)

@@ -10,7 +10,8 @@ from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.labels import locate
 from preflearn.data.ragged import rows_of
 from preflearn.evaluation.pairs import pairs_of
-from preflearn.models.recommenders.observations import popularity
+from preflearn.models.recommenders.histories import Histories
+from preflearn.models.recommenders.observations import Observations, popularity
 
 # What the baseline does for each measure.
 RULES = {
@@ -38,7 +39,7 @@ class Baseline:
     def merits(self) -> Array:
         """The items' popularity, or the log odds of their share of pairs won."""
         if isinstance(self.part, Clicks):
-            return popularity(self.part.to_matrix(), self.part.assessor_weights, implicit=True)
+            return self.popularity
         pairs = pairs_of(self.part)
         wins, losses = (
             np.bincount(codes, pairs.weights, len(self.items)) + 1
@@ -46,6 +47,14 @@ class Baseline:
         )
         log_odds: Array = np.log(wins / losses)
         return log_odds
+
+    @cached_property
+    def popularity(self) -> Array:
+        """What its lists go by: the share who clicked or liked each item, or else `merits`."""
+        if not isinstance(self.part, Clicks | Ratings):
+            return self.merits
+        observed = Observations(self.data)
+        return Histories.of(observed, observed.least_liked).popularity
 
     def pair_probabilities(self, a: Array, b: Array, _: Array | None = None) -> Array:
         probabilities: Array = 1 / (1 + np.exp(self.merits[b] - self.merits[a]))

@@ -50,6 +50,8 @@ def suitable_models(part: Preferences, by: str) -> tuple[dict[str, Any], tuple[s
     small = part.n_items <= most_items and (
         tabulated or part.n_assessors * part.n_items <= _MOST_LATENT_RANKS
     )
+    if interactions:
+        models["Item-to-item"] = preflearn.ItemToItem()
     if interactions or by == "next":
         models["Matrix factorization"] = preflearn.MatrixFactorization()
     if isinstance(part, Rankings):

@@ -5,7 +5,7 @@ from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
-from preflearn.data import Clicks, Data, Preferences, Rankings
+from preflearn.data import Clicks, Data, Preferences, Rankings, Ratings
 from preflearn.deadline import Deadline, OutOfTime
 from preflearn.errors import NotConverged, check_choice
 from preflearn.evaluation.baseline import Baseline
@@ -43,7 +43,7 @@ def compare(
         models: A list, or a dict by name. By default, those that suit the data.
         holdout, folds: What is hidden, as for `preflearn.holdout`.
         measure: What sets the order. By default, the most informative that every model has.
-        k: The length of the lists for clicks, or how many next items are hidden.
+        k: The length of the lists for ratings and clicks, or how many next items are hidden.
         seed: Gives the same result on any threads or executor, if every fit converges.
         min_ess: For each fit. Predictions need fewer draws than intervals do.
         max_seconds: For the whole comparison; by default each model gets 60. A model whose share
@@ -66,8 +66,8 @@ def compare(
     by = holdout_for(part, holdout)
     if measure is not None:
         check_choice("measure", measure, MEASURES)
-    if k is not None and by != "next" and not isinstance(part, Clicks):
-        raise ValueError('k is the length of a list, which only clicks and holdout="next" have.')
+    if k is not None and by != "next" and not isinstance(part, Ratings | Clicks):
+        raise ValueError('k is the length of a list, for ratings, clicks and holdout="next".')
     next_items = by == "next"
     if isinstance(part, Rankings) and next_items:
         k = next_count(part, k)

@@ -10,7 +10,6 @@ import pandas as pd
 from preflearn.arrays import Array, Sparse
 from preflearn.data import Clicks, Data, Preferences, Rankings, Ratings
 from preflearn.data.labels import locate, positions
-from preflearn.data.ragged import counting
 from preflearn.errors import DataError, check_whole
 from preflearn.evaluation.abilities import (
     Fitted,
@@ -24,7 +23,11 @@ from preflearn.evaluation.baseline import Baseline
 from preflearn.evaluation.pairs import pairs_of
 from preflearn.evaluation.splits import single_part
 from preflearn.models.recommenders.factorization.fit import Factorization
-from preflearn.models.recommenders.validation import hits_in, ndcg
+from preflearn.models.recommenders.fit import RecommenderFit
+from preflearn.models.recommenders.item_to_item.fit import ItemToItemFit
+from preflearn.models.recommenders.lists import best_first
+from preflearn.models.recommenders.observations import least_liked
+from preflearn.models.recommenders.validation import hits_in, lists_by_one_order, ndcg
 from preflearn.results import Fit
 from preflearn.results.individuals import placed_items
 
@@ -32,9 +35,9 @@ from preflearn.results.individuals import placed_items
 MEASURES = (
     "log_likelihood",
     "rmse",
+    "ndcg",
     "pair_log_likelihood",
     "pair_accuracy",
-    "ndcg",
     "hits",
     "precision",
     "recall",
@@ -95,10 +98,13 @@ def evaluate(fit: Fitted, test: Data, k: int | None = None) -> pd.Series:
     Args:
         test: Data that the fit has not seen, about its items. Rankings count as those of new
             people. In other kinds, an assessor whom the fit knows gets her own predictions.
-        k: The length of the lists for clicks; by default 10, or a quarter of the items if less.
+        k: The length of the lists for ratings and clicks; by default 10, or a quarter of the
+            items if less. A rated item is a hit if it is liked.
     """
     part = single_part(test)
     scores = score(fit, part, list_length(len(fit.items), k))
+    if isinstance(fit, ItemToItemFit) and isinstance(part, Ratings) and fit.least_liked is not None:
+        _score_ratings(scores, fit.factorization, part, _positions(fit, part))
     values = {
         name: mean_of(name, scores.rows[name])
         for name in MEASURES
@@ -124,9 +130,13 @@ def score(fit: Fitted, test: Preferences, k: int, *, next_items: bool = False) -
     known = _positions(fit, test)
     # A result may have an ability that fails for these rows, such as positions with gaps.
     with suppress(NotImplementedError):
-        if isinstance(test, Clicks):
+        if isinstance(test, Clicks | Ratings):
             _score_lists(scores, fit, test, known, k, next_items)
-        else:
+    # It has only lists of its own. The ratings that it predicts are a factorization's.
+    if isinstance(fit, ItemToItemFit):
+        return scores
+    with suppress(NotImplementedError):
+        if not isinstance(test, Clicks):
             _score_pairs(scores, fit, test, known)
     with suppress(NotImplementedError):
         if isinstance(test, Rankings) and isinstance(fit, PredictsRankings):
@@ -197,16 +207,18 @@ def _score_ratings(scores: Scores, fit: PredictsRatings, test: Ratings, known: _
 
 
 def _score_lists(
-    scores: Scores, fit: Fitted, test: Clicks, known: _Positions, k: int, next_items: bool
+    scores: Scores, fit: Fitted, test: Clicks | Ratings, known: _Positions, k: int, next_items: bool
 ) -> None:
     from scipy.sparse import csr_array, vstack
 
     # The last row, which -1 picks, is empty: a new person has placed nothing.
     nothing = csr_array((1, len(fit.items)), dtype=bool)
     placed = vstack([placed_items(fit.data), nothing], format="csr")[known.assessors]
-    clicks = test.replace(items=fit.items, item_codes=known.items[test.item_codes])
+    cells = test.replace(items=fit.items, item_codes=known.items[test.item_codes])
+    if isinstance(cells, Ratings):
+        cells.values = (cells.values >= _least_liked(fit, cells)).astype(np.float64)
     # No list holds what she had clicked before, so a second click cannot count against one.
-    wanted = (clicks.to_matrix() > 0) > placed
+    wanted = (cells.to_matrix() > 0) > placed
     tested = np.flatnonzero(np.diff(wanted.indptr))
     wanted = wanted[tested]
     lists, probabilities = _lists(fit, known.assessors[tested], placed[tested], k)
@@ -226,6 +238,12 @@ def _score_lists(
     scores.add("recall", rows, found / sizes, weights)
 
 
+def _least_liked(fit: Fitted, test: Ratings) -> float:
+    """By the fit's own ratings, if it has any, so that every model of them has the same hits."""
+    own = [part.values for part in fit.data.parts if isinstance(part, Ratings)]
+    return least_liked(np.concatenate(own or [test.values]))
+
+
 def _lists(fit: Fitted, people: Array, placed: Sparse, k: int) -> tuple[Array, Array]:
     """Each person's `k` items, with -1 for none, and any probabilities that the fit states."""
     lists = np.full((len(people), k), -1)
@@ -240,7 +258,7 @@ def _lists(fit: Fitted, people: Array, placed: Sparse, k: int) -> tuple[Array, A
         lists[row, place] = fit.items.get_indexer(table["item"])
         probabilities[row, place] = table.get("probability", np.nan)
     if not personal.all():
-        lists[~personal] = _common_lists(_common_merits(fit), placed[~personal], k)
+        lists[~personal] = lists_by_one_order(best_first(_common_merits(fit)), placed[~personal], k)
     return lists, probabilities
 
 
@@ -251,26 +269,9 @@ def _knows_individuals(fit: Recommends) -> bool:
 def _common_merits(fit: Fitted) -> Array:
     """How good each item is for someone of whom nothing is known."""
     if isinstance(fit, Baseline):
-        return fit.merits
-    if isinstance(fit, Factorization):
+        return fit.popularity
+    if isinstance(fit, RecommenderFit):
         return np.asarray(fit.popularity)
     if isinstance(fit, HasConsensus):
         return -np.asarray(fit.consensus()["rank"].reindex(fit.items), dtype=np.float64)
     raise NotImplementedError
-
-
-def _common_lists(merits: Array, placed: Sparse, k: int) -> Array:
-    """Each row's best `k` items by one order, without those that it has placed."""
-    order = np.argsort(-merits, kind="stable")
-    # A row's list lies within the first k items of the order, plus as many as it has placed.
-    lengths = np.minimum(np.diff(placed.indptr) + k, len(order))
-    row = np.repeat(np.arange(len(lengths)), lengths)
-    item = order[counting(lengths)]
-    free = ~np.asarray(placed[row, item], dtype=bool) if len(row) else np.empty(0, dtype=bool)
-    row = row[free]
-    item = item[free]
-    place = np.arange(len(row)) - np.searchsorted(row, row)
-    listed = place < k
-    lists = np.full((len(lengths), k), -1)
-    lists[row[listed], place[listed]] = item[listed]
-    return lists

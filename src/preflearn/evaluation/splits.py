@@ -22,8 +22,11 @@ from preflearn.data.ragged import offsets_of, spans
 from preflearn.errors import DataError, check_choice, check_whole, listed
 from preflearn.inference import seed_or_random
 from preflearn.limits import check_memory
+from preflearn.models.recommenders.histories import Histories, with_values
+from preflearn.models.recommenders.observations import Observations
+from preflearn.models.recommenders.validation import latest_cells
 
-HOLDOUTS = ("assessors", "pairs", "cells", "tasks", "next", "latest")
+HOLDOUTS = ("assessors", "pairs", "cells", "tasks", "next", "latest", "recent")
 MAX_FOLDS = 1000
 
 
@@ -59,7 +62,8 @@ def holdout(
     Args:
         by: What is hidden. "assessors": whole people (the default for rankings). "pairs": some
             comparisons (their default). "cells": some of each person's ratings or clicked items
-            (their default). "tasks": some of each person's choices (their default). "next": the
+            (their default without times). "recent": each person's latest, as a single split (their
+            default with times). "tasks": some of each person's choices (their default). "next": the
             last `k` items of some people's top-k lists. "latest": the last rows in time, as a
             single split.
         k: For "next"; by default 2, or 1 where the lists are short.
@@ -76,7 +80,8 @@ def holdout(
         assert isinstance(part, Rankings)
         splits = list(_next_items(part, folds, next_count(part, k), random))
     else:
-        hidden = _latest(part, folds) if by == "latest" else _dealt(part, by, folds, random)
+        in_time = {"latest": _latest, "recent": _recent}.get(by)
+        hidden = in_time(part, folds) if in_time else _dealt(part, by, folds, random)
         counting = part.scaled_weights > 0
         some = (
             counts
@@ -108,13 +113,14 @@ def holdout_for(part: Preferences, by: str | None) -> str:
         several_each = len(part) > len(part.assessors)
         suitable = ["tasks", "assessors"] if several_each else ["assessors"]
     else:
-        suitable = ["cells"]
+        is_ordered = part.time is not None and _histories(part).moments is not None
+        suitable = ["recent", "cells"] if is_ordered else ["cells"]
     if part.time is not None:
         suitable.append("latest")
     if by is None:
         return suitable[0]
     check_choice("holdout", by, HOLDOUTS)
-    if by == "latest" and part.time is None:
+    if by in ("latest", "recent") and part.time is None:
         raise DataError(
             "To hold out the latest rows, the data need a time column."
             + part.advice_on_missing_column
@@ -180,6 +186,19 @@ def _latest(part: Preferences, folds: int) -> Iterator[Array]:
         raise DataError("Every row has the same time, so none is later than another.")
     last_known = np.argmin(np.abs(before[:-1] / before[-1] - (1 - 1 / folds)))
     yield part.counts * (which > last_known)
+
+
+def _recent(part: Preferences, folds: int) -> Iterator[Array]:
+    """A cell's rows stay together, and no one loses her only cell."""
+    assert isinstance(part, Interactions)
+    histories = _histories(part)
+    matrix = histories.matrix
+    latest = latest_cells(histories, np.diff(matrix.indptr) > 1, folds)
+    yield part.counts * with_values(matrix, latest)[part.assessor_codes, part.item_codes]
+
+
+def _histories(part: Preferences) -> Histories:
+    return Histories.of(Observations(Dataset(part)), None)
 
 
 def _split(part: Preferences, hidden: Array) -> Split:

@@ -23,6 +23,7 @@ _HIDDEN = {
     "cells": "some of each assessor's items",
     "next": "the next {k} of top-k lists",
     "latest": "the latest rows",
+    "recent": "each assessor's latest items",
 }
 _WORDS = {
     "log_likelihood": "log-likelihood per ranking",

@@ -10,6 +10,7 @@ from preflearn.arrays import Array, Sparse
 from preflearn.data import tables
 from preflearn.data.interactions import Interactions
 from preflearn.data.labels import positions, several
+from preflearn.errors import DataError, listed
 
 # Items; or a table of `item` and perhaps `assessor`, such as earlier lists; or ratings or clicks.
 Exclude: TypeAlias = "Hashable | Iterable[Hashable] | tables.TableLike | Interactions"
@@ -31,14 +32,19 @@ def exclusions(exclude: Exclude, assessors: pd.Index, items: pd.Index) -> Exclus
     if not tables.is_table(exclude):
         codes = positions(items, several(exclude))
         return Exclusions(codes[codes >= 0])
-    frame = tables.long_table(exclude, "Exclusions", ["item"])
+    frame = tables.as_frame(exclude)
+    if "item" not in frame:
+        raise DataError(f"A table to exclude needs a column 'item', not {listed(frame.columns)}.")
     codes = positions(items, pd.Index(frame["item"]))
+    frame = frame[codes >= 0]
+    codes = codes[codes >= 0]
     if "assessor" not in frame:
-        return Exclusions(codes[codes >= 0])
+        return Exclusions(codes)
     from scipy.sparse import csr_array
 
-    people = positions(assessors, pd.Index(frame["assessor"]))
-    known = (codes >= 0) & (people >= 0)
-    cells = people[known].astype(np.int32), codes[known].astype(np.int32)
-    pairs = csr_array((np.ones(known.sum(), dtype=bool), cells), (len(assessors), len(items)))
-    return Exclusions(codes[:0], pairs)
+    # A row without an assessor is for everyone.
+    is_personal = frame["assessor"].notna().to_numpy()
+    people = positions(assessors, pd.Index(frame["assessor"][is_personal]))
+    cells = people[people >= 0].astype(np.int32), codes[is_personal][people >= 0].astype(np.int32)
+    pairs = csr_array((np.ones(len(cells[0]), dtype=bool), cells), (len(assessors), len(items)))
+    return Exclusions(codes[~is_personal], pairs)
