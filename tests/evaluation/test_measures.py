@@ -72,3 +72,12 @@ def test_an_unknown_item_is_an_error():
     fit = pf.MatrixFactorization().fit(pf.simulate.clicks(9, 5, seed=1), seed=1)
     with pytest.raises(pf.DataError, match="no item 7"):
         pf.evaluate(fit, pf.Clicks({"assessor": [1], "item": [7]}))
+
+
+def test_lists_from_ratings_are_judged_by_the_liked_items():
+    table = {"assessor": [*"aabbccu"], "item": [*"ABABACD"], "rating": [5, 5, 5, 5, 5, 4, 1]}
+    fit = pf.ItemToItem(popularity=1).fit(pf.Ratings(table), seed=1)
+    hidden = pf.Ratings({"assessor": "u", "item": [*"ABC"], "rating": [3, 4, 5]})
+    found = pf.evaluate(fit, hidden, k=2)
+    assert found[["hits", "recall"]].tolist() == [1, 0.5]
+    assert found["ndcg"] == pytest.approx((1 / np.log2(3)) / (1 + 1 / np.log2(3)))

@@ -100,3 +100,13 @@ def test_the_pairs_of_long_lists_are_sampled():
     ranks = data.to_table().fillna(99).to_numpy()
     assert len(rows) == 200_000
     assert (ranks[rows, winners] < ranks[rows, losers]).all()
+
+
+def test_with_times_each_persons_latest_items_are_hidden():
+    table = {"assessor": [*"uuuuuu", *"vv", "w"], "item": [*"ABCDEA", *"AB", "A"]}
+    clicks = pf.Clicks(table | {"time": [1, 2, 3, 4, 5, 6, 20, 10, 30]})
+    ((_, test),) = pf.holdout(clicks)
+    assert test.to_table()[["assessor", "item"]].sum(axis=1).tolist() == ["uA", "uA", "vA"]
+    assert len(pf.holdout(pf.Clicks(table | {"time": 1}), folds=2)) == 2
+    with pytest.raises(pf.DataError, match="need a time"):
+        pf.holdout(pf.Clicks(table), "recent")

@@ -286,13 +286,15 @@ WEIGHTED = {
     "DynamicPlackettLuce": (pf.DynamicPlackettLuce(), "fit", "complete"),
     "DynamicMallows": (pf.DynamicMallows(), "fit", "top-k"),
     "MatrixFactorization of ratings": (pf.MatrixFactorization(2, 1.0), "fit", "ratings"),
+    "ItemToItem of clicks": (pf.ItemToItem(), "fit", "clicks"),
+    "Recommender of clicks": (pf.Recommender(), "fit", "clicks"),
     "MatrixFactorization of clicks": (pf.MatrixFactorization(2, 1.0, 1.0), "fit", "clicks"),
 }
 
 
 def merits(model, call, data):
     """How good each item is for the group, or for its largest cluster, in units of a rank."""
-    if isinstance(model, pf.MatrixFactorization):
+    if isinstance(model, pf.MatrixFactorization | pf.ItemToItem | pf.Recommender):
         return model.fit(data, seed=1).popularity[LABELS]
     settings = {"seed": 1} if call == "fit" and isinstance(model, BayesianModel) else {}
     result = getattr(model, call)(data, **settings)

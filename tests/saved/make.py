@@ -72,6 +72,7 @@ def examples():
         "borda": lambda: pf.Borda().fit(top),
         "kemeny": lambda: pf.Kemeny().fit(complete),
         "factorization-ratings": lambda: pf.MatrixFactorization(2).fit(ratings, seed=1),
+        "item-to-item": lambda: pf.ItemToItem(popularity=0.1).fit(ratings, seed=1),
         "factorization-clicks": lambda: pf.MatrixFactorization(2).fit(clicks, seed=1),
     }
 
@@ -115,7 +116,7 @@ def answers(result):
         tables["draws"] = pd.Series(means | {"converged": float(result.converged)}).to_frame("mean")
     if getattr(result, "n_clusters", 1) > 1:
         tables["weights"] = result.weights.to_frame()
-    if hasattr(result, "item_factors"):
+    if hasattr(result, "similar_items"):
         tables["recommended"] = result.recommend(2)
     if hasattr(result, "marks"):
         tables["marks"] = result.marks()

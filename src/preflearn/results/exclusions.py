@@ -1,19 +1,18 @@
 """Items that a user keeps out of everyone's lists, or out of some people's."""
 
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array, Sparse
-from preflearn.data import tables
-from preflearn.data.interactions import Interactions
+from preflearn.data import Clicks, Ratings, tables
 from preflearn.data.labels import positions, several
 from preflearn.errors import DataError, listed
 
 # Items; or a table of `item` and perhaps `assessor`, such as earlier lists; or ratings or clicks.
-Exclude: TypeAlias = "Hashable | Iterable[Hashable] | tables.TableLike | Interactions"
+Exclude: TypeAlias = "Hashable | Iterable[Hashable] | tables.TableLike | Ratings | Clicks"
 
 
 class Exclusions(NamedTuple):
@@ -27,12 +26,12 @@ def exclusions(exclude: Exclude, assessors: pd.Index, items: pd.Index) -> Exclus
     """An item or assessor that the fit lacks is in no list anyway, and so is no error."""
     if exclude is None:
         return Exclusions(np.empty(0, dtype=np.int64))
-    if isinstance(exclude, Interactions):
+    if isinstance(exclude, Ratings | Clicks):
         exclude = exclude.to_table()
     if not tables.is_table(exclude):
-        codes = positions(items, several(exclude))
+        codes = positions(items, several(cast(Hashable, exclude)))
         return Exclusions(codes[codes >= 0])
-    frame = tables.as_frame(exclude)
+    frame = tables.as_frame(cast("tables.TableLike", exclude))
     if "item" not in frame:
         raise DataError(f"A table to exclude needs a column 'item', not {listed(frame.columns)}.")
     codes = positions(items, pd.Index(frame["item"]))

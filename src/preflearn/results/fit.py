@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.data import Data, Dataset, Preferences
-from preflearn.data.unknown_items import over_known_items, unknown_notes
+from preflearn.data.unknown_items import Known, over_known_items, unknown_notes
 from preflearn.deadline import Deadline
 from preflearn.display.overview import Overview
 from preflearn.errors import DataError, NotConverged, check_choice, check_whole, listed
@@ -185,10 +185,7 @@ class Fit(Answers, Result):
 
         An item that the fit lacks is passed over, and counted in the result's `unknown_items`.
         """
-        data = Dataset(new_data)
-        if not self.model.takes_choices:
-            data = data.with_choices_ranked()
-        data, unknown = over_known_items(data, self.items)
+        data, unknown = self._known_of(new_data)
         return Prediction(self, self.posterior.individuals(self, data), unknown)
 
     def over_items(self, new_data: Data) -> Dataset:
@@ -248,6 +245,12 @@ class Fit(Answers, Result):
         if state["parameters"] is not None:
             fit._parameters = state["parameters"]
         return fit
+
+    def _known_of(self, new_data: Data) -> Known:
+        data = Dataset(new_data, self.items)
+        if not self.model.takes_choices:
+            data = data.with_choices_ranked()
+        return over_known_items(data, self.items)
 
     def _examined(self, data: Dataset) -> Check:
         if not self.converged:

@@ -158,8 +158,7 @@ def test_a_newcomers_list_need_not_name_every_item(top_lists):
 def test_unknown_labels_are_named(top_lists):
     with pytest.raises(pf.DataError, match="no assessor 'zed'"):
         top_lists.recommend(1, ["zed"])
-    with pytest.raises(pf.DataError, match="no item 'Z'"):
-        top_lists.prefers("A", "Z")
+    assert top_lists.prefers("A", "Z").unknown_items == {"Z": 1}
     with pytest.raises(pf.DataError, match="no item 'Z'"):
         top_lists.predict(orderings("AZ"))
 

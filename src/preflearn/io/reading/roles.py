@@ -90,10 +90,6 @@ def is_role_name(name: str) -> bool:
     return keyword(name) in _KNOWN
 
 
-def is_usual_name(role: str, name: str) -> bool:
-    return keyword(name) in _NAMES[role]
-
-
 def names_an_item(name: str) -> bool:
     key = keyword(name)
     return key in _NAMES["item"] or key.removesuffix("s") in _NAMES["item"]

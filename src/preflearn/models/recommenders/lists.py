@@ -104,7 +104,7 @@ class Lists(ABC):
         labels = [_labels_at(self.assessors, whose), _labels_at(self.items, items[found])]
         table = quick_frame([*labels, scores[found], self._blank[whose]], _COLUMNS)
         if because:
-            names = np.append(self.items.to_numpy(dtype=object), None)
+            names = np.append(self.items.to_numpy(dtype=object), np.array([None]))
             reasons = names[self._reasons(whose, items[found])]
             table["because"] = pd.Series(reasons, dtype=object)
         return table

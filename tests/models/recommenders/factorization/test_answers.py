@@ -121,10 +121,8 @@ def test_someone_with_no_history_gets_popular_items_marked_as_such():
     assert fitted("ratings")[1].predict(assessors="c").recommend(2)["popular"].all()
 
 
-def test_predict_refuses_other_kinds_and_unknown_items():
+def test_predict_refuses_other_kinds():
     _, fit = fitted("clicks")
-    with pytest.raises(pf.DataError, match="no item 'new'"):
-        fit.predict(pf.Clicks({"assessor": [1], "item": ["new"]}))
     with pytest.raises(pf.DataError, match="fit is of clicks"):
         fit.predict(pf.Ratings({"assessor": [1], "item": [1], "rating": [1]}))
 

@@ -166,7 +166,7 @@ def _best_sums(
             score = base[column] + sums[column]
             sums[column] = 0
             if score > scores[query, 0]:
-                replace_worst(items, scores, query, m, np.int32(column), score)
+                replace_worst(items, scores, query, m, int(column), score)
         for cell in range(barred_starts[query], barred_ends[query]):
             sums[barred[cell]] = 0
         for item in order:

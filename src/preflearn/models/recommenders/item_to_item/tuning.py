@@ -25,7 +25,7 @@ _LADDERS: dict[str, tuple[float, ...]] = {
     "regularization": (1, 10, 50, 200, 800, 3000, 12_000, 50_000),
     "liking": (0, 0.25, 1, 2, 4),
 }
-_POPULARITIES = (0.03, 0.1, 0.3, 0.6)
+_POPULARITIES: tuple[float, ...] = (0.03, 0.1, 0.3, 0.6)
 # The usual settings suit most data, so a move must gain this many standard errors.
 _ERRORS_TO_MOVE = 1.0
 _USUAL_TRIALS = 16
