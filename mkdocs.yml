@@ -56,6 +56,7 @@ nav:
       - distances.md
       - score-models.md
       - change-over-time.md
+      - recommending.md
       - factorization.md
       - voting-rules.md
   - Evidence:

@@ -96,6 +96,8 @@ JOBS = [
     ("noisy-sort", "Comparisons", one_sorter, (30, 10), (2000, 200)),
     ("borda", "Rankings", rankings, (12, 20), (10**6, 20)),
     ("kemeny", "Rankings", rankings, (12, 20), (100, 60)),
+    ("recommender", "Clicks", seeded("clicks"), (100, 50), (10_000, 2000)),
+    ("item-to-item", "Clicks", seeded("clicks"), (100, 50), (10_000, 2000)),
     ("matrix-factorization", "Ratings", seeded("ratings"), (100, 50), (10_000, 2000)),
     ("matrix-factorization", "Clicks", seeded("clicks"), (100, 50), (10_000, 2000)),
 ]
@@ -119,7 +121,8 @@ def save(data, file):
 def measure(flags, data, clock, folder):
     model, file = model_of(flags), Path(folder, "data.csv")
     save(data, file)
-    verb = "recommend" if isinstance(model, pf.MatrixFactorization) else "fit"
+    has_lists = isinstance(model, pf.MatrixFactorization | pf.ItemToItem | pf.Recommender)
+    verb = "recommend" if has_lists else "fit"
     command, limit = [*PREFLEARN, verb, file, "--model", *flags.split()], {}
     if isinstance(data, pf.Rankings) and data.unranked:
         command += ["--unranked", data.unranked]

@@ -158,9 +158,9 @@ def test_a_newcomers_list_need_not_name_every_item(top_lists):
 def test_unknown_labels_are_named(top_lists):
     with pytest.raises(pf.DataError, match="no assessor 'zed'"):
         top_lists.recommend(1, ["zed"])
-    assert top_lists.prefers("A", "Z").unknown_items == {"Z": 1}
     with pytest.raises(pf.DataError, match="no item 'Z'"):
-        top_lists.predict(orderings("AZ"))
+        top_lists.prefers("A", "Z")
+    assert top_lists.predict(orderings("AZ")).unknown_items == {"Z": 1}
 
 
 def test_a_contradiction_is_shown_or_explained():
