@@ -60,7 +60,7 @@ def _only(part: Preferences, is_known: Array) -> tuple[Preferences, Array]:
     if isinstance(part, Interactions):
         cells = _rows(part, is_known[part.item_codes])
         return cells.replace(items=items, item_codes=recode[cells.item_codes]), part.item_codes
-    if isinstance(part, Comparisons):
+    if isinstance(part, Comparisons) and part.teams is None:
         pairs = _rows(part, is_known[part.winners] & is_known[part.losers])
         sides = {"winners": recode[pairs.winners], "losers": recode[pairs.losers]}
         return pairs.replace(items=items, **sides), np.append(part.winners, part.losers)

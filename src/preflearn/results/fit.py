@@ -248,9 +248,9 @@ class Fit(Answers, Result):
 
     def _known_of(self, new_data: Data) -> Known:
         data = Dataset(new_data, self.items)
-        if not self.model.takes_choices:
-            data = data.with_choices_ranked()
-        return over_known_items(data, self.items)
+        if self.data.attributes or (data.has_choices and self.model.takes_choices):
+            return Known(self.over_items(new_data), {})
+        return over_known_items(data.with_choices_ranked(), self.items)
 
     def _examined(self, data: Dataset) -> Check:
         if not self.converged:

@@ -178,7 +178,6 @@ class MixedLogitFit(UtilityAnswers, StudyFit, ScoreFit):
         return [consistency_table(self._consistency)] if self._tells_consistency else []
 
     def predict(self, new_data: Data) -> "MixedLogitPrediction":
-        joined_attributes([self.data.attributes, Dataset(new_data).attributes])
         data, unknown = self._known_of(new_data)
         own = PersonalUtilities(self, data, self.posterior.responses_of(data), self._matrix)
         return MixedLogitPrediction(self, own, unknown)
