@@ -49,7 +49,9 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
         reason = "Chose MixedLogit, since the data are choices, and it finds each person's tastes."
         return Choice(preflearn.MixedLogit(), reason)
     dataset = dataset.with_choices_ranked()
-    return _choice(*(_for_individuals(dataset) if individuals else _for_the_group(dataset)))
+    return _choice(
+        dataset, *(_for_individuals(dataset) if individuals else _for_the_group(dataset))
+    )
 
 
 def posterior_of_individuals(data: Data) -> Choice:
@@ -57,10 +59,10 @@ def posterior_of_individuals(data: Data) -> Choice:
     dataset = Dataset(data).with_choices_ranked()
     if set(dataset.by_kind()) <= {Ratings, Clicks} and _is_large(dataset):
         raise DataError(f"Only lists can be given, by recommend: {_TOO_LARGE}.")
-    return _choice(*_for_own_rankings(dataset))
+    return _choice(dataset, *_for_own_rankings(dataset))
 
 
-def _choice(name: str, because: str) -> Choice:
+def _choice(dataset: Dataset, name: str, because: str) -> Choice:
     # Long rankings by people who follow no model vary more than Plackett-Luce expects.
     options = {"robust": True} if name == "PlackettLuce" else {}
     if name == "BradleyTerry":

@@ -248,6 +248,7 @@ class Fit(Answers, Result):
 
     def _known_of(self, new_data: Data) -> Known:
         data = Dataset(new_data, self.items)
+        self.model.check_teams(data)
         if self.data.attributes or (data.has_choices and self.model.takes_choices):
             return Known(self.over_items(new_data), {})
         return over_known_items(data.with_choices_ranked(), self.items)
