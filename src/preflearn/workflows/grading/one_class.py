@@ -17,6 +17,10 @@ from preflearn.workflows.grading.schemes import Scheme
 
 # Marks that agree to so many decimals rest on the same evidence.
 _EQUAL_MARKS = 7
+# Within this share of the scale from full marks, nothing sets one submission above another.
+_AS_GOOD_AS_AN_END = 0.002
+# In standard deviations, how far a staff mark may be from the expected one without a note.
+_SURPRISING = 3
 _LONGEST_SCALE_IN_HUNDREDTHS = 10
 # A grade with less of a chance is not named as the alternative.
 _NO_CHANCE = 5e-4
@@ -97,6 +101,8 @@ class GradedClass:
         if len(missed := self.fit.items[~self.is_graded]):
             deed = "compared {} with another" if self.solution is None else "marked {}"
             notes.append(f"Nobody {deed.format(listed(missed))}, so they have no grade.")
+        if self.solution is not None:
+            notes += self._notes_on_marks(self.solution)
         if (parts := self.opinions.parts).any():
             notes.append(self._note_on_parts(parts))
         if self._is_by_quota and (raised := self._given != self._grades_by_rank).any():
@@ -136,9 +142,9 @@ class GradedClass:
         """For each graded submission, a number that is lower if it is better."""
         if self.solution is None:
             return self._sample.mean(self._sample.ranks)
-        # Nothing sets one mark that reads as full above another.
-        shown = self._marks["mark"].to_numpy()
-        marks = np.where(np.isin(shown, self.solution.scale), shown, self.solution.marks()["mark"])
+        scale = self.solution.scale
+        slack = _AS_GOOD_AS_AN_END * scale.length
+        marks = np.clip(self.solution.marks()["mark"], scale.bottom + slack, scale.top - slack)
         return np.asarray(-marks[self.is_graded].round(_EQUAL_MARKS))
 
     @cached_property
@@ -197,6 +203,22 @@ class GradedClass:
             ),
             **dict(zip(chance_columns(self.scheme), self._chances.T, strict=True)),
         }
+
+    def _notes_on_marks(self, solution: Solution) -> list[str]:
+        notes = []
+        if self.opinions.n_graders.max() == 1:
+            notes.append(
+                "No submission has two graders, so nothing shows how far graders err. Each mark is "
+                "drawn toward the class's mean by a guess at that."
+            )
+        expected = np.clip(solution.means, *solution.scale)
+        is_odd = np.abs(solution.staff - expected) > _SURPRISING * solution.sds
+        if is_odd.any():
+            notes.append(
+                f"The staff mark for {listed(self.fit.items[is_odd])} is far from what the peers' "
+                "marks suggest. It stands, so check that it is no slip."
+            )
+        return notes
 
     def _note_on_parts(self, parts: Array) -> str:
         note = (

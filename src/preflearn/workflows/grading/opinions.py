@@ -16,7 +16,7 @@ from preflearn.models.scores.marks.evidence import linked_parts
 from preflearn.results import Fit, concordance
 from preflearn.results.tallies import average
 
-_MOST_LISTED = 40
+_MOST_LISTED = 12
 
 
 class _Bundles(NamedTuple):
@@ -175,7 +175,12 @@ def _joined(
     """Each owner's texts in one. Of very many, the first and the last are given."""
     by_owner = np.asarray(texts, dtype=object)[np.argsort(np.asarray(owners), kind="stable")]
     each = np.split(by_owner, np.cumsum(np.bincount(owners, minlength=n_owners))[:-1])
-    return [", ".join(own) if len(own) <= _MOST_LISTED else f"{own[0]} … {own[-1]}" for own in each]
+    return [
+        ", ".join(own)
+        if len(own) <= _MOST_LISTED
+        else f"{own[0]}, …, {own[-1]} ({len(own):,} in all)"
+        for own in each
+    ]
 
 
 def _verdicts(bundles: _Bundles, levels: Array) -> Array:

@@ -57,6 +57,11 @@ def test_judges_finds_the_harsh_and_the_lazy_and_three_marks_condemn_nobody():
     assert judges.loc["student 3", "reliability"] > 0.6
 
 
+def test_the_careful_set_the_level_even_if_most_give_full_marks():
+    data = pf.simulate.peer_marks(150, 5, lazy=0.6, seed=0)
+    assert (marks_of(data)["mark"] - truth_of(data)).mean() == pytest.approx(0, abs=3)
+
+
 def test_a_blank_submission_is_not_blamed_on_its_graders():
     table = pf.simulate.peer_marks(100, 3, mean=80, sd=5, bias=2, noise=3, seed=1).to_table()
     table.loc[table.item == "student 1", "rating"] = [12, 20, 15]

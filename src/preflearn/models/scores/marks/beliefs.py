@@ -49,6 +49,9 @@ class Belief:
     def __mul__(self, power: Array | float) -> "Belief":
         return Belief(power * self.precision, power * self.shift)
 
+    def moved(self, distance: float) -> "Belief":
+        return Belief(self.precision, self.shift + distance * self.precision)
+
     def padded(self, count: int) -> "Belief":
         """With so many more that say nothing."""
         return Belief(np.pad(self.precision, (0, count)), np.pad(self.shift, (0, count)))

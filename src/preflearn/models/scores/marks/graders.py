@@ -58,6 +58,7 @@ class Graders:
         self.readings = Readings.of(self._marks.marks, evidence.scale, step)
         self.log_slip = -np.log(np.ptp(self._marks.marks) / step + 2)
         self._is_checked = evidence.are_checked
+        self._has_marks = np.bincount(self._marks.graders, minlength=self._count) > 0
         self._weights = evidence.grader_weights
 
         habit_shares, log_chances = habits(self._marks, self._count, evidence.scale, step)
@@ -103,6 +104,16 @@ class Graders:
         from_pairs = pairs.mixed(self.careful.take(self._pairs.graders, axis=1))
         on_losers = from_pairs._replace(slope=-from_pairs.slope)
         return Pull(*map(np.concatenate, zip(from_marks, from_pairs, on_losers, strict=True)))
+
+    def recentre(self) -> float:
+        """Take the careful graders' mean bias off each, and return it.
+
+        Kinder graders and worse work explain the marks alike, so messages would do this slowly.
+        """
+        weights = self.careful * self._weights * self._has_marks / _BIASES
+        mean = float((weights * self.biases.mean).sum() / (weights.sum() + 1))
+        self._to_biases = self._to_biases.moved(-mean)
+        return mean
 
     @property
     def noises(self) -> Array:

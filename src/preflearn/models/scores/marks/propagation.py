@@ -93,6 +93,10 @@ class Propagation:
         left_out = (messages - pull.message(mean, variance)) * self._weights
         self._widening = left_out.totals(self._submissions, self._count).precision
         self._messages = self._messages + (messages * self._weights - self._messages) * _STEP
+        if learn:
+            mean_bias = self.graders.recentre()
+            self._messages = self._messages.moved(mean_bias)
+            self.prior.mean += mean_bias
         self._hear_prior(learn=learn)
 
     def _hear_prior(self, *, learn: bool) -> None:
