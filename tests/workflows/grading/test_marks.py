@@ -110,7 +110,7 @@ def test_each_class_has_its_own_quotas(model):
 
 
 def test_one_pair_of_students_in_two_assignments_is_no_repeat():
-    first = pf.simulate.peer_marks(20, seed=1).to_table().assign(task="essay")
+    first = pf.simulate.peer_marks(20, mean=60, seed=1).to_table().assign(task="essay")
     second = first.assign(task="talk", rating=first["rating"] - 30)
     data = pf.Ratings(pd.concat([first, second]))
     result = pf.grade(data, by="task", seed=1)
@@ -122,6 +122,12 @@ def test_one_pair_of_students_in_two_assignments_is_no_repeat():
     anchors = pd.Series({("talk", "student 1"): 50})
     staff = pf.grade(data, by="task", anchors=anchors, seed=1).table().dropna(subset="staff_mark")
     assert staff["class"].to_dict() == {"student 1": "talk"}
+
+
+def test_the_scale_of_several_classes_is_that_of_their_own_marks():
+    rows = {"assessor": list("uuvv") * 2, "item": list("ABAB") * 2, "task": list("xxxxyyyy")}
+    data = pf.Ratings(rows | {"rating": [60, 40, 58, 44, 30, 20, 28, 22]})
+    assert "a scale of 0 to 100" in pf.grade(data, by="task").summary()
 
 
 def test_a_single_mark_is_less_sure_and_no_mark_gives_no_grade(data):

@@ -14,6 +14,7 @@ from preflearn.models.base import BayesianModel, Model
 from preflearn.models.scores import PlackettLuce
 from preflearn.models.scores.marks import Marks
 from preflearn.models.scores.marks.anchors import Anchors, as_series
+from preflearn.models.scores.marks.evidence import scale_of
 from preflearn.results import Fit
 from preflearn.results.result import Result
 from preflearn.workflows import several
@@ -77,7 +78,7 @@ def grade(
     if by is None:
         return Grades({None: _fit(model, dataset, settings)}, scheme, sure)
     classes = Classes.of(dataset, by)
-    fits = _fit_each(classes, _model_of_each(classes, model, dataset), settings)
+    fits = _fit_each(classes, _model_of_each(classes, model), settings)
     return Grades(fits, scheme, sure, classes.name, classes.notes).unless_unconverged()
 
 
@@ -108,12 +109,14 @@ def _fit(model: BayesianModel[Fit], data: Dataset, settings: dict[str, Any]) -> 
 
 
 def _model_of_each(
-    classes: Classes, model: BayesianModel[Any], whole: Dataset
+    classes: Classes, model: BayesianModel[Any]
 ) -> dict[Hashable, BayesianModel[Any]]:
     if not isinstance(model, Marks):
         return dict.fromkeys(classes.data, model)
-    # A weak class alone would seem to be marked out of less.
-    model = replace(model, scale=model.posterior(whole).evidence.scale)
+    parts = [part for own in classes.data.values() for part in own]
+    if model.scale is None and has_marks(Dataset(parts)):
+        # A weak class alone would seem to be marked out of less.
+        model = replace(model, scale=scale_of(parts, None))
     if model.anchors is None:
         return dict.fromkeys(classes.data, model)
     anchors = classes.anchors_of_each(model.anchors)

@@ -10,6 +10,7 @@ from preflearn.arrays import Array
 from preflearn.data import Rankings, Ratings
 from preflearn.data.orders import as_rankings
 from preflearn.data.ragged import rows_of
+from preflearn.display.text import ordinal
 from preflearn.errors import DataError
 from preflearn.models.scores.marks import MarkFit
 from preflearn.models.scores.marks.evidence import linked_parts
@@ -104,8 +105,9 @@ class Opinions:
         places = np.concatenate([each.places + 1 for each in rankings])
         sizes = np.concatenate([each.lengths[rows_of(each.offsets)] for each in rankings])
         order = np.argsort(places, kind="stable")
-        each = zip(places[order].tolist(), sizes[order].tolist(), strict=True)
-        texts = [f"{place} of {size}" for place, size in each]
+        texts = [ordinal(place) for place in places[order].tolist()]
+        if np.ptp(sizes):
+            texts = [f"{text} of {size}" for text, size in zip(texts, sizes[order], strict=True)]
         return _joined(submissions[order], texts, self._count)
 
     def agreement(self, levels: Array) -> pd.DataFrame:

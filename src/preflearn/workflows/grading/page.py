@@ -135,8 +135,8 @@ def _tables(grades: "Grades", table: pd.DataFrame, to_check: pd.DataFrame) -> tu
         Table(
             "graders",
             grades.graders(),
-            probabilities=["lazy"],
-            shares=["agreement", "reliability"],
+            probabilities=["lazy", "reliability"],
+            shares=["agreement"],
             shown=False,
             headings=_OF_GRADERS,
             decimals=decimals,
@@ -204,9 +204,9 @@ def _remarks(graded: GradedClass) -> list[str]:
             "marks do too.",
         ]
     shift = found["staff_shift"]
-    side = "higher" if shift > 0 else "lower"
+    side = "more" if shift > 0 else "less"
     return [
         *remarks,
-        f"Staff mark middling work about {abs(shift):.{places}f} marks {side} than its peers do. "
-        "Every mark here is on the staff's scale, and a staff mark is final.",
+        f"To middling work, staff give about {abs(shift):.{places}f} marks {side} than careful "
+        "peers do. Every mark here is on the staff's scale, and a staff mark is final.",
     ]

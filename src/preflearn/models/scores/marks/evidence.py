@@ -1,6 +1,6 @@
 """What the graders said: their marks, and the pairs in their rankings."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ class Evidence:
             if not isinstance(part, Ratings | Rankings | Comparisons):
                 raise DataError(f"Marks takes ratings and rankings, not {type(part).__name__}.")
         self.marks = self._marks(self_marks)
-        self.scale = self._checked_scale(scale)
+        self.scale = scale_of(data.parts, scale)
 
     @cached_property
     def pairs(self) -> PairRows:
@@ -111,17 +111,6 @@ class Evidence:
             self.notes.append(f"{replaced} gave way to the same grader's mark in a later batch.")
         return MarkRows(*(column[kept[~is_replaced]] for column in rows))
 
-    def _checked_scale(self, given: Scale | None) -> Scale:
-        for part in self._data.parts:
-            if not isinstance(part, Ratings):
-                continue
-            is_off = strays(part.values) if given is None else given.excludes(part.values)
-            if len(rows := np.flatnonzero(is_off & (part.row_weights > 0))):
-                fault = "far from all the others" if given is None else f"off the scale, {given}"
-                cause = f"the mark {part.values[rows[0]]:g} is {fault}. {SCALE_ADVICE}"
-                raise part.error(rows[:1], cause, part.headings.get("rating"))
-        return given or Scale.guessed(self.marks.marks)
-
     def _without_echoes(self, pairs: PairRows) -> PairRows:
         """A ranking that follows from its grader's marks is no second opinion, but breaks ties."""
         cells = pd.Index(self._cells(self.marks.graders, self.marks.submissions))
@@ -135,6 +124,20 @@ class Evidence:
 
     def _cells(self, graders: Array, submissions: Array) -> Array:
         return np.asarray(graders.astype(np.int64) * self.n_submissions + submissions)
+
+
+def scale_of(parts: Iterable[Preferences], given: Scale | None) -> Scale:
+    """The given scale, or the one that the marks suggest. A mark that is off it is an error."""
+    marked = [part for part in parts if isinstance(part, Ratings)]
+    for part in marked:
+        is_off = strays(part.values) if given is None else given.excludes(part.values)
+        if len(rows := np.flatnonzero(is_off & (part.row_weights > 0))):
+            fault = "far from all the others" if given is None else f"off the scale, {given}"
+            cause = f"the mark {part.values[rows[0]]:g} is {fault}. {SCALE_ADVICE}"
+            raise part.error(rows[:1], cause, part.headings.get("rating"))
+    if given is not None:
+        return given
+    return Scale.guessed(np.concatenate([part.values[part.row_weights > 0] for part in marked]))
 
 
 def linked_parts(sources: Array, submissions: Array, n_submissions: int) -> Array:

@@ -19,6 +19,7 @@ _FINEST_STEP = 1e-3
 # So many marks on the highest or lowest one show that the scale ends there.
 _FEWEST_IN_A_PILE = 5
 _SHARE_IN_A_PILE = 0.02
+_NEARLY_FULL = 0.9
 # Whole marks up to this are taken to start at 1.
 _LONGEST_LIKERT = 7
 # A typo or a code for "missing" is rare, and far from the other marks.
@@ -92,9 +93,10 @@ def strays(marks: Array) -> Array:
 
 def _end_above(marks: Array) -> float:
     highest = float(marks.max())
-    if _piles_up(marks):
-        return highest
-    return float(next((top for top in _USUAL_TOPS if top >= highest), 2 * highest))
+    usual = float(next((top for top in _USUAL_TOPS if top >= highest), 2 * highest))
+    # A pile at 9 or at 95 is of graders who never give full marks.
+    is_nearly_full = usual in (10, 100) and highest >= _NEARLY_FULL * usual
+    return highest if _piles_up(marks) and not is_nearly_full else usual
 
 
 def _piles_up(marks: Array) -> bool:
