@@ -17,7 +17,7 @@ NEVER_CLOSED = "a quotation mark opens a cell and is never closed."
 
 # A thread parses a block at a time, and each block costs a little for every column.
 _BLOCK_BYTES = 2**20
-_BLOCK_BYTES_PER_COLUMN = 2**16
+_BLOCK_BYTES_PER_COLUMN = 2**14
 # No row may be longer than a block.
 _MOST_BLOCK_BYTES = 2**28
 _MOST_STRING_BYTES = 2**31 - 1

@@ -16,6 +16,8 @@ from preflearn.io.reading.table import Table
 if TYPE_CHECKING:
     from preflearn.inference.executors import Workers
 
+_BYTES_WORTH_RELEASING = 2**26
+
 
 def read_file(
     origin: Origin,
@@ -47,8 +49,9 @@ def _table(source: Source, options: ReadOptions) -> Table:
     except DataError as error:
         trial = Trial(lambda other: judge(table_of(source, other), other).data)
         raise with_advice(error, options, trial) from None
-    # Arrow would keep the memory of the cells' text, several times the file's size.
-    pa.default_memory_pool().release_unused()
+    if len(source.content) > _BYTES_WORTH_RELEASING:
+        # Arrow would keep the memory of the cells' text, several times the file's size.
+        pa.default_memory_pool().release_unused()
     return table
 
 
