@@ -53,6 +53,7 @@ def test_variable_labels_that_only_name_the_items(saved):
         {1: "Best", 2: "Middle", 3: "Worst"},
         {1: "First", 2: "Second", 3: "Third"},
         {1: "1", 2: "2", 3: "3"},
+        {1: "Wichtigste", 2: "Zweitwichtigste", 3: "Unwichtigste"},
         {99: "Refused"},
     ],
 )
@@ -61,10 +62,10 @@ def test_labelled_ranks_stay_ranks(saved, labels):
     np.testing.assert_array_equal(ranks(pf.read(path)), RANKS)
 
 
-def test_a_scale_whose_one_is_worst_is_not_read_as_ranks(saved):
+def test_a_scale_whose_one_is_worst_is_turned_round(saved):
     labels = {name: {1: "Least preferred", 3: "Most preferred"} for name in NAMES}
-    with pytest.raises(pf.DataError):
-        pf.read(saved(pd.DataFrame(RANKS, columns=NAMES), TITLES, labels))
+    data = pf.read(saved(pd.DataFrame(RANKS, columns=NAMES), TITLES, labels))
+    np.testing.assert_array_equal(ranks(data), 4 - RANKS)
 
 
 def test_codes_that_stand_for_items(saved):
@@ -76,6 +77,22 @@ def test_codes_that_stand_for_items(saved):
     assert data.assessors[1] == "10000000001"
     assert data.covariates["gender"].fillna("").tolist() == ["F", "M", "M", ""]
     assert data.covariates["age"].tolist() == [30.5] * 4
+
+
+def test_things_whose_names_sound_like_a_scale(saved):
+    aims = ["Good schools", "Fair pay", "Parks"]
+    frame = pd.DataFrame(RANKS, columns=["first", "second", "third"])
+    data = pf.read(saved(frame, None, {name: dict(enumerate(aims, 1)) for name in frame}))
+    assert set(data.items) == set(aims)
+
+
+def test_a_qualtrics_export(saved):
+    frame = pd.DataFrame(RANKS, columns=NAMES).assign(
+        StartDate=pd.Timestamp("2024-02-03"), ResponseId=list("abcd"), Status=[0, 0, 0, 1]
+    )
+    values = {"Status": {0: "IP Address", 1: "Survey Preview", 8: "Spam"}}
+    data = pf.read(saved(frame, [*TITLES, "Start Date", "Response ID", "Response Type"], values))
+    np.testing.assert_array_equal(ranks(data), RANKS[:3])
 
 
 def test_values_that_are_declared_missing(tmp_path):

@@ -28,7 +28,8 @@ _AFTER_ITEM = re.compile(r"(?: [-–] |: |\]).*", re.DOTALL)
 _JOINTS = " -–:[]"
 _DEGREE = re.compile(
     r"\b(most|least|best|worst|very|extremely|strongly|somewhat|slightly|not at all|neither"
-    r"|(dis)?agree|(dis)?satisfied|(dis)?like|excellent|good|fair|poor|bad)\b",
+    r"|(dis)?agree|(dis)?satisfied|(dis)?like)\b|\b(excellent|good|fair|poor|bad)$"
+    r"|importan|wichtig|zufrieden|de acuerdo|d'accord",
     re.IGNORECASE,
 )
 
