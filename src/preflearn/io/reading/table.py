@@ -78,6 +78,9 @@ class Table:
     rows: Array | None = None
     n_empty: int = field(default=0, init=False)
     _sample: "Table | None" = field(default=None, init=False)
+    _parsed: dict[tuple[str, str], tuple[pd.Series, Parsed]] = field(
+        default_factory=dict, init=False
+    )
 
     def __post_init__(self) -> None:
         if not len(self):
@@ -126,6 +129,7 @@ class Table:
             for name, column in self.cells.items()
         }
         self._sample = None
+        self._parsed = {}
         self.rows = positions + 1 if self.rows is None else self.rows[positions]
 
     def drop_empty(self, names: Sequence[str]) -> None:
@@ -175,6 +179,16 @@ class Table:
 
     def parse(self, name: str, what: str = "a number") -> Parsed:
         """The numbers in a column. "A rank" or "a rating" may be in words, such as "2nd"."""
+        if len(self) > _MOST_SAMPLE_ROWS:
+            return self._parse(name, what)
+        # Each layout looks at the sample, and each remedy that is tried does so again.
+        column, parsed = self._parsed.get((name, what), (None, None))
+        if parsed is None or column is not self.cells[name]:
+            parsed = self._parse(name, what)
+            self._parsed[name, what] = self.cells[name], parsed
+        return parsed
+
+    def _parse(self, name: str, what: str) -> Parsed:
         column = self.cells[name]
         kind = column.dtype.kind
         if kind in "mM":
