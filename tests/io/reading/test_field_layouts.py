@@ -29,8 +29,10 @@ def answers(data):
         ("rank1,rank2,rank3 / A,overvote,B / skipped,B,B / C,A,B", "A B C>A>B"),
         ("Precinct,Mayor 1st Choice,Mayor 2nd Choice / 1,A (51),B (52) / 1,B,A (57)", "A>B B>A"),
         ("ballot,rank,choice / p,1,A / p,2,B / p,2,C / q,1,$UNDERVOTE / q,2,B / q,3,A", "A B>A"),
+        ("A(1),B(1),A(2),B(2) / 0,1,1,0 / 1,0,1,1", "B>A A"),
+        ("Q1[1]. Order [Rank 1],Q1[2]. Order [Rank 2] / A,B / B,A", "A>B B>A"),
         ("year,track,driver,pos / 1,X,A,1 / 1,X,B,2 / 2,X,B,1 / 2,X,C,2", "A>B B>C"),
-        ("race,date,horse,result / 1,d,A,1 / 1,d,B,2 / 1,e,C,1 / 1,e,A,2", "A>B C>A"),
+        ("race,date,horse,result / 1,d,A,1 / 1,d,B,2 / 1,d,C,3 / 1,e,C,1 / 1,e,D,2", "A>B>C C>D"),
         ("judge,prompt,model,rank / u,1,A,1 / u,1,B,2 / u,2,A,2 / u,2,B,1", "A>B B>A"),
         ("judge,wine,rank / u,A,1 / u,B,2 / v,A,2 / v,B,1", "A>B B>A"),
         ("player1,rank1,player2,rank2,player3,rank3 / A,2,B,1,C,2 / C,1,A,2,,", "B>A=C C>A"),
@@ -73,9 +75,18 @@ def test_read_after_a_question(rows, cause, options, expected):
     assert answers(read(rows, **options)) == expected
 
 
-def test_two_of_three_players_are_no_comparison():
-    with pytest.raises(pf.DataError):
-        read("player1,player2,player3,winner / A,B,C,A / B,C,A,B")
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("player1,player2,player3,winner / A,B,C,A / B,C,A,B", "No preferences"),
+        ("game,player,result / 1,A,1 / 1,B,0 / 2,A,0 / 2,B,1", "each row's outcome"),
+        ("home_boss,away_boss,home_pub,away_pub,hg,ag / p,q,A,B,1,0", "2 ways"),
+        ('a,b,winner / x,y,a / x,y,b / x,y,"a\nb"', "Row 3"),
+    ],
+)
+def test_what_only_looks_like_a_layout_is_not_read(rows, cause):
+    with pytest.raises(pf.DataError, match=cause):
+        read(rows)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ _MOST_TITLE_ROWS = 30
 _MOST_DETAIL_ROWS = 4
 _QUALTRICS = {"startdate", "enddate", "recordeddate", "responseid"}
 _GRID = re.compile(r"(.+?)\s*\[([^\[]+)\]", re.DOTALL)
+# LimeSurvey may put each column's own code first, as in "Q1[2]. Question [Rank 2]".
+_COLUMN_CODE = re.compile(r"^(\w+)\[\w+\](?=\. )")
 _ORDERING = re.compile(r"[^\s>]+([>=][^\s>]+)*>[^\s>]+")
 _MOMENT = re.compile(r"\d{9,13}|\d{4}-\d\d-\d\d([ T].*)?")
 _HIGHEST_MARK = 100
@@ -57,7 +59,9 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
 def heading_of(name: str) -> Heading:
     """Google Forms and LimeSurvey head a grid's columns "Question [Item]"."""
     grid = _GRID.fullmatch(name)
-    return Heading(name, grid[2].strip(), grid[1]) if grid else Heading(name, name)
+    if grid is None:
+        return Heading(name, name)
+    return Heading(name, grid[2].strip(), _COLUMN_CODE.sub(r"\1", grid[1]))
 
 
 def _extent(row: Row) -> int:

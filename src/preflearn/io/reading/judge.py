@@ -68,7 +68,8 @@ def judge(table: Table, options: ReadOptions) -> Reading:
     try:
         return _decide(proposals, roles.table)
     except DataError as error:
-        if proposals[0].evidence > Evidence.CELLS or options.column_entries:
+        is_question = isinstance(error, RowError) and not len(error.invalid)
+        if proposals[0].evidence > Evidence.CELLS or options.column_entries or is_question:
             raise
         # Nothing but the cells spoke for this layout, so the table may well be something else.
         raise (other_content(roles) or error).trying(*_guesses(roles)) from None

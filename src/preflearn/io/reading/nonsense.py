@@ -25,7 +25,9 @@ _MOST_RATINGS_PER_CELL = 3
 _FEWEST_ROWS_TO_RECUR = 5
 # In a round of a league each team plays once, and in Python such a file may be meant for `update`.
 _MOST_ROWS_IN_A_ROUND = 100
+_VALUE_ROLES = ("rank", "rating", "outcome")
 _LONGEST_NAME = 80
+_MOST_SHARE_TIED = 0.1
 _LABELS_LOOKED_AT = 200
 
 
@@ -69,11 +71,29 @@ def _check_item_columns(roles: Roles) -> None:
     if odd.any():
         name = names[int(np.argmax(odd))]
         raise Nonsense(f"{quoted(name)} holds ids, times or counts, so it is no item.")
+    if not (roles.options.kind or roles.options.column_entries):
+        _check_no_outcome(roles, numbers)
     is_rated = roles.options.kind == "ratings" or roles.options.better is not None
     if is_rated and not (alike := like_scales(numbers)).all():
         raise Nonsense(
             f"{quoted(names[int(np.argmin(alike))])} is on another scale than the other columns, "
             f"so they do not rate items alike. Name those that do with {typed(columns='A,B,C')}."
+        )
+
+
+def _check_no_outcome(roles: Roles, numbers: Array) -> None:
+    """An item may be called Result or Score, but then its numbers are ranks with the others'."""
+    headed = [
+        name for name in roles.listed if any(is_usual_name(role, name) for role in _VALUE_ROLES)
+    ]
+    if not headed:
+        return
+    own = numbers[:, [roles.listed.index(headed[0])]]
+    is_no_rank = ((numbers == own).sum(axis=1) > 1) | (own < 1)[:, 0]
+    if is_no_rank.mean() > _MOST_SHARE_TIED:
+        raise Nonsense(
+            f"{quoted(headed[0])} seems to be each row's outcome, but no columns say whose it is. "
+            f"Name their roles, as in {typed(columns='assessor=NAME,item=NAME,rank=NAME')}."
         )
 
 

@@ -121,9 +121,15 @@ def entries_of(option: Values | Conditions | None) -> list[str]:
 
 
 def values_of(option: Values | None) -> list[str]:
-    """The values in an option, each entry of which may hold several, as in a line of CSV."""
-    rows = csv.reader(entries_of(option), skipinitialspace=True)
-    return [value.strip() for row in rows for value in row]
+    """The values in an option, each entry of which may hold several."""
+    return [value.strip() for entry in entries_of(option) for value in parts_of(entry)]
+
+
+def parts_of(entry: str) -> list[str]:
+    """What commas separate, as in a line of CSV."""
+    if "\n" in entry or "\r" in entry:
+        return entry.split(",")
+    return next(csv.reader([entry], skipinitialspace=True), [])
 
 
 def refuse_option(name: str, value: object, scope: str) -> None:

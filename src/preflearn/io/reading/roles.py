@@ -1,6 +1,5 @@
 """What each column is for, from the `columns` option and from the usual names."""
 
-import csv
 import re
 from collections.abc import Iterable
 from copy import copy
@@ -10,7 +9,7 @@ import pandas as pd
 
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, check_choice, listed, quoted, suggestion
-from preflearn.io.reading.options import Better, ReadOptions
+from preflearn.io.reading.options import Better, ReadOptions, parts_of
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import ORDINALS, tidy
 
@@ -146,7 +145,7 @@ class Roles:
         for entry in options.column_entries:
             # A column's own name may have a comma.
             is_one = self._lookup(entry) or self._lookup(entry.partition("=")[2])
-            parts = [entry] if is_one else next(csv.reader([entry], skipinitialspace=True), [])
+            parts = [entry] if is_one else parts_of(entry)
             for part in parts:
                 self._add(part)
         if options.weight_column is not None:

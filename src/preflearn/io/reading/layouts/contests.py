@@ -54,12 +54,21 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
     if not (roles.take("contest", _CONTESTS) or roles.take("contest", ["round", *_WHEN])):
         return
     asked = roles.given.keys() & {"rank", "rating"}
-    places = [name for name in roles.headed(_PLACES) if is_numeric(table, name)]
+    places = [name for name in roles.headed(_PLACES) if _has_places(roles, name)]
     if place := roles.given.get("rank") or (None if asked else next(iter(places), None)):
         roles.taken["rank"] = place
     elif not (score := roles.take("rating", _SCORES)) or not is_numeric(table, score):
         return
     yield Proposal("contests", Evidence.SIGNATURE, roles, _read)
+
+
+def _has_places(roles: Roles, name: str) -> bool:
+    """A "result" may as well be a time, or 1 for a win."""
+    table = roles.table.sample()
+    if roles.keys[name] != "result":
+        return is_numeric(table, name)
+    numbers = table.parse(name, "a rank").numbers
+    return bool(np.isin([1, 2, 3], numbers).all() and (numbers == 1).sum() >= (numbers == 3).sum())
 
 
 def _take_names(roles: Roles) -> bool:

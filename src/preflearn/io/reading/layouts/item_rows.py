@@ -16,6 +16,7 @@ from preflearn.io.reading.layouts.results import (
     are_marks,
     bare,
     is_better_lower,
+    note_other_numbers,
     result_columns,
 )
 from preflearn.io.reading.layouts.wide.rank_patterns import are_mostly_ranks, are_ranks_by_column
@@ -130,8 +131,7 @@ def _read(roles: Roles) -> Preferences:
     tables.refuse(column.duplicated().to_numpy(), column, "{} has more than one row.")
     tasks = _on_one_scale(roles)
     table.notes.append(f"The rows are the items, and each of {listed(tasks, 3)} is an assessor.")
-    if others := [name for name in roles.free() if is_numeric(table.sample(), name)]:
-        table.notes.append(f"These columns were not taken for results: {listed(others)}.")
+    note_other_numbers(roles)
     codes = codes_of(column)
     data: Preferences
     if options.kind == "ratings":

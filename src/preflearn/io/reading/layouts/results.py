@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from preflearn.arrays import Array
+from preflearn.errors import listed
 from preflearn.io.reading.numbers import is_numeric
 from preflearn.io.reading.roles import Roles, names_ids
 from preflearn.io.reading.table import Table
@@ -12,8 +13,8 @@ from preflearn.io.reading.table import Table
 # Headings of what describes an item, or sums up its results.
 _NO_RESULT = re.compile(
     r"(?<![a-z])(avg|average|mean|median|overall|total|sum|rank|ranking|params?|parameters|size|"
-    r"year|date|cost|price|votes|likes|downloads|std|stdev|sd|stderr|se|ci|tokens|dimensions?|"
-    r"length|count|flops|memory|context|n)(?![a-z])|^#$|^unnamed"
+    r"year|date|cost|price|votes|likes|downloads|std|stdev|stderr|tokens|dimensions?|"
+    r"length|count|flops|memory|context)(?![a-z])|(?<![a-z])(sd|se|ci|n)$|^#$|^unnamed"
 )
 _LOWER_IS_BETTER = re.compile(
     r"↓|(?<![a-z])(error|err|loss|wer|cer|rmse|mse|mae|perplexity|ppl|latency|time|fid)(?![a-z])"
@@ -45,12 +46,14 @@ def result_columns(roles: Roles) -> list[str]:
         for name in roles.free()
         if (table.headings[name].name or is_headless) and not names_ids(name)
         if is_numeric(table, name) and table.cells[name].nunique() > 1
-        if not is_summary(table.headings[name].label)
+        if not _NO_RESULT.search(table.headings[name].label.casefold())
     ]
 
 
-def is_summary(label: str) -> bool:
-    return _NO_RESULT.search(label.casefold()) is not None
+def note_other_numbers(roles: Roles) -> None:
+    table = roles.table.sample()
+    if others := [name for name in roles.free() if is_numeric(table, name)]:
+        roles.table.notes.append(f"These columns were not taken for results: {listed(others)}.")
 
 
 def is_better_lower(label: str) -> bool:

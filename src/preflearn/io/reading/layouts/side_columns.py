@@ -24,7 +24,7 @@ _RARE_MARKS = [("one", "two"), ("red", "blue"), ("r", "b"), ("0", "1")]
 _THIRDS = {"b": "c", "2": "3", "1": "2", "two": "three"}
 _NOUNS = word_list(
     "model team item player system option candidate side name id image product stimulus "
-    "teamname modelname generator condition method agent fighter"
+    "teamname modelname generator condition method agent fighter club clubname"
 )
 _FORMS = ("{noun}{mark}", "{mark}{noun}", "{noun}{mark}name", "{noun}{mark}id", "{mark}{noun}id")
 # The keywords of two sides' headings with their marks, in order of preference.

@@ -52,12 +52,17 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
     named = roles.given.keys() & {"a", "outcome", "score_a", "wins_a"}
     if not named and take_winners(roles.copy()):
         return
+    rivals: list[Proposal] = []
     for sides in find_sides(roles):
         own = roles.copy()
         own.taken |= {"a": sides.a, "b": sides.b}
-        if proposals := list(_with_results(own, sides)):
-            yield from proposals
-            return
+        rivals += _with_results(own, sides)
+        # Of home_club and home_coach, nothing says which is meant.
+        if rivals and has_usual_headings(roles, sides):
+            break
+    yield from rivals
+    if rivals:
+        return
     if (sides_found := next(find_sides(roles), None)) and (named or roles.options.kind):
         yield Proposal("two sides", Evidence.FAINT, roles, partial(_ask_who_won, sides_found))
 

@@ -10,7 +10,13 @@ from preflearn.data import Rankings
 from preflearn.errors import DataError, listed
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.people import rankings_of
-from preflearn.io.reading.layouts.results import are_marks, bare, is_better_lower, result_columns
+from preflearn.io.reading.layouts.results import (
+    are_marks,
+    bare,
+    is_better_lower,
+    note_other_numbers,
+    result_columns,
+)
 from preflearn.io.reading.layouts.wide.rank_patterns import are_mostly_ranks
 from preflearn.io.reading.numbers import (
     HIGHER,
@@ -28,11 +34,11 @@ _FEWEST_MODELS = 3
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
     table = roles.table.sample()
-    name = table.names[0]
-    if roles.keys[name] not in TASKS or roles.headed(MODELS) or roles.find("assessor"):
+    if roles.headed(MODELS) or roles.find("assessor") or table.survey:
+        return
+    if not (name := roles.take("assessor", TASKS)):
         return
     roles.table = bare(table)
-    roles.taken["assessor"] = name
     names = result_columns(roles)
     if len(names) < _FEWEST_MODELS or not table.cells[name].is_unique:
         return
@@ -45,6 +51,8 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
 def _read(roles: Roles) -> Rankings:
     table = roles.table = bare(roles.table)
     names = roles.listed
+    table.drop_empty([roles.taken["assessor"]])
+    note_other_numbers(roles)
     is_sum = table.labels(roles.taken["assessor"]).astype(str).str.match(_SUMS).to_numpy(bool)
     if is_sum.any():
         table.notes.append("Left out the rows that sum up the others.")

@@ -9,7 +9,7 @@ from preflearn.data import Preferences
 from preflearn.errors import DataError, Remedy, listed, quoted
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.people import take_people, take_unnamed_ids
-from preflearn.io.reading.layouts.wide import item_columns, list_cells, places
+from preflearn.io.reading.layouts.wide import item_columns, list_cells, ovals, places
 from preflearn.io.reading.layouts.wide.question import Question
 from preflearn.io.reading.roles import Roles
 
@@ -43,7 +43,7 @@ def _questions(roles: Roles) -> tuple[list[Question], Evidence]:
         return [list_cells.question_of(name)], Evidence.QUESTION
     if roles.listed:
         return [_question_of(roles, "", roles.listed)], Evidence.QUESTION
-    found = list(places.questions(roles))
+    found = list(ovals.questions(roles)) or list(places.questions(roles))
     rest = roles.copy()
     rest.aside.update(name for question in found for name in question.columns)
     found += [*item_columns.grids(rest), *list_cells.questions(rest)]

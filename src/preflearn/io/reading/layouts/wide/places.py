@@ -22,7 +22,10 @@ from preflearn.io.reading.roles import Roles, place_of
 from preflearn.io.reading.table import Heading, Table
 from preflearn.io.reading.values import ORDINALS
 
-_NOUN = "choice|rank(?:ing)?|rang|rango|preference|place|platz|pick|keuze|choix|classement"
+_NOUN = (
+    "choice|rank(?:ing)?|preference|place|pick|priority|"
+    "rango?|platz|keuze|choix|classement|clasificación|classificação|posizione"
+)
 _NTH = rf"\d+(?:st|nd|rd|th)|{'|'.join(ORDINALS)}"
 # A place within a longer heading, as in "Mayor Choice 2 of 5" or "2nd choice for mayor".
 _PLACE_WITHIN = re.compile(
