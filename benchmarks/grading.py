@@ -1,11 +1,12 @@
 """Peer marks against the plain mean, the median and a ridge with grader bias."""
 
+import resource
 import tempfile
 
 import numpy as np
 import pandas as pd
 from manual import heading, line
-from measuring import PREFLEARN, main, sized, warm_process
+from measuring import PREFLEARN, main, process, shown, sized
 from scipy import sparse
 from scipy.sparse.linalg import cg
 
@@ -67,14 +68,25 @@ def accuracy():
         yield line(name, *(f"{error:.2f}" for error in errors), gain, lead, f"{covered:.0%}")
 
 
+def cost(command, folder):
+    """Its processor time on all cores together, and its peak memory."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    megabytes = process(command, folder).megabytes
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, megabytes
+
+
 def speed():
-    yield heading("Submissions, with four marks each", "The whole command", "Peak memory")
+    yield heading(
+        "Submissions, with four marks each", "Processor time of the whole command", "Peak memory"
+    )
     with tempfile.TemporaryDirectory() as folder:
         for students in sized((200, 10_000), (30,)):
             marks = pf.simulate.peer_marks(students, **MIXED, seed=1).to_table()
             marks.drop(columns="deserved").to_csv(f"{folder}/marks.csv", index=False)
             command = [*PREFLEARN, "grade", "marks.csv", "--grades", "A=5,B=20,C=50,D=25"]
-            yield line(f"{students:,}", *warm_process(command, folder, runs=2).cells())
+            seconds, megabytes = min(cost(command, folder) for _ in range(2))
+            yield line(f"{students:,}", shown(seconds), f"{megabytes:,.0f} MB")
 
 
 TABLES = {"peer-marks": accuracy, "peer-marks-speed": speed}

@@ -83,16 +83,18 @@ def grade(
 
     Scheme.of(grading.grades, grading.thresholds)
     check_sure(grading.sure or 0)
+    if modelling.clusters == "auto":
+        raise ValueError("With grade, give --clusters a number.")
     if course.anchors is not None:
         output.check([course.anchors])
     with fitting(files, reading, modelling, sampling, output) as job:
         saved = job.saved([course, reading, modelling, sampling])
         if saved is None:
             result = _graded(job, grading, course)
+        elif isinstance(saved, Grades):
+            result = preflearn.grade(saved, **given(grading))
         else:
-            result = preflearn.grade(
-                saved if isinstance(saved, Grades) else fit_of(saved), **given(grading)
-            )
+            result = preflearn.grade(fit_of(saved), **given(grading))
         return job.delivery.deliver(result, View(rows=_TERMINAL_ROWS))
 
 

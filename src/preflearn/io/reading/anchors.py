@@ -41,19 +41,14 @@ def _anchors(table: Table, submissions: set[str], by: str | None) -> pd.Series:
         raise DataError("The file needs two columns: each submission, and the staff's mark.")
 
     def fitness(name: str) -> tuple[bool, int, bool]:
-        found = as_items(table.labels(name).dropna().drop_duplicates(), submissions).isin(
-            submissions
-        )
+        distinct = table.labels(name).dropna().drop_duplicates()
+        found = as_items(distinct, submissions).isin(submissions)
         # Marks and row numbers may match numbered submissions by chance.
         return names_an_item(name) and found.any(), found.sum(), names_an_item(name)
 
-    key = max(
-        (name for name in names if keyword(name) not in _MARKS), key=fitness, default=names[0]
-    )
+    key = max([name for name in names if keyword(name) not in _MARKS] or names, key=fitness)
     column = _column_of_marks(table, [name for name in names if name != key])
-    marks = pd.to_numeric(table.numbers(column, "a staff mark")).to_numpy(
-        dtype=float, na_value=np.nan
-    )
+    marks = table.numbers(column, "a staff mark").to_numpy(dtype=float, na_value=np.nan)
     labels = [table.labels(name).astype(str) for name in classes if by is not None]
     labels.append(as_items(table.labels(key), submissions))
     rows = pd.RangeIndex(len(table)) + 1 if table.rows is None else table.rows

@@ -171,7 +171,7 @@ class GradedClass:
             standings = np.sort(self._standings)
             return np.asarray(self._grades_by_rank[np.searchsorted(standings, standings)])
         marks = self._marks["mark"].to_numpy()[self.order]
-        return np.searchsorted(-self.scheme.values.to_numpy(), -marks)
+        return np.asarray(np.searchsorted(-self.scheme.values.to_numpy(), -marks))
 
     @cached_property
     def _chances(self) -> Array:

@@ -20,6 +20,7 @@ from preflearn.workflows.grading.one_class import GradedClass, chance_columns
 if TYPE_CHECKING:
     from preflearn.workflows.grading.grades import Grades
 
+_IN_MARKS = ("mark", "mark_high", "staff_mark", "bias", "bias_high", "noise")
 _HEADINGS = {
     "mark_high": "Likely range",
     "probability": "How sure",
@@ -102,11 +103,9 @@ def _tables(grades: "Grades", table: pd.DataFrame, to_check: pd.DataFrame) -> tu
     if "mark" in table:
         unprinted += chances if table["staff_mark"].notna().any() else [*chances, "staff_mark"]
         places = max(graded.decimals for graded in grades.classes.values())
-        decimals = dict.fromkeys(
-            ["mark", "mark_high", "staff_mark", "bias", "bias_high", "noise"], places
-        )
+        decimals = dict.fromkeys(_IN_MARKS, places)
 
-    def of_submissions(name: str, frame: pd.DataFrame, caption: str, shown: bool) -> Table:
+    def worded(name: str, frame: pd.DataFrame, caption: str = "", *, shown: bool = True) -> Table:
         return Table(
             name,
             frame,
@@ -118,20 +117,18 @@ def _tables(grades: "Grades", table: pd.DataFrame, to_check: pd.DataFrame) -> tu
             decimals=decimals,
         )
 
-    tables = [of_submissions("grades", table, "", True)]
+    tables = [worded("grades", table)]
     if grades.scheme is not None:
         name = "quotas" if grades.scheme.is_by_quota else "thresholds"
         tables.append(Table(name, grades.joined(_counts), shares=["share"]))
-        tables.append(of_submissions("borderline", grades.borderline(), "", False))
+        tables.append(worded("borderline", grades.borderline(), shown=False))
     if "mark" not in table:
         order = grades.joined(lambda graded: graded.fit.consensus())
         tables.append(Table("consensus", order, shown=False))
     return (
         *tables,
-        of_submissions("to_check", to_check, "Check these first:", True),
-        of_submissions(
-            "graders_to_ask", grades.joined(graders_to_ask), "Graders who stand apart:", True
-        ),
+        worded("to_check", to_check, "Check these first:"),
+        worded("graders_to_ask", grades.joined(graders_to_ask), "Graders who stand apart:"),
         Table(
             "graders",
             grades.graders(),

@@ -16,11 +16,11 @@ from preflearn.models.scores.marks.staff import Line
 
 # Class-wide numbers are first learned once the messages say something.
 _FIRST_SWEEPS = 3
-_LEARNING_SWEEPS = 30
+_MOST_LEARNING_SWEEPS = 40
 _MOST_SETTLING_SWEEPS = 40
 _STEP = 0.7
 # In posterior standard deviations, as the root mean square of the merits' last moves.
-_SETTLED = 1e-3
+_SETTLED = 2e-3
 # Marks that contradict each other leave a merit less sure than fewer marks would.
 _MOST_WIDENING = 3.0
 
@@ -47,9 +47,9 @@ class Propagation:
         self._hear_prior(learn=False)
 
     def settle(self) -> None:
-        for sweep in range(_FIRST_SWEEPS + _LEARNING_SWEEPS):
-            self._sweep(learn=sweep >= _FIRST_SWEEPS)
-        self._settle_messages()
+        self._repeat(_FIRST_SWEEPS, learn=False)
+        self._repeat(_MOST_LEARNING_SWEEPS, learn=True)
+        self._repeat(_MOST_SETTLING_SWEEPS, learn=False)
 
     def anchor(self, submissions: Array, staff: Readings) -> None:
         """Add staff marks, which set the `line` and show up the graders of those submissions."""
@@ -58,7 +58,7 @@ class Propagation:
         self._messages = self._messages.padded(len(submissions))
         self._weights = np.append(self._weights, np.ones(len(submissions)))
         self._fit_line(staff)
-        self._settle_messages()
+        self._repeat(_MOST_SETTLING_SWEEPS, learn=False)
         self._fit_line(staff)
 
     @property
@@ -71,10 +71,10 @@ class Propagation:
         peers = self._others().take(np.arange(-len(staff.values), 0))
         self.line = Line.fitted(staff, peers.mean, peers.variance, self.prior.mean, self._spread)
 
-    def _settle_messages(self) -> None:
-        for _ in range(_MOST_SETTLING_SWEEPS):
+    def _repeat(self, most_sweeps: int, *, learn: bool) -> None:
+        for _ in range(most_sweeps):
             before = self.merits.mean
-            self._sweep(learn=False)
+            self._sweep(learn=learn)
             if np.mean((self.merits.mean - before) ** 2 * self.merits.precision) < _SETTLED**2:
                 return
 
