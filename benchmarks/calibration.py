@@ -25,8 +25,10 @@ import manual
 import numpy as np
 import pandas as pd
 from calibration_worlds import (
+    best_worst_world,
     clicks,
     complete,
+    conjoint_world,
     davidson_world,
     games_world,
     gaps,
@@ -34,6 +36,7 @@ from calibration_worlds import (
     joined,
     luce_mixture_world,
     mallows_world,
+    own_ranking_world,
     pairs,
     path_world,
     ranking_world,
@@ -75,7 +78,7 @@ def quantities(values, borda):
     The distance from the data's Borda ranking exposes a sampler that ignores the data, which
     every function of the parameters alone would let pass (Modrák et al., 2023).
     """
-    found, count = dict(values), len(values["consensus"])
+    found, count = dict(values), len(next(iter(values.values())))
     weights = found.pop("weights", np.ones((count, 1)))
     for name in found.keys() & {"consensus", "scores", "alpha"}:
         by_cluster = found[name].reshape(count, weights.shape[1], -1)
@@ -84,7 +87,8 @@ def quantities(values, borda):
         found["largest weight"] = weights.max(axis=1)
     if "scores" in found:
         found["spread of scores"] = found["scores"].std(axis=1)
-    found["distance from Borda"] = ((found["consensus"] - borda) ** 2).sum(axis=1)
+    if borda is not None:
+        found["distance from Borda"] = ((found["consensus"] - borda) ** 2).sum(axis=1)
     return {name: each.reshape(len(each), -1) for name, each in found.items()}
 
 
@@ -94,6 +98,8 @@ def draws_of(fit, names):
         flat |= score_truth(flat["atom_scores"]) | {"weights": flat["atom_weights"]}
     if "own" in names:
         flat["own"] = fit.rank_sample(fit.assessors[0]).ranks
+    if "own utilities" in names:
+        flat["own utilities"] = fit.utility_draws(100)[:, 0]
     return {name: flat[name] for name in names}
 
 
@@ -157,7 +163,7 @@ def one_repeat(case, seed, seconds, repeat):
     random = np.random.default_rng([seed, zlib.crc32((case.name + case.data).encode()), repeat])
     data, truth = case.world(case.model, random)
     fit, late = fitted(case.model, data, seed_from(random), seconds)
-    borda = pf.Borda().fit(data).ranks
+    borda = pf.Borda().fit(data).ranks if "consensus" in truth else None
     true = quantities({name: np.array([value]) for name, value in truth.items()}, borda)
     draws = quantities(draws_of(fit, truth), borda)
     return {name: places(true[name], draws[name], random) for name in draws}, late
@@ -234,6 +240,13 @@ def score_cases():
     yield Case(hierarchical, "pairs, 12 × 12", partial(hierarchical_world, 12, 12), 100)
 
 
+def logit_cases():
+    model = pf.MixedLogit(factors=2)
+    yield Case(model, "best-worst, 20 × 5 tasks × 6", partial(best_worst_world, 20, 5, 6), 100)
+    yield Case(model, "conjoint, 20 × 6 tasks", partial(conjoint_world, 20, 6), 100)
+    yield from revealed(own_ranking_world, model, 15, 8, {top_k: 50, clicks: 50})
+
+
 def mixture_cases():
     kinds = dict.fromkeys([complete, top_k, clicks, pairs], 100)
     yield from mallows(pf.Mallows(clusters=2), 15, 10, kinds)
@@ -262,6 +275,7 @@ def approximate_cases():
 ON_MODEL = {
     "mallows": mallows_cases,
     "scores": score_cases,
+    "logit": logit_cases,
     "mixtures": mixture_cases,
     "change": change_cases,
     "approximate": approximate_cases,

@@ -12,6 +12,9 @@ from scipy import stats
 
 import preflearn as pf
 from preflearn import simulate
+from preflearn.data import Dataset
+from preflearn.models.scores.logit import prior as logit_prior
+from preflearn.models.scores.logit.basis import Basis
 from preflearn.permutations.distances import distance_code
 from preflearn.permutations.partition import alpha_for_agreement
 
@@ -201,6 +204,64 @@ def hierarchical_world(people, n, model, random):
     table = {"assessor": who, "winner": np.where(won, a, b), "loser": np.where(won, b, a)}
     truth = score_truth(means) | {"shape": shape, "own": ranks_of(own[0])}
     return pf.Comparisons(table, range(n)), truth
+
+
+def own_utilities(people, matrix, factors, random, *, learns_sds=True):
+    """People by items from the mixed logit's prior, and the truth. `matrix` is its `Basis`'s."""
+    n = len(matrix)
+    sds = np.full(n, logit_prior.FIXED_SD)
+    while learns_sds:
+        level = random.normal(logit_prior.LEVEL_MEAN, logit_prior.LEVEL_SD)
+        sds = np.exp(random.normal(level, logit_prior.ITEM_SD, n))
+        if np.mean((sds / logit_prior.LARGE_SD) ** 4) < random.exponential():
+            break
+    prior = logit_prior.PopulationPrior.of(0, factors, learns_sds)
+    mean_variance = prior.coefficient_scales / random.gamma(logit_prior.COEFFICIENT_SHAPE)
+    variances = prior.loading_scales / random.gamma(logit_prior.LOADING_SHAPE, size=factors)
+    means = matrix @ random.normal(0, mean_variance**0.5, n)
+    relative = np.hstack([random.normal(0, variances**0.5, (n, factors)), np.eye(n)])
+    root = matrix @ (sds[:, None] * relative)
+    own = means + random.normal(size=(people, factors + n)) @ root.T
+    return own, {"means": means, "spreads": np.linalg.norm(root, axis=1), "own utilities": own[0]}
+
+
+def tasks_table(people, tasks, size):
+    who, task, _ = np.indices((people, tasks, size)).reshape(3, -1)
+    return pd.DataFrame({"assessor": who, "task": task})
+
+
+def picks(utilities, random):
+    noisy = utilities + random.gumbel(size=utilities.shape)
+    return noisy == noisy.max(axis=-1, keepdims=True)
+
+
+def best_worst_world(people, tasks, n, model, random):
+    own, truth = own_utilities(people, np.eye(n) - 1 / n, model.factors, random)
+    sets = random.random((people, tasks, n)).argsort()[..., :4]
+    utilities = np.take_along_axis(own[:, None], sets, axis=2)
+    best = picks(utilities, random)
+    worst = picks(np.where(best, -np.inf, -utilities), random)
+    columns = {"item": sets.ravel(), "best": best.ravel(), "worst": worst.ravel()}
+    data = pf.Choices(tasks_table(people, tasks, 4).assign(**columns), items=range(n))
+    return data, truth | {"consensus": ranks_of(truth["means"])}
+
+
+def conjoint_world(people, tasks, model, random):
+    """A brand of three levels, and a price that goes with it."""
+    table = tasks_table(people, tasks, 3)
+    brands = random.integers(3, size=len(table))
+    table["brand"] = pd.Categorical.from_codes(brands, list("ABC"))
+    table["price"] = 100 * (brands + random.normal(size=len(table)))
+    shown = pf.Choices(table.assign(best=table.index % 3 == 0))
+    own, truth = own_utilities(people, Basis.of(Dataset(shown)).matrix, model.factors, random)
+    utilities = (shown.design().toarray() * own[table["assessor"]]).sum(axis=1)
+    return pf.Choices(table.assign(best=picks(utilities.reshape(-1, 3), random).ravel())), truth
+
+
+def own_ranking_world(reveal, people, n, model, random):
+    own, truth = own_utilities(people, np.eye(n) - 1 / n, model.factors, random, learns_sds=False)
+    full = pf.Rankings(ranks_of(own + random.gumbel(size=own.shape)))
+    return reveal(full, random), truth | {"consensus": ranks_of(truth["means"])}
 
 
 def sorting_world(games, n, model, random):

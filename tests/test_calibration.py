@@ -8,7 +8,7 @@ import pytest
 
 import preflearn as pf
 
-EXACT = [*calibration.mallows_cases(), *calibration.score_cases()]
+EXACT = [*calibration.mallows_cases(), *calibration.score_cases(), *calibration.logit_cases()]
 CASES = {f"{case.name} {case.data.split(',')[0]}": case for case in EXACT}
 REPEATS = {
     "Mallows() complete": 100,
@@ -19,6 +19,7 @@ REPEATS = {
     "Thurstone() subsets": 30,
     "MallowsBradleyTerry() complete": 20,
     "BradleyTerry(...) pairs with ties": 10,
+    "MixedLogit(factors=2) best-worst": 6,
     "NoisySort() pairs": 40,
 }
 

@@ -133,12 +133,13 @@ def test_the_default_models_suit_the_data():
         return {name.split(" (")[0] for name in suitable_models(data, by)[0]}
 
     rankings, wins = luce_rankings(9), np.arange(20) < 12
-    assert len(suitable_models(rankings, "assessors")[0]) == 9
+    assert len(suitable_models(rankings, "assessors")[0]) == 10
     assert names(rankings, "assessors") == {
         "Plackett-Luce",
         "Thurstone",
         "Mallows",
         "Mallows-Bradley-Terry",
+        "Mixed logit",
     }
     assert "Hierarchical Bradley-Terry" in names(games(wins, assessor=np.arange(20) % 4), "pairs")
     assert names(games(wins, count=10**6), "pairs") == {"Bradley-Terry", "Thurstone"}

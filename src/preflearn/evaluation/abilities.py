@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Dataset, Rankings
+from preflearn.data import Choices, Dataset, Rankings
 
 
 class Fitted(Protocol):
@@ -28,6 +28,12 @@ class PredictsPairs(Protocol):
 class PredictsRankings(Protocol):
     def log_predictive(self, new_data: Rankings, /) -> Array:
         """The log probability of each row, as the answer of a new person."""
+
+
+@runtime_checkable
+class PredictsChoices(Protocol):
+    def choice_probabilities(self, choices: Choices, /, *, worst: bool = False) -> pd.Series:
+        """For each row of their table, that it is picked as the best, or as the worst."""
 
 
 @runtime_checkable

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Clicks, Dataset, Preferences, Rankings, Ratings
+from preflearn.data import Choices, Clicks, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.labels import locate
 from preflearn.data.ragged import rows_of
 from preflearn.evaluation.pairs import pairs_of
@@ -16,6 +16,7 @@ from preflearn.models.recommenders.observations import Observations, popularity
 # What the baseline does for each measure.
 RULES = {
     "log_likelihood": "gives every ranking the same chance",
+    "choice_log_likelihood": "gives every alternative the same chance",
     "pair_accuracy": "goes by each item's share of the pairs that it won",
     "rmse": "predicts each item's mean rating",
     "hits": "offers everyone the most popular items",
@@ -59,6 +60,9 @@ class Baseline:
     def pair_probabilities(self, a: Array, b: Array, _: Array | None = None) -> Array:
         probabilities: Array = 1 / (1 + np.exp(self.merits[b] - self.merits[a]))
         return probabilities
+
+    def choice_probabilities(self, choices: Choices, *, worst: bool = False) -> pd.Series:
+        return pd.Series(choices.in_table_order(1 / np.repeat(choices.lengths, choices.lengths)))
 
     def predicted_ratings(self, _: pd.Index, items: pd.Index) -> Array:
         if not isinstance(self.part, Ratings):

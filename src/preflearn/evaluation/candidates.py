@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import preflearn
-from preflearn.data import Clicks, Comparisons, Preferences, Rankings, Ratings
+from preflearn.data import Choices, Clicks, Comparisons, Preferences, Rankings, Ratings
 from preflearn.errors import quoted
 from preflearn.models.base import Model
 
@@ -20,6 +20,8 @@ _SLOW_NOTE = (
 # Past these sizes a latent ranking for each assessor takes minutes in every fold.
 _MOST_MALLOWS_ITEMS = 100
 _MOST_LATENT_RANKS = 100_000
+# Past this many people times items, the mixed logit would not converge in its share of the time.
+_MOST_OWN_UTILITIES = 30_000
 # Each evaluation of the Mallows-Bradley-Terry likelihood sums over all subsets of the items.
 _MOST_EXACT_ITEMS = 12
 
@@ -42,6 +44,12 @@ def named_models(models: Any) -> dict[str, Any]:
 
 def suitable_models(part: Preferences, by: str) -> tuple[dict[str, Any], tuple[str, ...]]:
     """The models that suit the data and the hold-out, and notes on any that are left out."""
+    if isinstance(part, Choices):
+        return {
+            "Mixed logit": preflearn.MixedLogit(),
+            "Latent-class logit": preflearn.LatentClassLogit(),
+            "Plain logit": preflearn.LatentClassLogit(1),
+        }, ()
     models: dict[str, Any] = {}
     interactions = isinstance(part, Clicks | Ratings)
     complete = isinstance(part, Rankings) and part.unranked is None and not part.has_ties
@@ -62,10 +70,14 @@ def suitable_models(part: Preferences, by: str) -> tuple[dict[str, Any], tuple[s
         models["Thurstone"] = preflearn.Thurstone()
     if tabulated and part.n_items <= _MOST_EXACT_ITEMS:
         models["Mallows-Bradley-Terry"] = preflearn.MallowsBradleyTerry()
+    personal_pairs = isinstance(part, Comparisons) and not part.anonymous and by != "assessors"
+    has_own_tastes = personal_pairs or isinstance(part, Rankings)
+    if has_own_tastes and part.n_assessors * part.n_items <= _MOST_OWN_UTILITIES:
+        models["Mixed logit"] = preflearn.MixedLogit()
     if not small:
         advice = "To try it, name it with --model mallows (in Python, models=[Mallows()])."
         return models, (f"Mallows was left out: it is slow at this size. {advice}",)
-    if isinstance(part, Comparisons) and not part.anonymous and by != "assessors":
+    if personal_pairs:
         models["Hierarchical Bradley-Terry"] = preflearn.HierarchicalBradleyTerry()
     distances = _DISTANCES[:1] if interactions else _DISTANCES
     if tabulated:

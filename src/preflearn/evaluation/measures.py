@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array, Sparse
-from preflearn.data import Clicks, Data, Preferences, Rankings, Ratings
+from preflearn.data import Choices, Clicks, Data, Preferences, Rankings, Ratings
 from preflearn.data.labels import locate, positions
+from preflearn.data.ragged import rows_of
 from preflearn.errors import DataError, check_whole
 from preflearn.evaluation.abilities import (
     Fitted,
     HasConsensus,
+    PredictsChoices,
     PredictsPairs,
     PredictsRankings,
     PredictsRatings,
@@ -34,6 +36,8 @@ from preflearn.results.individuals import placed_items
 # In order of preference for ranking models. Higher is better, except for RMSE.
 MEASURES = (
     "log_likelihood",
+    "choice_log_likelihood",
+    "choice_accuracy",
     "rmse",
     "ndcg",
     "pair_log_likelihood",
@@ -127,6 +131,11 @@ class _Positions(NamedTuple):
 def score(fit: Fitted, test: Preferences, k: int, *, next_items: bool = False) -> Scores:
     """`next_items` says that the clicks are each assessor's best `k` of the rest."""
     scores = Scores(len(test))
+    if isinstance(test, Choices):
+        if isinstance(fit, PredictsChoices):
+            _score_choices(scores, fit, test)
+        if test.attributes:
+            return scores
     known = _positions(fit, test)
     # A result may have an ability that fails for these rows, such as positions with gaps.
     with suppress(NotImplementedError):
@@ -159,6 +168,28 @@ def _score_rankings(scores: Scores, fit: PredictsRankings, test: Rankings) -> No
     if len(rows):
         log_chances = fit.log_predictive(test.take(rows))
         scores.add("log_likelihood", rows, log_chances, test.row_weights[rows])
+
+
+def _score_choices(scores: Scores, fit: PredictsChoices, test: Choices) -> None:
+    """The best of each task is one pick, and any worst is another."""
+    task_of = rows_of(test.offsets)
+    in_table = np.argsort(np.argsort(test.table_rows))
+    found = []
+    for worst, is_picked in ((False, test.is_best), (True, test.is_worst)):
+        if not is_picked.any():
+            continue
+        chances = fit.choice_probabilities(test, worst=worst).to_numpy()[in_table]
+        highest = np.maximum.reduceat(chances, test.offsets[:-1])
+        is_likeliest = np.isclose(chances, highest[task_of], rtol=1e-9, atol=0)
+        credit = is_likeliest / np.bincount(task_of, is_likeliest)[task_of]
+        tasks = task_of[is_picked]
+        found.append((tasks, chances[is_picked], credit[is_picked], highest[tasks]))
+    tasks, chances, right, stated = map(np.concatenate, zip(*found, strict=True))
+    weights = test.row_weights[tasks]
+    log_chances = np.log(np.maximum(chances, _LEAST_PROBABILITY))
+    scores.add("choice_log_likelihood", tasks, log_chances, weights)
+    scores.add("choice_accuracy", tasks, right, weights)
+    scores.add_predictions(stated, right, weights)
 
 
 def _score_pairs(scores: Scores, fit: Fitted, test: Preferences, known: _Positions) -> None:

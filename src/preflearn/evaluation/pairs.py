@@ -32,7 +32,9 @@ def pairs_of(part: Preferences) -> Pairs:
             )
         rows = np.flatnonzero(~part.ties & (part.row_weights > 0))
         return Pairs(rows, part.winners[rows], part.losers[rows], part.row_weights[rows])
-    if isinstance(part, Choices | Clicks | Ratings):
+    if isinstance(part, Choices):
+        part = part.to_rankings()
+    if isinstance(part, Clicks | Ratings):
         people, winners, losers = _ranked_pairs(part.to_rankings())
         return Pairs(part.first_rows()[people], winners, losers, part.assessor_weights[people])
     assert isinstance(part, Rankings)

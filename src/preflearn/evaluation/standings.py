@@ -21,12 +21,15 @@ _HIDDEN = {
     "assessors": "whole assessors",
     "pairs": "some comparisons",
     "cells": "some of each assessor's items",
+    "tasks": "some of each assessor's choices",
     "next": "the next {k} of top-k lists",
     "latest": "the latest rows",
     "recent": "each assessor's latest items",
 }
 _WORDS = {
     "log_likelihood": "log-likelihood per ranking",
+    "choice_log_likelihood": "log-likelihood per pick",
+    "choice_accuracy": "the share of picks foreseen",
     "pair_log_likelihood": "log-likelihood per pair",
     "pair_accuracy": "the share of pairs put in the right order",
     "rmse": "RMSE",
