@@ -90,6 +90,7 @@ JOBS = [
         (20, 8),
         (300, 20),
     ),
+    ("mixed-logit", "Best-worst", scored("best_worst"), (20, 8), (300, 20)),
     ("dynamic-bradley-terry", "Comparisons", seasons, (400, 6), (20_000, 40)),
     ("dynamic-plackett-luce", "Rankings", waves, (100, 6), (4000, 10)),
     ("dynamic-mallows", "Rankings", waves, (100, 6), (4000, 10)),

@@ -12,7 +12,7 @@ import manual
 from measuring import parse
 
 SCRIPTS = [
-    *("every_model", "commands", "mallows", "groups", "scores", "factorization"),
+    *("every_model", "commands", "mallows", "groups", "scores", "logit", "factorization"),
     *("reading", "logs", "updates", "change", "questions", "partition", "grading"),
     "recommending",
 ]

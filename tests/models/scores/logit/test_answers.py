@@ -69,8 +69,9 @@ def test_choice_probabilities_follow_the_table_and_the_person(study):
     assert gains.mean() > 2 * gains.sem()
     measures = pf.evaluate(fit, pf.Choices(shuffled))
     assert measures["choice_log_likelihood"] == pytest.approx(log_chance, abs=0.005)
-    assert measures["choice_accuracy"] > 0.6
-    assert measures["pair_accuracy"] > 0.7
+    likeliest = own.groupby([shuffled["assessor"], shuffled["task"]]).idxmax()
+    assert measures["choice_accuracy"] == pytest.approx(shuffled["best"][likeliest].mean())
+    assert measures["pair_accuracy"] > measures["choice_accuracy"]
 
 
 def test_a_prediction_treats_newcomers_as_the_fit_treats_its_own(study):
