@@ -55,6 +55,7 @@ nav:
       - mallows.md
       - distances.md
       - score-models.md
+      - mixed-logit.md
       - change-over-time.md
       - recommending.md
       - factorization.md

@@ -216,8 +216,8 @@ def own_utilities(people, matrix, factors, random, *, learns_sds=True):
         if np.mean((sds / logit_prior.LARGE_SD) ** 4) < random.exponential():
             break
     prior = logit_prior.PopulationPrior.of(0, factors, learns_sds)
-    mean_variance = prior.coefficient_scales / random.gamma(logit_prior.COEFFICIENT_SHAPE)
-    variances = prior.loading_scales / random.gamma(logit_prior.LOADING_SHAPE, size=factors)
+    mean_variance = prior.coefficient_scales / random.gamma(logit_prior.VARIANCE_SHAPE)
+    variances = prior.loading_scales / random.gamma(logit_prior.VARIANCE_SHAPE, size=factors)
     means = matrix @ random.normal(0, mean_variance**0.5, n)
     relative = np.hstack([random.normal(0, variances**0.5, (n, factors)), np.eye(n)])
     root = matrix @ (sds[:, None] * relative)

@@ -151,3 +151,16 @@ def test_new_levels_and_people_join_in_an_update():
 def test_data_that_it_cannot_take_are_refused(data, message):
     with pytest.raises(pf.DataError, match=message):
         pf.MixedLogit().fit(data)
+
+
+def test_someone_with_very_many_answers_is_pinned_down_by_them():
+    own = np.array([2.0, -1, 0.5, -1.5])
+    winners, losers = np.nonzero(~np.eye(4, dtype=bool))
+    counts = np.round(10_000 / (1 + np.exp(own[losers] - own[winners])))
+    many = pd.DataFrame({"assessor": 0, "winner": winners, "loser": losers, "count": counts})
+    few = pd.DataFrame({"assessor": [1, 2, 3], "winner": [1, 3, 1], "loser": 0, "count": 1})
+    # A weight of zero keeps her out of the population, and says nothing of her own tastes.
+    data = pf.Comparisons(pd.concat([many.assign(weight=0), few.assign(weight=1)]), range(4))
+    fit = pf.MixedLogit().fit(data, **QUICK)
+    assert fit.consensus().index[-1] == 0
+    assert fit.utilities().loc[0].to_numpy() == pytest.approx(own, abs=0.02)

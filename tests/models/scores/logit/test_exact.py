@@ -29,14 +29,14 @@ def by_quadrature(unit):
     sds = np.exp(stats.norm(prior.LEVEL_MEAN, np.hypot(prior.LEVEL_SD, prior.ITEM_SD)).ppf(levels))[
         :, None
     ]
-    scale = (prior.SHARED_VARIANCE * (prior.LOADING_SHAPE - 1) / prior.LOADING_SHAPE) ** 0.5
-    relative = stats.t(2 * prior.LOADING_SHAPE, scale=scale).ppf(levels)
+    scale = (prior.SHARED_VARIANCE / prior.VARIANCE_SHAPE) ** 0.5
+    relative = stats.t(2 * prior.VARIANCE_SHAPE, scale=scale).ppf(levels)
     weights = np.exp(-((sds / prior.LARGE_SD) ** 4)) * np.ones(300)
     of_spreads, edges = np.histogram(sds * np.hypot(1, relative), 200, (0, 10), weights=weights)
     spreads = (edges[1:] + edges[:-1])[:, None] / 2
     means = np.linspace(-4, 6, 101)
-    scale = (prior.MEAN_VARIANCE_SCALE / prior.COEFFICIENT_SHAPE) ** 0.5
-    density = of_spreads[:, None] * stats.t(2 * prior.COEFFICIENT_SHAPE, scale=scale).pdf(means)
+    scale = (prior.MEAN_VARIANCE / prior.VARIANCE_SHAPE) ** 0.5
+    density = of_spreads[:, None] * stats.t(2 * prior.VARIANCE_SHAPE, scale=scale).pdf(means)
 
     normals = np.linspace(-5, 5, 101)
     own = means[..., None] + spreads[..., None] * normals

@@ -13,9 +13,11 @@ from preflearn.arrays import Array, Sparse
 from preflearn.data import Choices, Dataset
 from preflearn.data.labels import positions
 from preflearn.data.ragged import rows_of
+from preflearn.limits import check_memory
 
 # Where attributes are confounded, the prior is 1 / √ of this times wider, and not endless.
 _RIDGE = 0.02
+_CELL_BYTES = 32
 
 
 class Basis(NamedTuple):
@@ -53,6 +55,7 @@ class Basis(NamedTuple):
 def contrasts(data: Dataset, part: Choices) -> Array:
     """Alternatives by the items of `data`: how each differs from the average of its task."""
     design: Sparse = part.design()
+    check_memory("The alternatives' attributes", _CELL_BYTES * design.shape[0] * len(data.items))
     dense = np.zeros((design.shape[0], len(data.items)))
     dense[:, data.item_codes(part)] = design.toarray()
     averages = np.add.reduceat(dense, part.offsets[:-1]) / part.lengths[:, None]

@@ -131,7 +131,7 @@ class MixedLogitFit(UtilityAnswers, StudyFit, ScoreFit):
 
     @cached_property
     def individuals(self) -> PersonalUtilities:
-        return PersonalUtilities(self, self.data, self.posterior.responses, self._matrix)
+        return PersonalUtilities(self, self.data, self.posterior.own_responses, self._matrix)
 
     @cached_property
     def newcomers(self) -> Newcomers:

@@ -61,7 +61,7 @@ class PersonalUtilities(Individuals):
         random = generator(new_stream(self.fit.settings.seed, _STREAM, batch))
         n_chains = math.ceil(n_draws / _DRAWS_OF_A_CHAIN)
         length = math.ceil(n_draws / n_chains)
-        panels = self.responses.panels(np.repeat(profiles, n_chains))
+        panels = list(self.responses.panels(np.repeat(profiles, n_chains)))
         drawn = [drawn_utilities(random, panel, populations, length) for panel in panels]
         standard = np.dstack(drawn)
         in_order = np.argsort(np.concatenate([each.profiles for each in panels]), kind="stable")

@@ -7,7 +7,6 @@ whose flow is an exact rotation; only the rest of the likelihood kicks (Shahbaba
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -23,6 +22,9 @@ _FIRST_ANGLE = 0.5
 _LONGEST_ANGLE = 1.2
 _MOST_LEAPS = 16
 _TUNING_MOVES = 30
+# Steps towards the mode, for each posterior sd that one unit of utility may hold.
+_CLIMBS_PER_SD = 3
+_MOST_CLIMBS = 1000
 # The weight of the latest step in a running average of the warm-up.
 FORGETTING = 0.1
 
@@ -34,13 +36,32 @@ class OwnTuning:
     angle: StepTuning
     information: Array
 
-    @classmethod
-    def new(cls, standing: Standing) -> Self:
-        return cls(new_tuning(_FIRST_ANGLE, longest=_LONGEST_ANGLE), _information(standing))
-
-    def learn(self, standing: Standing, acceptance: float) -> None:
+    def learn(self, panel: Panel, standing: Standing, acceptance: float) -> None:
         self.angle = tuned(self.angle, acceptance)
-        self.information += FORGETTING * (_information(standing) - self.information)
+        information = np.minimum(_information(standing), panel.most_information)
+        self.information += FORGETTING * (information - self.information)
+
+
+def first_standing(
+    random: np.random.Generator, panel: Panel, population: Population
+) -> tuple[Standing, OwnTuning]:
+    """A start near each person's mode, which moves would be slow to find after many answers.
+
+    Each step maximizes a quadratic that lies below her log posterior.
+    """
+    bound = panel.most_information
+    covariance = population.covariance.narrowed(bound).in_single_precision()
+    centres = population.centres(panel.covariates)
+    offset = np.zeros_like(centres)
+    for _ in range(min(int(_CLIMBS_PER_SD * bound.max() ** 0.5), _MOST_CLIMBS)):
+        if out_of_time():
+            break
+        gradient = panel.standing(centres + offset, exact=False).gradient
+        offset = covariance.times(gradient + bound[:, None] * offset)
+    standing = panel.standing(centres + offset + covariance.draw(random, len(panel)))
+    # The noise is too narrow, and the gradients too small, by as much as the bound is too large.
+    information = np.minimum(np.sqrt(_information(standing) * bound), bound)
+    return standing, OwnTuning(new_tuning(_FIRST_ANGLE, longest=_LONGEST_ANGLE), information)
 
 
 def _information(standing: Standing) -> Array:
@@ -87,7 +108,7 @@ class OwnMove:
             *(np.where(accepted, new, old) for new, old in zip(end, start, strict=True))
         )
         if tune:
-            self._tuning.learn(after, float(np.exp(np.minimum(gain, 0)).mean()))
+            self._tuning.learn(self._panel, after, float(np.exp(np.minimum(gain, 0)).mean()))
         return after
 
     def _potential(self, standing: Standing, offset: Array) -> Array:
@@ -110,8 +131,7 @@ def drawn_utilities(
     random: np.random.Generator, panel: Panel, populations: list[Population], n_draws: int
 ) -> Array:
     """Standard utilities (draw, item, person). A chain is run through the populations in turn."""
-    standing = panel.standing(populations[0].centres(panel.covariates))
-    tuning = OwnTuning.new(standing)
+    standing, tuning = first_standing(random, panel, populations[0])
     for _ in range(_TUNING_MOVES):
         standing = OwnMove(panel, populations[0], tuning)(random, standing, tune=True)
     draws = np.empty((n_draws, *standing.own.shape), dtype=np.float32)

@@ -4,6 +4,7 @@ A panel joins a predictor and a likelihood. From a person's standard utilities, 
 an own score for every item or, over attributes, for every alternative that she was shown.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -45,12 +46,14 @@ class Panel:
         covariates: A row of ones and then the covariates, with a column for each person.
         design: Standard utilities by alternatives by people, or None over items.
         likelihood: Of the own scores, which have a column for each person.
+        most_information: For each item, a bound on the curvature of a typical member's likelihood.
     """
 
     profiles: Array
     covariates: Array
     design: Array | None
     likelihood: OwnLikelihood
+    most_information: Array
 
     def __len__(self) -> int:
         return len(self.profiles)
@@ -132,17 +135,15 @@ class Responses:
         copies = people.astype(np.int64) * (self.n_answers > 0)
         return np.repeat(np.arange(len(copies)), copies)
 
-    def panels(self, profiles: Array) -> list[Panel]:
+    def panels(self, profiles: Array) -> Iterator[Panel]:
         """Panels with a person for each of `profiles`, in some order."""
         ballots = self.electorate.ballots
         choices = self._totals(ballots.repeats * ballots.stages)[profiles]
         bands = np.log(max(choices.max(), 1) / np.maximum(choices, 1)) // np.log(_WIDEST_RATIO)
-        panels: list[Panel] = []
         for band in np.unique(bands):
             members = profiles[bands == band]
             count = -(-len(members) * self.n_items // _UTILITIES_IN_A_PANEL)
-            panels += map(self._panel, np.array_split(members, min(count, len(members))))
-        return panels
+            yield from map(self._panel, np.array_split(members, min(count, len(members))))
 
     def _totals(self, by_row: Array) -> Array:
         starts = self.electorate.ballots.starts
@@ -155,7 +156,12 @@ class Responses:
         is_picks = orders.sizes is None or self._is_best_and_worst
         likelihood = Picks.of(orders) if is_picks else TiedOrders(UnorderedTies(orders, n_scores))
         covariates = np.ascontiguousarray(self.covariates[:, profiles])
-        return Panel(profiles, covariates, design, likelihood)
+        picks = np.repeat(orders.weights * (orders.lengths - orders.tails), orders.lengths)
+        bounds = np.bincount(orders.entries, picks / 2, n_scores).reshape(-1, len(profiles))
+        if design is not None:
+            bounds = np.einsum("kap,ap->kp", design**2, bounds.astype(np.float32))
+        most_information = bounds.mean(axis=1).astype(np.float32)
+        return Panel(profiles, covariates, design, likelihood, most_information)
 
     @cached_property
     def _is_best_and_worst(self) -> bool:

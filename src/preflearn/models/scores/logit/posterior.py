@@ -10,6 +10,7 @@ from preflearn.arrays import Array
 from preflearn.data import Comparisons, Dataset, Rankings
 from preflearn.data.gaps import lost_positions
 from preflearn.data.whole_people import WHOLE_PEOPLE_NOTE, are_whole
+from preflearn.deadline import out_of_time
 from preflearn.errors import DataError, counted
 from preflearn.inference import Draws, Quantity
 from preflearn.limits import check_limit, check_memory
@@ -127,7 +128,12 @@ class LogitPosterior(Posterior):
             raise DataError("The data prefer no item to another, so there is nothing to fit.")
         prior = PopulationPrior.of(len(responses.covariates) - 1, self.n_factors, self._learns_sds)
         context = None if self.predictor is None else self.predictor.context
-        return LogitSampler(responses.panels(everyone), prior, Recorder(self.basis, context))
+        panels = []
+        for panel in responses.panels(everyone):
+            panels.append(panel)
+            if out_of_time():
+                break
+        return LogitSampler(panels, prior, Recorder(self.basis, context))
 
     def quantities(self, draws: Draws) -> list[Quantity]:
         items = self.data.items
@@ -150,6 +156,13 @@ class LogitPosterior(Posterior):
                 "use BradleyTerry."
             )
         return self.responses_of(self.data)
+
+    @property
+    def own_responses(self) -> Responses:
+        """For answers about each person, of which her weight says nothing, even if it is zero."""
+        if not self.data.has_weights:
+            return self.responses
+        return self.responses_of(self.data.without_weights())
 
     @cached_property
     def _learns_sds(self) -> bool:

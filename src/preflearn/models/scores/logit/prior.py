@@ -19,12 +19,11 @@ from preflearn.compiled import helper
 from preflearn.models.scores.logit.covariance import Covariance
 
 # The inverse gamma priors on the variance of the means, and on that of each covariate's slopes.
-COEFFICIENT_SHAPE = 1.0
-MEAN_VARIANCE_SCALE = 0.5
-SLOPE_VARIANCE_SCALE = 0.02
-# Those on the variance of each factor's relative loadings. Their means fall as 1, 1/2, 1/3, ...,
-# and add up to this.
-LOADING_SHAPE = 2.0
+# With this shape, a scale is also the mean.
+VARIANCE_SHAPE = 2.0
+MEAN_VARIANCE = 1.5
+SLOPE_VARIANCE = 0.05
+# Those of the factors' relative loadings fall as 1, 1/2, 1/3, ..., and add up to this.
 SHARED_VARIANCE = 2.0
 # Of ln(sds): the mean and the sd of their level, and their sd around it.
 LEVEL_MEAN = math.log(0.6)
@@ -71,23 +70,21 @@ class PopulationPrior(NamedTuple):
 
     @classmethod
     def of(cls, n_covariates: int, n_factors: int, learns_sds: bool) -> Self:
-        scales = np.array([MEAN_VARIANCE_SCALE] + n_covariates * [SLOPE_VARIANCE_SCALE])
+        scales = np.array([MEAN_VARIANCE] + n_covariates * [SLOPE_VARIANCE])
         strengths = 1 / np.arange(1.0, n_factors + 1)
         shares = strengths / strengths.sum()
-        return cls(scales, SHARED_VARIANCE * (LOADING_SHAPE - 1) * shares, learns_sds)
+        return cls(scales, SHARED_VARIANCE * shares, learns_sds)
 
     def drawn_precisions(self, random: np.random.Generator, population: Population) -> Precisions:
         coefficients, (loadings, sds) = population
         return Precisions(
-            _drawn_precisions(random, COEFFICIENT_SHAPE, self.coefficient_scales, coefficients),
-            _drawn_precisions(random, LOADING_SHAPE, self.loading_scales, loadings / sds[:, None]),
+            _drawn_precisions(random, self.coefficient_scales, coefficients),
+            _drawn_precisions(random, self.loading_scales, loadings / sds[:, None]),
         )
 
 
-def _drawn_precisions(
-    random: np.random.Generator, shape: float, scales: Array, columns: Array
-) -> Array:
-    gammas = random.standard_gamma(shape + len(columns) / 2, len(scales))
+def _drawn_precisions(random: np.random.Generator, scales: Array, columns: Array) -> Array:
+    gammas = random.standard_gamma(VARIANCE_SHAPE + len(columns) / 2, len(scales))
     return np.asarray(gammas / (scales + np.vecdot(columns.T, columns.T) / 2))
 
 

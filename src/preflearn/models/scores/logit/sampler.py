@@ -13,7 +13,7 @@ from preflearn.models.scores.logit.carried import CarriedMoves, CarriedTuning
 from preflearn.models.scores.logit.centred import drawn_coefficients, explained
 from preflearn.models.scores.logit.covariance import Covariance
 from preflearn.models.scores.logit.draws import Recorder
-from preflearn.models.scores.logit.own_moves import OwnMove, OwnTuning
+from preflearn.models.scores.logit.own_moves import OwnMove, OwnTuning, first_standing
 from preflearn.models.scores.logit.panels import Panel, Standing
 from preflearn.models.scores.logit.prior import FIXED_SD, Population, PopulationPrior
 
@@ -69,12 +69,9 @@ class LogitSampler(Sampler[LogitState]):
         variances = self.prior.loading_scales
         relative = random.normal(0, _START_SD * np.sqrt(variances), (len(sds), len(variances)))
         population = Population(coefficients, Covariance(sds[:, None] * relative, sds))
-        spread = population.covariance.in_single_precision()
-        standings = [
-            panel.standing(population.centres(panel.covariates) + spread.draw(random, len(panel)))
-            for panel in self.panels
-        ]
-        own_tunings = [OwnTuning.new(standing) for standing in standings]
+        starts = [first_standing(random, panel, population) for panel in self.panels]
+        standings = [standing for standing, _ in starts]
+        own_tunings = [tuning for _, tuning in starts]
         return LogitState(stream, population, standings, own_tunings, CarriedTuning.new())
 
     def warm_up(self, state: LogitState) -> bool:
