@@ -98,18 +98,25 @@ def coverage_table(options, weighted):
     seeds = range(options.seed * repeats, (options.seed + 1) * repeats)
     for path, _ in REAL.values():
         real(path)
+    of_all = {people: [] for people in PEOPLE}
     with manual.pool() as pool:
         for name in (*REAL, *SIMULATED):
-            cells, every = [], []
+            by_size = {}
             for people in PEOPLE:
-                samples = list(pool.map(partial(one_sample, name, people, weighted), seeds))
-                mean = Sample(*np.mean(samples, axis=0))
-                cells.append(f"{100 * mean.covered:.1f} ({mean.width / mean.bootstrap_width:.2f}×)")
-                every += samples
-            total = Sample(*np.sum(every, axis=0))
-            with_one = np.mean([sample.wrong_pairs > 0 for sample in every])
-            wrong = total.wrong_pairs / total.sure_pairs
-            yield manual.line(name, *cells, f"{wrong:.2%}", f"{with_one:.1%}")
+                by_size[people] = list(pool.map(partial(one_sample, name, people, weighted), seeds))
+                of_all[people] += by_size[people]
+            yield coverage_line(name, by_size)
+    yield coverage_line("All", of_all)
+
+
+def coverage_line(name, by_size):
+    means = [Sample(*np.mean(samples, axis=0)) for samples in by_size.values()]
+    cells = [f"{100 * m.covered:.1f} ({m.width / m.bootstrap_width:.2f}×)" for m in means]
+    every = [sample for samples in by_size.values() for sample in samples]
+    total = Sample(*np.sum(every, axis=0))
+    with_one = np.mean([sample.wrong_pairs > 0 for sample in every])
+    wrong = total.wrong_pairs / total.sure_pairs
+    return manual.line(name, *cells, f"{wrong:.2%}", f"{with_one:.1%}")
 
 
 def ranking_files():

@@ -166,3 +166,14 @@ def test_whole_numbers_stay_whole_beside_an_empty_row_and_name_nobody(tmp_path):
     assert list(map(str, segments.fits)) == ["7001", "7002", "7004"]
     segments.report(tmp_path / "page.html")
     assert not re.search(r"[ >'\"]7001", (tmp_path / "page.html").read_text(encoding="utf-8"))
+
+
+def test_one_persons_ratings_in_two_segments_stay_apart():
+    stars = {("before", "A"): 5, ("before", "B"): 1, ("after", "A"): 2, ("after", "B"): 4}
+    rows = [(person, *key, value) for person in range(60) for key, value in stars.items()]
+    data = pf.Ratings(pd.DataFrame(rows, columns=["assessor", "wave", "item", "rating"]))
+    segments = pf.fit_segments(data, "wave", seed=1)
+    for (wave, item), value in stars.items():
+        found = segments.fits[wave].consensus().loc[item, "average"]
+        assert found == pytest.approx(value, abs=0.15)
+    assert segments.differences()["clear"].all()

@@ -274,12 +274,13 @@ def fit_segments(
     model = choose_model(data).model if model is None else model
     if not isinstance(model, BayesianModel):
         raise ValueError(f"Segments are compared by their posteriors, and {model!r} has none.")
-    name, column = several.column_of_groups(data, by, "segment")
-    answered = data.row_weights > 0
-    if isinstance(data, Rankings):
-        answered &= data.lengths > 0
+    given = several.rows_to_group(data, by)
+    name, column = several.column_of_groups(given, by, "segment")
+    answered = given.row_weights > 0
+    if isinstance(given, Rankings):
+        answered &= given.lengths > 0
     has_value = several.are_filled(column).to_numpy()
-    codes = np.full(len(data), -1)
+    codes = np.full(len(given), -1)
     placed = answered & has_value
     codes[placed], labels = pd.factorize(column[placed], sort=True)
     if len(labels) < 2:
@@ -301,7 +302,9 @@ def fit_segments(
     fits = {}
     for code, label in enumerate(labels):
         # Open-ended data keep all their items, so that every segment ranks the same ones.
-        rows = data.take(codes == code)
+        rows = given.take(codes == code)
+        if isinstance(rows, Ratings):
+            rows.merge_repeats()
         try:
             fits[label] = _fit_until(deadline, model, rows, errors_by, seed + 1 + code, settings)
         except ValueError as error:

@@ -1,17 +1,25 @@
 """What results with a fit for each of several groups share: the groups, the clock and the file."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Sized
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from preflearn.data import Preferences, tables
+from preflearn.data import Preferences, Ratings, tables
 from preflearn.deadline import INTERRUPTED, Deadline
 from preflearn.errors import DataError, NotConverged, listed, quoted, suggestion
 from preflearn.files import FilePath
 from preflearn.inference.settings import Changes
 from preflearn.results import Fit
+
+
+def rows_to_group(data: Preferences, by: object) -> Preferences:
+    """Ratings as they were given: one person's ratings of an item in two groups are no repeat."""
+    if not isinstance(data, Ratings) or data.unmerged is None:
+        return data
+    is_for_merged_rows = not isinstance(by, str) and isinstance(by, Sized) and len(by) == len(data)
+    return data if is_for_merged_rows else data.unmerged
 
 
 def column_of_groups(data: Preferences, by: object, usual_name: str) -> tuple[str, pd.Series]:

@@ -11,7 +11,7 @@ from preflearn.data import Dataset, Preferences, Rankings, Ratings
 from preflearn.data.labels import positions, union
 from preflearn.errors import DataError, RowError, listed, quoted
 from preflearn.limits import check_limit
-from preflearn.workflows.several import are_filled, column_of_groups
+from preflearn.workflows.several import are_filled, column_of_groups, rows_to_group
 
 MAX_CLASSES = 500
 
@@ -28,8 +28,7 @@ class Classes(NamedTuple):
         data: dict[Hashable, list[Preferences]] = {}
         notes: list[str] = []
         for part in whole.parts:
-            # One grader may mark one student's work in two assignments, which is no repeat.
-            rows = part.unmerged if isinstance(part, Ratings) and part.unmerged else part
+            rows = rows_to_group(part, by)
             notes += [note for note in part.notes if rows is part or note in rows.notes]
             name, column = column_of_groups(rows, by, "class")
             if len(empty := np.flatnonzero(~are_filled(column))):
