@@ -56,6 +56,7 @@ nav:
       - distances.md
       - score-models.md
       - mixed-logit.md
+      - leaderboards.md
       - change-over-time.md
       - recommending.md
       - factorization.md

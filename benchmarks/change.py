@@ -1,7 +1,7 @@
 """Forecasts of international football, beside Elo ratings.
 
 Each year is predicted from the years before it. Every method is scored on the same matches,
-between teams that it has seen, by the log loss of win, draw or loss.
+between teams that it has seen, by the log loss of win, draw or loss. None uses the margins.
 """
 
 import numba
@@ -67,13 +67,13 @@ def games_of(data, years, year):
 
 
 def static_losses(past, games):
-    draws = pf.BradleyTerry().fit(past, seed=1, min_ess=100).draws
+    draws = pf.BradleyTerry(margins=False).fit(past, seed=1, min_ess=100).draws
     scores = draws["scores"].reshape(-1, games.n_items)
     return losses(scores, draws["order_effect"], draws["tie"], games)
 
 
 def dynamic_losses(past, games):
-    estimate = pf.DynamicBradleyTerry(period="year").mle(past).forecast()
+    estimate = pf.DynamicBradleyTerry(period="year", margins=False).mle(past).forecast()
     return losses(estimate.scores.to_numpy(), estimate.order_effect, estimate.tie, games)
 
 

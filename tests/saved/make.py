@@ -31,6 +31,9 @@ def examples():
     table = complete.to_comparisons().to_table().sample(90, random_state=0)
     pairs = pf.Comparisons(table, ITEMS)
     tied = pf.Comparisons(table.assign(tie=rng.random(90) < 0.2, first=table["winner"][::2]), ITEMS)
+    lineups = [rng.permutation(ITEMS).tolist() for _ in range(30)]
+    sides = {"winner": [each[:2] for each in lineups], "loser": [each[2:] for each in lineups]}
+    teams = pf.Comparisons(sides | {"margin": rng.integers(0, 4, 30)}, ITEMS)
     cells = ranks.rename_axis(columns="item").stack().rename("rating").reset_index()
     cells = cells.sample(60, random_state=0)
     ratings, clicks = pf.Ratings(cells), pf.Clicks(cells[["assessor", "item"]])
@@ -55,6 +58,7 @@ def examples():
         "mallows-mle": lambda: pf.Mallows().mle(complete),
         "mallows-mixture-mle": lambda: pf.Mallows(clusters=2).mle(complete, seed=1),
         "bradley-terry": lambda: pf.BradleyTerry().fit(tied, **QUICK),
+        "bradley-terry-teams": lambda: pf.fit(teams, **QUICK),
         "bradley-terry-mle": lambda: pf.BradleyTerry().mle(tied),
         "plackett-luce": lambda: pf.PlackettLuce().fit(top, **QUICK),
         "plackett-luce-context": lambda: aged.fit(by_age, **QUICK).at(age=30),

@@ -21,6 +21,8 @@ COMMANDS = (
     "suggest",
     "ask",
     "trajectories",
+    "forecast",
+    "judges",
     "grade",
     "compare",
     "resume",

@@ -102,7 +102,7 @@ class Delivery:
         for path in self.output.paths(Form.FIGURE):
             _write_figure(view.draw() if view.draw else result.main_figure(people=people), path)
             self.output.note(f"Wrote {path}")
-        self.print(overview, view.rows)
+        self.print(overview, view.rows, _with_voters(overview.notes, fit_of(result)))
         return overview
 
     def write_tables(self, overview: "Overview") -> None:
@@ -112,11 +112,13 @@ class Delivery:
             export(overview, path)
             self.output.note(f"Wrote {path}")
 
-    def print(self, overview: "Overview", terminal_rows: int = View.rows) -> None:
-        """The notes go to standard error, and the rest to standard output."""
+    def print(
+        self, overview: "Overview", terminal_rows: int = View.rows, notes: Sequence[str] = ()
+    ) -> None:
+        """The notes, or others in their place, go to standard error, and the rest to output."""
         from preflearn.display.export import as_json
 
-        for note in overview.notes:
+        for note in notes or overview.notes:
             self.output.note(f"Note: {note}")
         if self.output.json:
             print(as_json(overview), flush=True)
@@ -164,6 +166,17 @@ def fit_of(result: "Result | Derived") -> "Result":
 
 def fits_of(result: "Result | Derived") -> "list[Result]":
     return list(result.fits.values()) if isinstance(result, Several) else [fit_of(result)]
+
+
+def _with_voters(notes: Sequence[str], fit: "Result") -> list[str]:
+    """Whoever runs the command must know whose votes were discounted, though no file says."""
+    if not any(note.startswith("Assessor") for note in notes):
+        return list(notes)
+    from preflearn.models.scores.judges.influence import names_voter
+
+    named = list(filter(names_voter, fit.notes))
+    originals = dict(zip(fit.respondents().unnamed(named), named, strict=True))
+    return [originals.get(note, note) for note in notes]
 
 
 def _write_figure(figure: "Figure", path: Path) -> None:

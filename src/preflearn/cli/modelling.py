@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from cyclopts import Group, Parameter
@@ -59,6 +59,8 @@ class Modelling:
         max_clusters: The most that --clusters auto tries (6).
         mistakes: How comparisons may contradict the assessor's own ranking, for Mallows.
         ties: For Bradley-Terry, davidson or half; for Plackett-Luce, davidson or unordered.
+        covariates: What differs between the two sides of a comparison, such as length for
+            length_a and length_b; or style, for every count of style.
         assessor_covariates: Columns, such as age, that shift each item's score. For
             Plackett-Luce, Bradley-Terry, Thurstone or the mixed logit.
         factors: The length of a matrix factorization's vectors, or how many factors relate the
@@ -73,6 +75,7 @@ class Modelling:
     max_clusters: int | None = None
     mistakes: Literal["auto", "none", "bernoulli", "logistic"] | None = None
     ties: str | None = None
+    covariates: list[str] | None = None
     assessor_covariates: list[str] | None = None
     factors: int | None = None
     period: str | None = None
@@ -89,8 +92,8 @@ class Modelling:
             if not self.clusters.isdecimal():
                 raise ValueError(f"--clusters must be a number or auto, not {self.clusters!r}.")
             options["clusters"] = int(self.clusters)
-        if self.assessor_covariates is not None:
-            options["assessor_covariates"] = tuple(listed_in(self.assessor_covariates))
+        for name in options.keys() & {"covariates", "assessor_covariates"}:
+            options[name] = tuple(listed_in(options[name]))
         if self.period is not None:
             options["period"] = _literal(self.period)
         for entry in self.set or ():
@@ -121,6 +124,9 @@ class Modelling:
             if not options and not mle:
                 return model, reason
             kind = type(model)
+            if not mle and "clusters" not in options and _takes(kind, options):
+                # The default's own options stay, such as its limit on a voter's influence.
+                return replace(model, **options), reason
         if mle and not options and not usual:
             kind = likelihood_model(data)
             return self.build(kind), f"Chose {kind.__name__}, which has an estimate."

@@ -44,7 +44,7 @@ def pairs_of_teams(table: tables.TableLike) -> tuple[pd.DataFrame, Array]:
 
     keys = matches.astype(np.int64) * (sides.max() + 1) + sides
     _, firsts, teams = np.unique(keys, return_index=True, return_inverse=True)
-    cause = f"{{}} differs from the {result.name} of a team-mate. Give each the team's."
+    cause = "a team-mate has another result. Give each player the team's."
     tables.refuse(merits != merits[firsts][teams], result, cause)
     n_teams = np.bincount(matches[firsts])
     tables.refuse(n_teams[matches] < 2, frame["match"], "the match {} has only one team.")

@@ -57,6 +57,11 @@ def source_columns(part: Preferences, name: str) -> tuple[Hashable, ...]:
     return _marked_columns(part, name) or ((name,) if name in table else ())
 
 
+def stored_columns(part: Preferences, name: str) -> list[Hashable]:
+    """The further columns that a covariate rests on."""
+    return [each for source in source_columns(part, name) for each in _parts_of(part, source)]
+
+
 def covariate_column(part: Preferences, name: str) -> Array:
     """For each comparison, the winner's value less the loser's; over their sum, if relative."""
     if not isinstance(part, Comparisons):
@@ -87,12 +92,23 @@ def _table(part: Preferences) -> pd.DataFrame:
     return pd.DataFrame() if part.covariates is None else part.covariates
 
 
-def _marked_columns(part: Preferences, name: str) -> tuple[Hashable, ...]:
-    """Such as length_a and length_b, left_length and right_length, or meta.bold_count_a.
+def _parts_of(part: Preferences, source: Hashable) -> list[Hashable]:
+    table = _table(part)
+    if source in table:
+        return [source]
+    return [heading for heading in table if str(heading).startswith(f"{source}.")]
 
-    The last is a field inside an object. The Arena also has sum_assistant_a_tokens.
+
+def _marked_columns(part: Preferences, name: str) -> tuple[Hashable, ...]:
+    """Such as length_a and length_b, or left_length and right_length.
+
+    They may be fields inside an object, and have parts, as the Arena's meta.header_count_a.h1 has.
+    It also has sum_assistant_a_tokens.
     """
-    headings = {keyword(str(heading).rpartition(".")[2]): heading for heading in _table(part)}
+    headings: dict[str, str] = {}
+    for heading in _table(part):
+        path = str(heading).split(".")
+        headings |= {keyword(path[at]): ".".join(path[: at + 1]) for at in range(len(path))}
     start, _, end = name.rpartition("_")
     for marks in _MARKS:
         for before, after in ((name, ""), ("", name), (start, end)):
@@ -121,14 +137,19 @@ def _toward_winner(part: Comparisons, name: str, column: Hashable) -> Array | in
     )
 
 
-def _numbers(part: Comparisons, column: Hashable, *, are_counts: bool) -> Array:
-    cells = _table(part)[column]
-    try:
-        values = tables.numbers(cells, "a covariate")
-        tables.refuse((values < 0) & are_counts, cells, "the count {} is negative.")
-    except RowError as error:
-        raise part.error(np.array(error.rows) - 1, error.cause, column) from None
-    return values
+def _numbers(part: Comparisons, source: Hashable, *, are_counts: bool) -> Array:
+    """A column, or the sum of an object's fields, of which a row may lack some."""
+    columns = _parts_of(part, source)
+    total = np.zeros(len(part))
+    for column in columns:
+        cells = _table(part)[column]
+        try:
+            values = tables.numbers(cells, "a covariate", required=column == source)
+            tables.refuse((values < 0) & are_counts, cells, "the count {} is negative.")
+        except RowError as error:
+            raise part.error(np.array(error.rows) - 1, error.cause, column) from None
+        total += np.nan_to_num(values)
+    return total
 
 
 def _check_signed(values: Array, name: str) -> None:

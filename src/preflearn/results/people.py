@@ -54,6 +54,8 @@ def people_table(result: Result, count: int, names: Names, *, infer: bool = True
         infer: Whether to add her group and her suggestions, for which rankings may be drawn.
     """
     data = result.data
+    if data.has_teams:
+        raise ValueError("Comparisons of teams show nobody's favourite.")
     table = pd.DataFrame(index=data.assessors[:count])
     answers = [_answers_of_first(data, number, count) for number in range(len(data.parts))]
     if infer and isinstance(result, Fit | Estimate) and result.n_clusters > 1:

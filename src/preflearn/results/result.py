@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 
 from preflearn.data import Dataset, Preferences
-from preflearn.data.pair_covariates import covariate_names, source_columns
+from preflearn.data.pair_covariates import covariate_names, stored_columns
 from preflearn.display.names import Names
 from preflearn.display.overview import Overview, Presentable
 from preflearn.display.respondents import Respondents
@@ -137,7 +137,7 @@ class Result(Presentable):
         options = self._options
         used = {name for option in _COLUMN_OPTIONS for name in options.get(option, ())}
         of_sides = covariate_names(self.data, options.get("covariates", ()))
-        return used.union(*(source_columns(part, name) for name in of_sides))
+        return used.union(*(stored_columns(part, name) for name in of_sides))
 
     @property
     def _options(self) -> dict[str, Any]:

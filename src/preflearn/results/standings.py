@@ -92,7 +92,9 @@ def _measure(result: Fit | Estimate, overview: Overview) -> _Measure | None:
     consensus = overview.tables[0].frame
     scores = overview.frame("scores")
     if scores is not None and "elo" in consensus:
-        meaning = "an item that is 100 points ahead of another is preferred about 64% of the time."
+        meaning = (
+            "an item that is 100 points ahead of another scores about 64%, with a tie as half."
+        )
         values = scores[["elo", "elo_low", "elo_high"]].reindex(consensus.index)
         return _Measure("Elo score", meaning, values)
     if "average_low" not in consensus:

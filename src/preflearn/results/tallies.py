@@ -82,6 +82,7 @@ def _whole(counts: Array) -> Array:
 def _of_comparisons(data: Dataset, parts: Sequence[Comparisons], order: Array) -> Tally:
     n = len(data.items)
     played = np.zeros(n)
+    both_bad = np.zeros(n)
     won, tied, lost = weights = np.zeros((3, n))
     for part in parts:
         codes = data.item_codes(part)
@@ -92,12 +93,16 @@ def _of_comparisons(data: Dataset, parts: Sequence[Comparisons], order: Array) -
             played += np.bincount(side, part.counts[rows], n)
             outcome += np.bincount(side, decided[rows], n)
             tied += np.bincount(side, (part.row_weights - decided)[rows], n)
+            if part.both_bad is not None:
+                both_bad += np.bincount(side, (part.row_weights * part.both_bad)[rows], n)
     columns = {"comparisons": _whole(played), "won": average(won, weights.sum(axis=0))}
+    if both_bad.any():
+        columns["both_bad"] = average(both_bad, weights.sum(axis=0))
     return Tally(
         "Wins and losses",
         "How each item's comparisons ended. An item that met strong rivals wins less often, so "
         "these shares need not follow the order.",
-        _table(data, columns, order, ["won"]),
+        _table(data, columns, order, ["won", "both_bad"]),
         _stacks(_graded(["Won", "Tied", "Lost"]), weights, order),
     )
 

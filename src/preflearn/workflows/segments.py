@@ -271,6 +271,8 @@ def fit_segments(
         data = data.parts[0]
     if not isinstance(data, Preferences):
         raise DataError("Segments need one kind of data, such as one Rankings.")
+    if Dataset(data).has_teams:
+        raise DataError("Segments cannot be compared on teams. Fit each segment's rows apart.")
     model = choose_model(data).model if model is None else model
     if not isinstance(model, BayesianModel):
         raise ValueError(f"Segments are compared by their posteriors, and {model!r} has none.")

@@ -108,3 +108,8 @@ def test_judges_finds_each_habit_and_shrinks_it(fitted):
 def test_judges_needs_assessors():
     with pytest.raises(pf.DataError, match="assessor column"):
         pf.BradleyTerry().mle(pf.simulate.bradley_terry(3, 60, seed=1)).judges()
+
+
+def test_an_item_that_one_voter_alone_saw_is_pointed_out():
+    own = shill("x", 40).assign(winner=10, first=10)
+    assert "place of 10 rests on one" in " ".join(pf.fit(joined([*crowd(), own]), seed=1).notes)

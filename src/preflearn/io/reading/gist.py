@@ -35,8 +35,9 @@ def first_answer(data: Preferences) -> str:
         words = _ranking(data, row)
     elif isinstance(data, Comparisons):
         row = int(np.argmax(data.counts > 0))
-        winner = quoted(data.items[data.winners[row]])
-        loser = quoted(data.items[data.losers[row]])
+        winner, loser = (
+            " + ".join(map(quoted, data.items[side[side >= 0]])) for side in data.members[row]
+        )
         words = f"ties {winner} with {loser}" if data.ties[row] else f"prefers {winner} to {loser}"
     elif isinstance(data, Ratings):
         row = 0
@@ -94,9 +95,9 @@ def _merits(data: Preferences) -> Array | None:
         field = data.lengths[rows] if data.unranked == "unseen" else data.n_items
         return _means(data, data.entries, -(data.places + 0.5) / field, weights)
     if isinstance(data, Comparisons):
-        leads = np.where(data.ties, 0, 1)
-        sides = np.append(data.winners, data.losers)
-        return _means(data, sides, np.append(leads, -leads), np.tile(data.row_weights, 2))
+        rows, sides, places = np.nonzero(data.members >= 0)
+        leads = np.where(data.ties[rows], 0, 1 - 2 * sides)
+        return _means(data, data.members[rows, sides, places], leads, data.row_weights[rows])
     if isinstance(data, Ratings):
         return _means(data, data.item_codes, data.values, data.row_weights)
     if isinstance(data, Clicks):

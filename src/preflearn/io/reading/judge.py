@@ -176,7 +176,7 @@ def _read(proposal: Proposal, table: Table) -> Reading:
         refuse_option("better", options.better, "ranks, ratings and scores")
     if roles.better is None or roles.listed_as == "places":
         refuse_option("last", options.last, "ranks and scores")
-    if "outcome" not in roles.taken:
+    if not roles.taken.keys() & {"outcome", "lead_a", "lead_b"}:
         refuse_option("tie", options.tie, "a column of outcomes")
     check_options(data, options)
     add_context(data, roles)

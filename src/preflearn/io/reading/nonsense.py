@@ -174,7 +174,7 @@ def _check_items_recur(data: Preferences, n_rows: int, *, may_be_batch: bool) ->
     are_texts = np.median(lengths) > _LONGEST_NAME
     if isinstance(data, Comparisons):
         # A few texts may be alike by chance.
-        is_lone = data.n_items >= (1.8 if are_texts else 2) * len(data)
+        is_lone = data.n_items >= (0.9 if are_texts else 1) * int((data.members >= 0).sum())
     elif isinstance(data, Rankings):
         is_lone = data.n_items == len(data.entries)
     else:

@@ -10,7 +10,7 @@ import pandas as pd
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, check_choice, listed, quoted, suggestion
 from preflearn.io.reading.options import Better, ReadOptions, parts_of
-from preflearn.io.reading.table import Table
+from preflearn.io.reading.table import Heading, Table
 from preflearn.io.reading.values import ORDINALS, tidy
 
 
@@ -63,6 +63,10 @@ _NAMES = {
     "score_b": [],
     "wins_a": [],
     "wins_b": [],
+    "lead_a": [],
+    "lead_b": [],
+    "margin": ["margin", "winmargin", "marginofvictory", "mov", "preferencestrength"],
+    "team": nouns("team side"),
     "ties": ["ties", "draws", "tie", "draw", "winnertie", "tij"],
     "neutral": ["neutral", "neutralground", "neutralvenue", "neutralsite"],
     "task": [],
@@ -163,6 +167,13 @@ class Roles:
         other.taken = dict(self.taken)
         other.aside = set(self.aside)
         return other
+
+    def add_column(self, name: str, cells: pd.Series) -> None:
+        """Go on with a column that a layout has made of others. The table must be its own copy."""
+        self.table.headings = self.table.headings | {name: Heading(name, name)}
+        self.table.replace(name, cells)
+        self.keys[name] = keyword(name)
+        self._by_key = self._by_key | {keyword(name): [name]}
 
     def direction(self, usual: Better) -> Better:
         """Which way is better: as the option says, or else as is usual for the layout."""

@@ -110,7 +110,7 @@ class ScoreAnswers(PairAnswers):
 
         Returns:
             The busiest first, with her `votes` and:
-            `reliability`: How closely she follows the scores: 1 as all votes together do, 0 not at
+            `reliability`: How closely she follows the scores: 1 as the model expects, 0 not at
             all, and below 0 against them.
             `position_bias`: The log odds that she adds to the item shown first.
             `tie_rate`: The share of her comparisons that she can be expected to tie.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from preflearn.arrays import Array
-from preflearn.data import Data, Dataset, Preferences
+from preflearn.data import Comparisons, Data, Dataset, Preferences
 from preflearn.inference.matrices import one_blas_thread
 from preflearn.models.base import UnitAwareModel
 from preflearn.models.scores.context_fit import ContextFit
@@ -156,6 +156,9 @@ class ScoreModel(UnitAwareModel[ScoreFit]):
     def claims(self, result: Fit | Estimate) -> Claims:
         if self.assessor_covariates or self.covariates:
             return Claims(obstacle="the order allows for covariates and plain shares do not")
+        parts = result.data.parts
+        if any(isinstance(part, Comparisons) and part.win_shares is not None for part in parts):
+            return Claims(obstacle="fractional wins are no votes that could be counted")
         fitted = Fitted.of(result)
         parameters = with_constants(fitted.parameters, result.data)
         return Claims(self.crowd(fitted._replace(parameters=parameters)))

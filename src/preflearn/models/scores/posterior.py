@@ -47,8 +47,6 @@ class ScorePosterior(Posterior):
             return self.data
         votes = Votes.of(self.data, by_row, predictor, mode, model.log_odds_per_unit)
         limits = limited(self.data, votes)
-        if limits is None:
-            return self.data
         for note in limits.notes:
             self.add_note(note)
         return limits.data

@@ -14,6 +14,7 @@ from preflearn.data.pair_covariates import (
     covariate_names,
     is_relative,
     source_columns,
+    style_names,
 )
 from preflearn.data.pairs import Pairs, is_split, pairs_of
 from preflearn.data.teams import extra_members
@@ -211,6 +212,11 @@ def _size(column: Array, part: Preferences) -> float:
 def _note_covariates(likelihood: Likelihood, part: Preferences, names: tuple[str, ...]) -> None:
     if names:
         likelihood.add_detail(f"at equal {', '.join(names)}")
+    elif styles := style_names(part):
+        likelihood.add_note(
+            f"The scores include any effect of {listed(styles)}. For scores at equal style, give "
+            'BradleyTerry(covariates="style") or --covariates style.'
+        )
     if relative := [name for name in names if is_relative(part, name)]:
         likelihood.add_note(
             f"The effect of {listed(relative)} is per typical size of (a − b) / (a + b), as on "

@@ -10,6 +10,8 @@ from preflearn.io.reading.layouts import (
     seats,
     sides,
     task_rows,
+    team_columns,
+    team_rows,
     wide,
     win_matrix,
     winners,
@@ -18,6 +20,8 @@ from preflearn.io.reading.layouts import (
 LAYOUTS = (
     winners.LAYOUT,
     sides.LAYOUT,
+    team_columns.LAYOUT,
+    team_rows.LAYOUT,
     seats.LAYOUT,
     contests.LAYOUT,
     long_rows.LAYOUT,

@@ -1,5 +1,10 @@
 """What the layouts of comparisons share."""
 
+import ast
+import json
+import re
+from contextlib import suppress
+
 import pandas as pd
 
 from preflearn.arrays import Array
@@ -7,6 +12,7 @@ from preflearn.data import Comparisons
 from preflearn.errors import Remedy, RowError, counted, listed
 from preflearn.io.reading.items import by_name, name_column, shared_labels
 from preflearn.io.reading.roles import Roles
+from preflearn.io.reading.values import tidy
 
 
 def compared_items(roles: Roles, one: str, other: str) -> tuple[list[pd.Series], pd.Index]:
@@ -23,7 +29,38 @@ def compared_items(roles: Roles, one: str, other: str) -> tuple[list[pd.Series],
 def comparisons(columns: dict[str, pd.Series], roles: Roles, items: pd.Index) -> Comparisons:
     if "assessor" in roles.taken or roles.take("assessor"):
         columns["assessor"] = roles.labels("assessor")
-    return Comparisons(pd.DataFrame(columns, copy=False), items)
+    teams = {} if roles.options.items is not None else teams_among(items)
+    if not teams:
+        return Comparisons(pd.DataFrame(columns, copy=False), items)
+    for role in columns.keys() & {"winner", "loser", "first", "side_a"}:
+        columns[role] = with_teams(columns[role], teams)
+    roles.table.notes.append("The sides are teams, and each member is an item.")
+    return Comparisons(pd.DataFrame(columns, copy=False))
+
+
+def teams_among(labels: pd.Index) -> dict[str, list[str]]:
+    """The labels that are lists, as JSON or Python writes them."""
+    if not pd.api.types.is_string_dtype(labels):
+        return {}
+    teams = {}
+    for label in labels[labels.str.startswith("[") & labels.str.endswith("]")]:
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            members = _parsed(label)
+            if isinstance(members, list) and all(isinstance(each, str | int) for each in members):
+                teams[label] = [tidy(str(each)) for each in members]
+    return teams
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        # NumPy prints no commas, and Python would then join the members into one.
+        return ast.literal_eval(re.sub(r"(?<=['\"])\s+(?=['\"])", ", ", text))
+
+
+def with_teams(cells: pd.Series, teams: dict[str, list[str]]) -> pd.Series:
+    return pd.Series([teams.get(cell, cell) for cell in cells], dtype=object)
 
 
 def keep_known(roles: Roles, unknown: Array, name: str, *remedies: Remedy) -> Array | slice:

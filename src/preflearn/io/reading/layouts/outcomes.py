@@ -20,15 +20,19 @@ B_WINS = -1
 UNKNOWN = 2
 
 _TIES = word_list(
-    "tie tied draw drawn equal same both neither nopreference bothbad bothgood tievote bothbadvote"
+    "tie tied draw drawn equal same both neither nopreference bothbad bothgood tievote bothbadvote "
+    "botharebad botharegood aboutthesame"
 )
 _TIE_WITH_REASON = re.compile(r"(tie|draw) ?\(.*\)|tie[ _]?both.*", re.IGNORECASE)
 _ENDINGS = ("", "wins", "win", "won", "isbetter", "better", "vote")
 _RESULTS = {
     **dict.fromkeys(["1/2-1/2", "½-½", "0.5-0.5", "=", "a=b", "b=a"], TIE),
-    **dict.fromkeys([">", "a>b", "a>>b", "b<a"], A_WINS),
-    **dict.fromkeys(["<", "b>a", "b>>a", "a<b"], B_WINS),
+    **dict.fromkeys([">", "a>b", "a>>b", "b<a", "b<<a", ">>"], A_WINS),
+    **dict.fromkeys(["<", "b>a", "b>>a", "a<b", "a<<b", "<<"], B_WINS),
 }
+_MUCH = r"much|far|significantly|strongly|strong|clearly|definitely"
+_LITTLE = r"slightly|slight|somewhat|marginally|weakly|a[ _]bit|a[ _]little"
+_DEGREE = re.compile(rf"(?<![a-z])(?:({_MUCH})|({_LITTLE}))(?![a-z])", re.IGNORECASE)
 _SCORE = re.compile(r"(\d{1,9}) ?[-–:] ?(\d{1,9})")
 
 
@@ -71,15 +75,46 @@ def stated_outcomes(table: Table, sides: Sides, name: str, ties: Collection[str]
 
 
 def flagged_outcomes(column: pd.Series) -> Array:
-    """1 or true where the first side won, 0 or false where it lost, and a half for a tie."""
+    """The outcome by `flagged_shares`, in which a half is a tie."""
+    return outcomes_of_leads(flagged_shares(column) - 0.5)
+
+
+def outcomes_of_leads(leads: Array) -> Array:
+    return np.where(np.isnan(leads), UNKNOWN, np.sign(leads)).astype(np.int8)
+
+
+def is_graded(word: str) -> bool:
+    """Whether an outcome says how clear the win was, as "1-0" in chess does not."""
+    if _SCORE.fullmatch(word):
+        return margin_in(word) > 1
+    return bool(_DEGREE.search(word)) or ">>" in word or "<<" in word
+
+
+def margin_in(word: str) -> float:
+    """The difference of a score; for signs, 1 or 2; for words, from 1 (slightly) to 3 (much)."""
+    if score := _SCORE.fullmatch(word):
+        return abs(int(score[1]) - int(score[2]))
+    if degree := _DEGREE.search(word):
+        return 3 if degree[1] else 1
+    return word.count(">") + word.count("<") or 2
+
+
+def share_in(word: str, sides: Sides) -> float:
+    """The winner's share, where a judge's confidence lies between the two sides' numbers."""
+    if sides.marks == ("1", "2") and re.fullmatch(r"1\.\d*[1-9]\d*", word):
+        return 0.5 + abs(1.5 - float(word))
+    return np.nan
+
+
+def flagged_shares(column: pd.Series) -> Array:
+    """One side's share of each win, or NaN: 1 or true if it won, 0 or false if it lost."""
     words = [str(word).lower() for word in column.cat.categories]
-    shares = {1.0: A_WINS, 0.5: TIE, 0.0: B_WINS}
-    truths = {"true": A_WINS, "yes": A_WINS, "false": B_WINS, "no": B_WINS}
-    meanings = [
-        truths.get(word, shares.get(number, UNKNOWN))
+    truths = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+    shares = [
+        truths.get(word, number if 0 <= number <= 1 else np.nan)
         for word, number in zip(words, parse_numbers(words, european=False)[0], strict=True)
     ]
-    return np.array([*meanings, UNKNOWN], dtype=np.int8).take(codes_of(column))
+    return np.array([*shares, np.nan]).take(codes_of(column))
 
 
 def _meanings(sides: Sides, words: list[str], ties: Collection[str]) -> list[int]:
@@ -98,6 +133,7 @@ def _words_for(sides: Sides) -> dict[str, int]:
     for name, mark, outcome in zip(sides.names, sides.marks, (A_WINS, B_WINS), strict=True):
         for word in filter(None, (keyword(name), mark, mark and f"model{mark}")):
             known |= {word + ending: outcome for ending in _ENDINGS}
+            known[f"prefer{word}"] = outcome
     if sides.marks[0] == "home":
         known |= {"h": A_WINS, "d": TIE, "a": B_WINS}
     if sides.marks == ("r", "b"):
@@ -119,4 +155,5 @@ def _meaning(word: str, known: dict[str, int], sides: Sides) -> int:
     # Without its punctuation, -1 or 0.1 would pass for a side's number.
     if re.match(r"-|\d*[.,]\d", word):
         return UNKNOWN
-    return TIE if _TIE_WITH_REASON.fullmatch(word) else known.get(keyword(word), UNKNOWN)
+    plain = keyword(_DEGREE.sub("", word))
+    return TIE if _TIE_WITH_REASON.fullmatch(word) else known.get(plain, UNKNOWN)

@@ -14,6 +14,14 @@ from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, Remedy, counted, listed, quoted, typed
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.comparing import compared_items, comparisons, keep_known
+from preflearn.io.reading.layouts.graded import (
+    Details,
+    details_in_words,
+    details_of_scores,
+    details_of_shares,
+    leads_on_scale,
+    stated_margins,
+)
 from preflearn.io.reading.layouts.outcomes import (
     A_WINS,
     B_WINS,
@@ -21,6 +29,8 @@ from preflearn.io.reading.layouts.outcomes import (
     UNKNOWN,
     Sides,
     flagged_outcomes,
+    flagged_shares,
+    outcomes_of_leads,
     stated_outcomes,
 )
 from preflearn.io.reading.layouts.side_columns import (
@@ -44,12 +54,13 @@ _SPEAKS_OF_OUTCOME = re.compile("winner|outcome|result|verdict|choice|prefer|jud
 # Beside the sides' own scores, a column with such a heading adds nothing.
 _SUMMARIES = ("score", "ft", "label")
 _DROP = Remedy("to leave out such rows", drop_unknown=True)
+_LEADS = ("lead_a", "lead_b")
 _MOST_CODES = 3
 _MOST_JUDGED = 10
 
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
-    named = roles.given.keys() & {"a", "outcome", "score_a", "wins_a"}
+    named = roles.given.keys() & {"a", "outcome", "score_a", "wins_a", *_LEADS}
     if not named and take_winners(roles.copy()):
         return
     rivals: list[Proposal] = []
@@ -81,7 +92,9 @@ def _with_results(roles: Roles, sides: Sides) -> Iterator[Proposal]:
     rank_a, rank_b = beside(roles, sides, "rank", ["rank"])
     outcome = _outcome_column(roles, sides, has_scores=bool(score_a and score_b))
     strong = partial(Proposal, evidence=Evidence.SIGNATURE)
-    if outcome and ("outcome" in asked or not asked):
+    if leads := {end: roles.given[end] for end in _LEADS if end in roles.given}:
+        yield strong("a scale", roles=taking(**leads), read=partial(_led, sides))
+    elif outcome and ("outcome" in asked or not asked):
         yield strong("two sides", roles=taking(outcome=outcome), read=partial(_stated, sides))
     elif wins_a and wins_b and "score_a" not in asked:
         own = taking(wins_a=wins_a, wins_b=wins_b)
@@ -99,6 +112,8 @@ def _with_results(roles: Roles, sides: Sides) -> Iterator[Proposal]:
     elif rank_a and rank_b and _are_judged(roles, rank_a):
         own = taking(score_a=rank_a, score_b=rank_b)
         yield strong("two ranks", roles=own, read=partial(_scored, sides, "lower"))
+    elif margin := roles.find("margin"):
+        yield strong("a scale", roles=taking(margin=margin), read=partial(_ask_who_leads, sides))
 
 
 def _outcome_column(roles: Roles, sides: Sides, *, has_scores: bool) -> str | None:
@@ -164,7 +179,8 @@ def _stated(sides: Sides, roles: Roles) -> Comparisons:
     name = roles.taken["outcome"]
     outcomes = stated_outcomes(roles.table, sides, name, values_of(roles.options.tie))
     remedies = _meanings_of_codes(roles, sides, outcomes) if (outcomes == UNKNOWN).any() else []
-    return _known(sides, roles, outcomes, name, *remedies)
+    details = details_in_words(roles, sides, name)
+    return _known(sides, roles, outcomes, name, details, *remedies)
 
 
 def _meanings_of_codes(roles: Roles, sides: Sides, outcomes: Array) -> list[Remedy]:
@@ -176,12 +192,34 @@ def _meanings_of_codes(roles: Roles, sides: Sides, outcomes: Array) -> list[Reme
             Remedy(f"if 1 means that {quoted(side)} won", columns=f"outcome=,wins_{end}={name}")
             for end, side in zip("ab", sides.names, strict=True)
         ]
+    numbers = roles.table.parse(name).numbers
+    if len(np.unique(numbers[~np.isnan(numbers)])) > _MOST_CODES or (numbers < 0).any():
+        return _directions(sides, name, "outcome=,")
     codes = [str(code).removesuffix(".0") for code in column[outcomes == UNKNOWN].dropna().unique()]
     # If only one side's word is understood, the other word is no tie.
     if 0 < len(codes) <= _MOST_CODES and _has_both_sides(outcomes):
         ties = [code for code in codes if keyword(code) not in ("error", "invalid", "na", "nan")]
         return [Remedy("if that is a tie", tie=",".join(ties))] if ties else []
     return []
+
+
+def _directions(sides: Sides, name: str, before: str) -> list[Remedy]:
+    return [
+        Remedy(f"if high numbers favour {quoted(side)}", columns=f"{before}{role}={name}")
+        for role, side in zip(_LEADS, sides.names, strict=True)
+    ]
+
+
+def _ask_who_leads(sides: Sides, roles: Roles) -> Comparisons:
+    name = roles.taken["margin"]
+    error = DataError(f"The file does not say which side a high {quoted(name)} favours.")
+    raise error.trying(*_directions(sides, name, ""))
+
+
+def _led(sides: Sides, roles: Roles) -> Comparisons:
+    name = roles.taken.get("lead_a") or roles.taken["lead_b"]
+    leads = leads_on_scale(roles, name) * (1 if "lead_a" in roles.taken else -1)
+    return _known(sides, roles, outcomes_of_leads(leads), name, {"margin": np.abs(leads)})
 
 
 def _has_both_sides(outcomes: Array) -> bool:
@@ -193,7 +231,8 @@ def _flagged(sides: Sides, roles: Roles) -> Comparisons:
     outcomes = flagged_outcomes(roles.table.labels(name))
     if "wins_a" not in roles.taken:
         outcomes[outcomes != UNKNOWN] *= -1
-    return _known(sides, roles, outcomes, name)
+    details = details_of_shares(flagged_shares(roles.table.labels(name)))
+    return _known(sides, roles, outcomes, name, details)
 
 
 def _scored(sides: Sides, usual: Better, roles: Roles) -> Comparisons:
@@ -202,21 +241,33 @@ def _scored(sides: Sides, usual: Better, roles: Roles) -> Comparisons:
     outcomes = (a < b).view(np.int8) - (a > b).view(np.int8)
     outcomes[np.isnan(a) | np.isnan(b)] = UNKNOWN
     roles.table.notes.append(f"The {roles.better} of {listed(names)} wins.")
-    return _known(sides, roles, outcomes, names[0])
+    details = details_of_scores(a, b) if usual == "higher" else {}
+    return _known(sides, roles, outcomes, names[0], details)
 
 
-def _known(sides: Sides, roles: Roles, outcomes: Array, name: str, *ways: Remedy) -> Comparisons:
+def _known(
+    sides: Sides, roles: Roles, outcomes: Array, name: str, details: Details, *ways: Remedy
+) -> Comparisons:
     unknown = outcomes == UNKNOWN
     # If only one side's word is understood, the rows that are left would all be its wins.
     if unknown.any() and (
         _has_both_sides(outcomes) or roles.table.cells[name][unknown].isna().all()
     ):
         ways += (_DROP,)
-    outcomes = outcomes[keep_known(roles, unknown, name, *ways)]
+    known = keep_known(roles, unknown, name, *ways)
+    outcomes = outcomes[known]
+    details = {role: column[known] for role, column in details.items()}
+    if "margin" in details:
+        # The word for a tie has no degree.
+        details["margin"] = np.where(outcomes == TIE, 0.0, details["margin"])
+    elif "win_share" in details:
+        details["win_share"] = np.where(outcomes == TIE, 0.5, details["win_share"])
+    elif "score_a" not in roles.taken:
+        details |= stated_margins(roles, outcomes, beside(roles, sides, "score", _SCORES))
     if sides.marks[1] == "opponent":
         outcomes = outcomes[_keep_each_game_once(roles, sides, outcomes)]
     counts = roles.table.numbers(count, "a count") if (count := roles.take("count")) else None
-    return _from_sides(sides, roles, outcomes, counts)
+    return _from_sides(sides, roles, outcomes, counts, details)
 
 
 def _keep_each_game_once(roles: Roles, sides: Sides, outcomes: Array) -> Array | slice:
@@ -240,6 +291,13 @@ def _counted(sides: Sides, roles: Roles) -> Comparisons:
     outcomes = {"wins_a": A_WINS, "wins_b": B_WINS, "ties": TIE}
     outcomes = {role: outcome for role, outcome in outcomes.items() if role in roles.taken}
     columns = [table.numbers(roles.taken[role], "a count") for role in outcomes]
+    wins_a, wins_b = (tables.numbers(column, "a count") for column in columns[:2])
+    games = (wins_a + wins_b).round(2)
+    fractional = (wins_a % 1).any() and not (games % 1).any() and (wins_a * wins_b >= 0).all()
+    shares = wins_a / np.maximum(wins_a + wins_b, 1e-9)
+    if fractional:
+        # All of a row's games go to the side that leads, which has its share of each.
+        columns[:2] = pd.Series(games * (shares >= 0.5)), pd.Series(games * (shares < 0.5))
     counts = np.column_stack(
         [
             tables.whole_counts(column) if column.any() else np.zeros(len(table))
@@ -253,11 +311,14 @@ def _counted(sides: Sides, roles: Roles) -> Comparisons:
     rows, which = np.nonzero(counts)
     table.keep(rows)
     signs = np.array(list(outcomes.values()), dtype=np.int8)[which]
-    return _from_sides(sides, roles, signs, pd.Series(counts[rows, which]))
+    details = {}
+    if fractional:
+        details["win_share"] = np.where(signs == TIE, 0.5, np.maximum(shares, 1 - shares)[rows])
+    return _from_sides(sides, roles, signs, pd.Series(counts[rows, which]), details)
 
 
 def _from_sides(
-    sides: Sides, roles: Roles, outcomes: Array, counts: pd.Series | None
+    sides: Sides, roles: Roles, outcomes: Array, counts: pd.Series | None, details: Details
 ) -> Comparisons:
     (a, b), items = compared_items(roles, "a", "b")
     tables.refuse(codes_of(a) == codes_of(b), b, "{} is compared with itself.")
@@ -269,6 +330,7 @@ def _from_sides(
         for role, codes in (("winner", codes_of(a) + shift), ("loser", codes_of(b) - shift))
     }
     columns["tie"] = pd.Series(outcomes == TIE)
+    columns |= {role: pd.Series(column) for role, column in details.items()}
     if counts is not None:
         columns["count"] = counts
     ordered = sides.marks in ORDERED or roles.given.get("first") == sides.a
@@ -277,6 +339,7 @@ def _from_sides(
     elif roles.take("first"):
         columns["first"] = roles.labels("first")
     data = comparisons(columns, roles, items)
+    data.a_won = ~swapped
     if ordered:
         # 1 where side a won, and -1 where the sides were swapped.
         data.first = 1 - 2 * swapped.view(np.int8)
@@ -290,6 +353,8 @@ LAYOUT = Layout(
     _propose,
     Evidence.SIGNATURE,
     kinds=["comparisons"],
-    roles=word_list("a b outcome score_a score_b wins_a wins_b ties first neutral"),
+    roles=word_list(
+        "a b outcome score_a score_b wins_a wins_b ties first neutral margin lead_a lead_b"
+    ),
     guess=_guess,
 )

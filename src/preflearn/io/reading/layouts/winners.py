@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from preflearn.data import Comparisons
+from preflearn.data import Comparisons, tables
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.comparing import compared_items, comparisons, keep_known
+from preflearn.io.reading.layouts.graded import stated_margins
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.values import word_list
 
@@ -40,6 +42,9 @@ def take_winners(roles: Roles) -> bool:
     return bool(roles.take("winner") and roles.take("loser"))
 
 
+_SCORES = ("score", "points", "pts", "goals")
+
+
 def _propose(roles: Roles) -> Iterator[Proposal]:
     if take_winners(roles):
         if roles.headed(["winnertext"]):
@@ -63,7 +68,23 @@ def _read(roles: Roles) -> Comparisons:
         columns["tie"] = table.numbers(points[0]) == table.numbers(points[1])
     if name := roles.take("count"):
         columns["count"] = table.numbers(name, "a count")
+    leads = np.ones(len(table))
+    if "tie" in columns:
+        leads[tables.truths(columns["tie"])] = 0
+    scores = [
+        next(iter(roles.headed(side + noun for side in sides for noun in _SCORES)), None)
+        for sides in (("winner", "w"), ("loser", "l"))
+    ]
+    details = stated_margins(roles, leads, scores)
+    columns |= {role: pd.Series(column) for role, column in details.items()}
+    for role in ("win_share", "both_bad", "side_a"):
+        # The other columns that `Comparisons.to_table` writes.
+        if role in roles.free() and not (role == "win_share" and details):
+            roles.taken[role] = role
+            columns[role] = table.numbers(role) if role == "win_share" else table.labels(role)
     return comparisons(columns, roles, items)
 
 
-LAYOUT = Layout(_propose, Evidence.SIGNATURE, ["comparisons"], ["winner", "loser", "tie", "first"])
+LAYOUT = Layout(
+    _propose, Evidence.SIGNATURE, ["comparisons"], ["winner", "loser", "tie", "first", "margin"]
+)

@@ -60,8 +60,9 @@ class Habits(NamedTuple):
 
     @classmethod
     def of(cls, votes: Votes, n_judges: int) -> Self:
-        pooled = Pooled.of(votes)
-        votes = votes._replace(gaps=pooled.scale * _gaps_without_own_vote(votes, pooled))
+        # The fit sets the scale: all votes together would include any that it discounted.
+        pooled = Pooled.of(votes)._replace(scale=1.0)
+        votes = votes._replace(gaps=_gaps_without_own_vote(votes, pooled))
         n_votes = np.bincount(votes.judges, votes.counts, n_judges)
         centres = np.array([1.0, pooled.bias, np.log(pooled.tie_odds or 1.0)])
         spreads = _TYPICAL_SDS

@@ -10,6 +10,7 @@ It is held against the tastes of the others, who each have about one say however
 Among two or three assessors nobody stands out, and every vote counts.
 """
 
+import re
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,14 +19,14 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.deadline import out_of_time
-from preflearn.errors import counted, quoted
+from preflearn.errors import counted, listed, quoted
 from preflearn.models.scores.judges.habits import Pooled
 from preflearn.models.scores.judges.votes import Expected, Votes, judged_parts
 
 _FEWEST_VOTES = 8
 # With this many votes on an item, an assessor has half of the most say that she can have.
 _HALF_SAY = 3.0
-_FALSE_ALARMS = 0.01
+_FALSE_ALARMS = 0.003
 _LEAST_Z = 3.5
 _SUSPECT_Z = 2.5
 _MOST_SHIFT = 2.5
@@ -36,6 +37,9 @@ _MEAN_SQUARE = 0.9776
 _MEDIAN_Z = 0.6745
 _TASTE_SDS = np.geomspace(0.05, 5, 64)
 _MOST_NAMED = 8
+_CROWD = 10
+_SHARE_OF_NOBODY = 0.1
+_NAMES_VOTER = re.compile(r"Assessor .* voted (for|against) .* than the others did, so ", re.DOTALL)
 
 
 def may_need_limits(data: Dataset) -> bool:
@@ -50,6 +54,11 @@ def may_need_limits(data: Dataset) -> bool:
     return bool(np.count_nonzero(n_votes) > 2 and n_votes.max() >= _FEWEST_VOTES)
 
 
+def names_voter(note: str) -> bool:
+    """Whether a note says whose votes were discounted."""
+    return _NAMES_VOTER.match(note) is not None
+
+
 class Limits(NamedTuple):
     """The data with `discounts` on their rows, and notes that say whose those are."""
 
@@ -57,11 +66,11 @@ class Limits(NamedTuple):
     notes: tuple[str, ...]
 
 
-def limited(data: Dataset, votes: Votes) -> Limits | None:
-    """None if every vote counts in full, or if time ran out."""
+def limited(data: Dataset, votes: Votes) -> Limits:
+    """It has the very same data if every vote counts in full, or if time ran out."""
     cells = _Cells.of(votes, len(data.items))
     if not (cells.n_votes >= _FEWEST_VOTES).any() or out_of_time():
-        return None
+        return Limits(data, ())
     pooled = Pooled.of(votes)
     verdicts = _verdicts(cells, _pulls_at_centre(votes, pooled, cells))
     if verdicts.suspect.any() and not out_of_time():
@@ -69,10 +78,11 @@ def limited(data: Dataset, votes: Votes) -> Limits | None:
         cells = cells._replace(says=np.where(verdicts.suspect, 0, cells.says))
         verdicts = _verdicts(cells, _pulls_at_centre(votes, pooled, cells))
     if out_of_time():
-        return None
+        return Limits(data, ())
     kept = verdicts.kept
+    alone = _notes_on_lone_voters(data, cells)
     if (kept == 1).all():
-        return None
+        return Limits(data, alone)
     discounts = np.ones(len(votes.rows))
     np.minimum.at(discounts, cells.entry_votes, kept[cells.of_entries])
     parts = list(data.parts)
@@ -81,7 +91,7 @@ def limited(data: Dataset, votes: Votes) -> Limits | None:
         own[votes.rows[votes.parts == number]] = discounts[votes.parts == number]
         parts[number] = part.replace(discounts=own)
     discounted = Dataset(parts, data.items).with_errors_by(data.errors_by)
-    return Limits(discounted, _notes(data, cells, kept, verdicts.gaps))
+    return Limits(discounted, _notes(data, cells, kept, verdicts.gaps) + alone)
 
 
 class _Cells(NamedTuple):
@@ -186,15 +196,17 @@ def _verdicts(cells: _Cells, pulls: _Pulls) -> _Verdicts:
         return _Verdicts(np.ones(len(says)), gaps, tested)
     noise = 1 / pulls.precisions + by_chance
     taste_variance = _taste_variance(gaps[tested], noise[tested], 1 + by_taste[tested])
-    spread = taste_variance * (1 + by_taste)
-    z = np.abs(gaps) / np.sqrt(noise + spread)
+    z = np.abs(gaps) / np.sqrt(noise + taste_variance * (1 + by_taste))
     divisiveness = np.maximum(_item_medians(cells.items, z, says) / _MEDIAN_Z, 1)
 
     allowed = _MOST_SHIFT * divisiveness * np.sqrt(by_chance + taste_variance * by_taste)
     beyond = np.maximum(np.abs(gaps) - allowed, 1e-9)
     kept = np.minimum(allowed / beyond * cells.of_others(pulls.weights) / pulls.weights, 1)
     clear_z = max(-ndtri(_FALSE_ALARMS / (2 * tested.sum())), _LEAST_Z)
-    own_z = np.abs(gaps) / np.sqrt(noise / pulls.reaches + spread / pulls.reaches**2)
+    own_gaps = gaps * pulls.reaches
+    own_noise = noise * pulls.reaches
+    own_variance = _taste_variance(own_gaps[tested], own_noise[tested], 1 + by_taste[tested])
+    own_z = np.abs(own_gaps) / np.sqrt(own_noise + own_variance * (1 + by_taste))
     one_sided = pulls.leanings * np.sign(gaps) > _LEAST_Z
     kept[(own_z > clear_z * divisiveness) & one_sided] = 0
     suspect = (own_z > _SUSPECT_Z * divisiveness) & one_sided
@@ -216,6 +228,17 @@ def _item_medians(items: Array, values: Array, weights: Array) -> Array:
     totals = np.bincount(items, weights)
     middles = np.searchsorted(weights[order].cumsum(), totals.cumsum() - totals / 2)
     return np.asarray(values[order][np.minimum(middles, len(order) - 1)][items])
+
+
+def _notes_on_lone_voters(data: Dataset, cells: _Cells) -> tuple[str, ...]:
+    """In a crowd, an item that hardly anyone else saw has nothing to hold its one voter against."""
+    n_voters = cells.of_item(np.ones(len(cells.items)))
+    has_nearly_all = cells.of_others(cells.n_votes) < _SHARE_OF_NOBODY * cells.n_votes
+    lone = np.flatnonzero(has_nearly_all & (n_voters <= 2) & (cells.n_votes >= _FEWEST_VOTES))
+    if not len(lone) or len(data.assessors) < _CROWD:
+        return ()
+    items = listed(data.items[cells.items[lone]])
+    return (f"The place of {items} rests on one assessor, whose votes nobody else's confirm.",)
 
 
 def _notes(data: Dataset, cells: _Cells, kept: Array, gaps: Array) -> tuple[str, ...]:

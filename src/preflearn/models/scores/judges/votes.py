@@ -11,6 +11,8 @@ from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.likelihoods.outcomes import bounded_exp
 from preflearn.models.scores.predictors.base import Predictor
 
+_LEAST_DECISIVE = 0.1
+
 
 def judged_parts(data: Dataset) -> dict[int, Comparisons]:
     """By their numbers, the comparisons that named assessors made."""
@@ -75,7 +77,12 @@ class Votes(NamedTuple):
                 weights=part.row_weights[rows],
             )
             each.append(votes)
-        return cls(*map(np.concatenate, zip(*each, strict=True)))
+        votes = cls(*map(np.concatenate, zip(*each, strict=True)))
+        if any(parameter.name.startswith("tie") for parameter in likelihood.parameters):
+            return votes
+        # Ties that counted as half wins have drawn the scores together by their share.
+        decisive = np.average(~votes.ties, weights=votes.weights)
+        return votes._replace(gaps=votes.gaps / max(decisive, _LEAST_DECISIVE))
 
     def entries(self) -> tuple[Array, Array, Array]:
         """For each item in each vote: the vote, the item, and 1 if its side is the winner or -1."""

@@ -34,3 +34,10 @@ def error_draws(density: WalkDensity, point: Array) -> Array:
 
         noise = random.standard_normal((_DRAWS_BY_ITERATION, density.size))
         return np.array([displaced(metric, zero, normal_draw(whitened_times, n)[0]) for n in noise])
+
+
+def rough_error_draws(density: WalkDensity, point: Array) -> Array:
+    """Much quicker draws, in which each item's walk takes its rivals' as known."""
+    metric = density.metric(point)
+    noise = np.random.default_rng(0).standard_normal((_DRAWS_BY_ITERATION, density.size))
+    return np.array([displaced(metric, np.zeros(density.size), row) for row in noise])

@@ -54,7 +54,7 @@ class DynamicScoreModel(UnitAwareModel[DynamicScoreFit]):
         return WalkPosterior(self, data)
 
     def mle(self, data: Data) -> DynamicEstimate:
-        """A quick estimate without intervals.
+        """A quick estimate, with approximate standard errors.
 
         The step is at the peak of its Laplace marginal posterior, and the scores are the most
         probable given it.

@@ -15,7 +15,8 @@ from preflearn.models.scores.fit import ScoreFit, summarized
 from preflearn.models.scores.mle.estimate import NORMAL_95
 from preflearn.models.scores.mle.maximize import parameter_table
 from preflearn.models.scores.model import ScoreModel
-from preflearn.models.scores.over_time.errors import error_draws
+from preflearn.models.scores.over_time.density import WalkDensity
+from preflearn.models.scores.over_time.errors import error_draws, rough_error_draws
 from preflearn.models.scores.over_time.mode import spread_of
 from preflearn.models.scores.over_time.posterior import WalkPosterior
 from preflearn.models.scores.predictors.base import Predictor
@@ -138,21 +139,34 @@ class DynamicEstimate(OverTime, ScoreAnswers, Estimate):
     @property
     def _errors(self) -> Array:
         """The posterior keeps them, so that every period's answers share them."""
-        posterior = self.posterior
-        if posterior.errors_of_estimate is None:
-            density = posterior.density(posterior.likelihood, self.step)
-            if posterior.model.score_sd is None:
-                spread = spread_of(density, self._point, of_teams=self.data.has_teams)
-                density = density.changed(spread=spread)
-            posterior.errors_of_estimate = error_draws(density, self._point)
-        return posterior.errors_of_estimate
+        if self.posterior.errors_of_estimate is None:
+            self.posterior.errors_of_estimate = error_draws(self._density(), self._point)
+        return self.posterior.errors_of_estimate
 
     @cached_property
     def _score_errors(self) -> Array:
-        steps = np.full(len(self._errors), self.step)
+        return self._in_scores(self._errors)
+
+    def _density(self) -> WalkDensity:
+        density = self.posterior.density(self.posterior.likelihood, self.step)
+        if self.posterior.model.score_sd is not None:
+            return density
+        return density.changed(spread=spread_of(density, self._point, of_teams=self.data.has_teams))
+
+    def _in_scores(self, errors: Array) -> Array:
+        """Errors of the knots as those of this period's centred scores."""
+        steps = np.full(len(errors), self.step)
         random = np.random.default_rng(0)
-        errors = self.posterior.knots.scores_in(self._position, self._errors, steps, random)
+        errors = self.posterior.knots.scores_in(self._position, errors, steps, random)
         return np.asarray(errors - errors.mean(axis=1, keepdims=True))
+
+    def _predictive_sample(self) -> ScoreSample:
+        """The errors of a team's members add up, and are too large for a forecast to leave out."""
+        scores, parameters = super()._predictive_sample()
+        if self.data.has_teams:
+            errors = self._in_scores(rough_error_draws(self._density(), self._point))
+            scores = scores + np.concatenate([errors, -errors])
+        return ScoreSample(scores, parameters)
 
     @property
     def _shared_model(self) -> ScoreModel:
