@@ -63,6 +63,8 @@ def is_better_lower(label: str) -> bool:
 
 def are_marks(numbers: Array) -> bool:
     """Whether numbers look like scores out of 1 or 100, of which more is better."""
+    if np.isnan(numbers).all():
+        return False
     highest = np.nanmax(numbers)
     full = 1 if highest <= 1 else FULL_MARKS
     return bool(highest <= full and np.nanmedian(numbers) >= _LEAST_TYPICAL_MARK * full)

@@ -8,16 +8,12 @@ import numpy as np
 import pandas as pd
 
 from preflearn.data import Rankings
-from preflearn.data.ragged import rows_of
-from preflearn.data.rank_rows import check_no_repeats
 from preflearn.errors import DataError, listed
-from preflearn.io.reading.items import shared_labels
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.people import rankings_of
-from preflearn.io.reading.lists import code_matrix
+from preflearn.io.reading.lists import Lists, code_matrix
 from preflearn.io.reading.numbers import HIGHER, LOWER, positions_in, ranked_matrix
 from preflearn.io.reading.roles import Roles
-from preflearn.io.reading.table import codes_of
 
 _SEAT = re.compile(r"(player|system|model|team|item|p)(1|a)(|name|id)")
 _RANKS = ("rank", "place", "position")
@@ -58,9 +54,7 @@ def _read(seats: list[str], values: list[str], are_ranks: bool, roles: Roles) ->
     positions[(codes < 0) | (are_ranks and roles.better == "lower") & (positions < 0)] = np.nan
     rows = ranked_matrix(positions, codes)
     cells = pd.Series(pd.Categorical.from_codes(rows.entries, labels, validate=False))
-    (cells,), items = shared_labels([cells], options)
-    rows = rows._replace(entries=codes_of(cells).astype(np.int32))
-    check_no_repeats(rows_of(rows.offsets), rows.entries, items)
+    rows, items = Lists(rows.offsets, cells, rows.given).encoded(options)
     table.notes.append(
         f"Each row ranks {listed(seats, 3)} by {listed(values, 3)}, and {roles.better} is better."
     )
