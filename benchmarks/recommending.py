@@ -16,6 +16,13 @@ from preflearn.compiled import compile_seconds
 from preflearn.models.recommenders.validation import hits_in, ndcg
 
 LIKED = 4
+COMPLETE = {
+    "Potatoes": "rankings/potato_visual.csv",
+    "Breakfast": "preflib/00035-00000002.soc",
+    "Occupations": "rankings/occupations.csv",
+    "APA": "rankings/apa_1980.csv",
+    "Dublin West": "rankings/dublin_west_2002.csv",
+}
 REQUESTS = sized(200, 5)
 
 
@@ -26,10 +33,11 @@ def movielens():
 
 
 def processor_seconds(call, *arguments, **options):
+    """A call that had to compile is made again."""
     start = time.process_time()
     compiling = compile_seconds()
     result = call(*arguments, **options)
-    if compile_seconds() - compiling > 1:
+    if compile_seconds() - compiling > 5:
         return processor_seconds(call, *arguments, **options)
     return time.process_time() - start, result
 
@@ -145,7 +153,48 @@ def requests():
         yield from beside(factors)
 
 
-TABLES = {"lists": lists, "requests": requests}
+def complete_rankings(name):
+    data = pf.read(real(name), unranked="below" if name.endswith("csv") else None).one_row_each()
+    ranks = data.rank_table().dropna().astype(float)
+    return ranks.sample(min(len(ranks), sized(2500, 25)), random_state=0).reset_index(drop=True)
+
+
+def cuts(ranks):
+    """By name: what is known, the ranks of what is asked for, and how many items are."""
+    n = ranks.shape[1]
+    rest = ranks.where(ranks > 3).rank(axis=1)
+    yield "Top 3", pf.Rankings(ranks.where(ranks <= 3), "below"), rest, min(3, n - 4)
+    size = min(5, n - 2)
+    seen = np.random.default_rng(0).random(ranks.shape).argsort(axis=1) < size
+    subsets = pf.Rankings(ranks.where(seen).rank(axis=1), "unseen")
+    yield f"{size} at random", subsets, ranks, min(3, n - 3)
+
+
+def records(fit, truth, m):
+    """For each person, the share of her list that is right, and the share that the fit expects."""
+    rows = fit.recommend(m)
+    ranks = truth.to_numpy()[rows["assessor"], truth.columns.get_indexer(rows["item"])]
+    return rows.assign(right=ranks <= m).groupby("assessor")[["right", "probability"]].mean()
+
+
+def next_items():
+    names = "Mallows", "The default", "It chose", "Its lead", "Stated, less right", "Its fit"
+    yield heading("People × items", "Known", *names)
+    options = {"seed": 1, "min_ess": 100, "threads": 1}
+    for title, name in COMPLETE.items():
+        ranks = complete_rankings(name)
+        for known, data, truth, m in cuts(ranks):
+            seconds, fit = processor_seconds(pf.fit, data, individuals=True, **options)
+            ours = records(fit, truth, m)
+            rival = records(pf.Mallows().fit(data, **options), truth, m)["right"]
+            shares = (f"{each.mean():.3f}" for each in (rival, ours["right"]))
+            gaps = ours["right"] - rival, ours["probability"] - ours["right"]
+            errors = (f"{gap.mean():+.3f} ± {gap.sem():.3f}" for gap in gaps)
+            size = f"{title}, {len(ranks):,} × {ranks.shape[1]}"
+            yield line(size, known, *shares, type(fit.model).__name__, *errors, shown(seconds))
+
+
+TABLES = {"lists": lists, "next-items": next_items, "requests": requests}
 
 if __name__ == "__main__":
     with threadpool_limits(1, "blas"):

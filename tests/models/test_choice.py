@@ -48,7 +48,7 @@ def test_recommendations_need_a_model_of_individuals():
 
 
 def test_fit_takes_the_chosen_model_and_its_options():
-    data = pf.simulate.mallows(20, 4, seed=1)
+    data = pf.simulate.mallows(19, 4, seed=1)
     assert pf.fit(data, chains=2).model == pf.Majorities()
     assert pf.fit(data, individuals=True, chains=2).model == pf.Mallows()
     with pytest.raises(TypeError, match=r"no option 'sed'.*Did you mean 'seed'"):

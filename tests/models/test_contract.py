@@ -40,7 +40,7 @@ MODELS = {
     pf.Thurstone: PAIR_OPTIONS,
     pf.MallowsBradleyTerry: KNOWN | {"item_covariates": TRAITS, "score_sd": 0.1},
     pf.HierarchicalBradleyTerry: KNOWN | {"shape": 50, "score_prior": 50},
-    pf.MixedLogit: {"factors": 0, "assessor_covariates": ("length",)},
+    pf.MixedLogit: {"factors": 0, "assessor_covariates": ("length",), "sample": 6},
     pf.Mallows: {
         "distance": "kendall",
         "clusters": 2,

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 import preflearn
 from preflearn.cli.delivery import View
 from preflearn.cli.fitting import Job, fitting
+from preflearn.cli.flags import given
 from preflearn.cli.modelling import Modelling
 from preflearn.cli.output import Output
 from preflearn.cli.reading import Reading
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from preflearn.data import Data
     from preflearn.display.overview import Overview
     from preflearn.display.table import Table
+    from preflearn.models.choice import Choice
     from preflearn.models.recommenders.fit import RecommenderFit
     from preflearn.results.people import Recommending
     from preflearn.results.result import Result
@@ -124,13 +126,24 @@ def _personal_fit(job: Job, saved: "Result | None", data: "Data") -> "Result":
     """A saved fit of the group's answer holds the data that a model of individuals needs."""
     if saved is not None and saved.has_individuals:
         return saved
-    result = job.fit(job.model_for(data, partial(preflearn.choose_model, individuals=True)), data)
+    result = job.fit(job.model_for(data, partial(_default, job)), data)
     if not result.has_individuals:
         raise DataError(
             f"{result.title} gives everyone the same order. Suggestions need data that name their "
             "assessors, and a model such as mallows, mixed-logit or item-to-item."
         )
     return result
+
+
+def _default(job: Job, data: "Data") -> "Choice":
+    """A model's flag, such as --distance, goes with the usual model, which then has no rival."""
+    from preflearn.inference import Settings, seed_or_random
+    from preflearn.workflows.default import validated_choice
+
+    if given(job.modelling):
+        return preflearn.choose_model(data, individuals=True)
+    settings = Settings(**given(job.sampling) | {"seed": seed_or_random(job.sampling.seed)})
+    return job.deadline.call(validated_choice, data, settings)
 
 
 def _of_items(result: "Result", flag: str) -> "RecommenderFit":

@@ -155,6 +155,17 @@ def score(fit: Fitted, test: Preferences, k: int, *, next_items: bool = False) -
     return scores
 
 
+def score_answers(fit: Fit, test: Preferences) -> Scores:
+    """Only the log probability of each ranking or, for other data, the measures of pairs."""
+    scores = Scores(len(test))
+    with suppress(NotImplementedError):
+        if isinstance(test, Rankings) and isinstance(fit, PredictsRankings):
+            _score_rankings(scores, fit, test)
+        else:
+            _score_pairs(scores, fit, test, _positions(fit, test))
+    return scores
+
+
 def _positions(fit: Fitted, test: Preferences) -> _Positions:
     items = np.arange(test.n_items) if test.items is fit.items else locate(fit.items, test.items)
     unnamed = test.anonymous or all(part.anonymous for part in fit.data.parts)

@@ -38,7 +38,8 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
     """The model that `preflearn.fit` takes for these data, and why.
 
     Args:
-        individuals: Whether each assessor's own preferences are wanted, as for `recommend`.
+        individuals: Whether each assessor's own preferences are wanted, as for `recommend`. Where
+            this gives Mallows, `fit` may take a mixed logit that predicts hidden answers better.
 
     Example:
         >>> choose_model(preflearn.Rankings([[1, 2, 3], [2, 1, 3]])).model

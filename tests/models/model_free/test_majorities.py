@@ -120,7 +120,7 @@ def test_data_without_a_preference_are_refused():
 
 
 def test_a_person_s_own_answers_come_from_the_model_of_individuals():
-    data = pf.simulate.top_k(pf.simulate.mallows(30, 5, 3, seed=1), 2)
+    data = pf.simulate.top_k(pf.simulate.mallows(19, 5, 3, seed=1), 2)
     fit, personal = pf.fit(data, seed=1), pf.fit(data, individuals=True, seed=1)
     pd.testing.assert_frame_equal(fit.recommend(1), personal.recommend(1))
     pd.testing.assert_frame_equal(fit.rank_probabilities(3), personal.rank_probabilities(3))

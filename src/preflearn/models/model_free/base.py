@@ -1,14 +1,15 @@
 """What the model-free answers share: independent draws, and a result that acts as a posterior."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+import preflearn
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.data import Clicks, Data, Dataset, Ratings
@@ -79,7 +80,7 @@ class ModelFreeFit(Fit):
         from preflearn.models.choice import posterior_of_individuals
 
         if set(self.data.by_kind()) in ({Ratings}, {Clicks}):
-            fit: Fit = self._fitted(posterior_of_individuals(self.data).model)
+            fit: Fit = self._fitted(posterior_of_individuals(self.data).model.fit)
         else:
             fit = self._personal
         return fit.individuals
@@ -97,13 +98,11 @@ class ModelFreeFit(Fit):
 
     @cached_property
     def _personal(self) -> Any:
-        from preflearn.models.choice import choose_model
+        return self._fitted(partial(preflearn.fit, individuals=True))
 
-        return self._fitted(choose_model(self.data, individuals=True).model)
-
-    def _fitted(self, model: Any) -> Any:
+    def _fitted(self, fit: Callable[..., Any]) -> Any:
         settings = self.settings
         data = self.data.with_errors_by(None)
-        return model.fit(
+        return fit(
             data, seed=settings.seed, threads=settings.threads, max_seconds=settings.max_seconds
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from preflearn.arrays import Array
 from preflearn.data import Data, Dataset
 from preflearn.deadline import Deadline, out_of_time
-from preflearn.errors import check_positive
+from preflearn.inference import Settings as RunSettings
 from preflearn.inference import seed_or_random
 from preflearn.models.base import Model
 from preflearn.models.recommenders.factorization import learning as factoring
@@ -55,10 +55,11 @@ class Recommender(Model):
         max_seconds: float = 600,
     ) -> RecommenderFit:
         """It takes the same arguments as `ItemToItem.fit`."""
-        check_positive("max_seconds", max_seconds, or_zero=True)
+        seed = seed_or_random(seed)
+        RunSettings(seed, max_seconds=max_seconds, threads=threads)
         with Deadline(max_seconds).applied() as deadline:
             observed = Observations(self._dataset(interactions(Dataset(data))))
-            return _Contest(observed, seed_or_random(seed), threads).winner(deadline)
+            return _Contest(observed, seed, threads).winner(deadline)
 
 
 class _Contest:

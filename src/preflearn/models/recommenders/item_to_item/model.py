@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from preflearn.data import Data, Dataset
 from preflearn.deadline import Deadline
 from preflearn.errors import check_positive
-from preflearn.inference import seed_or_random
+from preflearn.inference import Settings, seed_or_random
 from preflearn.models.base import Model
 from preflearn.models.recommenders.histories import Histories
 from preflearn.models.recommenders.item_to_item.fit import ItemToItemFit
@@ -78,8 +78,8 @@ class ItemToItem(Model):
             threads: By default, one for each core.
             max_seconds: If it is too short, the fit is the best so far, and a note says so.
         """
-        check_positive("max_seconds", max_seconds, or_zero=True)
         seed = seed_or_random(seed)
+        Settings(seed, max_seconds=max_seconds, threads=threads)
         with Deadline(max_seconds).applied() as deadline:
             observed = Observations(self._dataset(interactions(Dataset(data))))
             histories = Histories.of(observed, observed.least_liked)

@@ -25,6 +25,8 @@ class MixedLogit(BayesianModel[MixedLogitFit]):
         factors: Through how many common factors the utilities are correlated; 0 makes them
             independent. By default 10, or fewer if there are few utilities.
         assessor_covariates: Columns, such as age, that shift the mean of each utility.
+        sample: Learn the means and correlations from at most so many people, drawn at random,
+            which is quicker. Everyone still gets her own utilities.
 
     Example:
         >>> from preflearn import Comparisons
@@ -40,11 +42,14 @@ class MixedLogit(BayesianModel[MixedLogitFit]):
 
     factors: int | None = None
     assessor_covariates: tuple[str, ...] = ()
+    sample: int | None = None
 
     def __post_init__(self) -> None:
         check_options(self)
         if self.factors is not None:
             check_whole("factors", self.factors, least=0)
+        if self.sample is not None:
+            check_whole("sample", self.sample, least=2)
 
     @property
     def fit_type(self) -> type[MixedLogitFit]:  # type: ignore[override]

@@ -62,6 +62,11 @@ class LogitPosterior(Posterior):
             notes.append(lost_positions_note(lost))
         if not are_whole(self.data.weighted_people):
             notes.append(WHOLE_PEOPLE_NOTE)
+        if (most := self.model.sample) and most < self.data.weighted_people.sum():
+            notes.append(
+                f"The group's tastes were learned from {most:,} people, drawn at random. Everyone "
+                "has answers of her own."
+            )
         return tuple(notes)
 
     @cached_property
@@ -119,13 +124,17 @@ class LogitPosterior(Posterior):
         return np.asarray(logs[responses.electorate.profiles])
 
     def new_sampler(self) -> LogitSampler:
-        n_utilities = len(self.data.items) * self.data.weighted_people.sum()
-        advice = "Fit a sample of the people, and predict the others."
+        most = self.model.sample or np.inf
+        n_utilities = len(self.data.items) * min(self.data.weighted_people.sum(), most)
+        advice = "Give the model a smaller sample."
         check_memory("Utilities for each assessor", _UTILITY_BYTES * n_utilities, advice)
         responses = self.responses
         everyone = responses.everyone()
         if not len(everyone):
             raise DataError("The data prefer no item to another, so there is nothing to fit.")
+        if len(everyone) > most:
+            # The sample is part of the posterior, so it must not change with the seed.
+            everyone = np.sort(np.random.default_rng(0).choice(everyone, int(most), replace=False))
         prior = PopulationPrior.of(len(responses.covariates) - 1, self.n_factors, self._learns_sds)
         context = None if self.predictor is None else self.predictor.context
         panels = []
