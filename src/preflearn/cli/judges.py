@@ -24,7 +24,8 @@ def judges(
 
     For example:
 
-        preflearn judges votes.csv --out judges.csv
+        preflearn judges votes.csv
+        preflearn judges board.fit --out judges.csv
 
     Args:
         files: Comparisons that name their judges, or a saved fit of them.
