@@ -116,8 +116,13 @@ def typed(**options: OptionValue) -> str:
     return " ".join(_as_flag(name, value) for name, value in options.items())
 
 
+def option_name(name: str) -> str:
+    """As the user would type it, like `typed`."""
+    return "--" + name.replace("_", "-") if in_shell.get() else name
+
+
 def _as_flag(name: str, value: OptionValue) -> str:
-    flag = "--" + name.replace("_", "-")
+    flag = option_name(name)
     if isinstance(value, bool):
         return flag if value else f"{flag} none"
     texts = [str(value)] if isinstance(value, str | int) else value or [""]

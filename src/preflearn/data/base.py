@@ -16,7 +16,7 @@ from preflearn.data.weights import (
     unit_weight,
     worth_phrase,
 )
-from preflearn.errors import RowError, counted
+from preflearn.errors import RowError, counted, option_name
 
 
 class Preferences:
@@ -123,7 +123,7 @@ class Preferences:
             return ""
         return (
             " A saved fit has only the columns that it used. To store another, fit the data "
-            "again and save with keep= (--keep)."
+            f"again and save with {option_name('keep')}."
         )
 
     def __len__(self) -> int:

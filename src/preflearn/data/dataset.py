@@ -16,7 +16,7 @@ from preflearn.data.comparisons import Comparisons
 from preflearn.data.labels import positions, several, union
 from preflearn.data.notes import condensed
 from preflearn.data.weights import effective_number, mean_weights, unit_weight, worth_phrase
-from preflearn.errors import DataError, quoted
+from preflearn.errors import DataError, quoted, typed
 
 # Rounding errors would leave a trace of the weights' scale, and make equal weights unequal.
 _WEIGHT_DECIMALS = 12
@@ -268,7 +268,7 @@ def _with_scaled_weights(parts: list[Preferences]) -> tuple[Preferences, ...]:
     if len(weights) < len(parts):
         raise DataError(
             "Some of the data have sampling weights and some do not. Give weights to all, on one "
-            "scale, or to none (--weights none, or weights=False in read)."
+            f"scale, or read them all with {typed(weights=False)}."
         )
     unit = unit_weight(np.concatenate(weights), np.concatenate([part.counts for part in parts]))
     return tuple(

@@ -11,7 +11,15 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Dataset, Preferences, tables
 from preflearn.data.spellings import CLOCKS, keyword, parse_dates
-from preflearn.errors import DataError, RowError, check_choice, check_positive, listed, quoted
+from preflearn.errors import (
+    DataError,
+    RowError,
+    check_choice,
+    check_positive,
+    listed,
+    quoted,
+    typed,
+)
 from preflearn.limits import check_limit
 
 # The option `period`: a key of `FREQUENCIES` for dates, a length for numbers, or None.
@@ -138,8 +146,7 @@ def _times(part: Preferences, period: PeriodOption) -> pd.Series:
     if column is None:
         raise DataError(
             "A model of change needs each row's time: a column named time or date, or time= "
-            "beside a table of ranks. For a file, name the column with --columns time=NAME (in "
-            'Python, columns="time=NAME").'
+            f"beside a table of ranks. For a file, name it with {typed(columns='time=NAME')}."
             + (f" The further columns are: {listed(further)}." if further else "")
             + part.advice_on_missing_column
         )

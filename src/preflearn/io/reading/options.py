@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
 
-from preflearn.errors import OptionValue, check_choice, in_shell
+from preflearn.errors import OptionValue, check_choice, option_name
 
 Kind = Literal["rankings", "orderings", "comparisons", "choices", "ratings", "clicks"]
 Unranked = Literal["below", "unseen", "gaps"]
@@ -135,5 +135,4 @@ def parts_of(entry: str) -> list[str]:
 def refuse_option(name: str, value: object, scope: str) -> None:
     """Refuse an option that does not apply, if it was given."""
     if value is not None and value is not False:
-        spelled = "--" + name.replace("_", "-") if in_shell.get() else name
-        raise ValueError(f"The option {spelled} applies only to {scope}.")
+        raise ValueError(f"The option {option_name(name)} applies only to {scope}.")

@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 from preflearn.data import Comparisons, Data, Dataset
-from preflearn.errors import DataError, check_choice, check_positive, check_whole
+from preflearn.errors import DataError, check_choice, check_positive, check_whole, option_name
 from preflearn.inference import seed_or_random
 from preflearn.models.scores.mixture.fit import ContextMixtureFit, MixtureFit
 from preflearn.models.scores.mixture.measures import OneGroupContextFit, OneGroupFit
@@ -71,8 +71,8 @@ class MixableModel(ScoreModel):
             return super().posterior(data)
         if data.errors_by:
             raise ValueError(
-                "A mixture cannot widen its intervals by errors_by (--errors-by). Leave that out, "
-                "or fit one group."
+                f"A mixture cannot widen its intervals by {option_name('errors_by')}. Leave that "
+                "out, or fit one group."
             )
         if self.clusters == "nonparametric":
             return NonparametricPosterior(self, data)
