@@ -48,7 +48,6 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
     # With an assessor the rows are her answers, and with an opponent they are comparisons.
     if roles.table.survey or roles.find("assessor") or roles.headed(["opponent", "opp"]):
         return
-    table = roles.table.sample()
     if not (roles.take("item", _ENTRANTS) or _take_names(roles)):
         return
     if not (roles.take("contest", _CONTESTS) or roles.take("contest", ["round", *_WHEN])):
@@ -57,7 +56,9 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
     places = [name for name in roles.headed(_PLACES) if _has_places(roles, name)]
     if place := roles.given.get("rank") or (None if asked else next(iter(places), None)):
         roles.taken["rank"] = place
-    elif not (score := roles.take("rating", _SCORES)) or not is_numeric(table, score):
+    elif not (score := roles.take("rating", _SCORES)) or not is_numeric(
+        roles.table.sample(), score
+    ):
         return
     yield Proposal("contests", Evidence.SIGNATURE, roles, _read)
 
