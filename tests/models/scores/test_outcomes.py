@@ -191,3 +191,13 @@ def test_the_dynamic_estimate_has_the_errors_of_the_posterior(most_for_matrix, m
     fixtures = {"a": data.items[:2], "b": data.items[2:4]}
     found = estimate.outcome_probabilities(fixtures).to_numpy()
     assert found == pytest.approx(fit.outcome_probabilities(fixtures).to_numpy(), abs=0.03)
+
+
+def test_a_mixture_forecasts_for_a_new_assessor():
+    table = pf.simulate.bradley_terry(3, 300, tie=0.5, seed=1).to_table()
+    data = pf.Comparisons(table.assign(assessor=np.arange(300) % 20))
+    a, b = data.items[:2]
+    mixed = BT(clusters=2).fit(data, seed=1, min_ess=50, chains=2)
+    found = mixed.outcome_probabilities({"a": [a], "b": [b]}).to_numpy()
+    single = BT().mle(data).outcome_probabilities({"a": [a], "b": [b]}).to_numpy()
+    assert found == pytest.approx(single, abs=0.05)

@@ -192,46 +192,63 @@ def _graded_pairs(
 ) -> float:
     """The value. The slopes in the `_Table` are added to `in_table`, and the rest to `gradient`.
 
-    The loops over a block's rows are innermost, so that they vectorize.
+    Neighbouring rows that differ only in their grade are one *meeting*, whose odds are found once.
+    The loops over a block's meetings are innermost, so that they vectorize.
     """
     bad = len(logs) - 1
+    has_bad = logs[bad] > -_WIDEST_EXPONENT
+    n_effects = len(effects)
+    rows = np.empty(_BLOCK, np.uint64)
     gaps = spaced(_BLOCK)
     levels = spaced(_BLOCK)
     games = spaced(_BLOCK)
+    bad_games = spaced(_BLOCK)
     totals = spaced(_BLOCK)
     in_gap = spaced(_BLOCK)
     odds = spaced(len(logs) * _BLOCK)
     leads = spaced(len(logs) * _BLOCK)
     value = 0.0
     for start in range(0, len(a), _BLOCK):
-        size = min(_BLOCK, len(a) - start)
         # What happened.
-        for i in range(size):
-            row = np.uint64(start + i)
+        for i in range(_BLOCK):
+            games[i] = 0.0
+            bad_games[i] = 0.0
+            in_gap[i] = 0.0
+        size = 0
+        before = np.uint64(start)
+        for row in range(np.uint64(start), np.uint64(min(start + _BLOCK, len(a)))):
             one = theta[np.uint32(a[row])]
             other = theta[np.uint32(b[row])]
             gap = one - other
-            for k in range(len(effects)):
+            is_new = (size == 0) | (a[row] != a[before]) | (b[row] != b[before])
+            for k in range(n_effects):
                 gap += theta[np.uint64(effects[k])] * design[row, k]
+                is_new |= design[row, k] != design[before, k]
+            size += is_new
+            before = row
+            meeting = np.uint64(size - 1)
             count = weights[row] * (wins[row] + losses[row] + ties[row])
-            grade = np.uint64(abs(design[row, len(effects)]))
-            lead = np.copysign(count, design[row, len(effects)])
+            grade = np.uint64(abs(design[row, n_effects]))
+            lead = np.copysign(count, design[row, n_effects])
             value += count * logs[grade] + lead * _bounded(pulls[grade] * gap)
             in_table[0, grade] += count
             in_table[1, grade] += lead * gap
-            in_gap[i] = lead * pulls[grade]
-            gaps[i] = gap
-            levels[i] = (one + other) / 2
-            games[i] = count
+            rows[meeting] = row
+            gaps[meeting] = gap
+            levels[meeting] = (one + other) / 2
+            games[meeting] += count
+            bad_games[meeting] += count * (grade == bad)
+            in_gap[meeting] += lead * pulls[grade]
         # What might have.
         odds_of_tie = exp(logs[0])
         of_bad = odds[bad * _BLOCK :]
         odds_of_bad = exp(logs[bad])
         slope_of_bad = slopes[bad]
         for i in range(size):
+            totals[i] = odds_of_tie
+        for i in range(size * has_bad):
             of_bad[i] = odds_of_bad * exp(_bounded(slope_of_bad * levels[i]))
-        for i in range(size):
-            totals[i] = odds_of_tie + of_bad[i]
+            totals[i] += of_bad[i]
         for k in range(1, bad):
             share = exp(logs[k])
             pull = pulls[k]
@@ -262,15 +279,19 @@ def _graded_pairs(
             in_table[0, k] -= in_log
             in_table[1, k] -= in_pull
         for i in range(size):
-            row = np.uint64(start + i)
-            seen = games[i] * (abs(design[row, len(effects)]) == bad)
+            gradient[np.uint32(a[rows[i]])] += in_gap[i]
+            gradient[np.uint32(b[rows[i]])] -= in_gap[i]
+        for k in range(n_effects):
+            in_effect = 0.0
+            for i in range(size):
+                in_effect += in_gap[i] * design[rows[i], k]
+            gradient[effects[k]] += in_effect
+        for i in range(size * has_bad):
             expected = totals[i] * of_bad[i]
-            value += seen * _bounded(slopes[bad] * levels[i])
+            surprise = bad_games[i] - expected
+            value += bad_games[i] * _bounded(slope_of_bad * levels[i])
             in_table[0, bad] -= expected
-            in_table[2, bad] += (seen - expected) * levels[i]
-            in_score = (seen - expected) * slopes[bad] / 2
-            gradient[np.uint32(a[row])] += in_score + in_gap[i]
-            gradient[np.uint32(b[row])] += in_score - in_gap[i]
-            for k in range(len(effects)):
-                gradient[np.uint64(effects[k])] += in_gap[i] * design[row, k]
+            in_table[2, bad] += surprise * levels[i]
+            gradient[np.uint32(a[rows[i]])] += surprise * slope_of_bad / 2
+            gradient[np.uint32(b[rows[i]])] += surprise * slope_of_bad / 2
     return value
