@@ -24,9 +24,11 @@ PAIR_OPTIONS = KNOWN | {
     "weight_prior": 50,
 }
 
+LEADERBOARD_OPTIONS = {"margins": False, "both_bad": True, "limit_influence": True}
+
 # Each model, with a value for every option that is not its default.
 MODELS = {
-    pf.BradleyTerry: PAIR_OPTIONS | {"ties": "half"},
+    pf.BradleyTerry: PAIR_OPTIONS | LEADERBOARD_OPTIONS | {"ties": "half"},
     pf.PlackettLuce: {
         "clusters": 2,
         "weight_prior": 50,
@@ -217,12 +219,34 @@ def rich_pairs():
     return pf.Comparisons(table.assign(**further), LABELS)
 
 
+def leaderboard():
+    """Votes with margins and bad ties, of which one voter's are all for the worst item."""
+    votes = pf.simulate.bradley_terry(
+        dict(zip(LABELS, [1, 1, 0, -2], strict=True)), 400, tie=0.5, seed=1
+    )
+    rows = np.arange(400)
+    table = votes.to_table().assign(assessor=rows % 40, count=1)
+    table = table.assign(margin=~votes.ties * (1 + rows % 3), both_bad=votes.ties & (rows < 200))
+    table.loc[400] = {
+        "winner": LABELS[3],
+        "loser": LABELS[0],
+        "tie": False,
+        "assessor": 99,
+        "count": 150,
+        "margin": 1,
+        "both_bad": False,
+    }
+    return pf.Comparisons(table)
+
+
 @pytest.mark.parametrize(("model", "option"), [(m, o) for m in MODELS for o in MODELS[m]])
 def test_every_option_changes_the_result(model, option, tmp_path):
     data, needs = rich_pairs(), NEEDS.get(option, {})
     if option == "robust":
         # People who give several answers widen the intervals in any case.
         data = KINDS["complete"]
+    if option in LEADERBOARD_OPTIONS:
+        data = leaderboard()
     if model is pf.Mallows:
         data = data.take(~data.ties)
         if option == "prior_strength":
