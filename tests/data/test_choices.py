@@ -54,12 +54,17 @@ def test_rows_may_come_in_any_order():
 
 def test_text_is_a_category_and_a_row_without_attributes_is_none():
     data = pf.Choices(conjoint())
-    brand = Attribute("brand", ("Acme", "Zest", "Bolt"))
+    brand = Attribute("brand", ("Acme", "Bolt", "Zest"))
     assert data.attributes == (brand, Attribute("price"), NONE)
-    assert list(data.items) == ["brand: Acme", "brand: Zest", "brand: Bolt", "price", "none"]
-    utilities = np.array([10, 20, 30, -1, 7])
+    assert list(data.items) == ["brand: Acme", "brand: Bolt", "brand: Zest", "price", "none"]
+    utilities = np.array([10, 30, 20, -1, 7])
     assert (data.design() @ utilities).tolist() == [8, 17, 7, 19, 26, 7]
     assert (pf.Choices(data.to_table()).design() != data.design()).nnz == 0
+
+
+def test_levels_are_in_the_order_of_their_numbers():
+    table = conjoint().assign(price=["$10", "$5", None, "$100", "$5", None])
+    assert pf.Choices(table).attributes[1].levels == ("$5", "$10", "$100")
 
 
 def test_none_may_be_named_whatever_its_attributes_hold():
@@ -135,7 +140,7 @@ def test_a_score_model_takes_choices_with_each_person_as_a_unit():
 def test_batches_join_their_levels_and_need_the_same_attributes():
     first = pf.Choices(conjoint())
     more = pf.Choices(conjoint().replace("Bolt", "Nova"))
-    assert Dataset([first, more]).attributes[0].levels == ("Acme", "Zest", "Bolt", "Nova")
+    assert Dataset([first, more]).attributes[0].levels == ("Acme", "Bolt", "Zest", "Nova")
     assert first_repeated(first, [first]) == 0
     assert first_repeated(more, [first]) is None
     with pytest.raises(pf.DataError, match="the same attributes"):

@@ -4,6 +4,7 @@ An alternative's utility is a sum over its attributes: an amount times a utility
 the utility of its level of a category.
 """
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ from preflearn.errors import DataError, listed, quoted, suggestion
 from preflearn.limits import check_limit
 
 MAX_LEVELS = 1000
+_MOST_DIGITS = 20
+# Text in a smaller share of a column of numbers is a slip.
+_SHARE_OF_SLIPS = 0.02
 _NAMES_OF_NONE = (
     *("none", "noneofthese", "noneoftheabove", "noneofthem", "neither"),
     *("nochoice", "nobuy", "nopurchase", "optout", "outsidegood", "outsideoption"),
@@ -81,6 +85,7 @@ def attribute_of(column: pd.Series) -> Attribute:
         if is_number.all():
             return Attribute(name)
         _refuse_stray_text(column, distinct, is_number)
+        distinct = sorted(distinct, key=_reading_order)
     check_limit(f"levels of {quoted(name)}", len(distinct), MAX_LEVELS, "Leave it out.")
     return Attribute(name, tuple(dict.fromkeys(map(_level_text, distinct))))
 
@@ -156,6 +161,12 @@ def _level_text(level: object) -> str:
     return str(level).removesuffix(".0") if whole else str(level).strip()
 
 
+def _reading_order(level: object) -> list[str]:
+    """Sorts text by its words, and the numbers in it by size: $5 comes before $10."""
+    parts = re.split(r"(\d+)", str(level).casefold())
+    return [part.zfill(_MOST_DIGITS) if part.isdecimal() else part for part in parts]
+
+
 def _level_codes(column: pd.Series, attribute: Attribute) -> Array:
     """Each row's position among the levels, or -1 for an empty cell."""
     codes, distinct = pd.factorize(column)
@@ -169,6 +180,6 @@ def _level_codes(column: pd.Series, attribute: Attribute) -> Array:
 def _refuse_stray_text(column: pd.Series, distinct: pd.Index, is_number: Array) -> None:
     """One mistyped price must not make a category of all prices."""
     stray = column.isin(distinct[~is_number]).to_numpy()
-    if stray.mean() < 0.02 and is_number.sum() > 1:
+    if stray.mean() < _SHARE_OF_SLIPS and is_number.sum() > 1:
         cause = "{} is text among numbers. Correct it, or make the column a category."
         tables.refuse(stray, column, cause)

@@ -55,7 +55,7 @@ def consistency_table(people: pd.DataFrame) -> Table:
     }
     caption = (
         f"How consistently people answered (RLH). {RANDOM_CAUGHT:.0%} of those who answer at "
-        "random stay below the cutoff. Nobody was left out:"
+        "random stay below the cutoff, as do some with weak tastes. Nobody was left out:"
     )
     return Table("consistency", pd.DataFrame([columns]), caption)
 

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
     from preflearn.results.study.fit import StudyFit
 
 _MEANINGS = {
-    "share": "of all the people, how many would pick it if every item were on offer together.",
+    "share": (
+        "how many would pick it if every item were on offer together. An item that some love and "
+        "others dislike can have a larger share than one that all find fairly good."
+    ),
     "importance": (
         "how much of a person's choice it decides, on average. That depends on the values that the "
         "study showed: a wider range of prices makes price more important."
@@ -33,7 +36,7 @@ _MEANINGS = {
 }
 _OF_CONSISTENCY = (
     "Consistency is how likely a typical one of a person's picks was, given that person's own "
-    "tastes. Random answers stay below the cut-off 19 times in 20."
+    "tastes. Random answers stay below the cutoff 19 times in 20, and so can weak tastes."
 )
 
 
