@@ -46,6 +46,7 @@ nav:
       - plots-and-reports.md
       - groups.md
       - evaluation.md
+      - choices.md
       - peer-grading.md
       - next-question.md
       - saved-fits.md

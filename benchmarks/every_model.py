@@ -94,6 +94,7 @@ JOBS = [
     ("dynamic-bradley-terry", "Comparisons", seasons, (400, 6), (20_000, 40)),
     ("dynamic-plackett-luce", "Rankings", waves, (100, 6), (4000, 10)),
     ("dynamic-mallows", "Rankings", waves, (100, 6), (4000, 10)),
+    ("latent-class-logit", "Best-worst", scored("best_worst"), (40, 8), (1000, 20)),
     ("noisy-sort", "Comparisons", one_sorter, (30, 10), (2000, 200)),
     ("borda", "Rankings", rankings, (12, 20), (10**6, 20)),
     ("kemeny", "Rankings", rankings, (12, 20), (100, 60)),

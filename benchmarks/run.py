@@ -14,7 +14,7 @@ from measuring import parse
 SCRIPTS = [
     *("every_model", "commands", "mallows", "groups", "scores", "logit", "factorization"),
     *("reading", "logs", "updates", "change", "questions", "partition", "grading"),
-    *("recommending", "leaderboards"),
+    *("recommending", "leaderboards", "studies"),
 ]
 HOMES = {table: script for script in map(import_module, SCRIPTS) for table in script.TABLES}
 

@@ -33,7 +33,7 @@ COMMANDS = (
     "simulate",
 )
 _HELP = """\
-Learn from rankings, pair comparisons, ratings and clicks, with honest uncertainty.
+Learn from rankings, pair comparisons, choices, ratings and clicks, with honest uncertainty.
 
 For example:
 

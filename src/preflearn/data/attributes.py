@@ -19,6 +19,9 @@ from preflearn.errors import DataError, listed, quoted, suggestion
 from preflearn.limits import check_limit
 
 MAX_LEVELS = 1000
+# Past this many levels, each must be shown a few times on average.
+_FEW_LEVELS = 30
+_FEWEST_SIGHTINGS = 3
 _MOST_DIGITS = 20
 # Text in a smaller share of a column of numbers is a slip.
 _SHARE_OF_SLIPS = 0.02
@@ -86,6 +89,12 @@ def attribute_of(column: pd.Series) -> Attribute:
             return Attribute(name)
         _refuse_stray_text(column, distinct, is_number)
         distinct = sorted(distinct, key=_reading_order)
+    if len(distinct) > max(_FEW_LEVELS, len(given) / _FEWEST_SIGHTINGS):
+        cause = (
+            "{} is text, as are so many different values that the choices say little of each. "
+            "Write an amount as a plain number, or leave the column out."
+        )
+        tables.refuse(~are_empty(column), column, cause)
     check_limit(f"levels of {quoted(name)}", len(distinct), MAX_LEVELS, "Leave it out.")
     return Attribute(name, tuple(dict.fromkeys(map(_level_text, distinct))))
 

@@ -49,11 +49,8 @@ def test_a_row_for_each_item(read, heading, cells):
     assert data.covariates["region"].tolist() == ["north"] * 3
 
 
-def test_the_numbers_of_the_alternatives_are_no_attribute(read):
-    text = (
-        "choice,id,alt,price,chid\n1,1,1,5,1\n0,1,2,7,1\n0,1,3,9,1\n0,2,1,9,2\n1,2,2,5,2\n0,2,3,7,2"
-    )
-    data = read(text)
+def test_the_numbers_of_the_alternatives_are_no_attribute():
+    data = pf.read(Path(__file__).parent / "cases" / "choices_long.csv")
     assert list(data.items) == ["price"]
     assert (data.lengths.tolist(), data.best.tolist()) == ([3, 3], [0, 1])
 
@@ -83,6 +80,18 @@ def test_codes_of_levels_can_be_named(read):
     assert list(read(text).items) == ["size: 1", "size: 2", "size: 3", "price"]
     assert list(read(text, categories="none").items) == ["size", "price"]
     assert read(text, categories="price").items[-1] == "price: 30"
+
+
+@pytest.mark.parametrize("regions", [["North"] + ["north"] * 59, ["north", ""] * 30])
+def test_a_person_s_column_with_slips_or_gaps_is_no_attribute(read, regions):
+    rows = [f"{n // 20},{n // 2},{n % 7},{n % 2},{region}" for n, region in enumerate(regions)]
+    assert list(read("\n".join(["id,task,price,choice,region", *rows])).items) == ["price"]
+
+
+def test_amounts_with_units_are_no_category(read):
+    rows = [f"1,{n // 2},{n} kg,{n % 3},{n % 2}" for n in range(60)]
+    with pytest.raises(pf.DataError, match="Row 1, column 'load': '0 kg' is text"):
+        read("\n".join(["id,task,load,price,choice", *rows]))
 
 
 def test_a_rating_of_the_same_profiles_is_no_attribute(read):

@@ -140,6 +140,14 @@ def _read(all_tasks: pd.Series, roles: Roles) -> Choices:
     return choices_of(roles, frame.join(described), rows, names)
 
 
+def _varying(column: pd.Series, groups: Array) -> Array:
+    """For each group of rows, whether its cells differ."""
+    codes = pd.factorize(column)[0]
+    some_row = np.empty(groups.max() + 1, dtype=np.int64)
+    some_row[groups] = np.arange(len(groups))
+    return np.bincount(groups, codes != codes[some_row[groups]]) > 0
+
+
 class _Columns:
     """The columns that vary within a task, which say what each alternative was."""
 
@@ -147,7 +155,7 @@ class _Columns:
         self.roles = roles
         self.tasks = tasks
         self.is_best = is_best
-        self.varying = [name for name in roles.free() if self._varies(name, within=tasks)]
+        self.varying = [name for name in roles.free() if self._describes(name)]
         self.places = [name for name in self.varying if self._numbers_places(name)]
         self.keys_of_places = {roles.keys[name] for name in self.places}
         self.flags_of_none = [name for name in self.varying if names_none(name)]
@@ -193,9 +201,11 @@ class _Columns:
         if label := name_column(roles, item):
             roles.taken["label"] = label
         others = [name for name in names if name not in (item, label) and not names_ids(name)]
-        codes = pd.factorize(roles.table.cells[item])[0]
+        codes = pd.factorize(roles.table.cells[item], use_na_sentinel=False)[0]
         is_name = roles.table.is_text(item) or label is not None or "item" in roles.given
-        if not others or (is_name and not any(self._varies(name, codes) for name in others)):
+        if not others or (
+            is_name and not any(_varying(roles.table.cells[name], codes).any() for name in others)
+        ):
             roles.taken["item"] = item
             return []
         # A named alternative, such as the bus, has a utility of its own. A number is only an id.
@@ -214,11 +224,17 @@ class _Columns:
         is_label = names_ids(name) or attribute_cells(self.roles.table, name).dtype == object
         return name if is_once_a_task and is_label else None
 
-    def _varies(self, name: str, within: Array) -> bool:
-        codes = pd.factorize(self.roles.table.cells[name])[0]
-        some_row = np.empty(within.max() + 2, dtype=np.int64)
-        some_row[within] = np.arange(len(within))
-        return bool((codes != codes[some_row[within]]).any())
+    def _describes(self, name: str) -> bool:
+        """Not so a fact about the person that is mistyped in a row, or left out of some."""
+        table = self.roles.table
+        if _varying(table.cells[name], self.tasks).mean() <= _FEW_SLIPS:
+            return False
+        if "assessor" not in self.roles.taken or not table.cells[name].hasnans:
+            return True
+        people = table.cells[self.roles.taken["assessor"]]
+        has_one_task_each = people.nunique() > self.tasks.max()
+        most_values = table.cells[name].groupby(people, observed=True).nunique().max()
+        return bool(has_one_task_each or most_values > 1)
 
     def _numbers_places(self, name: str) -> bool:
         """Whether it only counts or letters the alternatives of each task, as 1, 2, 3 and none."""
