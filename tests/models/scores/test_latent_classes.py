@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import preflearn as pf
 from preflearn.data import Dataset
-from preflearn.models.scores.latent_classes.density import PRIOR_SD, ClassDensity
+from preflearn.models.scores.latent_classes.density import OWN_SD, SHARED_SD, ClassDensity
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,9 @@ def test_one_class_has_the_exact_posterior():
         pf.Choices(table | {"best": np.column_stack([wins, ~wins]).ravel()}), seed=1
     )
     gaps = np.linspace(-10, 15, 5001)
-    density = expit(gaps) ** 9 * expit(-gaps) ** 3 * np.exp(-(gaps**2) / (4 * PRIOR_SD**2))
+    density = (
+        expit(gaps) ** 9 * expit(-gaps) ** 3 * np.exp(-(gaps**2) / (4 * (SHARED_SD**2 + OWN_SD**2)))
+    )
     draws = 2 * fit.draws["scores"][..., 0, 0]
     error = draws.std() / np.sqrt(fit.convergence.smallest_ess)
     assert draws.mean() == pytest.approx(np.average(gaps, weights=density), abs=4 * error)
@@ -43,7 +45,7 @@ def test_people_are_sorted_into_their_classes(two_groups, tmp_path):
     fit = pf.LatentClassLogit(2).fit(data, seed=1, min_ess=100)
     assert fit.memberships().idxmax(axis=1).tolist() == [0] * 45 + [1] * 15
     assert fit.people()["first_choice"].tolist() == [0] * 45 + [4] * 15
-    assert fit.weights[0] == pytest.approx(46 / 62, abs=0.03)
+    assert fit.weights[0] == pytest.approx(49 / 68, abs=0.03)
     chances = fit.choice_probabilities(data).to_numpy()
     np.testing.assert_allclose(chances.reshape(-1, 4).sum(axis=1), 1)
     assert chances[two_groups["best"]].mean() > 0.5

@@ -1,23 +1,28 @@
 """The posterior density of a latent-class logit, with each person's class summed out."""
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.data.picks import Picks
+from preflearn.data.ragged import rows_of
 from preflearn.data.studies import as_choices
 from preflearn.deadline import out_of_time
 from preflearn.inference.mixtures import Mixed, mix, normalized
 from preflearn.inference.objective import Objective
-from preflearn.inference.optimize import Maximum, maximize
+from preflearn.inference.optimize import maximize
 
-# That of each standard utility.
-PRIOR_SD = 2.5
+# A standard utility is a part that all the classes share, and a part of each one's own. So a class
+# with few members stays near the others.
+SHARED_SD = 2.0
+OWN_SD = 1.0
 _STARTS_FOR_EACH_CLASS = 4
 _START_SD = 0.7
-_ROUGH_PRECISION = 0.02
+_SHARE_ANCHORED = 0.1
+ROUGH_PRECISION = 0.02
 _SECONDS_A_RIVAL = 2e-8
 
 
@@ -34,12 +39,11 @@ class ClassLikelihood:
 
     def mixed(self, utilities: Array, log_weights: Array) -> Mixed:
         """`utilities` is classes by items."""
-        totals = self.picks.rivals @ self.picks.odds(utilities.T)
-        return self.mixed_by_odds(totals, log_weights)
+        return mix(self.by_class(self.picks.rivals @ self.picks.odds(utilities.T)), log_weights)
 
-    def mixed_by_odds(self, totals: Array, log_weights: Array) -> Mixed:
-        """`totals` is picks by classes: the odds of all the rivals together against the pick."""
-        return mix(np.ascontiguousarray(-(self.by_person @ np.log1p(totals)).T), log_weights)
+    def by_class(self, totals: Array) -> Array:
+        """Classes by assessors, from picks by classes of all the rivals' odds against the pick."""
+        return np.ascontiguousarray(-(self.by_person @ np.log1p(totals)).T)
 
 
 class Classes(NamedTuple):
@@ -54,14 +58,23 @@ class ClassDensity(Objective):
 
     Args:
         matrix: Turns standard utilities into the user's.
+
+    Attributes:
+        barred: Classes by assessors: minus infinity where she is held to another class, else 0.
     """
 
     def __init__(self, data: Dataset, matrix: Array, clusters: int, weight_prior: float) -> None:
         self.likelihood = ClassLikelihood(data)
         self.people = data.weighted_people
+        picks = self.likelihood.picks
+        self.leads_by_item = picks.leads.T
+        self.pick_of_rivals = rows_of(picks.rivals.indptr)
+        self.barred = np.zeros((clusters, len(self.people)))
         self.matrix = matrix
         self.clusters = clusters
         self.weight_prior = weight_prior
+        covariance = SHARED_SD**2 + OWN_SD**2 * np.eye(clusters)
+        self.precision = np.linalg.inv(covariance)
         self.size = clusters * (len(matrix) + 1)
         self.seconds = 1e-4 + _SECONDS_A_RIVAL * clusters * self.likelihood.picks.leads.shape[0]
 
@@ -75,16 +88,19 @@ class ClassDensity(Objective):
         picks = self.likelihood.picks
         odds = picks.odds(self.matrix @ standard.T)
         totals = picks.rivals @ odds
-        log_likelihoods, memberships = self.likelihood.mixed_by_odds(totals, log_weights)
+        log_likelihoods, memberships = mix(
+            self.likelihood.by_class(totals) + self.barred, log_weights
+        )
         members = np.ascontiguousarray((memberships * self.people).T)
         pulls = members.take(picks.people, axis=0) / (1 + totals)
-        slopes = picks.leads.T @ (odds * (picks.rivals.T @ pulls))
-        by_utility = -slopes.T @ self.matrix - standard / PRIOR_SD**2
+        slopes = self.leads_by_item @ (odds * pulls.take(self.pick_of_rivals, axis=0))
+        shrinkage = self.precision @ standard
+        by_utility = -slopes.T @ self.matrix - shrinkage
         weights = np.exp(log_weights)
         by_weight = members.sum(axis=0) - self.people.sum() * normalized(log_weights)
         by_weight += self.weight_prior - weights
         log_prior = (self.weight_prior * log_weights - weights).sum()
-        log_prior -= (standard**2).sum() / (2 * PRIOR_SD**2)
+        log_prior -= (standard * shrinkage).sum() / 2
         value = self.people @ log_likelihoods + log_prior
         return float(value), np.column_stack([by_utility, by_weight]).ravel()
 
@@ -94,7 +110,25 @@ class ClassDensity(Objective):
         own = np.append(np.full(len(self.matrix), n_picks / len(self.matrix)), self.people.sum())
         return np.tile(own / self.clusters + 1, self.clusters)
 
-    def best_mode(self) -> Maximum:
+    def anchored_at(self, point: Array) -> Self:
+        """With the most typical members of each class held to it (Kunkel and Peruggia, 2020).
+
+        Where the classes are clear, those people would never leave. Where tastes vary smoothly,
+        there are many ways to cut them into classes, and this keeps to one.
+        """
+        standard, log_weights = self.split(point)
+        memberships = self.likelihood.mixed(standard @ self.matrix.T, log_weights).memberships
+        anchored = copy(self)
+        anchored.barred = np.zeros_like(memberships)
+        for cluster, chances in enumerate(memberships):
+            members = np.flatnonzero((memberships.argmax(axis=0) == cluster) & (self.people > 0))
+            count = int(np.ceil(_SHARE_ANCHORED * len(members)))
+            typical = members[np.argsort(-chances[members], kind="stable")[:count]]
+            anchored.barred[:, typical] = -np.inf
+            anchored.barred[cluster, typical] = 0
+        return anchored
+
+    def best_point(self) -> Array:
         """The best of the modes that are reached from several starts, the same at every call."""
         random = np.random.default_rng(0)
         found = []
@@ -102,8 +136,7 @@ class ClassDensity(Objective):
             start = np.zeros(self.size)
             standard = self.split(start).standard
             standard[:] = random.normal(0, _START_SD, standard.shape)
-            found.append(maximize(self, start, dense=False, precision=_ROUGH_PRECISION))
+            found.append(maximize(self, start, dense=False, precision=ROUGH_PRECISION))
             if out_of_time():
                 break
-        best = max(found, key=lambda mode: mode.value)
-        return maximize(self, best.point, dense=True, precision=_ROUGH_PRECISION)
+        return max(found, key=lambda mode: mode.value).point

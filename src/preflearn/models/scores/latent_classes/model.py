@@ -10,12 +10,13 @@ from preflearn.data import Dataset
 from preflearn.data.studies import is_study
 from preflearn.errors import DataError, check_positive, check_whole, counted
 from preflearn.inference import Draws, Quantity
-from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
-from preflearn.inference.mixtures import check_cluster_count, normalized
+from preflearn.inference.cluster_labels import mixture_quantities, surplus_notes
+from preflearn.inference.mixtures import check_cluster_count, largest_first, normalized
+from preflearn.inference.optimize import maximize
 from preflearn.inference.smooth import HamiltonianSampler
 from preflearn.limits import check_limit
 from preflearn.models.base import BayesianModel
-from preflearn.models.scores.latent_classes.density import ClassDensity
+from preflearn.models.scores.latent_classes.density import ROUGH_PRECISION, ClassDensity
 from preflearn.models.scores.latent_classes.fit import LatentClassFit
 from preflearn.models.scores.logit.basis import Basis
 from preflearn.results import Posterior
@@ -29,11 +30,13 @@ class LatentClassLogit(BayesianModel[LatentClassFit]):
     """Groups in a best-worst or conjoint study (Kamakura and Russell, 1989).
 
     Each person belongs to one class, and picks by its utilities with the probabilities of a logit.
-    The chains start around the best of the modes that a search finds.
+    A search finds the best mode, and the most typical tenth of each class there are held to it, so
+    the posterior is of that one way to divide the people.
 
     Args:
         clusters: How many classes there are.
-        weight_prior: The Dirichlet prior's parameter for each class's share of the people.
+        weight_prior: The Dirichlet prior's parameter for each class's share of the people. The
+            usual one keeps a class from emptying (Frühwirth-Schnatter, 2006).
 
     Example:
         >>> import preflearn as pf
@@ -45,7 +48,7 @@ class LatentClassLogit(BayesianModel[LatentClassFit]):
     takes_choices = True
 
     clusters: int = 2
-    weight_prior: float = 1
+    weight_prior: float = 4
 
     def __post_init__(self) -> None:
         check_whole("clusters", self.clusters)
@@ -78,7 +81,8 @@ class ClassPosterior(Posterior):
         return ClassSampler(ClassDensity(self.data, matrix, clusters, self.model.weight_prior))
 
     def align(self, draws: Draws) -> Draws:
-        return relabel(draws, by_cluster=list(draws))
+        order = largest_first(draws["weights"].mean(axis=(0, 1)))
+        return {name: each[:, :, order] for name, each in draws.items()}
 
     def quantities(self, draws: Draws) -> list[Quantity]:
         own = [
@@ -100,8 +104,10 @@ class ClassSampler(HamiltonianSampler):
     suits_threads = False
 
     def __init__(self, density: ClassDensity) -> None:
-        self.density = density
-        super().__init__(density, density, density.best_mode(), wide=True)
+        point = density.best_point()
+        self.density = density.anchored_at(point)
+        mode = maximize(self.density, point, dense=True, precision=ROUGH_PRECISION)
+        super().__init__(self.density, self.density, mode, wide=True)
 
     def name_draws(self, points: Array, stream: Array) -> Draws:
         standard, log_weights = self.density.split(points)
