@@ -79,6 +79,9 @@ def _check_item_columns(roles: Roles) -> None:
             f"{quoted(names[int(np.argmin(alike))])} is on another scale than the other columns, "
             f"so they do not rate items alike. Name those that do with {typed(columns='A,B,C')}."
         )
+    options = roles.options
+    if options.better and options.missing is None and options.last is None:
+        _check_ratings(numbers[~np.isnan(numbers)])
 
 
 def _check_no_outcome(roles: Roles, numbers: Array) -> None:
@@ -133,7 +136,7 @@ def _names_no_item(name: str) -> bool:
 
 
 def _check_ratings(values: Array) -> None:
-    for code in {values.min(), values.max()}.intersection(_CODES_FOR_MISSING):
+    for code in {values.min(initial=0), values.max(initial=0)}.intersection(_CODES_FOR_MISSING):
         others = values[values != code]
         # A scale such as -2 to 2 has -1 among its points, and -10 to 10 has -9.
         is_apart = (

@@ -31,8 +31,15 @@ def refusal(roles: Roles) -> DataError:
         return DataError(f"{found}: there is no header, and the cells do not show their roles.")
     return DataError(
         f"{found} in the columns {listed(table.names, 12)}. If they hold some, name their roles, "
-        f"as in {typed(columns='winner=NAME,loser=NAME')}."
+        f"as in {typed(columns=_roles_to_name(roles))}."
     )
+
+
+def _roles_to_name(roles: Roles) -> str:
+    """Beside ranks or ratings, what is unknown is who gave them, and to what."""
+    values = filter(None, map(roles.find, ("rank", "rating")))
+    has_values = any(is_numeric(roles.table.sample(), name) for name in values)
+    return "assessor=NAME,item=NAME" if has_values else "winner=NAME,loser=NAME"
 
 
 def other_content(roles: Roles) -> DataError | None:

@@ -21,7 +21,7 @@ def nouns(words: str) -> list[str]:
     ]
 
 
-MODELS = nouns("model models method system algorithm classifier llm")
+MODELS = nouns("model models method system algorithm classifier regressor estimator llm")
 TASKS = nouns("task tasks dataset datasets benchmark benchmarks")
 PROMPTS = nouns("question prompt query instance example sample segment sentence")
 # The usual names for each role, as keywords. An earlier name wins over a later one.

@@ -45,6 +45,7 @@ _MARKS = (
     _Mark("isvalid", _NO, "invalid", _YES),
     _Mark("anony", _NO, "not blind", _YES),
     _Mark("assignmentstatus", ("rejected",), "rejected"),
+    _Mark("comment", ("walkover",), "a walkover", beside=("winner", "loser")),
     _Mark("tainted", _YES, "untrusted", _NO, beside=("unitid",)),
 )
 _COUNTED = re.compile(r"^(\d+): +(\S.*)$")

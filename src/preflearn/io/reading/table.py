@@ -203,7 +203,7 @@ class Table:
         for code in np.flatnonzero(np.isnan(parsed)):
             if what in ("a rank", "a rating"):
                 parsed[code] = values.worded_number(texts[code], rank=what == "a rank")
-            if np.isnan(parsed[code]) and texts[code].lower() not in values.MISSING:
+            if np.isnan(parsed[code]) and texts[code].lower() not in values.NO_ANSWER:
                 unread[code] = _TEXT
         # The code of an empty cell is -1, and so picks what is appended.
         codes = codes_of(column)

@@ -21,6 +21,8 @@ def word_list(text: str) -> list[str]:
 
 # What other programs write for "no number". As labels these are ordinary text.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "."})
+# What a form offers beside its ranks or ratings.
+NO_ANSWER = MISSING | {"no opinion", "no answer", "not applicable", "don't know", "don’t know"}
 ORDINALS = word_list(
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 )

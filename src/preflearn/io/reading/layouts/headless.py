@@ -1,9 +1,10 @@
-"""Tables with no header: ratings as MovieLens writes them, and ballots after their count."""
+"""Tables with no header: ratings as MovieLens writes them, logs, and ballots after their count."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from preflearn.data import Preferences
 from preflearn.errors import DataError, Remedy
@@ -14,6 +15,9 @@ from preflearn.io.reading.numbers import are_timestamps, matrix_of
 from preflearn.io.reading.roles import Roles
 
 _HIGHEST_RATING = 10
+_FEWEST_ROWS_IN_A_LOG = 20
+_ROWS_LOOKED_AT = 20_000
+_LISTS = ("rankings", "orderings")
 
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
@@ -26,6 +30,8 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
         roles.taken |= zip(("assessor", "item", "rating", "time"), table.names, strict=False)
         read = partial(read_long_rows, "rating") if is_movielens else _ask_who_is_first
         yield Proposal("ratings with no header", Evidence.LABELS, roles, read)
+    elif _is_a_log(roles):
+        yield Proposal("a log with no header", Evidence.LABELS, roles, _ask_what_is_logged)
     elif _are_counted_ballots(roles):
         yield Proposal("ballots after their count", Evidence.LABELS, roles, _ask_if_counts)
 
@@ -45,6 +51,32 @@ def _ask_who_is_first(roles: Roles) -> Preferences:
     raise DataError("There is no header, and the third column seems to hold ratings.").trying(
         Remedy("if people come first", columns=f"assessor=1,item=2,{rest}"),
         Remedy("if items come first", columns=f"item=1,assessor=2,{rest}"),
+    )
+
+
+def _is_a_log(roles: Roles) -> bool:
+    """Whether each pair of ids has one amount, and the first id's rows follow one another.
+
+    Lists of three items that were sorted would repeat their first two.
+    """
+    table = roles.table
+    if len(table.names) != 3 or len(table) < _FEWEST_ROWS_IN_A_LOG or roles.options.kind in _LISTS:
+        return False
+    cells = pd.DataFrame(table.cells).iloc[:_ROWS_LOOKED_AT]
+    first, second, amount = table.names
+    n_runs = (cells[first] != cells[first].shift()).sum()
+    is_grouped = 1 < cells[first].nunique() == n_runs <= len(cells) / 2
+    is_once_each = not cells[[first, second]].duplicated().any()
+    numbers = matrix_of(table.sample(), [amount])
+    is_large = (numbers > _HIGHEST_RATING).any() and not are_timestamps(numbers).all()
+    return bool(is_grouped and is_once_each and is_large)
+
+
+def _ask_what_is_logged(roles: Roles) -> Preferences:
+    error = DataError("There is no header, and the rows seem to be of person, item and number.")
+    raise error.trying(
+        Remedy("if it counts clicks or plays", columns="assessor=1,item=2,count=3"),
+        Remedy("if it is a rating", columns="assessor=1,item=2,rating=3"),
     )
 
 

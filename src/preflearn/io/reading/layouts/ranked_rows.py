@@ -145,17 +145,17 @@ def _check_no_repeats(roles: Roles, groups: Array, items: pd.Series, positions: 
     invalid = np.sort(order[1:][cells[order[1:]] == cells[order[:-1]]])
     cause = f"{quoted(items.iloc[rows[0]])} is in one ranking more than once."
     error = RowError(rows + 1, cause, items.name, invalid + 1)
-    raise error.trying(*_ways_to_tell_apart(roles, cells))
+    raise error.trying(*_ways_to_tell_apart(roles, groups, cells))
 
 
-def _ways_to_tell_apart(roles: Roles, cells: Array) -> Iterator[Remedy]:
+def _ways_to_tell_apart(roles: Roles, groups: Array, cells: Array) -> Iterator[Remedy]:
     if "contest" in roles.given:
         return
     for name in roles.free():
-        column = roles.table.cells[name]
-        # A column that differs in most rows would make rankings of one item each.
-        is_shared = 2 * column.nunique() <= len(column)
-        if is_shared and not pd.DataFrame({"cell": cells, "key": column}).duplicated().any():
+        rows = pd.DataFrame({"group": groups, "cell": cells, "key": roles.table.cells[name]})
+        # A column that differs in most of a ranking's rows would leave one item in each part.
+        is_shared = rows.duplicated(["group", "key"], keep=False).mean() > 0.5
+        if is_shared and not rows.duplicated(["cell", "key"]).any():
             yield Remedy("if it tells the rankings apart", columns=f"contest={name}")
 
 

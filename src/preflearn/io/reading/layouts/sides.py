@@ -42,8 +42,8 @@ from preflearn.io.reading.layouts.side_columns import (
 from preflearn.io.reading.layouts.winners import take_winners
 from preflearn.io.reading.numbers import positions_in
 from preflearn.io.reading.options import Better, values_of
-from preflearn.io.reading.roles import Roles
-from preflearn.io.reading.screening import blank
+from preflearn.io.reading.roles import MODELS, Roles
+from preflearn.io.reading.screening import blank, has_value
 from preflearn.io.reading.table import codes_of
 from preflearn.io.reading.values import MISSING, word_list
 
@@ -177,6 +177,8 @@ def _ask_who_won(sides: Sides, roles: Roles) -> Comparisons:
 
 def _stated(sides: Sides, roles: Roles) -> Comparisons:
     name = roles.taken["outcome"]
+    if all(scores := beside(roles, sides, "score", _SCORES)):
+        _leave_out_unplayed(roles, [name, *filter(None, scores)])
     outcomes = stated_outcomes(roles.table, sides, name, values_of(roles.options.tie))
     remedies = _meanings_of_codes(roles, sides, outcomes) if (outcomes == UNKNOWN).any() else []
     details = details_in_words(roles, sides, name)
@@ -237,12 +239,23 @@ def _flagged(sides: Sides, roles: Roles) -> Comparisons:
 
 def _scored(sides: Sides, usual: Better, roles: Roles) -> Comparisons:
     names = [roles.taken["score_a"], roles.taken["score_b"]]
+    _leave_out_unplayed(roles, names)
     a, b = positions_in(roles, names, usual, "a score").T
     outcomes = (a < b).view(np.int8) - (a > b).view(np.int8)
     outcomes[np.isnan(a) | np.isnan(b)] = UNKNOWN
     roles.table.notes.append(f"The {roles.better} of {listed(names)} wins.")
     details = details_of_scores(a, b) if usual == "higher" else {}
     return _known(sides, roles, outcomes, names[0], details)
+
+
+def _leave_out_unplayed(roles: Roles, results: list[str]) -> None:
+    """A list of fixtures ends in games that have neither side's score yet."""
+    table = roles.table
+    is_blank = (table.cells[name].isna() | has_value(table, name, MISSING) for name in results)
+    played = np.flatnonzero(~np.all(list(is_blank), axis=0))
+    if len(played) and (n_left := len(table) - played[-1] - 1):
+        table.notes.append(f"Left out {counted(int(n_left), 'game')} with no result yet.")
+        table.keep(np.arange(played[-1] + 1))
 
 
 def _known(
@@ -321,7 +334,16 @@ def _from_sides(
     sides: Sides, roles: Roles, outcomes: Array, counts: pd.Series | None, details: Details
 ) -> Comparisons:
     (a, b), items = compared_items(roles, "a", "b")
-    tables.refuse(codes_of(a) == codes_of(b), b, "{} is compared with itself.")
+    is_same = codes_of(a) == codes_of(b)
+    # Elsewhere it is a slip, but arenas do set a model against itself.
+    if is_same.any() and not is_same.all() and roles.keys[sides.a].startswith(tuple(MODELS)):
+        rows = counted(int(is_same.sum()), "row")
+        roles.table.notes.append(f"Left out {rows} in which a model meets itself.")
+        roles.table.keep(kept := ~is_same)
+        details = {role: column[kept] for role, column in details.items()}
+        counts = None if counts is None else counts[kept].reset_index(drop=True)
+        return _from_sides(sides, roles, outcomes[kept], counts, details)
+    tables.refuse(is_same, b, "{} is compared with itself.")
     swapped = outcomes == B_WINS
     # Arithmetic, since a choice on a random mask is several times slower.
     shift = (codes_of(b) - codes_of(a)) * swapped

@@ -36,7 +36,7 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
     table = roles.table.sample()
     if roles.headed(MODELS) or roles.find("assessor") or table.survey:
         return
-    if not (name := roles.take("assessor", TASKS)):
+    if not (name := roles.take("assessor", TASKS) or _take_corner(roles)):
         return
     roles.table = bare(table)
     names = result_columns(roles)
@@ -46,6 +46,14 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
     if not are_mostly_ranks(numbers):
         roles.listed = list(compress(names, like_scales(numbers)))
         yield Proposal("a row for each task", Evidence.LABELS, roles, _read)
+
+
+def _take_corner(roles: Roles) -> str | None:
+    """A first cell such as "Classifiers:" speaks of the headings that follow it."""
+    name = roles.table.names[0]
+    key = roles.keys[name]
+    is_corner = name.endswith("s:") and key.removesuffix("s") in MODELS
+    return roles.take("assessor", [key]) if is_corner else None
 
 
 def _read(roles: Roles) -> Rankings:

@@ -110,9 +110,21 @@ def guesses(roles: Roles) -> Iterator[Remedy]:
     for names in groups:
         # Two such columns beside others are more often the sides of a game.
         is_list = len(names) > 2 or (len(names) == 2 == len(roles.free()))
-        if is_list and ballot_rules.share_repeating(table, names) < 0.1:
+        if is_list and ballot_rules.share_repeating(table, names) < 0.1 and _mingle(table, names):
             only = Remedy("if these name items, best first", columns=roles.entry_for(names))
             yield ORDERINGS if names == roles.free() else only
+
+
+def _mingle(table: Table, names: list[str]) -> bool:
+    """Whether labels that recur mostly do so in several columns.
+
+    Unrelated questions have only the odd answer in common, such as "Other".
+    """
+    codes, labels = code_matrix(table, names)
+    n_cells = np.bincount(codes[codes >= 0], minlength=len(labels))
+    in_columns = [np.unique(column[column >= 0]) for column in codes.T]
+    n_columns = np.bincount(np.concatenate(in_columns), minlength=len(labels))
+    return bool(2 * n_cells[n_columns > 1].sum() >= n_cells[n_cells > 1].sum())
 
 
 def _place_in(table: Table, name: str) -> tuple[str, int | None]:

@@ -21,6 +21,7 @@ _MOST_CODES = 2
 _FEWEST_ITEMS_IN_ROWS = 3
 _ROWS_TO_SHOW_A_SCALE = 20
 _LEAST_SHARE_OF_SCALE = 1 / 3
+_TIMES_CHANCE = 5
 
 
 class _Rows(NamedTuple):
@@ -73,6 +74,25 @@ def are_mostly_ranks(numbers: Array) -> bool:
     return _share(rows.strict & rows.sporting) >= 0.5
 
 
+def are_free_ranks(numbers: Array) -> bool:
+    """Whether the rows are ballots on which any item may get any rank, so that many tie or skip.
+
+    Some voters still count 1, 2, 3 and leave the rest last. Raters do so only by chance, and so
+    about as often as rows that are put together from different people's cells.
+    """
+    n = numbers.shape[1]
+    if ((numbers < 1) | (numbers > n)).any():
+        return False
+    above_last = np.where(numbers == n, np.nan, numbers)
+    mixed = np.column_stack([np.roll(column, at) for at, column in enumerate(above_last.T)])
+    return _count_orderly(above_last) >= _TIMES_CHANCE * (_count_orderly(mixed) + 1)
+
+
+def _count_orderly(numbers: Array) -> int:
+    rows = _patterns(numbers[(numbers == 2).any(axis=1)])
+    return int((rows.strict & rows.sporting).sum())
+
+
 def are_ranks_by_column(numbers: Array) -> bool:
     """Whether it is the columns that rank the rows."""
     is_tall_enough = (
@@ -112,7 +132,7 @@ def pass_for_ranks(numbers: Array, options: ReadOptions) -> bool:
     if _share(rows.strict) >= _LEAST_SHARE_STRICT and is_explained:
         return True
     is_plausible = _share(rows.sporting | rows.dense) >= _LEAST_SHARE_PLAUSIBLE
-    return is_plausible and bool((rows.strict & rows.sporting).any())
+    return bool(is_plausible and (rows.strict & rows.sporting).any()) or are_free_ranks(numbers)
 
 
 def has_zero_for_unranked(numbers: Array) -> bool:

@@ -22,6 +22,7 @@ from preflearn.io.reading.layouts.wide.question import Question, item_labels
 from preflearn.io.reading.layouts.wide.titles import asks_most_and_least, direction_of_ranks
 from preflearn.io.reading.numbers import (
     HIGHER,
+    like_scales,
     matrix_of,
     meanings_of_words,
     positions_in,
@@ -79,6 +80,8 @@ def _as_given(question: Question, roles: Roles, numbers: Array, n_items: int) ->
         columns = [rank_rows.as_ranks(table.numbers(name, "a rank")) for name in names]
     except RowError as error:
         if any(_is_upside_down(table, name) for name in names):
+            if _are_plainly_other(numbers, roles):
+                raise _no_ranks(question, roles, numbers) from None
             raise error.trying(HIGHER) from None
         remedies = meanings_of_words(table, names, "a rank")
         if not remedies and _are_plainly_other(numbers, roles):
@@ -157,7 +160,7 @@ def _check_headed_by_items(table: Table, question: Question, numbers: Array) -> 
     else:
         return
     error = DataError(cause)
-    if rank_patterns.share_without_ties(numbers) > 0.5:
+    if rank_patterns.share_without_ties(numbers) > 0.5 and like_scales(numbers).all():
         raise error.trying(RANKS, ORDERINGS)
     raise error.trying(RATINGS) if rank_patterns.could_be_ratings(numbers) else error
 
