@@ -73,7 +73,7 @@ def bayesm():
 
 def sizes():
     yield heading("People", "Tasks", "Items", "CPU time", labels=0)
-    for people, tasks, items in sized([(200, 20, 40), (2000, 20, 40), (500, 20, 200)], [(9, 4, 5)]):
+    for people, tasks, items in sized([(200, 20, 40), (2000, 20, 40)], [(9, 4, 5)]):
         _, seconds = fitted(pf.simulate.best_worst(items, people, tasks, 4, seed=1))
         yield line(f"{people:,}", tasks, items, f"{figure(seconds)} s")
 

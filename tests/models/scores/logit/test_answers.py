@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import preflearn as pf
+from preflearn.data import Dataset
 from preflearn.models.scores.logit.individuals import _care_in
 
 QUICK = {"seed": 1, "min_ess": 50}
@@ -104,7 +105,7 @@ def camps(people, random, care=(1,) * 7):
 def test_a_list_is_continued_with_honest_probabilities():
     ranks = camps(300, np.random.default_rng(1))
     fit = pf.MixedLogit(factors=1).fit(pf.Rankings(ranks.where(ranks <= 2), "below"), **QUICK)
-    assert "One answer from each person" in fit.notes[0]
+    assert "hardly ever met an item twice" in fit.notes[0]
     own = fit.rank_sample(0).ranks
     assert (own[:, ranks.iloc[0] <= 2] == ranks.iloc[0][ranks.iloc[0] <= 2].to_numpy()).all()
     offered = fit.recommend(1)
@@ -123,6 +124,12 @@ def test_care_that_fades_down_the_list_is_noticed():
     none, three = _care_in(fit).after(np.array([0, 3]))
     assert none == 1
     assert three < 0.6
+
+
+@pytest.mark.parametrize(("tasks", "is_fixed"), [(10, True), (20, False)])
+def test_spreads_are_learned_only_where_people_meet_items_again(tasks, is_fixed):
+    data = Dataset(pf.simulate.best_worst(40, 5, tasks, 4, seed=1))
+    assert any("given the sd" in note for note in pf.MixedLogit().posterior(data).notes) == is_fixed
 
 
 def test_new_levels_and_people_join_in_an_update():

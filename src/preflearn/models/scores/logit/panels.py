@@ -15,7 +15,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Choices, Dataset
 from preflearn.data.orders import Orders
-from preflearn.data.ragged import counting, offsets_of, rows_of, spans
+from preflearn.data.ragged import cells_of, counting, offsets_of, rows_of, spans
 from preflearn.data.whole_people import Leanings, whole_people
 from preflearn.models.scores.likelihoods.luce_ties import UnorderedTies
 from preflearn.models.scores.likelihoods.term import UNWANTED
@@ -117,9 +117,15 @@ class Responses:
         return cls(electorate, of_profiles, alternatives, n_items)
 
     @property
-    def n_answers(self) -> Array:
-        """How many each profile gave."""
-        return self._totals(self.electorate.ballots.repeats)
+    def share_met_again(self) -> float:
+        """Of all the times that someone met an item, the share in which she had met it before."""
+        ballots = self.electorate.ballots
+        rows = rows_of(ballots.offsets)
+        owners = rows_of(ballots.starts)[rows]
+        is_first = ~pd.Index(cells_of(owners, ballots.entries, self.n_items)).duplicated()
+        people = ballots.people[owners]
+        meetings = people @ ballots.repeats[rows]
+        return float(1 - people[is_first].sum() / meetings) if meetings else 0.0
 
     def everyone(self) -> Array:
         """The profile of each whole person who said something, by counts and sampling weights."""
@@ -132,22 +138,19 @@ class Responses:
             chosen = np.zeros((self.electorate.n_profiles, self.n_items))
             np.add.at(chosen, owners, self.alternatives.design[best])
             people = whole_people(ballots.people, Leanings.of_table(chosen))
-        copies = people.astype(np.int64) * (self.n_answers > 0)
+        copies = people.astype(np.int64) * (np.diff(ballots.starts) > 0)
         return np.repeat(np.arange(len(copies)), copies)
 
     def panels(self, profiles: Array) -> Iterator[Panel]:
         """Panels with a person for each of `profiles`, in some order."""
         ballots = self.electorate.ballots
-        choices = self._totals(ballots.repeats * ballots.stages)[profiles]
+        of_rows = ballots.repeats * ballots.stages
+        choices = np.bincount(rows_of(ballots.starts), of_rows, len(ballots.people))[profiles]
         bands = np.log(max(choices.max(), 1) / np.maximum(choices, 1)) // np.log(_WIDEST_RATIO)
         for band in np.unique(bands):
             members = profiles[bands == band]
             count = -(-len(members) * self.n_items // _UTILITIES_IN_A_PANEL)
             yield from map(self._panel, np.array_split(members, min(count, len(members))))
-
-    def _totals(self, by_row: Array) -> Array:
-        starts = self.electorate.ballots.starts
-        return np.bincount(rows_of(starts), by_row, len(starts) - 1)
 
     def _panel(self, profiles: Array) -> Panel:
         design = None if self.alternatives is None else self.alternatives.side_by_side(profiles)

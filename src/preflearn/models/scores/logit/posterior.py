@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 MAX_ITEMS = 1000
 USUAL_FACTORS = 10
-# With fewer people than this share answering twice, tastes cannot be told from chance.
-_LEAST_SHARE_WITH_SEVERAL = 0.1
+# Unless people meet the same item again this often, their tastes cannot be told from chance.
+_LEAST_SHARE_MET_AGAIN = 0.05
 _UTILITY_BYTES = 200
 
 
@@ -51,8 +51,9 @@ class LogitPosterior(Posterior):
         notes = []
         if not self._learns_sds:
             notes.append(
-                "One answer from each person cannot tell her own taste from chance, so the part of "
-                f"a utility that the factors leave is given the sd {FIXED_SD:g}."
+                "People hardly ever met an item twice, so their own tastes cannot be told from "
+                "chance. The part of a utility that the factors leave was given the sd "
+                f"{FIXED_SD:g}."
             )
         parts = self.data.parts
         pairs = [part for part in parts if isinstance(part, Comparisons)]
@@ -176,9 +177,7 @@ class LogitPosterior(Posterior):
     @cached_property
     def _learns_sds(self) -> bool:
         """Over attributes one choice each is enough, since the alternatives differ in amounts."""
-        people = self.responses.electorate.ballots.people
-        n_answers = self.responses.n_answers
-        share_with_several = people[n_answers > 1].sum() / max(people[n_answers > 0].sum(), 1e-300)
+        if self.data.attributes:
+            return True
         derived = all(isinstance(part, Comparisons) and part.derived for part in self.data.parts)
-        has_several = share_with_several >= _LEAST_SHARE_WITH_SEVERAL and not derived
-        return bool(self.data.attributes or has_several)
+        return self.responses.share_met_again >= _LEAST_SHARE_MET_AGAIN and not derived

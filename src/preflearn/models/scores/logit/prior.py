@@ -32,7 +32,7 @@ ITEM_SD = 0.4
 # Past this the prior of the sds falls steeply. People who never contradict themselves would
 # otherwise have utilities of any size.
 LARGE_SD = 2.2
-# The sds where people gave one answer each, which cannot tell their own tastes from chance.
+# The sds where people met each item once, which cannot tell their own tastes from chance.
 FIXED_SD = 1.0
 
 Amount = TypeVar("Amount", float, Array)
