@@ -79,10 +79,10 @@ def sizes():
 
 
 def complete_ranks(file):
-    """Of up to 2,000 of the people who ranked every item."""
+    """Of up to 1,000 of the people who ranked every item."""
     data = pf.read(real(file), unranked="below")
     table = data.take(data.lengths == data.n_items).one_row_each().rank_table()
-    return table.sample(min(len(table), sized(2000, 12)), random_state=0).reset_index(drop=True)
+    return table.sample(min(len(table), sized(1000, 12)), random_state=0).reset_index(drop=True)
 
 
 def cuts(ranks):

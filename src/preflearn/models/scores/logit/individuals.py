@@ -20,15 +20,20 @@ from preflearn.models.scores.mixture.ballots import NO_ROW
 from preflearn.models.scores.mixture.individuals import completed
 from preflearn.results import Fit, Individuals
 from preflearn.results.ranks import ranks_of_scores
+from preflearn.stopping import affordable
 
-# A chain gives each person this many draws. Where people are few, each gets several chains.
+# Each person gets as many draws as about this time allows for everyone, within bounds.
+_SECONDS = 1.0
+_FEWEST_DRAWS = 500
+_MOST_DRAWS = 6000
+_FEWEST_IF_UNCONVERGED = 8
+# More draws than this come from several chains, which are moved side by side.
 _DRAWS_OF_A_CHAIN = 1000
-_MOST_CHAINS = 8
-_NUMBERS_IN_ALL = 6_000_000
-_DRAWS_IF_UNCONVERGED = 50
+# The cost of a draw, for each utility and for each entry of the answers.
+_NUMBER_SECONDS = 4e-8
 _MOST_POPULATIONS = 250
 _CARE_DRAWS = 100
-_NUMBERS_IN_A_BATCH = 2**22
+_NUMBERS_IN_A_BATCH = 2**23
 # Sets the random streams of batches apart from those of the chains.
 _STREAM = 2**20
 
@@ -47,14 +52,18 @@ class PersonalUtilities(Individuals):
         self.fit = fit
         self.responses = responses
         self.matrix = matrix.astype(np.float32)
-        n_chains = _NUMBERS_IN_ALL // (_DRAWS_OF_A_CHAIN * self._n_profiles * len(matrix))
-        most_draws = _DRAWS_OF_A_CHAIN * min(max(n_chains, 1), _MOST_CHAINS)
-        self.n_draws = most_draws if fit.converged else _DRAWS_IF_UNCONVERGED
-        batch_size = max(1, _NUMBERS_IN_A_BATCH // (most_draws * len(matrix)))
+        n_numbers = self._n_profiles * len(matrix) + len(responses.electorate.ballots.entries)
+        fewest = _FEWEST_DRAWS if fit.converged else _FEWEST_IF_UNCONVERGED
+        self.n_draws = affordable(_MOST_DRAWS, _NUMBER_SECONDS * n_numbers, _SECONDS, fewest)
+        batch_size = max(1, _NUMBERS_IN_A_BATCH // (max(self.n_draws, _FEWEST_DRAWS) * len(matrix)))
         super().__init__(data, responses.electorate.profiles, batch_size, fit.settings.threads)
 
     def utilities(self, batch: int, n_draws: int) -> Array:
         """Of shape (draw, profile, item). Every batch has the same populations in its draws."""
+        if not self.fit.converged and n_draws > self.n_draws:
+            # Its answers are rough anyway, and whoever stopped it wants them soon.
+            few = self.utilities(batch, self.n_draws)
+            return few[np.arange(n_draws) % len(few)]
         first = batch * self.batch_size
         profiles = np.arange(first, min(first + self.batch_size, self._n_profiles))
         populations = populations_in(self.fit.run.draws, min(n_draws, _MOST_POPULATIONS))

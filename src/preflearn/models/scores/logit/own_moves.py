@@ -21,7 +21,7 @@ _DURATION = 1.8
 _FIRST_ANGLE = 0.5
 _LONGEST_ANGLE = 1.2
 _MOST_LEAPS = 16
-_TUNING_MOVES = 30
+_TUNING_MOVES = 20
 # Steps towards the mode, for each posterior sd that one unit of utility may hold.
 _CLIMBS_PER_SD = 3
 _MOST_CLIMBS = 1000
@@ -134,6 +134,8 @@ def drawn_utilities(
     standing, tuning = first_standing(random, panel, populations[0])
     for _ in range(_TUNING_MOVES):
         standing = OwnMove(panel, populations[0], tuning)(random, standing, tune=True)
+        if out_of_time():
+            raise OutOfTime
     draws = np.empty((n_draws, *standing.own.shape), dtype=np.float32)
     moves_each = math.ceil(n_draws / len(populations))
     for first, population in zip(range(0, n_draws, moves_each), populations, strict=False):
