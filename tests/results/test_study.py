@@ -102,7 +102,7 @@ def test_reach_is_the_best_of_all_sets():
 def test_the_check_finds_a_price_that_is_no_straight_line():
     data = pf.simulate.conjoint({"price": {1: 0, 2: 1.5, 3: 0}}, 100, sd=0, seed=1)
     amounts = pf.Choices(data.to_table().astype({"price": int}))
-    check = examine_choices(amounts, lambda choices: np.full(len(choices.entries), 1 / 3))
+    check = examine_choices(amounts, np.zeros((1, 100, 1)))
     assert not check.passed
     assert "price = 2 was picked" in check.verdict
 

@@ -117,7 +117,7 @@ def _with_even_pairs(n_items: int, size: int, tasks: int, random: np.random.Gene
         )
         if other[0] == task:
             continue
-        rows = [task, other[0]]
+        rows = np.array([task, other[0]])
         np.subtract.at(meetings, (sets[rows, :, None], sets[rows, None]), 1)
         sets[task, place], sets[other] = sets[other], sets[task, place]
         np.add.at(meetings, (sets[rows, :, None], sets[rows, None]), 1)

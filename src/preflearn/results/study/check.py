@@ -4,7 +4,7 @@ It looks for what a sum of utilities cannot express: an amount whose effect is n
 two levels that go well or badly together, and an item that suffers beside another.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple, Self
@@ -24,10 +24,12 @@ from preflearn.results.checks.shares import clear_z
 _ALONE = "picked"
 _TOGETHER = "picked with"
 _BESIDE = "picked beside"
+_NOT_STRAIGHT = " An amount's effect is a straight line, unless it is made a category."
 _FALSE_ALARMS = 0.04
 # With enough people every model fails. A smaller gap between two shares is let pass.
 _SLIGHT = 0.03
 _MOST_LISTED = 5
+_DRAWS = 80
 # An amount with more values than this is cut into as many bands.
 _MOST_VALUES = 8
 _MOST_SIGHTINGS = 2_000_000
@@ -62,9 +64,6 @@ class ChoiceCheck(Check):
         return cls.from_saved_state(state["items"], rest)
 
 
-_NOT_STRAIGHT = " An amount's effect is a straight line, unless it is made a category."
-
-
 class _Sightings(NamedTuple):
     """Each time that one of `alternatives` had the trait `items`, and perhaps met `others`."""
 
@@ -74,13 +73,15 @@ class _Sightings(NamedTuple):
     others: Array
 
 
-def examine_choices(choices: Choices, chances_of: Callable[[Choices], Array]) -> ChoiceCheck:
-    """`chances_of` gives the fit's probability that each alternative is picked as the best."""
+def examine_choices(choices: Choices, utilities: Array) -> ChoiceCheck:
+    """`utilities` is draws by assessors by items."""
     width = choices.entries.shape[1]
     per_task = choices.lengths * (width**2 / 2 if choices.attributes else choices.lengths)
-    choices = choices.take(slice(None, None, int(np.ceil(per_task.sum() / _MOST_SIGHTINGS))))
+    some = slice(None, None, int(np.ceil(per_task.sum() / _MOST_SIGHTINGS)))
+    people = choices.assessor_codes[some]
+    choices = choices.take(some)
     labels, traits = _traits(choices)
-    chances = chances_of(choices)
+    chances = _chances(choices, people, utilities[:: max(1, len(utilities) // _DRAWS)])
     sightings = _sightings(choices, traits)
     table = pd.concat(_compared(choices, chances, each) for each in sightings).reset_index()
     is_clear = (table["z"].abs() > clear_z(len(table), _FALSE_ALARMS)) & (
@@ -91,6 +92,19 @@ def examine_choices(choices: Choices, chances_of: Callable[[Choices], Array]) ->
     worst = table.sort_values(["cause", "clear", "z"], key=abs, ascending=False).head(_MOST_LISTED)
     rows = worst[list(Finding._fields)].itertuples(index=False)
     return ChoiceCheck(labels, tuple(Finding(*row) for row in rows))
+
+
+def _chances(choices: Choices, people: Array, utilities: Array) -> Array:
+    """That each alternative is picked as the best, if each task is answered by one of `people`."""
+    task = rows_of(choices.offsets)
+    starts = choices.offsets[:-1]
+    cells = people[task, None] * choices.n_items + choices.entries
+    total = np.zeros(len(task))
+    for draw in utilities:
+        scores = np.vecdot(choices.values, draw.take(cells))
+        worths = np.exp(scores - np.maximum.reduceat(scores, starts)[task])
+        total += worths / np.add.reduceat(worths, starts)[task]
+    return total / len(utilities)
 
 
 def _traits(choices: Choices) -> tuple[pd.Index, Array]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
-from preflearn.data import Choices, Data, Dataset
+from preflearn.data import Data, Dataset
 from preflearn.data.attributes import joined_attributes
 from preflearn.data.products import Products
 from preflearn.data.studies import as_choices, is_study
@@ -56,10 +56,6 @@ class StudyFit(Fit):
         """The group's `mean` utilities, from `low` to `high`, and their `spread` over people."""
 
     @abstractmethod
-    def choice_probabilities(self, choices: Choices) -> pd.Series:
-        """For each row of the table, the probability that it is picked as the best."""
-
-    @abstractmethod
     def personal_columns(self) -> pd.DataFrame:
         """What the model adds to each assessor's row in the table of people."""
 
@@ -70,11 +66,8 @@ class StudyFit(Fit):
     @cached_property
     def market(self) -> Market:
         """The population that the assessors stand for."""
-        n_numbers = len(self.data.assessors) * len(self.items)
-        utilities = self.utility_draws(int(np.clip(_MARKET_NUMBERS / n_numbers, *_MARKET_DRAWS)))
-        return Market.of_sample(
-            utilities, self.data.people, self.data.assessor_weights, self.random()
-        )
+        weights = self.data.assessor_weights
+        return Market.of_sample(self._own_draws, self.data.people, weights, self.random())
 
     def random(self) -> np.random.Generator:
         """For what is drawn after the chains: the same at every call."""
@@ -186,7 +179,9 @@ class StudyFit(Fit):
             return super()._examined(data.with_choices_ranked())
         if not self.converged:
             return ChoiceCheck(self.items, obstacle="the fit has not converged")
-        return examine_choices(as_choices(data), self._own_chances)
+        return examine_choices(as_choices(data), self._own_draws)
 
-    def _own_chances(self, choices: Choices) -> Array:
-        return np.asarray(self.choice_probabilities(choices))
+    @cached_property
+    def _own_draws(self) -> Array:
+        n_numbers = len(self.data.assessors) * len(self.items)
+        return self.utility_draws(int(np.clip(_MARKET_NUMBERS / n_numbers, *_MARKET_DRAWS)))

@@ -113,9 +113,9 @@ def _ends(roles: Roles, name: str, tasks: Array) -> Array:
 def _read(all_tasks: pd.Series, roles: Roles) -> Choices:
     """`all_tasks` has the task of each row that the table had, by its number in the file."""
     table = roles.table
-    for name in roles.headed(_AVAILABLE):
-        roles.aside.add(name)
-        table.keep(tables.truths(table.cells[name]))
+    for flag in roles.headed(_AVAILABLE):
+        roles.aside.add(flag)
+        table.keep(tables.truths(table.cells[flag]))
     tasks = pd.factorize(all_tasks.loc[table.row_numbers])[0]
     frame = pd.DataFrame({"task": tasks})
     for end in ("best", "worst"):

@@ -114,7 +114,7 @@ def _read(grids: list[_Grid], roles: Roles) -> Choices:
 
 
 def _items(roles: Roles, grid: _Grid, is_marked: Array) -> Array:
-    """Rows by places: the item that was shown there, or None."""
+    """Rows by places: the item that was shown there, or NaN."""
     table = roles.table
     if grid.shown:
         return np.column_stack([table.labels(name).astype(object) for name in grid.shown])
@@ -123,7 +123,7 @@ def _items(roles: Roles, grid: _Grid, is_marked: Array) -> Array:
     if len(unseen := np.flatnonzero((is_marked & ~is_shown).any(axis=1))):
         cause = "an item was picked that the display order does not have."
         raise RowError([unseen[0] + 1], cause, grid.answers[0], unseen + 1)
-    return np.where(is_shown, labels, None)
+    return np.where(is_shown, labels, np.nan)
 
 
 def _in_display_order(roles: Roles, answers: list[str]) -> Array:

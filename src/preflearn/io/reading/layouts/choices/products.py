@@ -73,12 +73,13 @@ def _grid(roles: Roles, heading: re.Pattern[str]) -> Grid:
     for name in roles.listed or roles.free():
         if parts := heading.fullmatch(name):
             grid.setdefault(parts["attribute"], {})[parts["product"]] = name
-    products = max(grid.values(), key=len, default={}).keys()
+    products = set(_products(grid))
     return {name: own for name, own in grid.items() if len(own) > 1 and own.keys() <= products}
 
 
 def _products(grid: Grid) -> list[str]:
-    return list(max(grid.values(), key=len, default={}))
+    longest: dict[str, str] = max(grid.values(), key=len, default={})
+    return list(longest)
 
 
 def _has_text(roles: Roles, grid: Grid) -> bool:
