@@ -85,7 +85,7 @@ class RecommenderFit(Result, Lists):
         m: int = 10,
         *,
         candidates: Iterable[Hashable] | None = None,
-        exclude: Iterable[Hashable] = (),
+        exclude: Iterable[Hashable] | None = None,
     ) -> pd.DataFrame:
         """The `m` other items that are most like this one, with their `similarity`.
 
@@ -103,7 +103,7 @@ class RecommenderFit(Result, Lists):
         history: Iterable[Hashable] | Mapping[Hashable, float] | None = None,
         similar_to: Hashable = None,
         candidates: Iterable[Hashable] | None = None,
-        exclude: Iterable[Hashable] = (),
+        exclude: Iterable[Hashable] | None = None,
     ) -> Served:
         """One list, without the cost of a table. Give one of the next three.
 
@@ -163,12 +163,12 @@ class RecommenderFit(Result, Lists):
         self,
         m: int,
         seen: Array | list[int],
-        exclude: Iterable[Hashable],
+        exclude: Iterable[Hashable] | None,
         candidates: Iterable[Hashable] | None,
     ) -> Request:
         check_whole("m", m)
         barred = np.asarray(seen, dtype=np.int32)
-        if not isinstance(exclude, tuple) or exclude:
+        if exclude is not None:
             codes = [code for label in several(exclude) if (code := self._code(label)) is not None]
             barred = np.sort(np.append(barred, np.array(codes, dtype=np.int32)))
         return Request(min(m, len(self._labels)), barred, self._allowed(candidates))
