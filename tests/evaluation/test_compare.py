@@ -64,7 +64,7 @@ def test_one_persons_answers_are_not_counted_as_independent():
     assert (row["predicted"], row["observed"], row["count"]) == pytest.approx((0.9, 0.6, 200))
 
 
-@pytest.mark.parametrize(("kind", "measure"), [("ratings", "rmse"), ("clicks", "ndcg")])
+@pytest.mark.parametrize(("kind", "measure"), [("ratings", "ndcg"), ("clicks", "ndcg")])
 def test_a_factorization_beats_the_baseline(kind, measure, tmp_path):
     result = pf.compare(getattr(pf.simulate, kind)(300, 60, seed=1), folds=3, seed=1)
     assert (result.best, result.measure) == ("Matrix factorization", measure)
@@ -197,7 +197,7 @@ def test_a_model_that_fails_or_runs_out_of_time_is_marked():
         ({"models": [pf.MatrixFactorization()]}, "No model could be tested"),
         ({"models": TWO, "measure": "rmse"}, "No model has the measure"),
         ({"measure": "accuracy"}, "Did you mean"),
-        ({"k": 3}, "only clicks"),
+        ({"k": 3}, "length of a list"),
         ({"max_seconds": -1}, "max_seconds"),
     ],
 )

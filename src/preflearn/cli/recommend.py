@@ -142,7 +142,7 @@ def _default(job: Job, data: "Data") -> "Choice":
 
     if given(job.modelling):
         return preflearn.choose_model(data, individuals=True)
-    settings = Settings(**given(job.sampling) | {"seed": seed_or_random(job.sampling.seed)})
+    settings = replace(Settings(seed_or_random(job.sampling.seed)), **given(job.sampling))
     return job.deadline.call(validated_choice, data, settings)
 
 

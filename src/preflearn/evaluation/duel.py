@@ -1,6 +1,6 @@
 """Which of two posteriors better predicts each person: a quick test, on one split of a sample."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 
 def duel(
     part: Rankings | Comparisons,
-    models: tuple[BayesianModel[Fit], BayesianModel[Fit]],
+    models: tuple[BayesianModel[Any], BayesianModel[Any]],
     seed: int,
     threads: int | None,
     seconds_each: float,
@@ -57,7 +57,7 @@ def duel(
         return Outcome(-np.inf, -np.inf)
     table = paired_standing(measure, rows, *independent_units(sample, by, [split]))
     means = table[measure].reindex(["first", "second"], fill_value=-np.inf)
-    return Outcome(*means, table["se"].fillna(0).max())
+    return Outcome(means["first"], means["second"], table["se"].fillna(0).max())
 
 
 def _sample(part: Preferences, seed: int) -> Preferences:
