@@ -131,7 +131,7 @@ def _small_numbers(content: bytes, offsets: Array, lengths: Array) -> Array | No
     is_empty = lengths == 0
     if is_empty.any():
         # Arithmetic has no branch to mispredict, where a mask would have one in each cell.
-        return _AS_FLOAT.take(np.maximum(numbers, is_empty * np.int8(_EMPTY)), mode="clip")
+        numbers = _AS_FLOAT.take(np.maximum(numbers, is_empty * np.int8(_EMPTY)), mode="clip")
     return numbers
 
 

@@ -225,7 +225,7 @@ def _graded_pairs(
                 gap += theta[np.uint64(effects[k])] * design[row, k]
                 is_new |= design[row, k] != design[before, k]
             size += is_new
-            before = row
+            before = np.uint64(row)
             meeting = np.uint64(size - 1)
             count = weights[row] * (wins[row] + losses[row] + ties[row])
             grade = np.uint64(abs(design[row, n_effects]))
