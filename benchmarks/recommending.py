@@ -194,7 +194,7 @@ def next_items():
             yield line(size, known, *shares, type(fit.model).__name__, *errors, shown(seconds))
 
 
-TABLES = {"lists": lists, "next-items": next_items, "requests": requests}
+TABLES = {"lists": lists, "cut-rankings": next_items, "requests": requests}
 
 if __name__ == "__main__":
     with threadpool_limits(1, "blas"):
