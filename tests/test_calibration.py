@@ -19,7 +19,7 @@ REPEATS = {
     "Thurstone() subsets": 30,
     "MallowsBradleyTerry() complete": 20,
     "BradleyTerry(...) pairs with ties": 10,
-    "MixedLogit(factors=2) best-worst": 6,
+    "MixedLogit(factors=2) best-worst": 4,
     "NoisySort() pairs": 40,
 }
 

@@ -42,7 +42,7 @@ MODELS = {
     pf.Thurstone: PAIR_OPTIONS,
     pf.MallowsBradleyTerry: KNOWN | {"item_covariates": TRAITS, "score_sd": 0.1},
     pf.HierarchicalBradleyTerry: KNOWN | {"shape": 50, "score_prior": 50},
-    pf.MixedLogit: {"factors": 0, "assessor_covariates": ("length",), "sample": 6},
+    pf.MixedLogit: {"factors": 1, "assessor_covariates": ("length",), "sample": 6},
     pf.Mallows: {
         "distance": "kendall",
         "clusters": 2,
@@ -73,9 +73,14 @@ each_call = pytest.mark.parametrize(("model", "call"), CALLS)
 each_posterior = pytest.mark.parametrize("model", BAYESIAN)
 
 
+def made(model, **options):
+    """Factors that are not there are the slowest to settle, and these data have none."""
+    return model(**({"factors": 0} if model is pf.MixedLogit else {}) | options)
+
+
 def run(model, call, data, **options):
     settings = {"seed": 1, "min_ess": 100} if call == "fit" and model in BAYESIAN else {}
-    return getattr(model(**options), call)(data, **settings)
+    return getattr(made(model, **options), call)(data, **settings)
 
 
 def every_kind():
@@ -140,7 +145,7 @@ def test_shapes(model):
 @each_posterior
 def test_seeds_and_threads(model):
     def draws(seed, threads):
-        fit = model().fit(KINDS["top-k"], seed=seed, min_ess=100, threads=threads)
+        fit = made(model).fit(KINDS["top-k"], seed=seed, min_ess=100, threads=threads)
         return np.concatenate([each.reshape(4, -1) for each in fit.draws.values()], axis=1)
 
     first = draws(1, 1)
@@ -153,7 +158,7 @@ def test_seeds_and_threads(model):
 @each_posterior
 def test_a_stopped_fit_resumes_to_the_same_draws(model):
     with pytest.raises(pf.NotConverged) as stop:
-        model().fit(KINDS["complete"], seed=1, min_ess=100, max_seconds=0)
+        made(model).fit(KINDS["complete"], seed=1, min_ess=100, max_seconds=0)
     resumed, whole = stop.value.fit.resume(max_seconds=600), run(model, "fit", KINDS["complete"])
     assert all(np.array_equal(resumed.draws[name], each) for name, each in whole.draws.items())
     assert pickle.loads(pickle.dumps(whole.posterior)).title == whole.title
@@ -285,7 +290,7 @@ def two_camps(kind, weights, extra=0):
 
 
 WEIGHTED = {
-    **{f"{model.__name__}.{call}": (model(), call, "complete") for model, call in CALLS},
+    **{f"{model.__name__}.{call}": (made(model), call, "complete") for model, call in CALLS},
     "Majorities of pairs": (pf.Majorities(), "fit", "pairs"),
     "Averages of rankings": (pf.Averages(), "fit", "complete"),
     "Averages of ratings": (pf.Averages(), "fit", "ratings"),

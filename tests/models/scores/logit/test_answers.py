@@ -85,10 +85,15 @@ def test_a_prediction_treats_newcomers_as_the_fit_treats_its_own(study):
     assert favourites.tolist() == [ITEMS[best] for best in own.argmax(axis=1)]
 
 
-def test_a_saved_fit_gives_the_same_people(study, tmp_path):
+def test_a_saved_fit_gives_the_same_people_and_goes_on_alike(study, tmp_path):
     fit, _, _ = study
     fit.save(tmp_path / "fit")
-    assert np.array_equal(pf.load(tmp_path / "fit").utility_draws(5), fit.utility_draws(5))
+    loaded = pf.load(tmp_path / "fit")
+    assert np.array_equal(loaded.utility_draws(5), fit.utility_draws(5))
+    more = {"min_ess": fit.convergence.smallest_ess + 1}
+    resumed = loaded.resume(**more).draws["spreads"]
+    assert not np.array_equal(resumed, fit.draws["spreads"])
+    assert np.array_equal(resumed, fit.resume(**more).draws["spreads"])
 
 
 def camps(people, random, care=(1,) * 7):
