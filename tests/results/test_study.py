@@ -121,6 +121,21 @@ def test_a_first_choice_is_her_favourite():
     assert set(people["first_choice"]) == {"tea"}
 
 
+def test_one_choice_each_gets_a_plain_logit():
+    fit = pf.fit(pf.simulate.conjoint(WORTHS, 300, tasks=1, sd=0, seed=1), **QUICK)
+    assert fit.model == pf.LatentClassLogit(1)
+    table = fit.utility_table()
+    truth = [worth for levels in WORTHS.values() for worth in levels.values()]
+    assert (abs(table["mean"] - truth) < table["high"] - table["low"]).all()
+
+
+def test_few_choices_among_many_levels_get_a_plain_logit():
+    worths = {name: dict.fromkeys("abcde", 0) for name in ("job", "town")}
+    sparse = pf.simulate.conjoint(worths, 20, tasks=2, set_size=2, seed=1)
+    assert pf.choose_model(sparse).model == pf.LatentClassLogit(1)
+    assert pf.choose_model(sparse, individuals=True).model == pf.MixedLogit()
+
+
 def test_segments_differ_in_their_part_worths():
     opposite = WORTHS | {"size": {"small": 1, "large": -1}}
     north, south = (pf.simulate.conjoint(w, 40, seed=1).to_table() for w in (WORTHS, opposite))

@@ -23,6 +23,8 @@ def answer(
     output: Output,
 ) -> int:
     """Deliver one table about the people of a saved fit, or of data that are fitted first."""
+    from preflearn.data import Dataset
+    from preflearn.data.studies import is_study
     from preflearn.display.overview import Overview
     from preflearn.results.study import StudyFit
 
@@ -31,7 +33,8 @@ def answer(
         fit = job.saved_fit()
         if fit is None:
             data = job.read()
-            fit = job.fit(job.model_for(data, usual="mixed-logit"), data)
+            usual = "" if is_study(Dataset(data)) else "mixed-logit"
+            fit = job.fit(job.model_for(data, usual=usual), data)
         if not isinstance(fit, StudyFit):
             raise ValueError(
                 f"This needs each person's utilities, which {fit.model!r} does not give. Fit the "

@@ -168,8 +168,10 @@ def _first_that_takes(options: dict[str, Any], data: "Data") -> type["Model"] | 
     from preflearn.data.studies import is_study
     from preflearn.models.choice import likelihood_model
 
-    if _takes(preflearn.LatentClassLogit, options) and is_study(Dataset(data)):
-        return preflearn.LatentClassLogit
+    if is_study(Dataset(data)):
+        for kind in (preflearn.LatentClassLogit, preflearn.MixedLogit):
+            if _takes(kind, options):
+                return kind
     names = list(MODELS)
     suits_pairs = "ties" in options and ("clusters" not in options or options["ties"] == "half")
     if not suits_pairs and not isinstance(data, preflearn.Comparisons):

@@ -20,6 +20,11 @@ def is_study(data: Dataset) -> bool:
         return all(isinstance(part, Choices) or _are_sets(part) for part in data.parts)
     if not all(map(_are_sets, data.parts)) or any(part.anonymous for part in data.parts):
         return False
+    return most_gave_several(data)
+
+
+def most_gave_several(data: Dataset) -> bool:
+    """Whether most of the assessors have more than one row."""
     numbered = enumerate(data.parts)
     owners = [data.assessor_codes(number)[part.assessor_codes] for number, part in numbered]
     return bool(np.median(np.bincount(np.concatenate(owners))) > 1)

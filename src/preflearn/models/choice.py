@@ -2,10 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import preflearn
 from preflearn.data import Clicks, Comparisons, Data, Dataset, Preferences, Rankings, Ratings
 from preflearn.data.orders import as_rankings
-from preflearn.data.studies import is_study
+from preflearn.data.studies import as_choices, is_study, most_gave_several
 from preflearn.errors import DataError
 from preflearn.models.base import Model
 
@@ -19,6 +21,9 @@ _FEWEST_MEETINGS = 5
 _FEW_ITEMS = 10
 # The mixed logit gives each person a utility of every item.
 _MOST_FOR_A_STUDY = 300
+# With more utilities than this for each product that a person turned down, the data hardly say how
+# tastes vary, and the mixed logit takes many minutes to settle.
+_MOST_UTILITIES_A_RIVAL = 4
 # Mallows gives each assessor with incomplete data a ranking of every item, in every chain.
 _MOST_LATENT_ITEMS = 500
 _MOST_LATENT_RANKS = 5_000_000
@@ -47,8 +52,7 @@ def choose_model(data: Data, *, individuals: bool = False) -> Choice:
     """
     dataset = Dataset(data)
     if is_study(dataset) and (dataset.attributes or len(dataset.items) <= _MOST_FOR_A_STUDY):
-        reason = "Chose MixedLogit, since the data are choices, and it finds each person's tastes."
-        return Choice(preflearn.MixedLogit(), reason)
+        return _for_a_study(dataset, individuals)
     dataset = dataset.with_choices_ranked()
     return _choice(
         dataset, *(_for_individuals(dataset) if individuals else _for_the_group(dataset))
@@ -92,6 +96,17 @@ def _is_large(data: Dataset) -> bool:
     n_items = len(data.items)
     people = max(part.n_assessors for part in data.parts)
     return n_items > _MOST_LATENT_ITEMS or n_items * people > _MOST_LATENT_RANKS
+
+
+def _for_a_study(data: Dataset, individuals: bool) -> Choice:
+    choices = as_choices(data)
+    rivals = np.median(np.bincount(choices.assessor_codes, choices.lengths - 1))
+    are_few = bool(data.attributes) and len(data.items) > _MOST_UTILITIES_A_RIVAL * rivals
+    if individuals or (most_gave_several(data) and not are_few):
+        reason = "Chose MixedLogit, since the data are choices, and it finds each person's tastes."
+        return Choice(preflearn.MixedLogit(), reason)
+    reason = "Chose a plain logit, since each person made too few choices to tell her own tastes."
+    return Choice(preflearn.LatentClassLogit(1), reason)
 
 
 def _for_the_group(data: Dataset) -> tuple[str, str]:

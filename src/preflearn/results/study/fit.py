@@ -114,6 +114,11 @@ class StudyFit(Fit):
         """
         if self.data.attributes:
             raise DataError("Reach is of items, and these data have attributes. See shares.")
+        if not self.utility_table()["spread"].any():
+            raise DataError(
+                "Reach needs each person's own tastes, and in this fit all have the same. Fit "
+                "MixedLogit (--model mixed-logit)."
+            )
         top = self.usual_top if top is None else top
         check_whole("k", k, most=len(self.items))
         check_whole("top", top, most=len(self.items))

@@ -23,10 +23,7 @@ _SHARES = (
     "Each item's share of first choices if all were on offer, in percent; its mean utility; and "
     "how often it was picked when shown:"
 )
-_PART_WORTHS = (
-    "Part-worths: the mean utility of each level or of each unit, and how much people differ in it "
-    "(sd):"
-)
+_PART_WORTHS = "Part-worths: the mean utility of each level or of each unit"
 _IMPORTANCES = "How much each attribute sways a person's choice, in percent:"
 
 
@@ -38,8 +35,12 @@ def study_overview(fit: "StudyFit") -> Overview:
     utilities = fit.utility_table()
     if choices.attributes:
         part_worths = utilities[["mean", "low", "high", "spread"]]
+        caption = f"{_PART_WORTHS}, and how much people differ in it (sd):"
+        if not part_worths["spread"].any():
+            part_worths = part_worths.drop(columns="spread")
+            caption = f"{_PART_WORTHS}:"
         tables = [
-            Table("part_worths", part_worths, _PART_WORTHS, heading="Part-worths"),
+            Table("part_worths", part_worths, caption, heading="Part-worths"),
             Table("importances", leading, _IMPORTANCES),
         ]
     else:
@@ -68,7 +69,8 @@ def people_of(fit: "StudyFit", called: Names) -> pd.DataFrame:
     table = pd.DataFrame({"tasks": tasks}, choices.assessors)
     if fit.data.has_weights:
         table["weight"] = fit.data.assessor_weights
-    if not choices.attributes:
+    # Where everyone shares the utilities, they say nothing of her.
+    if not choices.attributes and fit.utility_table()["spread"].any():
         favourites = called.of(fit.items[fit.utilities().to_numpy().argmax(axis=1)])
         table["first_choice"] = favourites.astype(object).where(tasks > 0, None)
     return table.join(fit.personal_columns())

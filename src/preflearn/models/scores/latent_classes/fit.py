@@ -78,12 +78,16 @@ class LatentClassFit(StudyFit):
         return pd.Series(chances, np.sort(choices.table_rows), name="probability")
 
     def personal_columns(self) -> pd.DataFrame:
+        if self.n_clusters == 1:
+            return pd.DataFrame(index=self.data.assessors)
         memberships = self.memberships()
         table = memberships.add_prefix("p_cluster_").rename_axis(columns=None)
         table.insert(0, "cluster", memberships.idxmax(axis=1))
         return table
 
     def model_tables(self) -> list[Table]:
+        if self.n_clusters == 1:
+            return []
         sizes = pd.DataFrame(summarized(self._weights), self.weights.index)
         sizes = sizes.assign(mean=self.weights).drop(columns="sd")
         by_class = self.scores

@@ -7,7 +7,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
-from preflearn.data.studies import is_study
+from preflearn.data.studies import is_study, most_gave_several
 from preflearn.errors import DataError, check_positive, check_whole, counted
 from preflearn.inference import Draws, Quantity
 from preflearn.inference.cluster_labels import mixture_quantities, surplus_notes
@@ -34,7 +34,7 @@ class LatentClassLogit(BayesianModel[LatentClassFit]):
     the posterior is of that one way to divide the people.
 
     Args:
-        clusters: How many classes there are.
+        clusters: How many classes there are. With one, it is the plain (conditional) logit.
         weight_prior: The Dirichlet prior's parameter for each class's share of the people. The
             usual one keeps a class from emptying (Frühwirth-Schnatter, 2006).
 
@@ -70,7 +70,18 @@ class ClassPosterior(Posterior):
 
     @cached_property
     def title(self) -> str:
+        if self.model.clusters == 1:
+            return "Logit, with the same utilities for everyone"
         return f"Latent-class logit, {counted(self.model.clusters, 'cluster')}"
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        if self.model.clusters > 1 or not most_gave_several(self.data):
+            return ()
+        return (
+            "Each person's choices were counted as independent, so the intervals may be somewhat "
+            "too narrow. MixedLogit (--model mixed-logit) allows for her own tastes.",
+        )
 
     def new_sampler(self) -> "ClassSampler":
         clusters = self.model.clusters
