@@ -76,7 +76,8 @@ class PersonalUtilities(Individuals):
         in_order = np.argsort(np.concatenate([each.profiles for each in panels]), kind="stable")
         by_chain = in_order.reshape(-1, n_chains).T.ravel()
         utilities = standard.transpose(0, 2, 1)[:, by_chain].reshape(-1, len(self.matrix))
-        return (utilities @ self.matrix.T).reshape(-1, len(profiles), len(self.matrix))[:n_draws]
+        utilities = (utilities @ self.matrix.T).reshape(-1, len(profiles), len(self.matrix))
+        return np.asarray(utilities[:n_draws])
 
     def each_utilities(
         self, n_draws: int | None = None, people: Array | None = None
