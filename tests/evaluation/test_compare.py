@@ -225,3 +225,12 @@ def test_a_winner_that_did_not_converge_is_marked():
     assert (result.best, result.overview().facts["best_converged"]) == ("a", False)
     assert "a [not converged]" in result.verdict
     assert result.verdict.endswith("The best model that converged is b.")
+
+
+def test_choices_are_compared_by_their_held_out_picks():
+    data = pf.simulate.best_worst(5, 12, 6, 4, sd=2, seed=1)
+    result = pf.compare(data, folds=2, min_ess=10, seed=1, threads=1, max_seconds=600)
+    assert (result.measure, result.best) == ("choice_log_likelihood", "Mixed logit")
+    assert (result.table["status"] == "ok").all()
+    assert result.table.loc["Baseline", result.measure] == pytest.approx(np.log(1 / 4))
+    assert "choices held out" in result.summary()

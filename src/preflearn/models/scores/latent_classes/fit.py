@@ -16,7 +16,7 @@ from preflearn.errors import check_whole
 from preflearn.inference.mixtures import Mixed, normalized
 from preflearn.models.scores.fit import summarized
 from preflearn.models.scores.latent_classes.density import ClassLikelihood
-from preflearn.models.scores.logit.chances import best_chances
+from preflearn.models.scores.logit.chances import best_chances, worst_chances
 from preflearn.results.study import StudyFit
 
 _DRAWS = 200
@@ -57,10 +57,13 @@ class LatentClassFit(StudyFit):
         table = pd.DataFrame(summarized(means), self.items).drop(columns="sd")
         return table.assign(spread=spreads.mean(axis=0))
 
-    def choice_probabilities(self, choices: Choices) -> pd.Series:
+    def choice_probabilities(self, choices: Choices, *, worst: bool = False) -> pd.Series:
         """For each row of the table of `choices`, the probability that it is picked as the best.
 
         An assessor of the fit has her own memberships, and anyone else the classes' weights.
+
+        Args:
+            worst: Give the probability that it is picked as the worst instead.
         """
         tasks = as_choices(self.over_items(choices))
         known = positions(self.data.assessors, choices.assessors)
@@ -69,11 +72,12 @@ class LatentClassFit(StudyFit):
         who = known[tasks.assessor_codes][rows_of(tasks.offsets)]
         design = tasks.design()
         total = np.zeros(len(who))
+        chances_of = worst_chances if worst else best_chances
         for utilities, weights, mixed in zip(
             self._utilities, self._weights, self._mixed, strict=True
         ):
             memberships = np.column_stack([mixed.memberships, weights])[:, who]
-            total += (memberships * best_chances(utilities @ design.T, tasks.offsets)).sum(axis=0)
+            total += (memberships * chances_of(utilities @ design.T, tasks.offsets)).sum(axis=0)
         chances = choices.in_table_order(total / _DRAWS)
         return pd.Series(chances, np.sort(choices.table_rows), name="probability")
 
