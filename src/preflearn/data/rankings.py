@@ -287,7 +287,7 @@ class Rankings(Preferences):
         places = counting(lengths)
         if given is None or (given - 1 == places).all():
             if unranked is None and partial.any():
-                self._only_meaning(partial, np.zeros_like(partial))
+                raise self._question(partial, np.zeros_like(partial))
             self.places = places
             self.has_ties = False
             self.unranked = unranked if partial.any() else None
@@ -298,21 +298,32 @@ class Rankings(Preferences):
         self.has_ties = bool((size > 1).any())
         skipping = np.zeros(len(self), dtype=bool)
         skipping[row[given > self.places + size]] = True
+        positions = np.where(partial[row], given - 1, self.places) if partial.any() else self.places
         if unranked is None and partial.any():
-            unranked = self._only_meaning(partial, skipping)
+            ties_fit = (self._room(positions, row, start + size) >= size).all()
+            if not (ties_fit and self._show_gaps(partial, skipping, positions)):
+                raise self._question(partial, skipping)
+            self.notes += ("Every partial row skips a rank, so ranks were read as positions.",)
+            unranked = "gaps"
         self.unranked = unranked if partial.any() else None
         if self.unranked == "gaps":
-            self.places = np.where(partial[row], given - 1, self.places)
+            self.places = positions
             self._check_gaps(row, start, size)
         elif self.unranked == "below" and skipping.any():
             skipped = counted(int(skipping.sum()), "row")
             self.notes += (f"{skipped} skipped a rank; the ranks after it were moved up.",)
 
-    def _only_meaning(self, partial: Array, skipping: Array) -> Unranked:
-        """Ranks are positions if every partial row skips one. Anything else is ambiguous."""
-        if skipping[partial].all():
-            self.notes += ("Every partial row skips a rank, so ranks were read as positions.",)
-            return "gaps"
+    def _show_gaps(self, partial: Array, skipping: Array, positions: Array) -> bool:
+        """Ranks are positions if every partial row skips one, and that is no lone slip."""
+        if not skipping[partial].all():
+            return False
+        row, *others = np.flatnonzero(partial)[:2]
+        # Whoever slips still starts at 1. A sole item that is left out has just one free place.
+        starts_lower = positions[self.offsets[row]] > 0
+        return bool(others or starts_lower or self.lengths[row] == self.n_items - 1)
+
+    def _question(self, partial: Array, skipping: Array) -> RowError:
+        """The error that asks what it means to have no rank."""
         row = int(np.argmax(partial))
         left_out = self.items.delete(self.entries[self.offsets[row] : self.offsets[row + 1]])
         choices = "".join(f"\n  {name}: {meaning}" for name, meaning in _MEANINGS.items())
@@ -323,12 +334,15 @@ class Rankings(Preferences):
         # Unless a row skips a rank, its free places are below the ranked ones.
         names = [name for name in _MEANINGS if name != "gaps" or skipping[partial].any()]
         remedies = (Remedy(_MEANINGS[name], unranked=name) for name in names)
-        raise RowError([row + 1], cause, invalid=()).trying(*remedies)
+        return RowError([row + 1], cause, invalid=()).trying(*remedies)
+
+    def _room(self, positions: Array, row: Array, after: Array) -> Array:
+        """For each entry, the places up to the entry `after` its tie, or to the end."""
+        last = after == self.offsets[row + 1]
+        return np.asarray(np.where(last, self.n_items, np.append(positions, 0)[after]) - positions)
 
     def _check_gaps(self, row: Array, start: Array, size: Array) -> None:
-        after = start + size
-        last = after == self.offsets[row + 1]
-        room = np.where(last, self.n_items, np.append(self.places, 0)[after]) - self.places
+        room = self._room(self.places, row, start + size)
         if (room < size).any():
             entry = int(np.argmax(room < size))
             raise RowError(

@@ -28,6 +28,8 @@ def read_text(source: Source, options: ReadOptions) -> Table:
         dialect = Dialect(_UNIT_SEPARATOR, quoted=False)
     else:
         dialect = Dialect(separator_of(source))
+    if dialect.separator == " ":
+        content = content.replace(b"\t", b" ")
     marks = SEPARATORS.get(dialect.separator, "double colons")
     note = f"Read as text ({source.encoding}) separated by {marks}."
     return read_delimited(content, dialect, note, options)

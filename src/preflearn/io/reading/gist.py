@@ -34,7 +34,7 @@ def first_answer(data: Preferences) -> str:
         row = int(np.argmax(data.lengths > 0))
         words = _ranking(data, row)
     elif isinstance(data, Comparisons):
-        row = int(np.argmax(data.counts > 0))
+        row = _first_verdict(data)
         winner, loser = (
             " + ".join(map(quoted, data.items[side[side >= 0]])) for side in data.members[row]
         )
@@ -52,6 +52,14 @@ def first_answer(data: Preferences) -> str:
     if isinstance(data, Rankings) and "item" in data.headings:
         return f"The first ranking {words}."
     return f"Row {row + 1 if data.row_numbers is None else data.row_numbers[row]} {words}."
+
+
+def _first_verdict(data: Comparisons) -> int:
+    """A file's row may count the wins of both sides, and then it is the larger count that tells."""
+    row = int(np.argmax(data.counts > 0))
+    if data.row_numbers is None:
+        return row
+    return int(np.argmax(data.counts * (data.row_numbers == data.row_numbers[row])))
 
 
 def _first_choice(task: Choices) -> str:

@@ -118,7 +118,7 @@ def _qualtrics(names: Row, body: Sequence[Row]) -> Header | None:
         # Each text is "Question - Item", and either may have a dash of its own.
         parts = zip(*(texts[column].split(" - ")[:-1] for column in columns), strict=False)
         question = " - ".join(same[0] for same in takewhile(lambda p: len(set(p)) == 1, parts))
-        title = f"{tag}: {question.splitlines()[0]}" if question else tag
+        title = f"{tag}: {' '.join(question.split())}" if question else tag
         for column in columns:
             label = texts[column].removeprefix(f"{question} - ").removesuffix(" - Rank")
             headings[column] = Heading(names[column], label or names[column], title)

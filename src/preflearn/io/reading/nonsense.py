@@ -10,7 +10,7 @@ from preflearn.data import Comparisons, Preferences, Rankings, Ratings
 from preflearn.data.interactions import Interactions
 from preflearn.errors import DataError, Remedy, listed, quoted, typed
 from preflearn.io.reading.numbers import are_timestamps, like_scales, matrix_of
-from preflearn.io.reading.roles import Roles, is_usual_name, names_ids
+from preflearn.io.reading.roles import Roles, is_usual_name, names_ids, numbered_noun
 from preflearn.io.reading.table import Table
 
 # What stands in a cell in place of an item. Among rankings and comparisons, NA is a label.
@@ -26,6 +26,7 @@ _FEWEST_ROWS_TO_RECUR = 5
 # In a round of a league each team plays once, and in Python such a file may be meant for `update`.
 _MOST_ROWS_IN_A_ROUND = 100
 _VALUE_ROLES = ("rank", "rating", "outcome")
+_JUDGES = ("assessor", "grader", "rater", "judge", "reviewer", "annotator", "evaluator", "coder")
 _LONGEST_NAME = 80
 _MOST_SHARE_TIED = 0.1
 _LABELS_LOOKED_AT = 200
@@ -71,6 +72,12 @@ def _check_item_columns(roles: Roles) -> None:
     if odd.any():
         name = names[int(np.argmax(odd))]
         raise Nonsense(f"{quoted(name)} holds ids, times or counts, so it is no item.")
+    labels = (roles.table.headings[name].label for name in names)
+    if numbered_noun(labels) in _JUDGES and not roles.options.column_entries:
+        raise Nonsense(
+            f"{listed(names, 3)} seem to be judges, but no column names the items that they judge. "
+            f"If each row has two sides, give {typed(columns='a=NAME,b=NAME,outcome=NAME')}."
+        )
     if not (roles.options.kind or roles.options.column_entries):
         _check_no_outcome(roles, numbers)
     is_rated = roles.options.kind == "ratings" or roles.options.better is not None

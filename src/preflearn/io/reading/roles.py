@@ -23,7 +23,7 @@ def nouns(words: str) -> list[str]:
 
 MODELS = nouns("model models method system algorithm classifier regressor estimator llm")
 TASKS = nouns("task tasks dataset datasets benchmark benchmarks")
-PROMPTS = nouns("question prompt query instance example sample segment sentence")
+PROMPTS = nouns("question prompt query instance example sample segment seg sentence")
 # The usual names for each role, as keywords. An earlier name wins over a later one.
 _NAMES = {
     "assessor": nouns(
@@ -79,7 +79,7 @@ _KNOWN = {name for names in _NAMES.values() for name in names} | {"id", "name"}
 SHARED_ROLES = frozenset({"assessor", "count", "time", "weight", "segment"})
 # Roles whose cells say who, what or how often, and not how good.
 NAMING_ROLES = ("assessor", "item", "contest", "winner", "loser", "a", "b", "count", "time")
-_ID = re.compile(r"(?i:(^|[\W_])u?u?id)$|[a-z\d](Id|ID)$")
+_ID = re.compile(r"(?i:(^|[\W_])(u?u?id|uri))$|[a-z\d](Id|ID)$")
 _ROW_NUMBERS = ("rownames", "rownumber", "unnamed0")
 _LONGEST_ENTRY = 40
 _ORDINAL = re.compile("|".join(ORDINALS))
@@ -107,6 +107,18 @@ def names_ids(name: str) -> bool:
 
 def is_usual_name(role: str, name: str) -> bool:
     return keyword(name) in _NAMES[role]
+
+
+def speaks_of(role: str, name: str) -> bool:
+    """Whether a word of a heading is a usual name for a role, as in "Points given"."""
+    return any(word in _NAMES[role] for word in re.findall(r"[a-z]+", name.casefold()))
+
+
+def numbered_noun(labels: Iterable[str]) -> str | None:
+    """The keyword that all of some labels number, as "Dataset 1" and "Dataset 2" do."""
+    parts = [re.fullmatch(r"(\D+)\d+", keyword(label)) for label in labels]
+    found = {part[1] if part else None for part in parts}
+    return found.pop() if len(found) == 1 else None
 
 
 def place_of(name: str) -> int | None:
@@ -172,8 +184,12 @@ class Roles:
         """Go on with a column that a layout has made of others. The table must be its own copy."""
         self.table.headings = self.table.headings | {name: Heading(name, name)}
         self.table.replace(name, cells)
-        self.keys[name] = keyword(name)
-        self._by_key = self._by_key | {keyword(name): [name]}
+        self.know_as(name, keyword(name))
+
+    def know_as(self, name: str, key: str) -> None:
+        """Go on as if a column were headed with this keyword."""
+        self.keys[name] = key
+        self._by_key = self._by_key | {key: [name]}
 
     def direction(self, usual: Better) -> Better:
         """Which way is better: as the option says, or else as is usual for the layout."""

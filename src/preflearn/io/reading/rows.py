@@ -57,6 +57,8 @@ def separator_of(source: Source) -> str:
     lines = [line for line in opening if re.search(b"[,;\t|]", line)]
     if not lines and len(opening) > 1 and all(map(_SPACED_NUMBERS.fullmatch, opening[1:])):
         return " "
+    if _are_in_words(opening):
+        return " "
     while len(lines) > _FEWEST_SNIFFED_LINES and sum(map(len, lines)) > _SNIFFED_BYTES:
         lines.pop()
     sniffer = csv.Sniffer()
@@ -71,6 +73,14 @@ def separator_of(source: Source) -> str:
         marks = [mark for mark in _SNIFFED if opening and mark.encode() in opening[0]]
         usual = "\t" if source.suffix == ".tsv" else ","
         return max(marks or [usual], key=lambda mark: sum(mark.encode() in x for x in lines))
+
+
+def _are_in_words(lines: list[bytes]) -> bool:
+    """Whether the header has spaces, and the rows have as many cells between tabs or spaces."""
+    if len(lines) < _FEWEST_SNIFFED_LINES or re.search(b"[,;\t|]", lines[0]):
+        return False
+    width = len(lines[0].split())
+    return width > 2 and all(b"\t" in line and len(line.split()) == width for line in lines[1:])
 
 
 def head_of(content: bytes, dialect: Dialect) -> Head:

@@ -10,7 +10,16 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.errors import DataError, Remedy, counted, listed, quoted, suggestion
 from preflearn.io.reading.options import ReadOptions, entries_of, values_of
-from preflearn.io.reading.roles import NAMING_ROLES, Roles, is_role_name, is_usual_name, names_ids
+from preflearn.io.reading.roles import (
+    MODELS,
+    NAMING_ROLES,
+    TASKS,
+    Roles,
+    is_role_name,
+    is_usual_name,
+    names_ids,
+    numbered_noun,
+)
 from preflearn.io.reading.table import Heading, Table, codes_of
 from preflearn.io.reading.values import is_number, tidy, word_list
 
@@ -50,6 +59,9 @@ _MARKS = (
 )
 _COUNTED = re.compile(r"^(\d+): +(\S.*)$")
 _DISPLAY_ORDER = re.compile(r"_DO[_ ]|^DO-[QB]|(?i:display[ _]?order)")
+_LABELS_LOOKED_AT = 200
+# Fewer counts may run 1, 2, 3 by chance.
+_FEWEST_NUMBERED_ROWS = 6
 # Qualtrics's code for a question that was seen, but not answered.
 _UNANSWERED = "-99"
 # The columns by which a form's export is known, and those that it adds to the answers.
@@ -65,6 +77,7 @@ def screened(table: Table, options: ReadOptions) -> Roles:
     table = table.copy()
     _split_off_counts(table)
     roles = Roles(table, options)
+    _know_by_cells(roles)
     _keep_asked_rows(roles)
     for mark in _MARKS:
         _leave_out_marked(roles, mark)
@@ -124,6 +137,22 @@ def _split_off_counts(table: Table) -> None:
     table.replace(name, parts[1].astype("category"))
     table.replace("count", parts[0].astype("category"))
     table.notes.append("The number before each row's colon is its count.")
+
+
+def _know_by_cells(roles: Roles) -> None:
+    """Cells can say what a first column is, where its heading is empty or just "N"."""
+    table = roles.table.sample()
+    name = roles.table.names[0]
+    cells = roles.table.cells[name]
+    if name not in roles.free():
+        return
+    if not table.headings[name].name and table.is_text(name):
+        noun = numbered_noun(map(str, table.cells[name].dropna().iloc[:_LABELS_LOOKED_AT]))
+        if noun is not None and noun in TASKS + MODELS:
+            roles.know_as(name, noun)
+    elif roles.keys[name] == "n" and len(cells) >= _FEWEST_NUMBERED_ROWS:
+        if np.array_equal(roles.table.parse(name).numbers, np.arange(1, len(cells) + 1)):
+            roles.aside.add(name)
 
 
 def _keep_asked_rows(roles: Roles) -> None:

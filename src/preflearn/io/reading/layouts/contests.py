@@ -17,17 +17,20 @@ from preflearn.io.reading.options import Better
 from preflearn.io.reading.roles import MODELS, TASKS, Roles, nouns
 from preflearn.io.reading.values import word_list
 
-_CONTESTS = [
+CONTESTS = [
     *nouns("race game match heat contest event competition grandprix tournament"),
     *nouns("track circuit stage gp meeting play"),
     *TASKS,
 ]
+_SURNAMES = word_list("surname lastname familyname")
+_FORENAMES = word_list("forename firstname givenname name")
 _ENTRANTS = [
     *nouns(
         "driver horse rider athlete runner skier swimmer competitor contestant player bot agent"
     ),
     *("driverref", "drivercode", "fullname", "abbreviation"),
     *MODELS,
+    *_SURNAMES,
     *nouns("team"),
 ]
 # Ergast's positionOrder also places those who did not finish.
@@ -50,7 +53,7 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
         return
     if not (roles.take("item", _ENTRANTS) or _take_names(roles)):
         return
-    if not (roles.take("contest", _CONTESTS) or roles.take("contest", ["round", *_WHEN])):
+    if not (roles.take("contest", CONTESTS) or roles.take("contest", ["round", *_WHEN])):
         return
     asked = roles.given.keys() & {"rank", "rating"}
     places = [name for name in roles.headed(_PLACES) if _has_places(roles, name)]
@@ -78,8 +81,20 @@ def _take_names(roles: Roles) -> bool:
     return name is not None and not roles.table.sample().cells[name].is_unique
 
 
+def _join_names(roles: Roles) -> None:
+    """A surname alone would make one entrant of a family."""
+    surname = roles.taken["item"]
+    if roles.keys[surname] in _SURNAMES and (forenames := roles.headed(_FORENAMES)):
+        table = roles.table
+        first, last = (table.labels(name).astype(object) for name in (forenames[0], surname))
+        full = first.astype(str) + " " + last.astype(str)
+        table.replace(surname, full.where(first.notna() & last.notna(), last).astype("category"))
+        table.notes.append(f"Entrants are named by {listed([forenames[0], surname])}.")
+
+
 def _read(roles: Roles) -> Rankings:
-    keys = keys_apart(roles, roles.taken["contest"], [*_WHEN, *_CONTESTS, *_WHERE])
+    _join_names(roles)
+    keys = keys_apart(roles, roles.taken["contest"], [*_WHEN, *CONTESTS, *_WHERE])
     contest = roles.taken["contest"]
     if roles.keys[contest] in _DATES:
         roles.taken["time"] = contest

@@ -11,6 +11,7 @@ from preflearn.data import Preferences, Rankings, Ratings, tables
 from preflearn.errors import DataError, Remedy, listed, quoted
 from preflearn.io.reading.items import item_column
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
+from preflearn.io.reading.layouts.contests import CONTESTS
 from preflearn.io.reading.layouts.results import (
     FULL_MARKS,
     are_marks,
@@ -95,7 +96,9 @@ def _guess(roles: Roles) -> Iterator[Remedy]:
     """The rows may be items if a first column names them, and most others are on one scale."""
     table = roles.table = bare(roles.table.sample())
     name = _label_column(roles)
-    if name is None or name == roles.find("time") or roles.keys[name] in TASKS or table.survey:
+    if name is None or name == roles.find("time") or table.survey:
+        return
+    if roles.keys[name] in CONTESTS and not names_an_item(name):
         return
     if is_numeric(table, name) or _share_distinct(roles, name) < 1:
         return

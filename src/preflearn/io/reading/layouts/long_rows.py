@@ -14,7 +14,7 @@ from preflearn.io.reading.layouts.ballot_rows import is_ballot_record, rankings_
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.ranked_rows import keys_apart, rankings_in_rows
 from preflearn.io.reading.numbers import is_numeric, ratings_in
-from preflearn.io.reading.roles import MODELS, PROMPTS, TASKS, Roles, names_ids, nouns
+from preflearn.io.reading.roles import MODELS, PROMPTS, TASKS, Roles, names_ids, nouns, speaks_of
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import word_list
 from preflearn.io.reading.weights import pass_over_weights_of_items
@@ -36,13 +36,16 @@ _MOST_POINTS_ON_A_SCALE = 21
 _MOST_JUDGES_OF_MODELS = 4
 _ROWS_LOOKED_AT = 20_000
 _MOST_SHARE_REPEATED = 0.05
+# Two judges whose lists overlap only in part name over half as many items as there are rows.
+_MOST_SHARE_DISTINCT = 0.6
 _MOST_COLUMNS_GUESSED = 30
 
 
 def _propose(roles: Roles) -> Iterator[Proposal]:
     if roles.table.survey or not _take_assessor(roles):
         return
-    if not roles.take("item"):
+    is_benchmark = roles.keys[roles.taken["assessor"]] in PROMPTS
+    if not (roles.take("item") or (is_benchmark and roles.take("item", MODELS))):
         yield from _with_unusual_items(roles)
         return
     if _is_wide(roles):
@@ -104,7 +107,7 @@ def _partners(roles: Roles, known: str, values: dict[str, str]) -> list[str]:
     for name in set(roles.free()) - {known, *values.values(), *_times(roles)}:
         column = cells[name]
         is_label = roles.table.is_text(name) or column.dtype.kind == "i"
-        most = len(column) - 1 if names_ids(name) else len(column) / 2
+        most = len(column) - 1 if names_ids(name) else _MOST_SHARE_DISTINCT * len(column)
         if is_label and not column.hasnans and 1 < column.nunique() <= most:
             pairs = pd.DataFrame({"known": cells[known], "other": column})
             if pairs.duplicated().mean() <= _MOST_SHARE_REPEATED:
@@ -120,7 +123,8 @@ def _guess(roles: Roles) -> Iterator[Remedy]:
     if roles.table.survey or len(roles.keys) > _MOST_COLUMNS_GUESSED:
         return
     if not values:
-        ids = [name for name in roles.free() if name != assessor and names_ids(name)]
+        others = set(roles.free()) - {assessor, *roles.headed(nouns("round session trial"))}
+        ids = list(filter(names_ids, others))
         if assessor and len(ids) == 1 and not roles.table.sample().cells[assessor].is_unique:
             yield Remedy("if it names the items", columns=f"item={ids[0]}")
     elif assessor:
@@ -138,12 +142,16 @@ def _guess(roles: Roles) -> Iterator[Remedy]:
 
 
 def _could_answer(roles: Roles, name: str, values: dict[str, str]) -> bool:
-    """Whoever ranks gives most ranks once. Of ratings, only a table of three columns tells."""
+    """Whoever ranks starts at the top, and gives most ranks once.
+
+    Of ratings, only a table of three columns tells.
+    """
     if "rank" not in values:
         return len(roles.free()) == 3
-    cells = roles.table.cells
-    pairs = pd.DataFrame({"who": cells[name], "rank": cells[values["rank"]]})
-    return bool(pairs.iloc[:_ROWS_LOOKED_AT].duplicated().mean() < 0.2)
+    ranks = roles.table.parse(values["rank"], "a rank").numbers
+    pairs = pd.DataFrame({"who": roles.table.cells[name], "rank": ranks}).iloc[:_ROWS_LOOKED_AT]
+    tops = pairs.groupby("who", observed=True)["rank"].min()
+    return bool(pairs.duplicated().mean() < 0.2 and (tops <= 1).mean() > 0.5)
 
 
 def _is_numeric(roles: Roles, name: str, role: str) -> bool:
@@ -201,8 +209,10 @@ def _read_unnamed(roles: Roles) -> Preferences:
         return read_long_rows("count", roles)
     if kind is None:
         error = DataError(f"It is not clear what {listed(spare)} holds.")
-        meanings = (remedy for name in spare for remedy in _meanings(roles, name))
-        raise error.trying(*meanings, Remedy("if each row is just one click", kind="clicks"))
+        error.trying(*(remedy for name in spare for remedy in _meanings(roles, name)))
+        if not any(speaks_of("rating", name) for name in spare):
+            error.trying(Remedy("if each row is just one click", kind="clicks"))
+        raise error
     role = _ROLE_OF_KIND[kind]
     if role == "rank" and roles.options.better and (name := roles.find("rating")):
         spare = [name]
@@ -236,7 +246,7 @@ def _meanings(roles: Roles, name: str) -> Iterator[Remedy]:
         yield Remedy("if it is a rank, and 1 is best", columns=f"rank={name}")
     else:
         yield Remedy("if it is a rating, and higher is better", columns=f"rating={name}")
-        if cells["value"].nunique() > _MOST_POINTS_ON_A_SCALE:
+        if cells["value"].nunique() > _MOST_POINTS_ON_A_SCALE and not speaks_of("rating", name):
             yield Remedy("if it is a count", columns=f"count={name}")
 
 

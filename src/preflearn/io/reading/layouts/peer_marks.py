@@ -15,9 +15,9 @@ from preflearn.io.reading.numbers import is_numeric, ratings_in
 from preflearn.io.reading.roles import Roles, names_ids, nouns
 from preflearn.io.reading.weights import pass_over_weights_of_items
 
-_GRADERS = nouns("assessor grader marker reviewer peer rater evaluator")
+_GRADERS = nouns("assessor grader marker reviewer peer rater evaluator judge")
 _WORKS = [*nouns("submission essay assessee reviewee gradee"), "filename", "file"]
-_AUTHORS = nouns("author student")
+_AUTHORS = nouns("author student participant contestant presenter")
 # As in "Score", "Total mark" or "Total Score (20)". A total wins over any other.
 _TOTAL = re.compile(r"(total|overall)(score|marks?|points|grade)?(outof)?\d*")
 _MARK = re.compile(r"(peer)?(score|marks?|points|grade|rating)(outof\d+|[1-9]\d+)?")
@@ -31,7 +31,7 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
     grader = roles.take("assessor", _GRADERS) or roles.take("assessor")
     is_by_grader = grader is not None and roles.keys[grader] in _GRADERS
     # In "reviewer, author, title, rating" it is the book that is rated.
-    has_no_other_item = roles.find("item") in roles.headed(_AUTHORS)
+    has_no_other_item = roles.find("item") in (None, *roles.headed(_AUTHORS))
     work = roles.take("item", _WORKS + _AUTHORS * (is_by_grader and has_no_other_item))
     if not grader or not work or not (is_by_grader or roles.keys[work] in _WORKS):
         return

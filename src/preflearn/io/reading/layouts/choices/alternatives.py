@@ -27,7 +27,7 @@ from preflearn.io.reading.values import word_list
 
 # These head other things too, so they need a column of tasks beside them.
 _VAGUE_NAMES = word_list("response value decision answer selection bw bestworst y")
-_WORST_NAMES = word_list("worst isworst least worstitem")
+_WORST_NAMES = word_list("worst isworst least worstitem worstchoice")
 _PLACES = [*nouns("alt alternative concept profile option card"), "altern", "conceptnum"]
 _ORDERS = word_list("position pos order displayorder slot row rownumber index unnamed0")
 _AVAILABLE = word_list("available availability avail av shown")

@@ -12,8 +12,8 @@ from preflearn.io.reading.roles import Roles, names_ids, nouns
 from preflearn.io.reading.values import word_list
 
 CHOICE_NAMES = word_list(
-    "best isbest most bestitem choice chosen ischosen chose selected isselected picked chosenitem "
-    "chosenalternative depvar"
+    "best isbest most bestitem bestchoice choice chosen ischosen chose selected isselected picked "
+    "chosenitem chosenalternative depvar"
 )
 TASK_NAMES = [
     *word_list("chid choiceid obsid obsnum tasknum setnum ques qid contestno"),

@@ -11,9 +11,13 @@ from preflearn.data.spellings import names_weights
 from preflearn.io.reading.layouts.people import are_items, is_an_item, is_personal_fact
 from preflearn.io.reading.layouts.wide.amounts import read_amounts
 from preflearn.io.reading.layouts.wide.question import Question
-from preflearn.io.reading.layouts.wide.rank_patterns import are_plainly_ranks, permutation_runs
+from preflearn.io.reading.layouts.wide.rank_patterns import (
+    are_plainly_ranks,
+    permutation_runs,
+    without_codes,
+)
 from preflearn.io.reading.layouts.wide.ranks import read_ranks
-from preflearn.io.reading.numbers import matrix_of, share_of_numbers
+from preflearn.io.reading.numbers import is_numeric, matrix_of, share_of_numbers
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.roles import Roles, names_ids
 from preflearn.io.reading.table import Table
@@ -58,22 +62,33 @@ def whole_table(roles: Roles) -> Question | None:
 
 def blocks(roles: Roles, names: list[str]) -> list[Question]:
     """Where some columns are not ranks as a whole, the groups of them that are."""
-    numbers = matrix_of(roles.table.sample(), names)
+    table = roles.table.sample()
+    numbers = matrix_of(table, names)
     if roles.options.kind in ("ratings", "clicks") or are_plainly_ranks(numbers):
         return []
     groups = {
         f"{names[run][0]} to {names[run][-1]}": names[run] for run in permutation_runs(numbers)
     }
     taken = {name for group in groups.values() for name in group}
-    stems: dict[str, list[str]] = {}
-    for name in names:
-        stem, *rest = _WORD_BREAK.split(name, maxsplit=1)
-        stems.setdefault(stem if rest else "", []).append(name)
-    for stem, group in stems.items():
-        is_part = stem and _FEWEST_IN_A_BLOCK <= len(group) < len(names) and taken.isdisjoint(group)
-        if is_part and are_plainly_ranks(matrix_of(roles.table.sample(), group), ties=False):
-            groups[stem] = group
+    # An item that mostly has a code such as -1 passes for a measure, and is not among the names.
+    for word, group in _families([name for name in roles.free() if is_numeric(table, name)]):
+        is_part = len(group) >= _FEWEST_IN_A_BLOCK and not set(names) <= set(group)
+        if is_part and taken.isdisjoint(group):
+            ranks = without_codes(matrix_of(table, group))
+            if are_plainly_ranks(ranks, ties=False):
+                groups[word] = group
+                taken.update(group)
     return [Question(title, group, "items", read_ranks, True) for title, group in groups.items()]
+
+
+def _families(names: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """The headings that open with the same word, and then those that end with the same."""
+    for end in (0, -1):
+        families: dict[str, list[str]] = {}
+        for name in names:
+            if len(words := _WORD_BREAK.split(name)) > 1 and words[end]:
+                families.setdefault(words[end], []).append(name)
+        yield from families.items()
 
 
 def _item_columns(roles: Roles) -> list[str]:

@@ -32,8 +32,8 @@ _PLACE_WITHIN = re.compile(
     rf"(?<![a-z])(?:(?:{_NOUN})[ _#.]*(\d+)|({_NTH})[ _]*(?:{_NOUN}|favou?rite))(?![a-z\d])",
     re.IGNORECASE,
 )
-# A tabulator's own number for a column.
-_COLUMN_NUMBER = re.compile(r"\(\d+\)\s*$")
+# A tabulator's own number for a column, or the points that its place is worth.
+_SIDE_NUMBER = re.compile(r"\(\d+\)\s*$|\(?\b\d+ ?(points?|pts?)\b\)?", re.IGNORECASE)
 # Under these headings, numbers could be the ranks of item 1, item 2, ...
 _EITHER_WAY = re.compile(r"(rank|choice|pref|preference|pick)?\d+")
 
@@ -139,7 +139,7 @@ def _place_in(table: Table, name: str) -> tuple[str, int | None]:
 
 
 def _place_within(heading: Heading) -> tuple[str, int | None]:
-    text = _COLUMN_NUMBER.sub("", heading.label)
+    text = _SIDE_NUMBER.sub("", heading.label)
     found = list(_PLACE_WITHIN.finditer(text))
     if len(found) != 1:
         return "", None

@@ -156,6 +156,11 @@ def codes_beside_ranks(numbers: Array) -> list[float]:
     return codes.tolist() if _share(rows.strict & rows.sporting) >= 0.5 else []
 
 
+def without_codes(numbers: Array) -> Array:
+    """The numbers with NaN in place of any `codes_beside_ranks`."""
+    return np.where(np.isin(numbers, codes_beside_ranks(numbers)), np.nan, numbers)
+
+
 def are_two_picks(numbers: Array) -> bool:
     """Whether each row has at most one 1 and one 2 among more items, and nothing else."""
     is_code = np.isnan(numbers) | (numbers == 1) | (numbers == 2)

@@ -8,7 +8,7 @@ from preflearn.data import Rankings, rank_rows
 from preflearn.data.labels import locate
 from preflearn.data.ragged import rows_of, runs
 from preflearn.data.rank_rows import RankRows
-from preflearn.errors import DataError, Remedy, RowError, counted, listed, quoted
+from preflearn.errors import DataError, Remedy, RowError, counted, listed, quoted, typed
 from preflearn.io.reading.items import declared_items
 from preflearn.io.reading.layouts.people import rankings_of
 from preflearn.io.reading.layouts.wide import rank_patterns
@@ -115,7 +115,8 @@ def _no_ranks(question: Question, roles: Roles, numbers: Array) -> DataError:
     if not remedies and not question.title:
         cause = (
             f"The numbers in {where} seem to be measurements or results: a row has neither ranks "
-            "nor ratings on one scale."
+            "nor ratings on one scale. If a row is one item's result, name the roles, as in "
+            f"{typed(columns='contest=NAME,item=NAME,rating=NAME')}."
         )
     return DataError(cause).trying(*remedies)
 

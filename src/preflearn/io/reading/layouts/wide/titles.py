@@ -26,7 +26,7 @@ _STATEMENTS = (
     re.compile(rf"{_NUMBER}(?P<link>{_LINK})?[^\w.?;)]*(?:[^\W\d]+[^\w.?;,)]+){{0,7}}?{_END}"),
 )
 _WORST_FIRST = re.compile(rf"\b({_BOTTOM})\b( \w+){{0,2}} to (the |your )?({_TOP})\b")
-_POINTS = re.compile(r"(?<![a-z])(points?|pts|scores?|stars)(?![a-z])")
+_POINTS = re.compile(r"(?<![a-z])(points?|pts|scores?|stars|number of votes)(?![a-z])")
 _BOTH_ENDS = re.compile(
     r"\b(most|best)\b\W*(and|or|&|/)\W*(\w+ ){0,3}(least|worst)\b"
     r"|\b(least|worst)\b\W*(and|or|&|/)\W*(\w+ ){0,3}(most|best)\b"
