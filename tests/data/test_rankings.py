@@ -53,6 +53,13 @@ def test_meaning_is_inferred_only_when_no_row_looks_like_a_top_list():
         pf.Rankings([[NAN, 4, 2, NAN], [1, 2, NAN, NAN]])
 
 
+@pytest.mark.parametrize("rows", [[[1, 2, 4, NAN, NAN]], [[1, 5, 5, NAN, NAN]] * 2])
+def test_a_lone_slip_or_a_tie_without_room_shows_no_gaps(rows):
+    with pytest.raises(pf.DataError, match="What does that mean") as caught:
+        pf.Rankings([*rows, [1, 2, 3, 4, 5]])
+    assert {"unranked": "below"} in [remedy.options for remedy in caught.value.remedies]
+
+
 def test_an_empty_row_needs_no_meaning():
     data = pf.Rankings([[1, 2], [NAN, NAN]])
     assert data.unranked is None

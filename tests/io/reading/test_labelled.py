@@ -126,3 +126,24 @@ def test_a_packed_file_past_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "MAX_FILE_BYTES", 10**4)
     with pytest.raises(pf.DataError, match="80,000 bytes"):
         pf.read(tmp_path / "a")
+
+
+def offers(path):
+    with pytest.raises(pf.DataError) as caught:
+        pf.read(path)
+    return [remedy.options for remedy in caught.value.remedies]
+
+
+def test_ranks_that_are_labelled_in_any_language(saved):
+    labels = {name: {1: "Første valg", 2: "Andet valg", 3: "Tredje valg"} for name in NAMES}
+    path = saved(pd.DataFrame(RANKS, columns=NAMES), TITLES, labels)
+    assert offers(path)[0] == {"kind": "rankings"}
+    np.testing.assert_array_equal(ranks(pf.read(path, kind="rankings")), RANKS)
+
+
+def test_ratings_that_are_labelled_in_any_language(saved):
+    labels = {name: {1: "Uenig", 2: "Hverken eller", 3: "Enig"} for name in NAMES}
+    ratings = np.array([[3, 3, 1], [2, 3, 2], [3, 1, 1], [1, 1, 2]], dtype=float)
+    path = saved(pd.DataFrame(ratings, columns=NAMES), TITLES, labels)
+    assert offers(path) == [{"kind": "ratings"}]
+    np.testing.assert_array_equal(pf.read(path, kind="ratings").values, ratings.ravel())

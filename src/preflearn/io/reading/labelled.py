@@ -20,6 +20,8 @@ from preflearn.io.reading.table import NO_ROWS, Heading, Table, named
 from preflearn.io.reading.values import tidy, worded_number
 
 _NUMBER_BYTES = 8
+# Tick boxes have one label or two.
+_FEWEST_STEPS = 3
 # Q1_3, Q1r3, Q1c and rank_tea each belong to a question.
 _STEM = re.compile(r"(.+)_[^_]+|(.*\d)[a-z]\d*|(.*\D)\d+")
 # What ends a question before its item, and what opens one after it.
@@ -61,11 +63,27 @@ def read_labelled(source: Source, options: ReadOptions) -> Table:
         [f"Read as {program} data, with its labels. Values that it declares missing are empty."],
         survey="responseid" in map(keyword, names),
     )
+    table.steps = {
+        name: steps
+        for variable, name in zip(names, table.names, strict=True)
+        if frame[variable].dtype.kind in "if"
+        if (steps := _as_steps(table, name, about.variable_value_labels.get(variable, {})))
+    }
     for name, heading in table.headings.items():
         # Under `first` and `second`, cells that name items outweigh a title such as "Favourite".
         if table.is_text(name) and place_of(name) and not place_of(heading.label):
             table.headings[name] = heading._replace(label=name)
     return table
+
+
+def _as_steps(table: Table, name: str, labels: Mapping[float | str, str]) -> dict[str, str]:
+    """Each label with its code, if a grid's column was read as names and could be a scale."""
+    heading = table.headings[name]
+    is_item = heading.question and not place_of(name) and not place_of(heading.label)
+    if not is_item or len(labels) < _FEWEST_STEPS:
+        return {}
+    steps = {tidy(word): _step(_plain(code), tidy(word)) for code, word in labels.items()}
+    return steps if table.is_text(name) and table.cells[name].dropna().isin(steps).all() else {}
 
 
 def _texts(column: pd.Series, labels: Mapping[float | str, str]) -> pa.ChunkedArray:

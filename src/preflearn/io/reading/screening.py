@@ -82,6 +82,9 @@ def screened(table: Table, options: ReadOptions) -> Roles:
     for mark in _MARKS:
         _leave_out_marked(roles, mark)
     _set_aside(roles)
+    if options.kind in ("rankings", "ratings"):
+        for name, steps in table.steps.items():
+            table.replace(name, table.labels(name).map(steps).astype("category"))
     if table.survey:
         blank(roles.table, roles.free() + roles.listed, [_UNANSWERED])
     return roles
@@ -143,16 +146,18 @@ def _know_by_cells(roles: Roles) -> None:
     """Cells can say what a first column is, where its heading is empty or just "N"."""
     table = roles.table.sample()
     name = roles.table.names[0]
-    cells = roles.table.cells[name]
     if name not in roles.free():
         return
     if not table.headings[name].name and table.is_text(name):
         noun = numbered_noun(map(str, table.cells[name].dropna().iloc[:_LABELS_LOOKED_AT]))
         if noun is not None and noun in TASKS + MODELS:
             roles.know_as(name, noun)
-    elif roles.keys[name] == "n" and len(cells) >= _FEWEST_NUMBERED_ROWS:
-        if np.array_equal(roles.table.parse(name).numbers, np.arange(1, len(cells) + 1)):
-            roles.aside.add(name)
+    elif roles.keys[name] == "n" and _numbers_rows(roles.table.parse(name).numbers):
+        roles.aside.add(name)
+
+
+def _numbers_rows(numbers: Array) -> bool:
+    return len(numbers) >= _FEWEST_NUMBERED_ROWS and bool((np.diff(numbers) == 1).all())
 
 
 def _keep_asked_rows(roles: Roles) -> None:

@@ -1,7 +1,7 @@
 """A file's rows and columns, whatever its format was."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -64,6 +64,7 @@ class Table:
             that is as Python would. Formats that store types have no need of it.
         facts: Columns that are items only if their ranks prove it, such as a folder's day=12.
         nested: The fields that held objects. Their parts may be columns, as `chosen.text`.
+        steps: For a grid's column whose labels stand for codes, each label as a step of a scale.
         rows: Each row's number in the file, once any row is left out.
     """
 
@@ -75,6 +76,7 @@ class Table:
     spelled: Callable[[str], pd.Series | None] | None = None
     facts: Collection[str] = ()
     nested: Collection[str] = ()
+    steps: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     rows: Array | None = None
     n_empty: int = field(default=0, init=False)
     _sample: "Table | None" = field(default=None, init=False)

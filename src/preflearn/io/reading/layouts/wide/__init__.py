@@ -7,9 +7,11 @@ from itertools import compress
 
 from preflearn.data import Preferences
 from preflearn.errors import DataError, Remedy, listed, quoted
+from preflearn.io.reading.layouts.ballot_rules import share_repeating
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.people import take_people, take_unnamed_ids
 from preflearn.io.reading.layouts.wide import item_columns, list_cells, ovals, places
+from preflearn.io.reading.layouts.wide.other_readings import RANKS, RATINGS
 from preflearn.io.reading.layouts.wide.question import Question
 from preflearn.io.reading.roles import Roles
 
@@ -104,11 +106,24 @@ def _asked_for(
     )
 
 
+def _scales(roles: Roles) -> Iterator[Remedy]:
+    """Words that label a grid's codes may be the steps of a scale, in any language."""
+    table = roles.table.sample()
+    grids: dict[str, list[str]] = {}
+    for name in roles.table.steps:
+        grids.setdefault(table.headings[name].question, []).append(name)
+    for names in grids.values():
+        if len(names) > 1:
+            yield RANKS if share_repeating(table, names) < 0.1 else RATINGS
+
+
 def _guess(roles: Roles) -> Iterator[Remedy]:
     take_people(roles)
+    if not (grids := list(item_columns.grids(roles))):
+        yield from _scales(roles)
     yield from places.guesses(roles)
     yield from list_cells.guesses(roles)
-    if len(grids := list(item_columns.grids(roles))) > 1:
+    if len(grids) > 1:
         for grid in grids:
             yield Remedy(
                 quoted(grid.title), question=grid.title.partition(": ")[0][:_LONGEST_TITLE]

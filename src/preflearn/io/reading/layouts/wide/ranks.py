@@ -82,6 +82,8 @@ def _as_given(question: Question, roles: Roles, numbers: Array, n_items: int) ->
         if any(_is_upside_down(table, name) for name in names):
             if _are_plainly_other(numbers, roles):
                 raise _no_ranks(question, roles, numbers) from None
+            # Leaving out these rows would read the rest the wrong way round.
+            error.invalid = ()
             raise error.trying(HIGHER) from None
         remedies = meanings_of_words(table, names, "a rank")
         if not remedies and _are_plainly_other(numbers, roles):
