@@ -113,3 +113,8 @@ def test_scores_of_systems_between_tabs_and_spaces():
     text = "system avg_score seg_id / A\t-1.5 1 / A\t-0.5 2 / B\t-2.5 1 / B\t-3.5 2"
     assert offers(text) == [{"columns": "rating=avg_score"}]
     assert outcome(read(text, columns="rating=avg_score")) == "2 items, 2 people, 'A' first"
+
+
+def test_participants_are_no_items_beside_a_stimulus():
+    rows = "j,p,hum,4 / j,p,hiss,2 / k,q,hum,5 / k,q,hiss,1"
+    assert list(read(f"rater,participant,stimulus,rating / {rows}").items) == ["hum", "hiss"]

@@ -76,7 +76,7 @@ def _check_item_columns(roles: Roles) -> None:
     if numbered_noun(labels) in _JUDGES and not roles.options.column_entries:
         raise Nonsense(
             f"{listed(names, 3)} seem to be judges, but no column names the items that they judge. "
-            f"If each row has two sides, give {typed(columns='a=NAME,b=NAME,outcome=NAME')}."
+            "If they compare two models, add the columns model_a and model_b with their names."
         )
     if not (roles.options.kind or roles.options.column_entries):
         _check_no_outcome(roles, numbers)

@@ -30,9 +30,7 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
         return
     grader = roles.take("assessor", _GRADERS) or roles.take("assessor")
     is_by_grader = grader is not None and roles.keys[grader] in _GRADERS
-    # In "reviewer, author, title, rating" it is the book that is rated.
-    has_no_other_item = roles.find("item") in (None, *roles.headed(_AUTHORS))
-    work = roles.take("item", _WORKS + _AUTHORS * (is_by_grader and has_no_other_item))
+    work = roles.take("item", _WORKS + _AUTHORS * (is_by_grader and _has_no_other_item(roles)))
     if not grader or not work or not (is_by_grader or roles.keys[work] in _WORKS):
         return
     if not roles.take("rating", []) and not roles.listed:
@@ -41,6 +39,17 @@ def _propose(roles: Roles) -> Iterator[Proposal]:
         yield Proposal("a row for each mark", Evidence.EXPORT, roles, _read)
     elif len(_could_be_criteria(roles)) > 1:
         yield Proposal("a row for each rubric", Evidence.SIGNATURE, roles, _ask_for_criteria)
+
+
+def _has_no_other_item(roles: Roles) -> bool:
+    """In "reviewer, author, title, rating" it is the book that is rated."""
+    authors = roles.headed(_AUTHORS)
+    if item := roles.find("item"):
+        return item in authors
+    table = roles.table.sample()
+    others = set(roles.free()) - {*authors, *roles.headed(_CRITERIA), roles.find("time")}
+    labels = (table.cells[name] for name in others if names_ids(name) or table.is_text(name))
+    return not any(1 < cells.nunique() <= cells.count() / 2 for cells in labels)
 
 
 def _find_marks(roles: Roles) -> None:
