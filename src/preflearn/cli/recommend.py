@@ -124,6 +124,13 @@ def _exclusions(items: list[str], file: str | None, job: Job, data: "Data") -> "
 
 def _personal_fit(job: Job, saved: "Result | None", data: "Data") -> "Result":
     """A saved fit of the group's answer holds the data that a model of individuals needs."""
+    from preflearn.data import Dataset
+
+    if Dataset(data).attributes:
+        raise DataError(
+            "Suggestions are of items, and these choices are among products with attributes. "
+            "`preflearn shares` compares products, and `fit --out` has each person's part-worths."
+        )
     if saved is not None and saved.has_individuals:
         return saved
     result = job.fit(job.model_for(data, partial(_default, job)), data)
