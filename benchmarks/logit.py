@@ -1,4 +1,4 @@
-"""The mixed logit: beside bayesm, by size, and beside Mallows on the next items of real lists."""
+"""The mixed logit: beside bayesm, and by size."""
 
 import time
 
@@ -13,13 +13,6 @@ from preflearn.compiled import compile_seconds
 # bayesm 3.1.5's rhierMnlRwMixture on the same splits: one component, its default prior, and 20,000
 # iterations. Each has the held-out log loss, and the effective draws a second.
 BAYESM = {"Electricity suppliers": (0.7900, 2.72), "Political issues, best-worst": (0.8384, 1.77)}
-COMPLETE = {
-    "Potatoes": "rankings/potato_visual.csv",
-    "Breakfast": "preflib/00035-00000002.soc",
-    "Occupations": "rankings/occupations.csv",
-    "APA 1980": "rankings/apa_1980.csv",
-    "Dublin West": "rankings/dublin_west_2002.csv",
-}
 MIN_ESS = sized(400, 10)
 
 
@@ -78,54 +71,7 @@ def sizes():
         yield line(f"{people:,}", tasks, items, f"{figure(seconds)} s")
 
 
-def complete_ranks(file):
-    """Of up to 1,000 of the people who ranked every item."""
-    data = pf.read(real(file), unranked="below")
-    table = data.take(data.lengths == data.n_items).one_row_each().rank_table()
-    return table.sample(min(len(table), sized(1000, 12)), random_state=0).reset_index(drop=True)
-
-
-def cuts(ranks):
-    """What is shown of the rankings, and which items are then to be found."""
-    few = ranks.shape[1] <= 5
-    wanted = 1 if few else 3
-    yield (
-        "Top 3",
-        pf.Rankings(ranks.where(ranks <= 3), "below"),
-        (ranks - 3).isin(range(1, wanted + 1)),
-    )
-    size = 3 if few else 5
-    seen = np.random.default_rng(1).random(ranks.shape).argsort(axis=1) < size
-    subsets = pf.Rankings(ranks.where(seen).rank(axis=1), "unseen")
-    yield f"{size} at random", subsets, ranks <= wanted
-
-
-def hits_and_claims(fit, is_wanted):
-    """For each person, the share of her list that is right, and its mean stated probability."""
-    offered = fit.recommend(int(is_wanted.iloc[0].sum()))
-    hits = is_wanted.to_numpy()[offered["assessor"], is_wanted.columns.get_indexer(offered["item"])]
-    means = offered.assign(hit=hits).groupby("assessor")[["hit", "probability"]].mean()
-    return means["hit"], means["probability"]
-
-
-def next_items():
-    names = "Data", "Shown", "People", "Mallows", "Mixed logit", "Gain", "Stated less found"
-    yield heading(*names, labels=2)
-    min_ess = sized(100, 10)
-    for name, file in list(COMPLETE.items())[: sized(None, 1)]:
-        ranks = complete_ranks(file)
-        for shown, data, is_wanted in cuts(ranks):
-            rival, _ = hits_and_claims(pf.Mallows().fit(data, seed=1, min_ess=min_ess), is_wanted)
-            hits, claims = hits_and_claims(fitted(data, min_ess)[0], is_wanted)
-            gaps = [
-                f"{100 * d.mean():+.1f} ± {100 * d.sem():.1f}"
-                for d in (hits - rival, claims - hits)
-            ]
-            rates = f"{100 * rival.mean():.1f}", f"{100 * hits.mean():.1f}"
-            yield line(name, shown, f"{len(ranks):,}", *rates, *gaps)
-
-
-TABLES = {"bayesm": bayesm, "logit-sizes": sizes, "next-items": next_items}
+TABLES = {"bayesm": bayesm, "logit-sizes": sizes}
 
 if __name__ == "__main__":
     main(TABLES)
