@@ -185,7 +185,7 @@ def test_a_model_that_fails_or_runs_out_of_time_is_marked():
     statuses = {"slow": "not converged", "wrong": "failed", "fine": "ok", "Baseline": "ok"}
     assert result.table["status"].to_dict() == statuses
     assert result.measure == "pair_log_likelihood"
-    assert any("wrong failed: A factorization needs" in note for note in result.notes)
+    assert any("wrong failed: A recommender needs" in note for note in result.notes)
     assert "not converged" in repr(result)
 
 

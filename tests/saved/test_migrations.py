@@ -22,7 +22,10 @@ for path in sys.argv[1:]:
     if isinstance(result, pf.Fit):
         result.consensus(), result.rank_probabilities(), result.top_k(2), result.converged
         if "0.1.0" not in path:
-            result.summary(), result.diagnostics()
+            result.diagnostics()
+            # A study's summary is not from the saved draws alone: it draws each person's utilities.
+            if not getattr(result, "is_study", False):
+                result.summary()
 """
 
 

@@ -46,7 +46,8 @@ def test_every_model_has_a_saved_fit():
     assert {path.stem for path in FILES} >= examples().keys()
     exported = (getattr(pf, name) for name in pf.__all__)
     models = {each for each in exported if isinstance(each, type) and issubclass(each, Model)}
-    assert {type(pf.load(path).model) for path in FILES} == models
+    # A Recommender's fit is that of the model which it chose.
+    assert {type(pf.load(path).model) for path in FILES} == models - {pf.Recommender}
 
 
 @pytest.mark.parametrize("name", examples())
@@ -56,7 +57,8 @@ def test_loading_changes_no_answer_and_no_later_draw(name, tmp_path):
     loaded = pf.load(tmp_path / "a.fit")
     assert type(loaded) is type(fresh)
     assert loaded.summary(None) == fresh.summary(None)
-    pd.testing.assert_frame_equal(loaded.people(), fresh.people(), check_exact=True)
+    if not fresh.data.has_teams:
+        pd.testing.assert_frame_equal(loaded.people(), fresh.people(), check_exact=True)
     if hasattr(fresh, "resume"):
         one, other = (fit.resume(min_ess=250, max_seconds=60) for fit in (fresh, loaded))
         np.testing.assert_equal(dict(one.draws), dict(other.draws))

@@ -102,7 +102,7 @@ class Delivery:
         for path in self.output.paths(Form.FIGURE):
             _write_figure(view.draw() if view.draw else result.main_figure(people=people), path)
             self.output.note(f"Wrote {path}")
-        self.print(overview, view.rows, _with_voters(overview.notes, fit_of(result)))
+        self.print(overview, view.rows, _with_voters(overview.notes, fits_of(result)))
         return overview
 
     def write_tables(self, overview: "Overview") -> None:
@@ -168,14 +168,16 @@ def fits_of(result: "Result | Derived") -> "list[Result]":
     return list(result.fits.values()) if isinstance(result, Several) else [fit_of(result)]
 
 
-def _with_voters(notes: Sequence[str], fit: "Result") -> list[str]:
+def _with_voters(notes: Sequence[str], fits: "Iterable[Result]") -> list[str]:
     """Whoever runs the command must know whose votes were discounted, though no file says."""
     if not any(note.startswith("Assessor") for note in notes):
         return list(notes)
     from preflearn.models.scores.judges.influence import names_voter
 
-    named = list(filter(names_voter, fit.notes))
-    originals = dict(zip(fit.respondents().unnamed(named), named, strict=True))
+    originals: dict[str, str] = {}
+    for fit in fits:
+        named = list(filter(names_voter, fit.notes))
+        originals.update(zip(fit.respondents().unnamed(named), named, strict=True))
     return [originals.get(note, note) for note in notes]
 
 
