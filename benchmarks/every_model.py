@@ -70,7 +70,6 @@ JOBS = [
     ("majorities", "Rankings", rankings, (12, 20), (10**6, 20)),
     ("averages", "Ratings", seeded("ratings"), (100, 50), (10_000, 2000)),
     ("marks", "Peer marks", peer_marks, (30, 30), (10_000, 10_000)),
-    ("dynamic-plackett-luce", "Rankings", waves, (100, 6), (4000, 10)),
     ("mallows", "Rankings", rankings, (12, 20), (10**6, 20)),
     ("mallows", "Top 4", top_lists, (12, 20), (30_000, 10)),
     ("mallows", "Pairs", pairs, (20, 10), (500, 15)),

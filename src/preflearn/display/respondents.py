@@ -48,7 +48,7 @@ class Respondents:
         whole = "\n".join(texts)
         if not whole or all(part.anonymous for part in self._data.parts):
             return tuple(texts)
-        for position, label in enumerate(self._data.assessors):
+        for position, label in enumerate(self._data.assessors.tolist()):
             if quoted(label) in whole:
                 (number,) = self.numbers(np.array([position]))
                 pattern = self._mention(label)
