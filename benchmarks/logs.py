@@ -1,5 +1,6 @@
 """Time and peak memory of reducing a folder of Parquet files to counted rows."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -34,10 +35,10 @@ def logs():
         table = make()
         for files in FILES:
             with tempfile.TemporaryDirectory() as folder:
-                # Every file is the same rows under another name, to spare the disk.
+                # Copies, since links to one file would count once.
                 table.to_parquet(first := Path(folder, "0.parquet"))
                 for number in range(1, files):
-                    Path(folder, f"{number}.parquet").hardlink_to(first)
+                    shutil.copyfile(first, Path(folder, f"{number}.parquet"))
                 cells, megabytes = apart(reduce, folder)
             whole = f"{files * table.memory_usage(deep=True).sum() / 1e9:.1f} GB"
             yield line(name, f"{files * len(table):,}", whole, *cells, f"{megabytes:,.0f} MB")
