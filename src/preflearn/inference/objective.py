@@ -47,7 +47,12 @@ class Objective(ABC):
 
     def values(self, points: Array) -> Array:
         """`value` of each row, which some objectives find faster together."""
-        return np.array([self.value(point) for point in points])
+        values = np.full(len(points), -np.inf)
+        for row, point in enumerate(points):
+            values[row] = self.value(point)
+            if out_of_time():
+                break
+        return values
 
     def information(self, point: Array) -> Array:
         """Minus the Hessian."""

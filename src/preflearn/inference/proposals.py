@@ -4,7 +4,6 @@ Where the approximation is close, most proposals are accepted, and a nearly inde
 one evaluation of the density, with no gradient.
 """
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -16,9 +15,10 @@ from preflearn.inference.metrics import Metric, displaced
 from preflearn.inference.objective import Objective
 
 _BATCH = 32
-_SECONDS_AT_ONCE = 0.1
 # Proposals whose log weights vary more than this are accepted too seldom.
 MOST_WEIGHT_SD = 0.75
+# A proposal this far below the median log weight is simply refused. Lower still costs no more.
+_REFUSED_BELOW = 2.0
 
 
 @dataclass
@@ -41,30 +41,25 @@ class Queue:
 
 
 class Proposals(ABC):
-    """An approximation to a posterior.
-
-    Attributes:
-        seconds: A rough cost of one proposal, with its weight.
-    """
-
-    seconds: float
+    """An approximation to a posterior."""
 
     @abstractmethod
     def propose(self, random: np.random.Generator, count: int) -> tuple[Array, Array]:
-        """Points (rows), and their log weights."""
+        """Points (rows), and their log weights. If time runs out, the weights are unfinished."""
 
     def fits(self, log_weights: Array) -> bool:
         """Whether a chain whose first batch has these weights should go on with proposals."""
-        return bool(log_weights.std() < MOST_WEIGHT_SD)
+        floor = np.median(log_weights) - _REFUSED_BELOW
+        return bool(np.maximum(log_weights, floor).std() < MOST_WEIGHT_SD)
 
     def efficiency(self, count: int) -> float:
         """The effective share of the proposals in a pilot run, which is 1 if they are perfect."""
         random = np.random.default_rng(0)
         log_weights = np.empty(0)
         while len(log_weights) < count:
+            log_weights = np.append(log_weights, self.propose(random, _BATCH)[1])
             if out_of_time():
                 return 0.0
-            log_weights = np.append(log_weights, self._batch(random)[1])
         if not np.isfinite(log_weights).all():
             return 0.0
         weights = np.exp(log_weights - log_weights.max())
@@ -72,7 +67,7 @@ class Proposals(ABC):
 
     def trial(self, random: np.random.Generator) -> Queue | None:
         """A first batch, or None if it shows the approximation to be poor."""
-        points, log_weights = self._batch(random)
+        points, log_weights = self.propose(random, _BATCH)
         if not (np.isfinite(log_weights).all() and self.fits(log_weights)):
             return None
         allowances = random.standard_exponential(_BATCH)
@@ -83,7 +78,7 @@ class Proposals(ABC):
         kept = np.empty((draws, len(queue.current)))
         for step in range(draws * thin):
             if queue.used == _BATCH:
-                queue.points, queue.log_weights = self._batch(random)
+                queue.points, queue.log_weights = self.propose(random, _BATCH)
                 queue.allowances = random.standard_exponential(_BATCH)
                 queue.used = 0
             log_weight = float(queue.log_weights[queue.used])
@@ -93,20 +88,6 @@ class Proposals(ABC):
             queue.used += 1
             kept[step // thin] = queue.current
         return kept
-
-    def _batch(self, random: np.random.Generator) -> tuple[Array, Array]:
-        """If time runs out, the rest of the batch repeats a proposal and has no weight."""
-        at_once = int(np.clip(_SECONDS_AT_ONCE / self.seconds, 1, _BATCH))
-        points, log_weights = self.propose(random, at_once)
-        while missing := _BATCH - len(points):
-            if out_of_time():
-                more = np.tile(points[0], (missing, 1))
-                weights = np.full(missing, -math.inf)
-            else:
-                more, weights = self.propose(random, min(at_once, missing))
-            points = np.concatenate([points, more])
-            log_weights = np.concatenate([log_weights, weights])
-        return points, log_weights
 
 
 def student_units(random: np.random.Generator, count: int, size: int) -> tuple[Array, Array]:
@@ -128,7 +109,6 @@ class LaplaceProposals(Proposals):
         self.target = target
         self.mode = mode
         self.metric = metric
-        self.seconds = target.seconds + metric.seconds
 
     def propose(self, random: np.random.Generator, count: int) -> tuple[Array, Array]:
         units, log_densities = student_units(random, count, len(self.mode))
