@@ -35,11 +35,12 @@ def mixtures():
 
 def choice():
     ballots = pf.read(real("rankings/dublin_west_2002.csv"), unranked="below")
-    yield heading("Dublin West, 1 to 6 clusters", "Time", "Recommended", "Not converged in 40 s")
+    columns = "Time", "Favoured", "Real groups", "Not converged in 40 s"
+    yield heading("Dublin West, 1 to 6 clusters", *columns)
     limits = sized({}, {"max_clusters": 2, "max_seconds": 0.5})
     seconds, found = timed(pf.choose_clusters, ballots, seed=1, **limits)
     late = ", ".join(f"{count} clusters" for count, fit in found.fits.items() if not fit.converged)
-    yield line("`choose_clusters`", shown(seconds), found.clusters, late or "None")
+    yield line("`choose_clusters`", shown(seconds), found.favoured, found.clusters, late or "None")
 
 
 TABLES = {"mixtures": mixtures, "cluster-choice": choice}

@@ -65,6 +65,17 @@ def test_the_sampler_takes_any_objective(method, monkeypatch):
     assert_log_gammas(np.array(chains) @ MIXING.T)
 
 
+@pytest.mark.parametrize(
+    ("odd_weights", "kept"), [([-30], True), ([-30] * 12, False), ([6], False)]
+)
+def test_proposals_are_given_up_for_many_low_weights_or_one_high(odd_weights, kept):
+    target = LogGammas()
+    sampler = HamiltonianSampler(target, target, maximize(target, np.zeros(3), dense=True))
+    log_weights = np.linspace(-0.3, 0.3, 32)
+    log_weights[: len(odd_weights)] = odd_weights
+    assert sampler.proposals.fits(log_weights) == kept
+
+
 @helper
 def _log_gammas(shapes, point, gradient):
     value = 0.0

@@ -50,7 +50,9 @@ def is_relative(part: Preferences, name: str) -> bool:
 
 def source_columns(part: Preferences, name: str) -> tuple[Hashable, ...]:
     """The columns of a covariate: one for each side, one with their difference, or none."""
-    table = _table(part)
+    table = part.covariates
+    if table is None:
+        return ()
     for one, other in (("winner", "loser"), ("first", "second")):
         if f"{one}_{name}" in table and f"{other}_{name}" in table:
             return f"{one}_{name}", f"{other}_{name}"
