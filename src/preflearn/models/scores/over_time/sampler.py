@@ -64,6 +64,7 @@ class WalkSampler(SmoothSampler[WalkState]):
         widening: What is done to each draw, if some rows belong together.
     """
 
+    proposals: WalkProposals | None
     state_type = WalkState
     state_version = "walks 1"
     tuning_steps = 60
