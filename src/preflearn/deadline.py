@@ -122,3 +122,9 @@ def out_of_time() -> bool:
     """Whether a long loop should end early. What it has found by then is not to be kept."""
     deadline = _current.get()
     return deadline is not None and deadline.overrun
+
+
+def give_up_if_late() -> None:
+    """Work in pieces may have been cut short, and no answer may come of that."""
+    if out_of_time():
+        raise OutOfTime

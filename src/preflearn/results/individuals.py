@@ -15,7 +15,7 @@ from preflearn.arrays import Array, Sparse
 from preflearn.data import Clicks, Dataset, Rankings, Ratings
 from preflearn.data.labels import locate, several
 from preflearn.data.ragged import distinct_rows, rows_of
-from preflearn.deadline import Deadline, OutOfTime, out_of_time
+from preflearn.deadline import Deadline, give_up_if_late, out_of_time
 from preflearn.inference import thread_count
 from preflearn.inference.progress import ProgressBar
 from preflearn.results.exclusions import Exclude, exclusions
@@ -129,8 +129,7 @@ class Individuals(ABC):
             cleanup.callback(pool.shutdown, cancel_futures=True)
             for done, _ in enumerate(pool.map(one, range(len(numbers))), 1):
                 bar.show(done / len(numbers))
-                if out_of_time():
-                    raise OutOfTime
+                give_up_if_late()
 
     def chances(self, profile: int, by_draw: Array, is_open: Array) -> Array:
         """For one profile, the posterior mean of `by_draw`: draws by items, 1 for her best."""

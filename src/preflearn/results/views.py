@@ -5,8 +5,6 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Self, TypeVar, Unpack
 
-import numpy as np
-
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.inference import Draws, Run
@@ -74,7 +72,10 @@ class ViewedFit(Fit, Generic[Viewpoint]):
     @cached_property
     def _viewed_draws(self) -> Draws:
         draws = dict(self.run.draws)
-        joined = {name: np.concatenate(each) for name, each in draws.items()}
+        joined = {
+            name: each.reshape(len(each) * each.shape[1], *each.shape[2:])
+            for name, each in draws.items()
+        }
         for name, changed in self._changed_draws(joined).items():
             draws[name] = changed.reshape(draws[name].shape)
             draws[name].flags.writeable = False

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.deadline import OutOfTime, out_of_time
+from preflearn.deadline import give_up_if_late
 from preflearn.evaluation.continuum.choices import N_STAGES, Panel
 
 _TYPES_A_DIRECTION = 14
@@ -107,8 +107,7 @@ class Likelihood:
         total = self.weights.sum()
 
         def loss(vector: Array) -> tuple[float, Array]:
-            if out_of_time():
-                raise OutOfTime
+            give_up_if_late()
             logs, gradient = self._evaluate(start.at(vector))
             value = logs @ self.weights - precisions @ vector**2 / 2
             return -value / total, (precisions * vector - gradient) / total

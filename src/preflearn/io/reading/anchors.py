@@ -8,8 +8,7 @@ import pandas as pd
 from preflearn.data.spellings import keyword
 from preflearn.errors import DataError, listed
 from preflearn.io.reading.names import as_items
-from preflearn.io.reading.opening import open_source, table_of
-from preflearn.io.reading.options import ReadOptions
+from preflearn.io.reading.opening import plain_table
 from preflearn.io.reading.roles import names_an_item
 from preflearn.io.reading.table import Table
 
@@ -23,9 +22,8 @@ def read_anchors(path: str, submissions: Iterable[Hashable], by: str | None = No
 
     Entry n is from row n of the file, and is NaN if that has no mark.
     """
-    options = ReadOptions()
     try:
-        table = table_of(open_source(path, options), options)
+        table = plain_table(path)
         return _anchors(table, set(map(str, submissions)), by)
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
@@ -51,7 +49,7 @@ def _anchors(table: Table, submissions: set[str], by: str | None) -> pd.Series:
     marks = table.numbers(column, "a staff mark").to_numpy(dtype=float, na_value=np.nan)
     labels = [table.labels(name).astype(str) for name in classes if by is not None]
     labels.append(as_items(table.labels(key), submissions))
-    rows = pd.RangeIndex(len(table)) + 1 if table.rows is None else table.rows
+    rows = table.row_numbers
     frame = pd.DataFrame(dict(enumerate(map(np.asarray, labels))) | {"mark": marks}, rows)
     frame = frame.reindex(range(1, max(rows) + 1))
     if frame["mark"].isna().all():

@@ -12,8 +12,9 @@ from preflearn.data import Rankings
 from preflearn.data.ragged import offsets_of
 from preflearn.data.rank_rows import RankRows
 from preflearn.errors import DataError, RowError, counted, listed, quoted
+from preflearn.io.reading.items import as_declared
 from preflearn.io.reading.options import ReadOptions
-from preflearn.io.reading.preflib import as_declared, distinct_names
+from preflearn.io.reading.preflib import distinct_names
 from preflearn.io.reading.source import Source
 from preflearn.io.reading.values import tidy
 

@@ -6,7 +6,7 @@ from preflearn.data import tables
 from preflearn.errors import DataError, listed
 from preflearn.io.reading.layouts.comparing import teams_among, with_teams
 from preflearn.io.reading.layouts.side_columns import ORDERED, find_sides
-from preflearn.io.reading.opening import open_source, table_of
+from preflearn.io.reading.opening import plain_table
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.source import Origin
@@ -14,9 +14,8 @@ from preflearn.io.reading.source import Origin
 
 def read_fixtures(origin: Origin) -> pd.DataFrame:
     """The table that `outcome_probabilities` takes, under the headings of a file of results."""
-    options = ReadOptions()
-    table = table_of(open_source(origin, options), options)
-    roles = Roles(table, options)
+    table = plain_table(origin)
+    roles = Roles(table, ReadOptions())
     sides = next(find_sides(roles), None)
     if sides is None:
         raise DataError(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from preflearn.data.labels import encode, item_index
+from preflearn.data.labels import encode, item_index, locate
+from preflearn.data.rank_rows import RankRows
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.roles import Roles
 from preflearn.io.reading.table import Table, texts_of
@@ -80,3 +81,10 @@ def item_column(roles: Roles) -> tuple[pd.Series, pd.Index]:
     columns = by_name(table, names, [label]) if label else table.ids(*names)
     (column,), items = shared_labels(columns, roles.options)
     return column, items
+
+
+def as_declared(rows: RankRows, items: pd.Index, options: ReadOptions) -> tuple[RankRows, pd.Index]:
+    """The same rows over the items that the options list, if they do."""
+    if (declared := declared_items(options)) is None:
+        return rows, items
+    return rows._replace(entries=locate(declared, items).astype(np.int32)[rows.entries]), declared

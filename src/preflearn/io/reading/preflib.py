@@ -10,11 +10,10 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Rankings, Ratings
-from preflearn.data.labels import locate
 from preflearn.data.ragged import counting, offsets_of, rows_of, take_rows
 from preflearn.data.rank_rows import RankRows
 from preflearn.errors import DataError, RowError, quoted
-from preflearn.io.reading.items import declared_items
+from preflearn.io.reading.items import as_declared
 from preflearn.io.reading.lists import THEN, TIED, split_lists
 from preflearn.io.reading.options import ReadOptions
 from preflearn.io.reading.source import Source
@@ -68,13 +67,6 @@ def read_preflib(source: Source, options: ReadOptions) -> Rankings | Ratings:
     data = Rankings.from_rows(rows, items, options.unranked, counts=np.array(counts, dtype=float))
     data.notes = (note, *data.notes)
     return data
-
-
-def as_declared(rows: RankRows, items: pd.Index, options: ReadOptions) -> tuple[RankRows, pd.Index]:
-    """The same rows over the items that the options list, if they do."""
-    if (declared := declared_items(options)) is None:
-        return rows, items
-    return rows._replace(entries=locate(declared, items).astype(np.int32)[rows.entries]), declared
 
 
 def distinct_names(names: dict[str, str]) -> pd.Index:

@@ -212,10 +212,6 @@ class Roles:
             return self.given.get(role)
         return next(iter(self.headed(_NAMES[role] if names is None else names)), None)
 
-    def all_found(self, role: str) -> list[str]:
-        """Every free column with a usual name for a role, the likeliest first."""
-        return self.headed(_NAMES[role])
-
     def take(self, role: str, names: Iterable[str] | None = None) -> str | None:
         """Like `find`, and the column is no longer free."""
         if (name := self.find(role, names)) is not None:

@@ -57,7 +57,7 @@ def as_counted(table: Table, codes: Array, labels: pd.Index) -> tuple[Array, pd.
 
 def keep_best_of_repeats(table: Table, codes: Array) -> None:
     """Empty, in place, each cell that repeats an item from further up its row."""
-    rows = np.flatnonzero(_have_repeats(codes))
+    rows = np.flatnonzero(have_repeats(codes))
     if not len(rows):
         return
     order = np.argsort(codes[rows], axis=1, kind="stable")
@@ -94,10 +94,10 @@ def share_repeating(table: Table, names: list[str]) -> float:
     codes, labels = code_matrix(table, names)
     is_item = np.append(~labels.map(keyword).isin([*_SKIPS, *_OVERVOTES, "na", ""]), False)
     codes = np.where(is_item[codes], codes, -1)
-    return float(_have_repeats(codes).sum() / max(1, (codes >= 0).any(axis=1).sum()))
+    return float(have_repeats(codes).sum() / max(1, (codes >= 0).any(axis=1).sum()))
 
 
-def _have_repeats(codes: Array) -> Array:
+def have_repeats(codes: Array) -> Array:
     """Whether each row has an item twice. Comparing a few places is faster than sorting them."""
     if codes.shape[1] > _MOST_PLACES_COMPARED:
         ordered = np.sort(codes, axis=1)

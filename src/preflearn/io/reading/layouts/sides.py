@@ -230,11 +230,11 @@ def _has_both_sides(outcomes: Array) -> bool:
 
 def _flagged(sides: Sides, roles: Roles) -> Comparisons:
     name = roles.taken.get("wins_a") or roles.taken["wins_b"]
-    outcomes = flagged_outcomes(roles.table.labels(name))
+    shares = flagged_shares(roles.table.labels(name))
+    outcomes = outcomes_of_leads(shares - 0.5)
     if "wins_a" not in roles.taken:
         outcomes[outcomes != UNKNOWN] *= -1
-    details = details_of_shares(flagged_shares(roles.table.labels(name)))
-    return _known(sides, roles, outcomes, name, details)
+    return _known(sides, roles, outcomes, name, details_of_shares(shares))
 
 
 def _scored(sides: Sides, usual: Better, roles: Roles) -> Comparisons:

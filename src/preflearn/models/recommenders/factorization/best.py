@@ -48,7 +48,7 @@ class Catalogue:
 
     def __init__(self, vectors: Array, candidates: Array | None = None) -> None:
         codes = np.arange(len(vectors)) if candidates is None else candidates
-        lengths = _lengths(vectors)[codes]
+        lengths = _lengths(vectors if candidates is None else vectors[candidates])
         order = np.argsort(-lengths, kind="stable")
         self.vectors = vectors
         self.codes = codes[order].astype(np.int32)

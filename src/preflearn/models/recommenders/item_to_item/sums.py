@@ -7,7 +7,7 @@ import numpy as np
 from preflearn.arrays import Array, Sparse
 from preflearn.compiled import helper, kernel
 from preflearn.data.ragged import offsets_of
-from preflearn.deadline import OutOfTime, out_of_time
+from preflearn.deadline import give_up_if_late
 from preflearn.models.recommenders.heaps import empty_heaps, replace_worst, sort_heap
 from preflearn.models.recommenders.lists import best_first
 from preflearn.models.recommenders.workers import balanced_bounds, each_piece
@@ -98,11 +98,6 @@ def dense_sums(queries: Rows, rows: Rows, width: int, threads: int | None) -> Ar
 
     each_piece(piece, queries.bounds(), threads)
     return sums
-
-
-def give_up_if_late() -> None:
-    if out_of_time():
-        raise OutOfTime
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 
 from preflearn.arrays import Array, Sparse
 from preflearn.data.ragged import offsets_of, rows_of
+from preflearn.deadline import give_up_if_late
 from preflearn.inference.interruptible import interruptibly
 from preflearn.limits import check_memory
 from preflearn.models.recommenders.histories import Histories, with_values
@@ -16,7 +17,6 @@ from preflearn.models.recommenders.item_to_item.sums import (
     Rows,
     best_sums,
     dense_sums,
-    give_up_if_late,
 )
 
 # EASE inverts a dense matrix of the most chosen items: so many for the root of the cells' number.

@@ -9,7 +9,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.data.units import Units, as_answers
-from preflearn.deadline import OutOfTime, out_of_time
+from preflearn.deadline import give_up_if_late
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.predictors.base import Predictor
 
@@ -115,8 +115,7 @@ class RowLikelihood:
 
 
 def _check_time() -> None:
-    if out_of_time():
-        raise OutOfTime
+    give_up_if_late()
 
 
 def _scale_rows(matrix: "csr_array", factors: Array) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.deadline import OutOfTime, out_of_time
+from preflearn.deadline import give_up_if_late, out_of_time
 from preflearn.inference.hmc import StepTuning, jittered_course, new_tuning, tuned
 from preflearn.models.scores.logit.panels import Panel, Standing
 from preflearn.models.scores.logit.prior import Population
@@ -134,8 +134,7 @@ def drawn_utilities(
     standing, tuning = first_standing(random, panel, populations[0])
     for _ in range(_TUNING_MOVES):
         standing = OwnMove(panel, populations[0], tuning)(random, standing, tune=True)
-        if out_of_time():
-            raise OutOfTime
+        give_up_if_late()
     draws = np.empty((n_draws, *standing.own.shape), dtype=np.float32)
     moves_each = math.ceil(n_draws / len(populations))
     for first, population in zip(range(0, n_draws, moves_each), populations, strict=False):
@@ -145,6 +144,5 @@ def drawn_utilities(
         for draw in range(first, min(first + moves_each, n_draws)):
             standing = move(random, standing, tune=False)
             draws[draw] = standing.own
-        if out_of_time():
-            raise OutOfTime
+        give_up_if_late()
     return draws

@@ -10,7 +10,7 @@ from preflearn.compiled.buffers import spaced
 from preflearn.compiled.maths import log
 from preflearn.compiled.random import log_gamma, new_stream
 from preflearn.data import Dataset
-from preflearn.deadline import OutOfTime, out_of_time
+from preflearn.deadline import give_up_if_late
 from preflearn.models.scores.likelihoods.pieces import pieces
 from preflearn.models.scores.personal.predictor import OwnScores
 from preflearn.models.scores.personal.sweeps import RIVAL_SECONDS, Rivals, move_person
@@ -35,7 +35,7 @@ class PersonalScores(Individuals):
         self.shapes = fit.draws["shape"].ravel()[::every].copy()
         self.seed = fit.settings.seed
         self.rivals = Rivals.of(OwnScores.of(data, every_person=False))
-        _give_up_if_late()
+        give_up_if_late()
         self._work = self.rivals.work_by_person()
         batch_size = max(1, _NUMBERS_IN_BATCH // self.means.size)
         super().__init__(data, np.arange(len(data.assessors)), batch_size, fit.settings.threads)
@@ -62,7 +62,7 @@ class PersonalScores(Individuals):
         given = self.rivals, first, self.means, self.shapes
         for start, stop in pieces(range(len(draws) + 1), draw_seconds):
             _draw(draws[start:stop], stream, *given, own, worths, scores)
-        _give_up_if_late()
+        give_up_if_late()
         return scores
 
     def draw(self, batch: int) -> Array:
@@ -78,12 +78,6 @@ class PersonalScores(Individuals):
             gaps = scores[offsets[rows], :, a[rows]] - scores[offsets[rows], :, b[rows]]
             found[rows] = (1 + np.tanh(gaps / 2).mean(axis=1)) / 2
         return found
-
-
-def _give_up_if_late() -> None:
-    """Work in pieces may have been cut short, and no answer may come of that."""
-    if out_of_time():
-        raise OutOfTime
 
 
 @kernel

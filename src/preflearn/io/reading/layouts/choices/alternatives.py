@@ -103,7 +103,7 @@ def _ends(roles: Roles, name: str, tasks: Array) -> Array:
     if not (ends == UNKNOWN).any():
         return ends
     named = answers.astype(object).mask(answers == "0").groupby(tasks).transform("first")
-    for other in roles.headed(_PLACES) + roles.all_found("item"):
+    for other in roles.headed(_PLACES) + roles.usual("item"):
         is_named = (roles.table.labels(other).astype(object) == named).to_numpy(dtype=bool)
         if np.bincount(tasks, is_named).astype(bool).mean() >= _LEAST_SOUND:
             return np.where(is_named, BEST, 0)
@@ -213,7 +213,7 @@ class _Columns:
         return [item, *others] if has_constants else others
 
     def _item_among(self, names: list[str]) -> str | None:
-        named = [name for name in self.roles.all_found("item") if name in names]
+        named = [name for name in self.roles.usual("item") if name in names]
         if named or not names:
             return next(iter(named or self.places), None)
         if len(names) > 1:

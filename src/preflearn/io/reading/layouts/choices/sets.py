@@ -9,6 +9,7 @@ from preflearn.arrays import Array
 from preflearn.data import Choices, Rankings, tables
 from preflearn.data.ragged import offsets_of
 from preflearn.errors import DataError, RowError, listed, typed
+from preflearn.io.reading.layouts.ballot_rules import have_repeats
 from preflearn.io.reading.layouts.base import Evidence, Layout, Proposal
 from preflearn.io.reading.layouts.choices.building import choices_of
 from preflearn.io.reading.layouts.choices.ends import MARKED, chosen_places, marks_of
@@ -116,8 +117,7 @@ def item_sets(roles: Roles, *, named_as_items: bool) -> list[list[str]]:
         return []
     sets = []
     for stem, names in groups.items():
-        codes = np.sort(code_matrix(table, names)[0], axis=1)
-        has_repeat = ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] >= 0)).any(axis=1)
+        has_repeat = have_repeats(code_matrix(table, names)[0])
         are_items = not named_as_items or names_an_item(stem) or table.is_text(names[0])
         if has_repeat.mean() < 0.5 and are_items:
             sets.append(names)

@@ -5,11 +5,10 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Rankings, rank_rows
-from preflearn.data.labels import locate
 from preflearn.data.ragged import rows_of, runs
 from preflearn.data.rank_rows import RankRows
 from preflearn.errors import DataError, Remedy, RowError, counted, listed, quoted, typed
-from preflearn.io.reading.items import declared_items
+from preflearn.io.reading.items import as_declared, declared_items
 from preflearn.io.reading.layouts.people import rankings_of
 from preflearn.io.reading.layouts.wide import rank_patterns
 from preflearn.io.reading.layouts.wide.other_readings import (
@@ -65,9 +64,7 @@ def read_ranks(question: Question, roles: Roles) -> Rankings:
         error.trying(*other_readings(question, roles, numbers))
         raise error.trying(RANKS) if rank_patterns.could_be_ranks(numbers) else error
     table.notes.append(f"Ranks: {listed(items, 3)} are the items, and {meaning}.")
-    if declared is not None:
-        rows = rows._replace(entries=locate(declared, items).astype(np.int32)[rows.entries])
-        items = declared
+    rows, items = as_declared(rows, items, options)
     unranked = options.unranked or _meaning_in_survey(table, question, rows, len(items))
     return rankings_of(roles, rows, items, unranked)
 
