@@ -177,3 +177,15 @@ def test_one_persons_ratings_in_two_segments_stay_apart():
         found = segments.fits[wave].consensus().loc[item, "average"]
         assert found == pytest.approx(value, abs=0.15)
     assert segments.differences()["clear"].all()
+
+
+def test_resuming_saved_segments_keeps_their_test(tmp_path):
+    random = np.random.default_rng(0)
+    prompts = np.repeat(np.arange(12), 30)
+    a_wins = random.random(360) < random.uniform(0.1, 0.9, 12)[prompts]
+    sides = {"winner": np.where(a_wins, "A", "B"), "loser": np.where(a_wins, "B", "A")}
+    data = pf.Comparisons(sides | {"prompt": prompts, "half": prompts % 2})
+    fresh = pf.fit_segments(data, "half", pf.NoisySort(), seed=1, min_ess=50)
+    fresh.save(tmp_path / "a.fit")
+    resumed = pf.load(tmp_path / "a.fit").resume(min_ess=100)
+    assert resumed.differences()["p_value"].tolist() == fresh.differences()["p_value"].tolist()

@@ -80,14 +80,23 @@ class Segments(Presentable):
         return self._differences.copy()
 
     @cached_property
+    def _contrasts(self) -> dict[tuple[int, int], Contrast]:
+        """They may rest on columns that no saved fit stores, so they are saved and handed on."""
+        parts = Dataset([fit.data for fit in self.fits.values()], self.fit.items)
+        return contrasts(parts.with_errors_by(self.fit.data.errors_by))
+
+    def _with_fits(self, whole: Fit, fits: Mapping[Hashable, Fit]) -> Self:
+        """Other fits of the same data."""
+        segments = type(self)(self.by, whole, fits, self.notes)
+        segments._contrasts = self._contrasts
+        return segments
+
+    @cached_property
     def _differences(self) -> pd.DataFrame:
-        fits = list(self.fits.values())
-        parts = Dataset([fit.data for fit in fits], self.fit.items)
-        found = contrasts(parts.with_errors_by(self.fit.data.errors_by))
         labels = list(self.fits)
         table = pd.concat(
             self._between(labels[one], labels[other], contrast)
-            for (one, other), contrast in found.items()
+            for (one, other), contrast in self._contrasts.items()
         )
         table["p_value"] = holm(table["p_value"].to_numpy())
         table["clear"] = table["p_value"] < CLEAR
@@ -175,7 +184,7 @@ class Segments(Presentable):
     def resume(self, **settings: Unpack[Changes]) -> Self:
         """Go on sampling every fit, as `Fit.resume` does."""
         whole, *each = several.resumed([self.fit, *self.fits.values()], settings)
-        segments = type(self)(self.by, whole, dict(zip(self.fits, each, strict=True)), self.notes)
+        segments = self._with_fits(whole, dict(zip(self.fits, each, strict=True)))
         if not segments.converged:
             raise NotConverged(segments.verdict, segments)
         return segments
@@ -186,8 +195,7 @@ class Segments(Presentable):
             "by": self.by,
             "segments": list(self.fits),
             "notes": self.notes,
-            # Their test may rest on columns that no fit stores.
-            "differences": self._differences,
+            "contrasts": [[*pair, *contrast] for pair, contrast in self._contrasts.items()],
         }
         several.save(path, self.tag, [self.fit, *self.fits.values()], state, keep)
 
@@ -196,7 +204,10 @@ class Segments(Presentable):
         whole, *each = fits
         by_label = dict(zip(state["segments"], each, strict=True))
         segments = cls(state["by"], whole, by_label, state["notes"])
-        segments._differences = state["differences"]
+        segments._contrasts = {
+            (one, other): Contrast(gaps, p_values)
+            for one, other, gaps, p_values in state["contrasts"]
+        }
         return segments
 
     @property
@@ -244,7 +255,7 @@ class Segments(Presentable):
                 return self
         numbers = self.respondents().numbers(positions(self.fit.data.assessors, self.fits))
         fits = dict(zip(numbers, self.fits.values(), strict=True))
-        return Segments(self.by, self.fit, fits, self.notes)
+        return self._with_fits(self.fit, fits)
 
 
 def fit_segments(
