@@ -119,3 +119,21 @@ def test_the_words_beside_a_rank_say_which_way_is_better():
 def test_a_judge_of_models_rates_them_on_each_prompt():
     rows = "question_id,model,judge,score,tstamp / 1,A,j,2,5 / 1,A,k,4,6 / 2,A,j,9,7 / 2,B,j,1,8"
     assert read(rows).to_matrix().toarray().tolist() == [[3, 0], [9, 1]]
+
+
+def test_a_log_with_each_game_from_both_sides_keeps_its_margins():
+    data = read("team,opponent,team_score,opponent_score / A,B,3,1 / B,A,1,3 / C,A,4,1 / A,C,1,4")
+    assert (answers(data), data.margins.tolist()) == ("A>B C>A", [2, 3])
+
+
+def test_a_model_that_meets_itself_leaves_the_others_their_names():
+    headings = "model_a_id,model_a_title,model_b_id,model_b_title,winner"
+    rows = "1,Elm,2,Oak,model_a / 2,Oak,2,Oak,model_a / 1,Elm,2,Oak,model_b"
+    assert answers(read(f"{headings} / {rows}")) == "Elm>Oak Oak>Elm"
+
+
+def test_a_word_for_ties_is_refused_for_ballots(tmp_path):
+    (tmp_path / "a.blt").write_text('2 1\n3 1 2 0\n0\n"A"\n"B"\n"Title"\n')
+    assert pf.read(tmp_path / "a.blt").n_assessors == 3
+    with pytest.raises(ValueError, match="tables"):
+        pf.read(tmp_path / "a.blt", tie="draw")

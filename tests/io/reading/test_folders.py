@@ -226,3 +226,12 @@ def test_a_null_in_a_list_is_no_item(tmp_path, name):
     pq.write_table(pa.table({"ranking": [*lists, ["a", None, "b"]]}), tmp_path / "log.parquet")
     with pytest.raises(pf.DataError, match=r"Row 5\b.*has no name"):
         pf.read(tmp_path / name, unranked="below")
+
+
+def test_where_finds_rows_that_are_not_among_the_first(tmp_path):
+    table = games().assign(wave=np.arange(SIZE) // 15)
+    data = pf.read(write(table, tmp_path / "log", parts=40), where="wave=1")
+    assert tally(data) == tally(pf.Comparisons(table[table["wave"] == 1]))
+    assert "Left out 585 rows that are screened out or have no known preference." in data.notes
+    with pytest.raises(pf.DataError, match="No row has '77'"):
+        pf.read(tmp_path / "log", where="wave=77")

@@ -25,7 +25,7 @@ from preflearn.inference.executors import Courier, Workers
 from preflearn.io.reading.folder_files import files_in
 from preflearn.io.reading.formats import as_frame, as_table
 from preflearn.io.reading.judge import Reading, judge, read_table
-from preflearn.io.reading.options import ReadOptions
+from preflearn.io.reading.options import ReadOptions, entries_of
 from preflearn.io.reading.partitions import (
     FIRST,
     TIMES,
@@ -35,6 +35,7 @@ from preflearn.io.reading.partitions import (
     partitions_of,
 )
 from preflearn.io.reading.roles import Roles, is_usual_name, names_ids
+from preflearn.io.reading.screening import asked_values, has_value
 from preflearn.io.reading.table import Table
 from preflearn.io.reading.values import tidy
 
@@ -64,7 +65,7 @@ def read_folder(
         rows = _integers_as_text(rows)
     table = as_table(as_frame(rows, ignore_metadata=True), "")
     try:
-        data = read_table(table, options).data
+        data, roles = read_table(table, options)
     except RowError as error:
         raise _located(error, int(first[error.rows[0] - 1]), partitions) from None
     kept = np.arange(len(data)) if data.row_numbers is None else data.row_numbers - 1
@@ -77,7 +78,9 @@ def read_folder(
             "column with --columns segment=NAME, and give it to --errors-by."
         )
     if lost := int(times.sum() - times[np.unique(kept)].sum()):
-        notes.append(f"Left out {counted(lost, 'row')} with no known preference.")
+        screened = roles.filters or options.skip_invalid
+        which = "that are screened out or have" if screened else "with"
+        notes.append(f"Left out {counted(lost, 'row')} {which} no known preference.")
     # The reader's own figures are of distinct rows.
     notes += [note for note in data.notes if note and not note.startswith(("Dropped", "Left out"))]
     data = data.replace(counts=data.counts * times[kept], notes=tuple(notes), row_numbers=None)
@@ -127,8 +130,9 @@ def _plan(
     """The columns that hold the preferences, and the options for a table of only those."""
     options = replace(options, is_batch=True)
     table, rows = _sample(partitions, columns)
+    for_sample = _leaving_a_row(table, options)
     try:
-        data, roles = _without_assessors(table, options) or read_table(table, options)
+        data, roles = _without_assessors(table, for_sample) or read_table(table, for_sample)
     except RowError as error:
         _check_present([name for name in columns if name == error.column], partitions)
         raise _located(error, int(rows[error.rows[0] - 1]), partitions) from None
@@ -151,6 +155,17 @@ def _plan(
         entries += roles.listed
     needed = [name for name in columns if tidy(name) in used]
     return needed, replace(options, columns=entries, question=None, weights=None)
+
+
+def _leaving_a_row(sample: Table, options: ReadOptions) -> ReadOptions:
+    """The rows that `where` asks for may all lie beyond the sample. Its first row then serves."""
+    asked = asked_values(Roles(sample, options))
+    matches = [has_value(sample, name, values) for name, values in asked.items()]
+    if np.all(matches, axis=0).any():
+        return options
+    firsts = {name: sample.labels(name).iloc[0] for name in asked}
+    like_first = {name: "" if pd.isna(label) else label for name, label in firsts.items()}
+    return replace(options, where=entries_of(like_first))
 
 
 def _without_assessors(table: Table, options: ReadOptions) -> Reading | None:

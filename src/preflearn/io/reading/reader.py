@@ -67,6 +67,7 @@ def _read_ballots(source: Source, options: ReadOptions) -> Preferences | None:
             "better": options.better,
             "missing": options.missing,
             "last": options.last,
+            "tie": options.tie,
             "items_in_rows": options.items_in_rows,
             "where": options.where,
             "skip_invalid": options.skip_invalid,

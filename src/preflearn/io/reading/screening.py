@@ -160,16 +160,21 @@ def _numbers_rows(numbers: Array) -> bool:
     return len(numbers) >= _FEWEST_NUMBERED_ROWS and bool((np.diff(numbers) == 1).all())
 
 
-def _keep_asked_rows(roles: Roles) -> None:
-    """A row is kept if each column that `where` names has one of the values given for it."""
-    table = roles.table
+def asked_values(roles: Roles) -> dict[str, list[str]]:
+    """Each column that `where` names, and the values given for it."""
     wanted: dict[str, list[str]] = {}
     for entry in entries_of(roles.options.where):
         name, equals, value = entry.partition("=")
         if not equals:
             raise ValueError(f"where needs a column and a value, as Wave=2, not {quoted(entry)}.")
         wanted.setdefault(roles.column(name), []).append(tidy(value))
-    for name, values in wanted.items():
+    return wanted
+
+
+def _keep_asked_rows(roles: Roles) -> None:
+    """A row is kept if each column that `where` names has one of the values given for it."""
+    table = roles.table
+    for name, values in asked_values(roles).items():
         kept = has_value(table, name, values)
         if not kept.any():
             known = table.labels(name).dropna().unique()

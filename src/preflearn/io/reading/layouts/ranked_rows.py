@@ -64,7 +64,7 @@ def groups_of(table: Table, keys: list[str]) -> tuple[Array, int]:
 
 
 def keys_apart(roles: Roles, first: str, headings: list[str]) -> list[str]:
-    """`first`, and any columns with these headings that it takes to tell the rankings apart.
+    """`first`, and those of the segment and these headings that tell the rankings apart.
 
     A track, say, has a race in each season, and a judge ranks the answers to each question.
     """
@@ -73,6 +73,8 @@ def keys_apart(roles: Roles, first: str, headings: list[str]) -> list[str]:
     # In one ranking neither an item nor, ties apart, a place occurs twice.
     within = [roles.taken[role] for role in ("item", "rank") if role in roles.taken]
     candidates = roles.headed(headings)
+    if "segment" in roles.given:
+        candidates.insert(0, roles.given["segment"])
     n_distinct = _count_distinct(table, keys, within) if candidates else 0
     for name in candidates:
         if n_distinct == len(within) * len(table) or table.cells[name].hasnans:

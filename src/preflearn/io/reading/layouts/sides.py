@@ -278,7 +278,9 @@ def _known(
     elif "score_a" not in roles.taken:
         details |= stated_margins(roles, outcomes, beside(roles, sides, "score", _SCORES))
     if sides.marks[1] == "opponent":
-        outcomes = outcomes[_keep_each_game_once(roles, sides, outcomes)]
+        once = _keep_each_game_once(roles, sides, outcomes)
+        outcomes = outcomes[once]
+        details = {role: column[once] for role, column in details.items()}
     counts = roles.table.numbers(count, "a count") if (count := roles.take("count")) else None
     return _from_sides(sides, roles, outcomes, counts, details)
 
@@ -342,6 +344,9 @@ def _from_sides(
         roles.table.keep(kept := ~is_same)
         details = {role: column[kept] for role, column in details.items()}
         counts = None if counts is None else counts[kept].reset_index(drop=True)
+        # Freed, so that the names are found again.
+        for role in ("a_name", "b_name"):
+            roles.taken.pop(role, None)
         return _from_sides(sides, roles, outcomes[kept], counts, details)
     tables.refuse(is_same, b, "{} is compared with itself.")
     swapped = outcomes == B_WINS
