@@ -98,3 +98,11 @@ def test_segments_are_saved_and_resumed(run):
     whole = run("fit ranks.csv --by region --seed 1 --json").json
     assert run("resume a.fit --json").json == run("fit a.fit --json").json == whole
     assert list(pf.load("a.fit").fits) == ["north", "south"]
+
+
+def test_classes_that_rank_have_a_figure(run, marks):
+    ranks = marks.assign(rank=marks.groupby("grader")["score"].rank("first")).drop(columns="score")
+    pd.concat(ranks.assign(task=task) for task in "ab").to_csv("ranks.csv", index=False)
+    done = run("grade ranks.csv --grades Pass=75,Fail=25 --by task --out a.png")
+    assert done.status == 0, done.err
+    assert Path("a.png").stat().st_size

@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from preflearn.simulate import best_worst
+
 
 def test_a_design_is_answered_fitted_and_simulated(run):
     assert "each item 6" in run("design a,b,c,d,e,f --set-size 3 --versions 2 -o design.csv").err
@@ -36,3 +38,9 @@ def test_products_come_from_a_file(run, tmp_path):
     ours, _ = run("shares c.fit --products m.csv --json").json["shares"]
     assert (ours["item"], ours["share"]) == ("ours", pytest.approx(75, abs=3))
     assert "destroy the input" in run("shares c.fit --products m.csv -o m.csv").err
+
+
+def test_shares_of_a_file_say_how_it_was_read(run):
+    study = best_worst(dict(zip("abcde", range(5), strict=True)), 20, seed=1)
+    study.to_table().to_csv("study.csv", index=False)
+    assert "Note: Read as text" in run("shares study.csv --seed 1").err

@@ -42,7 +42,11 @@ def answer(
             )
         job.delivery.saving.save(fit)
         facts: dict[str, object] = {"model": repr(fit.model), "converged": fit.converged}
-        overview = Overview(fit.title, fit.data.describe(), (ask(fit),), facts=facts)
+        overview = Overview(
+            fit.title, fit.data.describe(), (ask(fit),), notes=fit.notes, facts=facts
+        )
+        if not output.people:
+            overview = overview.without_labels(fit.respondents())
         job.delivery.write_tables(overview)
         job.delivery.print(overview)
         return job.delivery.status(fit, overview)

@@ -52,3 +52,10 @@ def test_people_are_sorted_into_their_classes(two_groups, tmp_path):
     assert set(fit.reach(2).index) == {0, 4}
     fit.save(tmp_path / "classes.fit")
     assert pf.load(tmp_path / "classes.fit").summary() == fit.summary()
+
+
+def test_choice_probabilities_ask_for_choices():
+    study = pf.simulate.best_worst(dict(zip("abcd", range(4), strict=True)), 24, seed=1)
+    fit = pf.LatentClassLogit().fit(study, seed=1, chains=2, min_ess=50)
+    with pytest.raises(pf.DataError, match="Expected Choices, not Rankings"):
+        fit.choice_probabilities(pf.Rankings.from_orderings([list("abcd")]))

@@ -98,7 +98,7 @@ class Lists(ABC):
             merits = self._popularity(context)
             order = best_first(merits, allowed)
             items[blank] = lists_by_one_order(order, barred[people[blank]], items.shape[1])
-            scores[blank] = merits[items[blank]]
+            scores[blank] = self._within_limits(merits[items[blank]])
         found = items >= 0
         whose = people[found.nonzero()[0]]
         labels = [_labels_at(self.assessors, whose), _labels_at(self.items, items[found])]
@@ -151,6 +151,10 @@ class Lists(ABC):
     @abstractmethod
     def _popularity(self, context: Mapping[str, object] | None = None) -> Array:
         """Each item's score for someone of whom nothing is known."""
+
+    def _within_limits(self, scores: Array) -> Array:
+        """Scores as they are shown. Lists are ordered first, since this can make ties."""
+        return scores
 
     @abstractmethod
     def _support(self, cells: Array, items: Array) -> Array:

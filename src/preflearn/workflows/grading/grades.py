@@ -128,11 +128,18 @@ class Grades(Presentable):
     def main_figure(self, *, people: bool = True) -> "Figure":
         table = self.table()
         if "mark" not in table:
-            return self.fit.main_figure()
+            return self.fit.main_figure() if self.by is None else self._ranks_in_classes()
         if self.by is not None:
             table.index = table["class"].astype(str) + ": " + table.index.astype(str)
         marks = table[["mark", "mark_low", "mark_high"]].dropna().head(USUAL_ITEMS)
         return charts.intervals({"": marks}, "Mark and 95% interval", "Mark")
+
+    def _ranks_in_classes(self) -> "Figure":
+        ranks = pd.concat(
+            fit.consensus().add_prefix(f"{label}: ", axis=0) for label, fit in self.fits.items()
+        )
+        shown = ranks[["mean_rank", "low", "high"]].head(USUAL_ITEMS)
+        return charts.intervals({"": shown}, "Mean rank in the class, and 95% interval")
 
     def report(self, path: FilePath, title: str | None = None, *, people: bool = True) -> None:
         """Write one self-contained HTML page. It names the graders, whatever `people` says."""

@@ -161,7 +161,10 @@ class FactorLists(Lists):
         merits = self._side.observed.popularity
         if context is None:
             return merits
-        return self._side.within_limits(self._shifted(merits, self._effects(context)))
+        return self._shifted(merits, self._effects(context))
+
+    def _within_limits(self, scores: Array) -> Array:
+        return self._side.within_limits(scores)
 
     def _support(self, cells: Array, items: Array) -> Array:
         likeness = self._side.likeness

@@ -16,7 +16,7 @@ from preflearn.errors import check_whole
 from preflearn.inference.mixtures import Mixed, normalized
 from preflearn.models.scores.fit import summarized
 from preflearn.models.scores.latent_classes.density import ClassLikelihood
-from preflearn.models.scores.logit.chances import best_chances, worst_chances
+from preflearn.models.scores.logit.chances import best_chances, check_choices, worst_chances
 from preflearn.results.study import StudyFit
 
 _DRAWS = 200
@@ -65,6 +65,7 @@ class LatentClassFit(StudyFit):
         Args:
             worst: Give the probability that it is picked as the worst instead.
         """
+        check_choices(choices)
         tasks = as_choices(self.over_items(choices))
         known = positions(self.data.assessors, choices.assessors)
         if choices.anonymous or as_choices(self.data).anonymous:

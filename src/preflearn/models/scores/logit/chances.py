@@ -5,6 +5,7 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.data import Choices
 from preflearn.data.ragged import offsets_of, rows_of, slices_by_size, spans
+from preflearn.errors import DataError
 
 _NUMBERS_AT_ONCE = 2**21
 _TINY = 1e-300
@@ -48,3 +49,11 @@ def worst_chances(scores: Array, offsets: Array) -> Array:
 def _of_task(operation: np.ufunc, values: Array, offsets: Array) -> Array:
     """For each alternative, the sum or the largest of the values in its task."""
     return np.asarray(operation.reduceat(values, offsets[:-1], axis=1)[:, rows_of(offsets)])
+
+
+def check_choices(choices: object) -> None:
+    if not isinstance(choices, Choices):
+        raise DataError(
+            f"Expected Choices, not {type(choices).__name__}. Wrap a table in Choices, or read "
+            'a file with kind="choices".'
+        )

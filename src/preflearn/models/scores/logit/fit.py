@@ -21,7 +21,7 @@ from preflearn.inference.matrices import one_blas_thread
 from preflearn.limits import check_memory
 from preflearn.models.scores.context_fit import AtCovariates
 from preflearn.models.scores.fit import ScoreFit, summarized
-from preflearn.models.scores.logit.chances import fill_chances
+from preflearn.models.scores.logit.chances import check_choices, fill_chances
 from preflearn.models.scores.logit.draws import draws_of_means, populations_in
 from preflearn.models.scores.logit.individuals import PersonalUtilities
 from preflearn.models.scores.logit.newcomers import Newcomers, logistic
@@ -75,11 +75,7 @@ class UtilityAnswers(Answers):
         Args:
             worst: Give the probability that it is picked as the worst instead.
         """
-        if not isinstance(choices, Choices):
-            raise DataError(
-                f"Expected Choices, not {type(choices).__name__}. Wrap a table in Choices, or read "
-                'a file with kind="choices".'
-            )
+        check_choices(choices)
         data = self._logit.over_items(choices)
         choices = choices.replace(entries=data.item_codes(choices)[choices.entries])
         known = np.full(len(choices.assessors), -1)
