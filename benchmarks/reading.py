@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from manual import heading, line
 from measuring import main, sized
 
@@ -66,7 +67,8 @@ def coded_by_pandas(path):
     for name in LABELS.intersection(table):
         pd.factorize(table[name])
     if "ranking" in table:
-        pd.factorize(table["ranking"].str.split(">").explode())
+        lists = table["ranking"].astype(pd.ArrowDtype(pa.string())).str.split(">")
+        pd.factorize(lists.list.flatten())
 
 
 def cpu_seconds(call, *arguments, **options):

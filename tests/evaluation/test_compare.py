@@ -64,10 +64,14 @@ def test_one_persons_answers_are_not_counted_as_independent():
     assert (row["predicted"], row["observed"], row["count"]) == pytest.approx((0.9, 0.6, 200))
 
 
-@pytest.mark.parametrize(("kind", "measure"), [("ratings", "ndcg"), ("clicks", "ndcg")])
+@pytest.mark.parametrize(
+    ("kind", "measure"), [("ratings", None), ("ratings", "rmse"), ("clicks", None)]
+)
 def test_a_factorization_beats_the_baseline(kind, measure, tmp_path):
-    result = pf.compare(getattr(pf.simulate, kind)(300, 60, seed=1), folds=3, seed=1)
-    assert (result.best, result.measure) == ("Matrix factorization", measure)
+    result = pf.compare(
+        getattr(pf.simulate, kind)(300, 60, seed=1), folds=3, seed=1, measure=measure
+    )
+    assert (result.best, result.measure) == ("Matrix factorization", measure or "ndcg")
     assert abs(result.table.loc["Baseline", "difference"]) > 3 * result.table.loc["Baseline", "se"]
     result.export(tmp_path / "out.json")
     assert json.loads((tmp_path / "out.json").read_text())["best"] == result.best
