@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import preflearn as pf
-from preflearn.compiled import cache, internals, kernel
+from preflearn.compiled import cache, helper, internals, kernel
 
 SCRIPT = "from preflearn.compiled.buffers import spaced; print(len(spaced(4)))"
 
@@ -62,7 +62,7 @@ def test_a_cache_that_fills_up_costs_only_the_cache(tmp_path):
 def test_a_later_numba_runs_kernels_without_its_internals(tmp_path):
     later = (
         "import numba; numba.version_info = numba.version_info._replace(short=(9, 0)); "
-        "from preflearn.compiled import internals; internals._own_copies = None; "
+        "from preflearn.compiled import internals; internals._compiler = None; "
         "internals._accepted = lambda **options: {}; "
         "import numpy; from preflearn.inference.diagnostics import diagnose; "
         "assert diagnose(numpy.arange(40).reshape(2, 20, 1))[2] > 2; "
@@ -82,3 +82,24 @@ def test_a_kernel_shares_no_code_with_those_loaded_before_it(monkeypatch):
     functions = largest.overloads[largest.signatures[0]].library._final_module.functions
     linkages = {each.linkage.name for each in functions if each.name.startswith("_ZN")}
     assert linkages == {"external", "internal"}
+
+
+@pytest.mark.skipif(numba.version_info.short >= internals._UNTRIED, reason="an untried Numba")
+def test_other_code_can_use_what_was_compiled_only_for_a_kernel(monkeypatch):
+    monkeypatch.setattr(cache, "cache_root", lambda: None)
+
+    @numba.njit
+    def doubled(value):
+        return 2 * value
+
+    @helper
+    def checked(value):
+        if value < 0:
+            raise ValueError("negative")
+        return doubled(value)
+
+    ours = kernel(lambda value: checked(value) + 1)
+    theirs = numba.njit(lambda value: checked(value) + 2)
+    assert (ours(3), theirs(3), doubled(3)) == (7, 8, 6)
+    with pytest.raises(ValueError, match="negative"):
+        ours(-1)

@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if owns_process:
         # Sweeping the objects of the libraries, as they load and again on the way out, would
         # take a fifth of a short command's time.
-        gc.set_threshold(200_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
     with lasting_streams():
         try:

@@ -13,6 +13,8 @@ from typing import Any
 import numba
 import platformdirs
 
+from preflearn.compiled.internals import load_kernel
+
 _GROUP_AND_OTHERS = 0o77
 
 
@@ -46,7 +48,7 @@ class _Healing:
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
-            return self._numba_cache.load_overload(*arguments)
+            return load_kernel(self._numba_cache, *arguments)
         except Exception:  # Unpickling a damaged file can raise anything.
             self._forget()
             return None
