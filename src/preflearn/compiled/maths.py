@@ -66,6 +66,16 @@ def log32(x: np.float32) -> np.float32:
     return np.float32(power) * np.float32(_LN2) + s * (np.float32(2) + z * series)
 
 
+@helper
+def swapped_if(swaps: bool, one: Any, other: Any) -> tuple[Any, Any]:
+    """Two integers, swapped or not, for storing back where they came from.
+
+    A plain choice would compile to a masked store, which without AVX-512 is a branch or very slow.
+    """
+    difference = (one ^ other) * swaps
+    return one ^ difference, other ^ difference
+
+
 def _count_bits(_: Any, word: Any) -> Any:
     """How many bits of an integer are set."""
     return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])

@@ -12,6 +12,9 @@ from preflearn.arrays import Array
 from preflearn.compiled.kernels import helper
 from preflearn.compiled.maths import log32
 
+_GOLDEN = 0x9E3779B9
+_MOST_WHOLE = 2**31 - 1
+
 
 def new_stream(seed: int | None, *path: int) -> Array:
     """The stream for a seed. Each `path` (a chain number, say) gives an independent one."""
@@ -85,22 +88,23 @@ def shuffle(stream: Array, values: Array) -> None:
 def fill_noise(stream: Array, out: Array, count: int, logistic: bool) -> None:
     """Fill float32 `out` with exponential or logistic variates, a vector at a time.
 
-    Each pair comes from one SplitMix64 word, which needs no earlier word. `out` must have room
-    for `count` rounded up to a multiple of 32.
+    Each is a hash of its place and of one word of the stream, so it needs no earlier one. All is
+    in 32 bits, since only AVX-512 multiplies wider numbers. `out` must have room for `count`
+    rounded up to a multiple of 32.
     """
     word = bits(stream)
-    half = (count + 31) // 32 * 16
-    for i in range(half):
-        word += np.uint64(0x9E3779B97F4A7C15)
-        z = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        z ^= z >> np.uint64(31)
-        out[2 * i] = _noise(np.uint32(z), logistic)
-        out[2 * i + 1] = _noise(np.uint32(z >> np.uint64(32)), logistic)
+    start = np.uint32(word)
+    key = np.uint32(word >> np.uint64(32))
+    for i in range((count + 31) // 32 * 32):
+        z = _mixed(np.uint32(start + np.uint32(i) * np.uint32(_GOLDEN)), 16, 0x21F0AAAD)
+        z = _mixed(np.uint32(z ^ key), 15, 0x735A2D97)
+        whole = np.int32(_mixed(z, 15, 1) >> 1)
+        low = np.float32(whole) + np.float32(0.5)
+        rest = np.float32(np.int32(_MOST_WHOLE - whole)) + np.float32(0.5)
+        out[i] = log32((rest if logistic else np.float32(2.0**31)) / low)
 
 
 @helper
-def _noise(word: np.uint32, logistic: bool) -> np.float32:
-    low = np.float32(word) + np.float32(0.5)
-    high = np.float32(np.uint32(~word)) + np.float32(0.5) if logistic else np.float32(2.0**32)
-    return log32(high / low)
+def _mixed(z: np.uint32, shift: int, factor: int) -> np.uint32:
+    """One round of a xorshift-multiply hash. The constants are from Wellons's hash prospector."""
+    return np.uint32(np.uint32(z ^ np.uint32(z >> shift)) * np.uint32(factor))

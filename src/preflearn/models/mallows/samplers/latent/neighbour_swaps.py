@@ -11,6 +11,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper
+from preflearn.compiled.maths import swapped_if
 from preflearn.compiled.random import fill_noise
 from preflearn.models.mallows.likelihood.distances import item_cost
 from preflearn.models.mallows.samplers.latent.layout import Columns, Group
@@ -93,18 +94,14 @@ def swap_neighbours(
                     bits = must_beat[p, word]
                     lower_bits = must_beat[p + 1, word]
                     for j in range(width):
-                        one = bits[j]
-                        other = lower_bits[j]
-                        bits[j] = other if swaps[j] else one
-                        lower_bits[j] = one if swaps[j] else other
+                        bits[j], lower_bits[j] = swapped_if(swaps[j] != 0, bits[j], lower_bits[j])
                 moved = np.int32(0)
                 for j in range(width):
                     one = upper[j]
                     other = lower[j]
                     change = _change(distance, np.int32(p - one), np.int32(p - other))
                     moved = np.int32(moved + (change if swaps[j] else 0))
-                    upper[j] = other if swaps[j] else one
-                    lower[j] = one if swaps[j] else other
+                    upper[j], lower[j] = swapped_if(swaps[j] != 0, one, other)
                 total += int(moved)
         for p in range(n):
             for j in range(width):

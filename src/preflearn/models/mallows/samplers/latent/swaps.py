@@ -7,7 +7,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper
-from preflearn.compiled.maths import count_bits, exp32, log32
+from preflearn.compiled.maths import count_bits, exp32, log32, swapped_if
 from preflearn.compiled.random import below, exponential, fill_noise, uniform
 from preflearn.models.mallows.likelihood.distances import Scratch, new_scratch, swap_changes
 from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN, N_ROLES
@@ -243,10 +243,7 @@ def offer(
     for j in range(len(upper)):
         cost = max(rate * np.float32(change[j]) + penalty[j], least_cost)
         swaps = cost + laziness < noise[j]
-        one = upper[j]
-        other = lower[j]
-        upper[j] = other if swaps else one
-        lower[j] = one if swaps else other
+        upper[j], lower[j] = swapped_if(swaps, upper[j], lower[j])
         total += change[j] if swaps else 0
     return total
 
