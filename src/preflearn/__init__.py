@@ -9,7 +9,7 @@ __version__ = "0.2.0.dev0"
 _HOMES = {
     "Averages": "models.model_free",
     "Borda": "models.aggregation",
-    "BradleyTerry": "models.scores",
+    "BradleyTerry": "models.scores.bradley_terry",
     "Choices": "data",
     "Clicks": "data",
     "Comparisons": "data",
@@ -18,27 +18,27 @@ _HOMES = {
     "DynamicPlackettLuce": "models.scores.over_time.models",
     "DynamicMallows": "models.mallows.dynamic",
     "Fit": "results",
-    "HierarchicalBradleyTerry": "models.scores",
+    "HierarchicalBradleyTerry": "models.scores.personal.model",
     "Kemeny": "models.aggregation",
     "LatentClassLogit": "models.scores.latent_classes.model",
     "Majorities": "models.model_free",
     "Mallows": "models.mallows",
-    "MallowsBradleyTerry": "models.scores",
+    "MallowsBradleyTerry": "models.scores.mallows_bradley_terry",
     "Marks": "models.scores.marks",
-    "MixedLogit": "models.scores",
+    "MixedLogit": "models.scores.logit.model",
     "MatrixFactorization": "models.recommenders",
     "ItemToItem": "models.recommenders",
     "Recommender": "models.recommenders",
     "NoisySort": "models.noisy_sort",
     "NotConverged": "errors",
-    "PlackettLuce": "models.scores",
+    "PlackettLuce": "models.scores.plackett_luce",
     "Rankings": "data",
     "Ratings": "data",
     "choose_clusters": "evaluation.clusters",
     "compare": "evaluation.comparing",
     "evaluate": "evaluation.measures",
     "holdout": "evaluation.splits",
-    "Thurstone": "models.scores",
+    "Thurstone": "models.scores.thurstone",
     "read": "io.reading",
     "simulate": "simulate",
     "best_worst_design": "simulate.designs",
@@ -82,16 +82,20 @@ if TYPE_CHECKING:
     from preflearn.models.recommenders import ItemToItem as ItemToItem
     from preflearn.models.recommenders import MatrixFactorization as MatrixFactorization
     from preflearn.models.recommenders import Recommender as Recommender
-    from preflearn.models.scores import BradleyTerry as BradleyTerry
-    from preflearn.models.scores import HierarchicalBradleyTerry as HierarchicalBradleyTerry
-    from preflearn.models.scores import MallowsBradleyTerry as MallowsBradleyTerry
-    from preflearn.models.scores import MixedLogit as MixedLogit
-    from preflearn.models.scores import PlackettLuce as PlackettLuce
-    from preflearn.models.scores import Thurstone as Thurstone
+    from preflearn.models.scores.bradley_terry import BradleyTerry as BradleyTerry
     from preflearn.models.scores.latent_classes.model import LatentClassLogit as LatentClassLogit
+    from preflearn.models.scores.logit.model import MixedLogit as MixedLogit
+    from preflearn.models.scores.mallows_bradley_terry import (
+        MallowsBradleyTerry as MallowsBradleyTerry,
+    )
     from preflearn.models.scores.marks import Marks as Marks
     from preflearn.models.scores.over_time.models import DynamicBradleyTerry as DynamicBradleyTerry
     from preflearn.models.scores.over_time.models import DynamicPlackettLuce as DynamicPlackettLuce
+    from preflearn.models.scores.personal.model import (
+        HierarchicalBradleyTerry as HierarchicalBradleyTerry,
+    )
+    from preflearn.models.scores.plackett_luce import PlackettLuce as PlackettLuce
+    from preflearn.models.scores.thurstone import Thurstone as Thurstone
     from preflearn.permutations.distances import distance as distance
     from preflearn.permutations.partition import log_partition as log_partition
     from preflearn.results import Fit as Fit

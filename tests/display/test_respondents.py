@@ -7,6 +7,7 @@ from matplotlib import pyplot
 import preflearn as pf
 from preflearn.data import Dataset
 from preflearn.display.respondents import Respondents
+from preflearn.errors import quoted
 
 
 def numbers(*parts):
@@ -26,6 +27,16 @@ def test_an_item_with_the_label_of_an_assessor_keeps_it(label, shown):
     data = pf.Comparisons({"assessor": [label], "winner": [label], "loser": ["B"]})
     notes = Respondents(Dataset(data)).unnamed([f"Assessor {shown} prefers {shown} > 'B'."])
     assert notes == (f"Assessor [Row 1] prefers {shown} > 'B'.",)
+
+
+@pytest.mark.parametrize(
+    "label", ["O'Neil", "a \"b\" 'c'", "tab\there\\", "é\u200b", "x" * 70, 2.5]
+)
+def test_a_label_is_found_however_a_note_must_spell_it(label):
+    data = pf.Comparisons({"assessor": [label], "winner": ["A"], "loser": ["B"]})
+    note = "One person's \"votes, in C:\\dir: assessor {} prefers 'A'."
+    found = Respondents(Dataset(data)).unnamed([note.format(quoted(label))])
+    assert found == (note.format("[Row 1]"),)
 
 
 @pytest.fixture(scope="module")

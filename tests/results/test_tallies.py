@@ -67,3 +67,11 @@ def test_batches_share_one_table():
     batches = [pf.Rankings(rows[:2]), pf.Rankings(rows[2:])]
     for apart, together in zip(tally_of(batches), tally_of(pf.Rankings(rows)), strict=True):
         pd.testing.assert_frame_equal(apart, together)
+
+
+def test_a_crowd_is_tallied_as_its_distinct_answers_are():
+    lists = [["A", "B"], ["C"], ["B", "C", "A"]]
+    few = pf.Rankings.from_orderings(lists, None, "below", counts=[9] * 3, weights=[1, 2, 4])
+    crowd = pf.Rankings.from_orderings(lists * 9, None, "below", weights=[1, 2, 4] * 9)
+    for found, expected in zip(tally_of(crowd), tally_of(few), strict=True):
+        pd.testing.assert_frame_equal(found, expected)

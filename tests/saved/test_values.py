@@ -81,3 +81,9 @@ def test_a_dict_is_not_mistaken_for_a_tag():
 def test_a_label_that_cannot_be_saved_is_named():
     with pytest.raises(DataError, match=r"Colour\.RED is a Colour"):
         round_trip([enum.Enum("Colour", "RED").RED])
+
+
+@pytest.mark.parametrize(("lowest", "highest"), [(0, 255), (0, 256), (-1, 9), (0, 2**32)])
+def test_many_small_numbers_come_back_in_their_own_type(lowest, highest):
+    numbers = np.tile([lowest, highest], (40_000, 1))
+    np.testing.assert_array_equal(round_trip(numbers), numbers, strict=True)

@@ -303,8 +303,9 @@ def _count_outcomes(
         # Outcomes are random, so arithmetic is far quicker here than branches would be.
         lost = np.int64(winners[row] > losers[row])
         side = neither * (1 + first[row] * (1 - 2 * lost))
-        outcome = max(_LOSS * lost, _TIE * np.int64(tied[row]))
-        low, high = min(winners[row], losers[row]), max(winners[row], losers[row])
+        outcome = _TIE if tied[row] else _LOSS * lost
+        swap = lost * (winners[row] - losers[row])
+        low, high = winners[row] - swap, losers[row] + swap
         table[low, high, side, outcome] += weights[row]
 
 

@@ -1,7 +1,9 @@
 """Respondents by number, for whatever is handed on to others."""
 
+import ast
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +13,12 @@ from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.data.interactions import Interactions
 from preflearn.errors import quoted
+
+# Each stretch of a note that could be Python's spelling of a text. They may overlap.
+_SPELLED = re.compile(r"""(?=((['"])(?:(?!\2)[^\\]|\\[\\'nrtxuU])*\2))""")
+_NUMBERED = re.compile(r"[Aa]ssessor (-?\d{1,20})")
+# `quoted` shortens a long label, but keeps at least this much.
+_CHARACTERS_KEPT = 50
 
 
 class Respondents:
@@ -48,12 +56,26 @@ class Respondents:
         whole = "\n".join(texts)
         if not whole or all(part.anonymous for part in self._data.parts):
             return tuple(texts)
-        for position, label in enumerate(self._data.assessors.tolist()):
+        suspects = self._maybe_quoted_in(whole)
+        for position, label in zip(suspects, self._data.assessors[suspects].tolist(), strict=True):
             if quoted(label) in whole:
                 (number,) = self.numbers(np.array([position]))
                 pattern = self._mention(label)
                 texts = [pattern.sub(f"[{number}]", text) for text in texts]
         return tuple(texts)
+
+    def _maybe_quoted_in(self, text: str) -> Array:
+        """The positions of those who need to be looked for, which in a crowd are very few."""
+        labels = self._data.assessors
+        if labels.dtype.kind in "iu":
+            return np.flatnonzero(labels.isin([int(each) for each in _NUMBERED.findall(text)]))
+        if labels.inferred_type != "string":
+            return np.arange(len(labels))
+        starts = set()
+        for spelled, _ in _SPELLED.findall(text):
+            with suppress(SyntaxError, ValueError):
+                starts.add(ast.literal_eval(spelled)[:_CHARACTERS_KEPT])
+        return np.flatnonzero(labels.str[:_CHARACTERS_KEPT].isin(starts))
 
     def _mention(self, label: object) -> re.Pattern[str]:
         """A bare number, or a label that is also an item's, is hers only after "assessor"."""

@@ -5,6 +5,7 @@ hold the results to ArviZ's. They are compiled because a small fit takes less ti
 needs to check it.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,7 +36,8 @@ def diagnose(draws: Array) -> Diagnostics:
     # Each chain is split into halves, so an odd first draw is dropped.
     draws = draws[:, length % 2 :]
     size = chains * draws.shape[1]
-    found = Diagnostics(*np.empty((len(Diagnostics._fields), width)))
+    found = np.empty((width, len(Diagnostics._fields)))
+    centred = np.empty((2 * chains, length // 2))
     step = max(1, _VALUES_AT_ONCE // size)
     for start in range(0, width, step):
         block = draws[:, :, start : start + step].transpose(2, 0, 1)
@@ -45,10 +47,12 @@ def diagnose(draws: Array) -> Diagnostics:
             levels = np.ascontiguousarray(block, dtype=np.int32).reshape(-1, size)
             values = np.arange(float(block.max()) + 1)[None, :]
         else:
-            values = np.array(block, dtype=np.float64, order="C").reshape(-1, size)
-            levels = _to_levels(values, np.argsort(values, axis=1))
-        _diagnose(levels, values, 2 * chains, _normal_scores(size), found, start)
-    return found
+            rows = np.array(block, dtype=np.float64, order="C").reshape(-1, size)
+            levels, values = _levels_of(rows)
+        counts = np.empty(values.shape[1], dtype=np.int64)
+        score = np.empty(values.shape[1])
+        _diagnose(levels, values, _normal_scores(size), counts, score, centred, found[start:])
+    return Diagnostics(*found.T)
 
 
 @lru_cache(maxsize=4)
@@ -60,36 +64,43 @@ def _normal_scores(size: int) -> Array:
     return scores
 
 
-@kernel
-def _to_levels(values: Array, order: Array) -> Array:
-    """Each value's place among its row's distinct values, with which the row is overwritten."""
+def _levels_of(values: Array) -> tuple[Array, Array]:
+    """Each value's place among its row's distinct values, and those values."""
     levels = np.empty(values.shape, dtype=np.int32)
-    distinct = np.empty(values.shape[1])
+    distinct = np.empty(values.shape)
+    _fill_levels(values, np.argsort(values, axis=1), levels, distinct)
+    return levels, distinct
+
+
+@kernel
+def _fill_levels(values: Array, order: Array, levels: Array, distinct: Array) -> None:
     for row in range(len(values)):
         level = -1
+        previous = np.nan
         for i in order[row]:
-            if level < 0 or values[row, i] != distinct[level]:
-                level += 1
-                distinct[level] = values[row, i]
+            level += values[row, i] != previous
+            distinct[row, level] = previous = values[row, i]
             levels[row, i] = level
-        for i in range(level + 1):
-            values[row, i] = distinct[i]
-    return levels
 
 
 @kernel
 def _diagnose(
-    levels: Array, values: Array, halves: int, scores: Array, found: Diagnostics, first: int
+    levels: Array,
+    values: Array,
+    scores: Array,
+    counts: Array,
+    score: Array,
+    centred: Array,
+    found: Array,
 ) -> None:
-    """Fill `found` from position `first` on. All quantities may share one row of `values`."""
+    """Fill a row of `found` for each quantity. They may all share one row of `values`.
+
+    `counts`, `score` and `centred` are room to work in.
+    """
     size = levels.shape[1]
-    counts = np.empty(values.shape[1], dtype=np.int64)
-    score = np.empty(values.shape[1])
-    centred = np.empty((halves, size // halves))
-    means = np.empty(halves)
     for row in range(len(levels)):
         level = levels[row]
-        value = values[min(row, len(values) - 1)]
+        value = values[row % len(values)]
         top, mean, median = _tally(level, value, scores, counts, score)
         squares = 0.0
         rhat = 1.0
@@ -98,18 +109,16 @@ def _diagnose(
             mean = value[top]
         else:
             for k in range(top + 1):
-                squares += counts[k] * (value[k] - mean) ** 2
-            within, between = _centre(level, score, centred, means)
-            rhat = _rhat(within, between, size // halves)
-            ess = _ess(centred, within, between)
+                squares += counts[k] * (value[k] - mean) * (value[k] - mean)
+            within, overall, rhat = _centre(level, score, centred)
+            ess = _ess(centred, within, overall)
             # Chains may agree on the centre and differ in spread, which folding brings out.
             if _fold(value, counts, top, median, scores, score):
-                within, between = _centre(level, score, centred, means)
-                rhat = max(rhat, _rhat(within, between, size // halves))
-        found.mean[first + row] = mean
-        found.sd[first + row] = (squares / (size - 1)) ** 0.5
-        found.rhat[first + row] = rhat
-        found.ess[first + row] = ess
+                rhat = max(rhat, _centre(level, score, centred)[2])
+        found[row, 0] = mean
+        found[row, 1] = math.sqrt(squares / (size - 1))
+        found[row, 2] = rhat
+        found[row, 3] = ess
 
 
 @helper
@@ -157,7 +166,8 @@ def _fold(value: Array, counts: Array, top: int, median: float, scores: Array, o
         count = counts[left] * take_left + counts[right] * take_right
         draws_nearer -= count
         varied |= 0 < count < size
-        score = scores[min(2 * draws_nearer + count + 1, 2 * size)]
+        # The score of a level that nobody drew is never used.
+        score = scores[2 * draws_nearer + count + 1] if count else 0.0
         if take_left:
             out[left] = score
             left += 1
@@ -170,59 +180,56 @@ def _fold(value: Array, counts: Array, top: int, median: float, scores: Array, o
 
 
 @helper
-def _centre(level: Array, score: Array, centred: Array, means: Array) -> tuple[float, float]:
-    """Each half chain's scores less their mean; the variance within, and that of the means."""
+def _centre(level: Array, score: Array, centred: Array) -> tuple[float, float, float]:
+    """Each half chain's scores less their mean. Returns the variance within, overall, and R-hat."""
     halves, length = centred.shape
-    within = grand = between = 0.0
+    squares = grand = between = 0.0
     for half in range(halves):
         total = 0.0
-        part = level[half * length :]
-        row = centred[half]
         for i in range(length):
-            row[i] = score[np.uint32(part[i])]
-            total += row[i]
-        means[half] = mean = total / length
+            centred[half, i] = score[np.uint32(level[np.uint64(half * length + i)])]
+            total += centred[half, i]
+        mean = total / length
         for i in range(length):
-            row[i] -= mean
-            within += row[i] * row[i]
-        grand += mean / halves
-    for half in range(halves):
-        between += (means[half] - grand) ** 2
-    return within / (halves * (length - 1)), between / (halves - 1)
+            centred[half, i] -= mean
+            squares += centred[half, i] * centred[half, i]
+        # Welford's update.
+        gap = mean - grand
+        grand += gap / (half + 1)
+        between += gap * (mean - grand)
+    within = squares / (halves * (length - 1))
+    overall = squares / (halves * length) + between / (halves - 1)
+    return within, overall, np.inf if within < 1e-20 else math.sqrt(overall / within)
 
 
 @helper
-def _rhat(within: float, between: float, length: int) -> float:
-    return np.inf if within < 1e-20 else float(np.sqrt(between / within + (length - 1) / length))
-
-
-@helper
-def _ess(centred: Array, within: float, between: float) -> float:
+def _ess(centred: Array, within: float, overall: float) -> float:
     """Geyer's initial monotone sequence, with lags computed only as far as it reaches."""
     length = centred.shape[1]
-    variance = within * (length - 1) / length + between
-    # The autocorrelations at the latest even and odd lag.
-    even = 1.0
-    odd = 1 - (within - _autocovariance(centred, 1)) / variance
-    lag = 1
     total = 0.0
     pair = np.inf
-    while lag < length - 3 and even + odd > 0:
+    lag = 0
+    while True:
+        at_even, at_odd = _autocovariances(centred, lag)
+        even = 1 - (within - at_even) / overall if lag else 1.0
+        odd = 1 - (within - at_odd) / overall
+        if not (lag < length - 4 and even + odd > 0):
+            break
         pair = min(pair, even + odd)
         total += pair
-        even = 1 - (within - _autocovariance(centred, lag + 1)) / variance
-        odd = 1 - (within - _autocovariance(centred, lag + 2)) / variance
         lag += 2
     last = even if even > 0 or even + odd >= 0 else 0.0
-    return float(centred.size / max(2 * total - 1 + last, 1 / np.log10(centred.size)))
+    return float(centred.size / max(2 * total - 1 + last, 1 / math.log10(centred.size)))
 
 
 @helper
-def _autocovariance(centred: Array, lag: int) -> float:
-    total = 0.0
-    for half in range(len(centred)):
-        early = centred[half]
-        late = centred[half, lag:]
-        for i in range(len(late)):
-            total += early[i] * late[i]
-    return total / centred.size
+def _autocovariances(centred: Array, lag: int) -> tuple[float, float]:
+    """At this lag and the next."""
+    halves, length = centred.shape
+    this = following = 0.0
+    for half in range(halves):
+        for i in range(length - lag - 1):
+            this += centred[half, i] * centred[half, np.uint64(i + lag)]
+            following += centred[half, i] * centred[half, np.uint64(i + lag + 1)]
+        this += centred[half, length - lag - 1] * centred[half, length - 1]
+    return this / centred.size, following / centred.size

@@ -21,6 +21,7 @@ from preflearn.limits import check_memory
 
 _HEADER = "fit.json"
 _ZIP_MEMBER_HEADER_BYTES = 30
+_VALUES_TRIED = 2**13
 # What the zip, JSON and array readers raise on bad bytes, and what missing content leads to.
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
@@ -55,11 +56,15 @@ def write_archive(path: FilePath, content: dict[str, Any]) -> None:
         with archive.open(_HEADER, "w") as member:
             member.write(json.dumps(header, allow_nan=False).encode())
         for name, array in arrays.items():
-            # Draws of real numbers hardly shrink, and trying would take most of the time.
-            random = array.dtype.kind == "f" and array.ndim > 1
-            archive.compression = zipfile.ZIP_STORED if random else zipfile.ZIP_DEFLATED
+            archive.compression = zipfile.ZIP_DEFLATED if _shrinks(array) else zipfile.ZIP_STORED
             with archive.open(name, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
+
+
+def _shrinks(array: Array) -> bool:
+    """Whether its start packs into half the room. Packing noise would take most of the time."""
+    start = array.flat[:_VALUES_TRIED].tobytes()
+    return 2 * len(zlib.compress(start, level=1)) < len(start)
 
 
 def is_archive(path: FilePath) -> bool:

@@ -18,6 +18,9 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import tables
 from preflearn.errors import DataError, quoted
+from preflearn.limits import check_memory
+
+_MANY_NUMBERS = 2**16
 
 
 def _zone(moment: Any) -> str | None:
@@ -59,6 +62,13 @@ def _coded(dtype: str, codes: Array, distinct: list[Any]) -> Any:
             # An Arrow type, where PyArrow is not installed or has no name for it.
             values = values.infer_objects()
     return values.to_numpy()[codes] if values.dtype == object else values.array[codes]
+
+
+def _widened(array: Array, dtype: str) -> Array:
+    if np.dtype(dtype).kind != "i":
+        raise ValueError(f"{dtype} is no type of whole number")
+    check_memory("Opening the saved fit", array.size * np.dtype(dtype).itemsize)
+    return array.astype(dtype)
 
 
 class _Column:
@@ -123,6 +133,7 @@ _TAGS: list[tuple[str, type, _Parts, Callable[..., Any]]] = [
 _BUILDERS: dict[str, Callable[..., Any]] = {tag: build for tag, _, _, build in _TAGS} | {
     "objects": lambda shape, values: np.fromiter(values, object, len(values)).reshape(shape),
     "coded": _coded,
+    "narrowed": _widened,
     "categories": pd.Categorical.from_codes,
     "zoned": lambda utc, example: pd.array(utc).tz_localize("UTC").tz_convert(example.tzinfo),
 }
@@ -143,7 +154,7 @@ def encode(value: Any, keep: Callable[[Array], str]) -> Any:
     if isinstance(value, Mapping) and all(type(key) is str for key in value):
         return {"record": {key: encode(part, keep) for key, part in value.items()}}
     if isinstance(value, np.ndarray) and value.dtype != object:
-        return {"array": keep(value)}
+        return _encode_array(value, keep)
     if isinstance(value, np.ndarray):
         return {"objects": encode([list(value.shape), value.ravel().tolist()], keep)}
     if isinstance(value, _Column):
@@ -157,6 +168,15 @@ def encode(value: Any, keep: Callable[[Array], str]) -> Any:
         f"{quoted(value)} is a {type(value).__name__}, which a saved fit cannot hold. Use text, "
         "numbers, dates or tuples of them."
     )
+
+
+def _encode_array(array: Array, keep: Callable[[Array], str]) -> Any:
+    """Many small whole numbers, such as the items in a crowd's rankings, go in a smaller type."""
+    if array.dtype.kind == "i" and array.size > _MANY_NUMBERS and array.min() >= 0:
+        narrow = np.min_scalar_type(array.max())
+        if narrow.itemsize < array.itemsize:
+            return {"narrowed": [{"array": keep(array.astype(narrow))}, array.dtype.name]}
+    return {"array": keep(array)}
 
 
 def _encode_column(column: pd.Index | pd.Series, keep: Callable[[Array], str]) -> Any:

@@ -180,14 +180,27 @@ def _placed(data: Dataset, part: Rankings) -> Iterator[_Placed]:
     codes = data.item_codes(part)
     weights = part.row_weights
     fields = _fields(part)
+    is_plain = part.unranked != "unseen" and not part.has_ties
     for some in slices_by_size(part.lengths, _ENTRIES_AT_ONCE):
         offsets = part.offsets[some.start : some.stop + 1]
         rows = rows_of(offsets) + some.start
         entries = slice(offsets[0], offsets[-1])
         places = part.places[entries]
+        if is_plain and part.n_items**2 < len(rows):
+            cells = part.entries[entries] * part.n_items + places
+            totals = (np.bincount(cells, each[rows]) for each in (part.counts, weights))
+            yield _by_item_and_place(codes, *totals)
+            continue
         sizes = runs(rows, places)[1] if part.has_ties else np.ones(len(rows))
         items = codes[part.entries[entries]]
         yield _Placed(items, places, sizes, fields[rows], part.counts[rows], weights[rows])
+
+
+def _by_item_and_place(codes: Array, counts: Array, weights: Array) -> _Placed:
+    """The totals in the cells of items × places, which stand for any number of entries."""
+    items, places = np.divmod(np.arange(len(counts)), len(codes))
+    ones = np.ones(len(counts))
+    return _Placed(codes[items], places, ones, len(codes) * ones, counts, weights)
 
 
 def _fields(part: Rankings) -> Array:

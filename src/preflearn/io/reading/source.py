@@ -136,6 +136,9 @@ def decode(source: Source, encoding: str | None) -> Source:
 
 
 def _decoded(source: Source) -> Source:
+    if source.content.isascii() and b"\0" not in source.content[:_OPENING_CHARACTERS]:
+        # The usual file needs neither the library, which is slow to load, nor a copy as text.
+        return replace(source, encoding="UTF-8")
     from bs4 import UnicodeDammit
 
     # Latin-1 fits any bytes, and is refused below. With it the library never goes on to guess,

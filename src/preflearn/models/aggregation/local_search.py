@@ -8,7 +8,7 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
-from preflearn.compiled.random import below
+from preflearn.compiled.random import below, uniform
 
 # A shake is from 2 to 13 random moves.
 _FEWEST_MOVES = 2
@@ -30,15 +30,23 @@ def cost_of(margins: Array, order: Array) -> float:
 
 @kernel
 def search(stream: Array, margins: Array, order: Array, rounds: int) -> None:
-    """Iterated local search in place: shake the order, descend, and keep what is no worse."""
-    _descend(margins, order)
+    """`improve`, for Python to call."""
+    improve(stream, margins, order, rounds, np.empty(len(order), dtype=np.int64))
+
+
+@helper
+def improve(stream: Array, margins: Array, order: Array, rounds: int, trial: Array) -> None:
+    """Iterated local search in place: descend, and then shake and descend `rounds` times.
+
+    A shaken order is kept if it ends no worse. `trial` is room for an order.
+    """
     n = len(order)
-    trial = np.empty(n, dtype=np.int64)
-    for _ in range(rounds):
+    for attempt in range(1 + rounds):
         change = 0.0
         for place in range(n):
             trial[place] = order[place]
-        for _ in range(_FEWEST_MOVES + below(stream, _MOVE_CHOICES)):
+        moves = _FEWEST_MOVES + int(uniform(stream) * _MOVE_CHOICES) if attempt else 0
+        for _ in range(moves):
             change += _move(margins, trial, below(stream, n), below(stream, n))
         if change + _descend(margins, trial) <= 0:
             for place in range(n):
@@ -63,7 +71,7 @@ def _descend(margins: Array, order: Array) -> float:
     """Move items to their best places until none can do better, and return the change in cost."""
     n = len(order)
     total = 0.0
-    for _ in range(max(1, _PAIRS_PER_DESCENT // n**2)):
+    for _ in range(1 + _PAIRS_PER_DESCENT // (n * n)):
         improved = False
         for start in range(n):
             row = margins[order[start]]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from preflearn.deadline import out_of_time
 from preflearn.errors import DataError
 from preflearn.inference import Draws
 from preflearn.limits import check_limit
-from preflearn.models.aggregation.local_search import search
+from preflearn.models.aggregation.local_search import improve
 from preflearn.models.base import UnitAwareModel
 from preflearn.models.model_free.base import (
     IndependentSampler,
@@ -38,18 +39,17 @@ _PAIRS_AT_ONCE = 10**8
 
 
 class MajorityFit(ModelFreeFit):
-    posterior: ModelFreePosterior
+    posterior: "MajorityPosterior"
 
     def pair_probabilities(self, a: Array, b: Array, assessors: Array | None = None) -> Array:
         """The probability that a new person prefers item `a` to item `b`, given as positions."""
         for_a = self.wins[a, b] + _PRIOR_PEOPLE / 2
         return np.asarray(for_a / (for_a + self.wins[b, a] + _PRIOR_PEOPLE / 2))
 
-    @cached_property
+    @property
     def wins(self) -> Array:
         """The weight with which each item (rows) was preferred to each other."""
-        ballots = self.posterior.sampled
-        return np.asarray(_wins(ballots, one_bucket(ballots))[0])
+        return self.posterior.wins()
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,30 +79,42 @@ class Majorities(UnitAwareModel[MajorityFit]):
 class MajorityPosterior(ModelFreePosterior):
     """Its "agreement" is the share of stated preferences that the order keeps, less the others."""
 
+    _all_wins: Array | None = None
+
     @cached_property
     def title(self) -> str:
         return "Head-to-head majorities"
 
     def new_sampler(self) -> "MajoritySampler":
         check_limit("items for Majorities", len(self.data.items), MAX_ITEMS, "Averages takes more.")
-        return MajoritySampler(self.sampled)
+        return MajoritySampler(self.sampled, self.wins())
+
+    def wins(self) -> Array:
+        """They are counted once, unless the time limit cuts that short."""
+        if self._all_wins is not None:
+            return self._all_wins
+        wins: Array = _wins(self.sampled, one_bucket(self.sampled))[0]
+        if not out_of_time():
+            self._all_wins = wins
+        return wins
 
 
 class MajoritySampler(IndependentSampler):
     """The sum that varies has each pair's margin, and last the number of stated preferences."""
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Dataset, wins: Array) -> None:
         n = len(data.items)
         self.n_items = n
         self.people = float(sum(part.row_weights.sum() for part in data.parts))
-        (self.total,) = _margins(data, one_bucket(data))
+        (self.total,) = _margins(wins[None])
         if not self.total[-1] and not out_of_time():
             raise DataError("No assessor prefers any item to another, so there is nothing to fit.")
 
         def deviations_in(buckets: Buckets) -> Array:
             each = zip(buckets.of_rows, buckets.weights, strict=True)
             weights = sum(np.bincount(bucket, weight, buckets.n_buckets) for bucket, weight in each)
-            return np.asarray(_margins(data, buckets) - np.outer(weights, self.total / self.people))
+            margins = _margins(_wins(data, buckets))
+            return np.asarray(margins - np.outer(weights, self.total / self.people))
 
         self.variation = Variation.of(data, n * n, deviations_in)
         # Imagined people compare every pair, and would drown real ones who each compared a few.
@@ -118,16 +130,19 @@ class MajoritySampler(IndependentSampler):
         scales = random.gamma(self.people, 1 / self.people, draws)
         priors = random.gamma(_PRIOR_PEOPLE / _PRIOR_RANKINGS, size=(draws, _PRIOR_RANKINGS))
         priors *= self.prior_weight
-        orders = np.empty((draws, self.n_items), dtype=np.int64)
-        kept = _best_orders(stream, sums, scales, priors, self.shakes, orders)
+        n = self.n_items
+        resamples = _Resamples(sums, scales, priors, np.empty((_PRIOR_RANKINGS, n), np.int32))
+        room = np.zeros((n, n)), np.empty(n), np.empty(n, dtype=np.int64)
+        orders = np.empty((draws, n), dtype=np.int64)
+        kept = np.empty(draws)
+        _fill_orders(stream, resamples, self.shakes, *room, orders, kept)
         agreement = kept / np.maximum(sums[:, -1], np.finfo(np.float32).eps)
         return {"consensus": ranks_of_order(orders), "agreement": agreement.clip(-1, 1)}
 
 
-def _margins(data: Dataset, buckets: Buckets) -> Array:
+def _margins(wins: Array) -> Array:
     """For each bucket, the margins of the pairs in the upper triangle, and then all the wins."""
-    wins = _wins(data, buckets)
-    first, second = np.triu_indices(len(data.items), 1)
+    first, second = np.triu_indices(wins.shape[1], 1)
     margins = wins[:, first, second] - wins[:, second, first]
     return np.column_stack([margins, wins.sum(axis=(1, 2))])
 
@@ -152,7 +167,7 @@ def _wins(data: Dataset, buckets: Buckets) -> Array:
             if rows.start and out_of_time():
                 break
             offsets = part.offsets[rows.start : rows.stop + 1]
-            _add_wins(offsets, *listed, bucket[rows], weights[rows], wins)
+            _add_wins(offsets, *listed, bucket[rows], weights[rows], unlisted.copy(), wins)
     return wins
 
 
@@ -165,10 +180,11 @@ def _add_wins(
     unlisted: Array,
     buckets: Array,
     weights: Array,
+    place_of: Array,
     wins: Array,
 ) -> None:
+    """`place_of` is room to work in."""
     n = len(unlisted)
-    place_of = np.empty(n, dtype=np.int32)
     for row in range(len(weights)):
         for item in range(n):
             place_of[item] = unlisted[item]
@@ -182,48 +198,69 @@ def _add_wins(
                 beaten[item] += weight if place < place_of[item] else 0.0
 
 
+class _Resamples(NamedTuple):
+    """For each draw, the margins of the people's pairs, and the imagined people.
+
+    Attributes:
+        scales: What the margins are multiplied by.
+        priors: The weight of each random ranking.
+        random_places: Room for the items' places in one draw's random rankings.
+    """
+
+    margins: Array
+    scales: Array
+    priors: Array
+    random_places: Array
+
+
 @kernel
-def _best_orders(
-    stream: Array, sums: Array, scales: Array, priors: Array, shakes: int, orders: Array
-) -> Array:
-    """Fill in each draw's order, and return the sum of the people's margins along it."""
-    n = orders.shape[1]
-    margins = np.zeros((n, n))
-    random_places = np.empty((_PRIOR_RANKINGS, n), dtype=np.int32)
-    place_of = np.empty(n, dtype=np.int32)
-    totals = np.empty(n)
-    kept = np.zeros(len(orders))
+def _fill_orders(
+    stream: Array,
+    resamples: _Resamples,
+    shakes: int,
+    margins: Array,
+    totals: Array,
+    spare: Array,
+    orders: Array,
+    kept: Array,
+) -> None:
+    """Each draw's order, and the sum of the people's margins along it.
+
+    `margins`, `totals` and `spare` are room to work in.
+    """
+    n = len(margins)
     for draw in range(len(orders)):
-        for places in random_places:
-            for item in range(n):
-                places[item] = item
-            shuffle(stream, places)
-        _fill_margins(sums[draw], scales[draw], priors[draw], random_places, margins)
         order = orders[draw]
+        _fill_margins(stream, resamples, draw, margins)
         _sort_by_total_margin(margins, totals, order)
-        search(stream, margins, order, shakes)
+        improve(stream, margins, order, shakes, spare)
+        place_of = spare
         for place in range(n):
             place_of[order[place]] = place
         pair = 0
+        total = 0.0
         for first in range(n):
             for second in range(first + 1, n):
-                margin = sums[draw, pair]
-                kept[draw] += margin if place_of[first] < place_of[second] else -margin
+                margin = resamples.margins[draw, pair]
+                total += margin if place_of[first] < place_of[second] else -margin
                 pair += 1
-    return kept
+        kept[draw] = total
 
 
 @helper
-def _fill_margins(
-    people: Array, scale: float, prior: Array, random_places: Array, margins: Array
-) -> None:
+def _fill_margins(stream: Array, resamples: _Resamples, draw: int, margins: Array) -> None:
+    people, scales, priors, places = resamples
+    for k in range(_PRIOR_RANKINGS):
+        for item in range(len(margins)):
+            places[k, item] = item
+        shuffle(stream, places[k])
     pair = 0
     for first in range(len(margins)):
         for second in range(first + 1, len(margins)):
-            margin = scale * people[pair]
+            margin = scales[draw] * people[draw, pair]
             for k in range(_PRIOR_RANKINGS):
-                ahead = random_places[k, first] < random_places[k, second]
-                margin += prior[k] if ahead else -prior[k]
+                ahead = places[k, first] < places[k, second]
+                margin += priors[draw, k] if ahead else -priors[draw, k]
             margins[first, second] = margin
             margins[second, first] = -margin
             pair += 1

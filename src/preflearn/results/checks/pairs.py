@@ -44,7 +44,12 @@ def head_to_head(data: Dataset, codes: Array) -> HeadToHead:
     """For the items at these positions, in that order."""
     m = len(codes)
     some = thinned(data, n_pairs(m), _MOST_PAIRS_SHOWN)
-    found = pair_shares(as_ballots(some).with_errors_by([]), codes)
+    ballots = as_ballots(some)
+    numbers = _numbers(ballots, codes)
+    wins = np.sum([_wins(part, numbers[ballots.item_codes(part)], m) for part in ballots.parts], 0)
+    pairs = np.triu_indices(m, 1)
+    yes, no = wins[pairs], wins.T[pairs]
+    found = Shares(yes, cast=yes + no, effective=yes + no)
     items = data.items[codes]
     shares = pd.DataFrame(as_table(found.shares, 1 - found.shares, m, np.nan), items, items)
     votes = pd.DataFrame(as_table(found.cast, found.cast, m, 0), items, items)
@@ -62,8 +67,7 @@ def shares_between(
 ) -> Shares:
     """For some pairs only, given as positions in `codes`. Rankings may still have their gaps."""
     pairs = _Pairs(len(codes), earlier, later)
-    numbers = np.full(len(ballots.items), -1)
-    numbers[codes] = np.arange(len(codes))
+    numbers = _numbers(ballots, codes)
     votes = [
         _votes(part, numbers[ballots.item_codes(part)], pairs, halve_ties) for part in ballots.parts
     ]
@@ -83,23 +87,46 @@ def as_table(upper: Array, lower: Array, m: int, diagonal: float) -> Array:
     return table
 
 
+def _numbers(ballots: Dataset, codes: Array) -> Array:
+    """The number of each item among the paired ones, or -1."""
+    numbers = np.full(len(ballots.items), -1)
+    numbers[codes] = np.arange(len(codes))
+    return numbers
+
+
+def _wins(part: Preferences, numbers: Array, m: int) -> Array:
+    """The weight with which each of the m paired items (rows) was preferred to each other."""
+    if isinstance(part, Comparisons):
+        wins = np.zeros((m + 1, m + 1))
+        weights = np.where(part.ties, 0, part.row_weights)
+        np.add.at(wins, (numbers[part.winners], numbers[part.losers]), weights)
+        return wins[:m, :m]
+    assert isinstance(part, Rankings)
+    places = _places(part, numbers, m)[:m]
+    return np.array([(place < places) @ part.row_weights for place in places])
+
+
 def _votes(part: Preferences, numbers: Array, pairs: _Pairs, halve_ties: bool) -> Votes:
-    """`numbers` has the number of each of the part's items among the paired ones, or -1."""
     if isinstance(part, Comparisons):
         return _of_comparisons(part, numbers, pairs, halve_ties)
     assert isinstance(part, Rankings)
-    # Items that are not paired go to a spare last row.
-    places = np.full((pairs.n_items + 1, len(part)), np.nan, dtype=np.float32)
+    places = _places(part, numbers, pairs.n_items)
+    leads = places[pairs.later] - places[pairs.earlier]
+    decided = np.abs(leads) > 0
+    questions, rows = np.nonzero(decided)
+    return Votes(rows, questions, leads[decided] > 0)
+
+
+def _places(part: Rankings, numbers: Array, m: int) -> Array:
+    """Paired items by rows, with NaN where unseen. The other items go to a spare last row."""
+    places = np.full((m + 1, len(part)), np.nan, dtype=np.float32)
     if part.unranked == "below":
         places[numbers] = part.n_items
     elif part.unranked == "gaps":
         slots = free_slots(part)
         places[numbers] = np.where(slots == NO_SLOT, np.nan, slots)
     places[numbers[part.entries], rows_of(part.offsets)] = part.places
-    leads = places[pairs.later] - places[pairs.earlier]
-    decided = np.abs(leads) > 0
-    questions, rows = np.nonzero(decided)
-    return Votes(rows, questions, leads[decided] > 0)
+    return places
 
 
 def _of_comparisons(part: Comparisons, numbers: Array, pairs: _Pairs, halve_ties: bool) -> Votes:

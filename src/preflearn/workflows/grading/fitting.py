@@ -11,10 +11,10 @@ from preflearn.deadline import Deadline
 from preflearn.errors import DataError, RowError, quoted
 from preflearn.inference import Settings, seed_or_random
 from preflearn.models.base import BayesianModel, Model
-from preflearn.models.scores import PlackettLuce
 from preflearn.models.scores.marks import Marks
 from preflearn.models.scores.marks.anchors import Anchors, as_series
 from preflearn.models.scores.marks.evidence import scale_of
+from preflearn.models.scores.plackett_luce import PlackettLuce
 from preflearn.results import Fit
 from preflearn.results.result import Result
 from preflearn.workflows import several
