@@ -118,7 +118,7 @@ class Table:
             if has_labels_as_headings and not is_index:
                 columns.append(Column(plain(name), self._cells(name, values), numeric=True))
             elif is_index or name in _LABEL_COLUMNS:
-                columns.append(Column(_heading(name), list(map(plain, values)), numeric=False))
+                columns.append(Column(_heading(name), text.each(plain, values), numeric=False))
             elif self._ends_interval(name, before=frame.columns[position - 1]):
                 columns[-1] = self._interval(name, frame.iloc[:, position - 1], values)
             else:
@@ -154,9 +154,9 @@ class Table:
 
     def _cells(self, name: Hashable, values: pd.Series) -> list[str]:
         if name in self.probabilities:
-            return [text.percent(value) for value in values]
+            return text.each(text.percent, values)
         if name in self.shares:
-            return [text.share(value) for value in values]
+            return text.each(text.share, values)
         return text.numbers(values, self.decimals.get(str(name)))
 
     def _interval(self, name: str, low: pd.Series, high: pd.Series) -> Column:
@@ -191,9 +191,7 @@ def _length(widths: list[int]) -> int:
 
 def _widths(columns: list[Column], room: int, narrowest: int = _NARROWEST_LABELS) -> list[int]:
     """Where there is not room for all, the widest labels give way."""
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, [column.heading, *column.cells])) for column in columns]
+    widths = [max(_cell_widths([column.heading, *column.cells])) for column in columns]
     labels = [position for position, column in enumerate(columns) if not column.numeric]
     while labels and _length(widths) > room:
         widest = max(labels, key=lambda position: widths[position])
@@ -204,13 +202,25 @@ def _widths(columns: list[Column], room: int, narrowest: int = _NARROWEST_LABELS
 
 
 def _aligned(column: Column, width: int) -> list[str]:
-    """The heading and the cells, with numbers to the right. Some characters are two cells wide."""
+    """The heading and the cells, with numbers to the right."""
+    cells = [column.heading, *column.cells]
+    # A long table repeats most of its cells.
+    distinct = list(dict.fromkeys(cells))
+    shown = distinct if column.numeric else text.shortened(distinct, width)
+    widths = _cell_widths(shown)
+    width = max(widths)
+    pad = str.rjust if column.numeric else str.ljust
+    padded = {
+        cell: pad(short, len(short) + width - own)
+        for cell, short, own in zip(distinct, shown, widths, strict=True)
+    }
+    return [padded[cell] for cell in cells]
+
+
+def _cell_widths(cells: list[str]) -> list[int]:
+    """In a terminal, where some characters take two places and some take none."""
+    if all(map(str.isascii, cells)):
+        return list(map(len, cells))
     from rich.cells import cell_len
 
-    cells = [column.heading, *column.cells]
-    if not column.numeric:
-        cells = text.shortened(cells, width)
-    width = max(map(cell_len, cells))
-    if column.numeric:
-        return [" " * (width - cell_len(cell)) + cell for cell in cells]
-    return [cell + " " * (width - cell_len(cell)) for cell in cells]
+    return list(map(cell_len, cells))

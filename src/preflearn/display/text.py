@@ -1,7 +1,9 @@
 """Labels and numbers as text that is safe and short enough to show."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ _MOST_DECIMALS = 6
 # Below this a share would be rounded to 0% or 1%.
 _SMALL_SHARE = 0.0095
 _NARROW_SPAN = 0.03
+_LONG_COLUMN = 1000
 _ROOM_FOR_A_NUMBER = len(" #1000")
 
 
@@ -53,9 +56,9 @@ def joined(labels: Sequence[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def sentences(*each: str) -> str:
+def sentences(*several: str) -> str:
     """Each with a full stop, unless it ends in a label that has one."""
-    return " ".join(words.removesuffix(".") + "." for words in each if words)
+    return " ".join(words.removesuffix(".") + "." for words in several if words)
 
 
 def span(low: str, high: str) -> str:
@@ -65,7 +68,7 @@ def span(low: str, high: str) -> str:
 
 def percent(probability: float) -> str:
     """A sampled probability, which is never claimed to be exactly 0 or 1."""
-    if np.isnan(probability):
+    if math.isnan(probability):
         return ""
     rounded = f"{probability:.0%}"
     return {"100%": ">99%", "0%": "<1%"}.get(rounded, rounded)
@@ -75,7 +78,7 @@ def share(fraction: float) -> str:
     """A counted fraction. A small one keeps a digit."""
     if 0 < fraction < _SMALL_SHARE:
         return f"{100 * fraction:.1g}%" if fraction >= 1e-5 else "<0.001%"
-    return "" if np.isnan(fraction) else f"{fraction:.0%}"
+    return "" if math.isnan(fraction) else f"{fraction:.0%}"
 
 
 def majority(fraction: float) -> str:
@@ -101,10 +104,22 @@ def ordinal(number: int) -> str:
 def numbers(values: pd.Series, decimals: int | None = None) -> list[str]:
     """A column as text. Fractions get one number of decimals, which suits their size."""
     if not pd.api.types.is_float_dtype(values):
-        return [cell(value) for value in values.tolist()]
+        return each(cell, values)
     if decimals is None:
         decimals = _suitable_decimals(values)
-    return ["" if pd.isna(value) else f"{value:z.{decimals}f}" for value in values.tolist()]
+    form = f"z.{decimals}f"
+    floats = values.to_numpy(dtype=float, na_value=np.nan).tolist()
+    return ["" if math.isnan(value) else format(value, form) for value in floats]
+
+
+def each(as_text: Callable[[Any], str], values: pd.Series) -> list[str]:
+    """The text of each value. In a long column, that of each distinct value is made once."""
+    # Objects such as 1 and True are equal, yet read differently.
+    if len(values) < _LONG_COLUMN or values.dtype == object:
+        return list(map(as_text, values.tolist()))
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    texts = np.array(list(map(as_text, distinct.tolist())), dtype=object)
+    return list(texts[codes])
 
 
 def _suitable_decimals(values: pd.Series) -> int:

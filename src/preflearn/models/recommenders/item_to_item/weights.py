@@ -28,6 +28,7 @@ _WEIGHTS_AN_ITEM = 200
 _MOST_NEIGHBOURS_IN_ALL = 30_000_000
 _SAMPLED_WEIGHTS = 200_000
 _NEIGHBOURS_AT_ONCE = 2**20
+_STRIP = 64
 # An item's neighbours are the next so many in a history, and those of its own moment.
 _FOLLOWING = 30
 _MOST_BESIDE = 100
@@ -95,12 +96,11 @@ class Evidence:
         if penalty not in self._regressions:
             gram = self._gram
             dense = interruptibly(lambda: ease(gram, penalty))
-            sizes = np.abs(dense)
-            least = 0.0
+            least = np.float32(0)
             if len(dense) > _WEIGHTS_AN_ITEM:
-                sample = np.random.default_rng(0).choice(sizes.ravel(), _SAMPLED_WEIGHTS)
-                least = np.quantile(sample, 1 - _WEIGHTS_AN_ITEM / len(dense))
-            kept = np.flatnonzero(sizes > np.float32(least))
+                sample = np.random.default_rng(0).choice(dense.ravel(), _SAMPLED_WEIGHTS)
+                least = np.float32(np.quantile(np.abs(sample), 1 - _WEIGHTS_AN_ITEM / len(dense)))
+            kept = np.flatnonzero((dense > least) | (dense < -least))
             sources, targets = np.divmod(kept, len(dense))
             head = self._head
             counts = np.bincount(head[sources], minlength=self.n_items)
@@ -201,7 +201,12 @@ def ease(gram: Array, penalty: float) -> Array:
     # The transpose has the layout that LAPACK works on in place. It fills in one triangle.
     root, _ = spotrf(ridge.T, overwrite_a=True)
     triangle, _ = spotri(root, overwrite_c=True)
-    weights: Array = np.add(triangle.T, triangle, order="C")
-    weights /= -triangle.diagonal()
+    weights: Array = triangle.T
+    scales = -weights.diagonal()
+    # A strip at a time needs no second matrix, and stays in the processor's cache.
+    for start in range(0, len(weights), _STRIP):
+        strip = slice(start, start + _STRIP)
+        weights[strip, start:] += weights[start:, strip].T
+    weights /= scales
     np.fill_diagonal(weights, 0)
     return weights
