@@ -2,9 +2,11 @@
 
 import sys
 import tempfile
+from itertools import islice
 
+import every_model
 from manual import heading, line
-from measuring import PREFLEARN, main, process, shown, sized, warm_process
+from measuring import DATA, PREFLEARN, main, process, shown, sized, warm_process
 
 IMPORTS = "import numba, pandas, scipy.optimize"
 MILLION, LEAGUE, COURSE = sized((10**6, 100_000, 10_000), (100, 300, 30))
@@ -37,7 +39,9 @@ COMMANDS = [
     "suggest league.fit --top 5",
     f"simulate {FILES['large.csv']}",
 ]
-FIRST_RUNS = ["fit small.csv", "fit top.csv --unranked below", "recommend pairs.csv"]
+FIRST_RUNS = ["fit small.csv", "fit top.csv --unranked below", "fit pairs.csv"]
+FIRST_RUNS += ["fit small.csv --out small.fit --report small.html", f"grade class.csv {GRADES}"]
+BEACHES = DATA / "pairwise" / "beach_preferences.csv"
 
 
 def simulate_for(commands, folder):
@@ -60,13 +64,26 @@ def commands():
 
 
 def first_runs():
-    yield heading("Command", "First run", "Second run")
+    yield heading("Command", "First run", "Times the imports", "Second run")
     with tempfile.TemporaryDirectory() as folder:
         simulate_for(FIRST_RUNS, folder)
-        for command in sized(FIRST_RUNS, FIRST_RUNS[:1]):
+        imports = warm_process([sys.executable, "-c", IMPORTS], folder, runs=5).seconds
+        for name, command in islice(first_commands(folder), sized(None, 1)):
             with tempfile.TemporaryDirectory() as cache:
-                runs = [process(PREFLEARN + command.split(), folder, cache) for _ in range(2)]
-            yield line(f"`{command}`", *(shown(run.seconds, run) for run in runs))
+                first, second = (process(command, folder, cache) for _ in range(2))
+            ratio = f"{first.seconds / imports:.1f}×"
+            yield line(name, shown(first.seconds, first), ratio, shown(second.seconds, second))
+
+
+def first_commands(folder):
+    """The defaults, and then each named model on its small data, with what the table calls them."""
+    for command in FIRST_RUNS:
+        yield f"`{command}`", PREFLEARN + command.split()
+    if BEACHES.exists():
+        yield "`recommend` on the beaches", [*PREFLEARN, "recommend", BEACHES]
+    for flags, kind, simulator, small, _ in every_model.JOBS:
+        command, _ = every_model.prepared(flags, simulator(*small), folder)
+        yield f"`--model {flags}`, {kind.lower()}", command
 
 
 TABLES = {"commands": commands, "first-runs": first_runs}

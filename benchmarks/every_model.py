@@ -119,7 +119,8 @@ def save(data, file):
     table.to_csv(file, index=False)
 
 
-def measure(flags, data, clock, folder):
+def prepared(flags, data, folder):
+    """The command that fits these data, whose file it writes, and the time limit for Python."""
     model, file = model_of(flags), Path(folder, "data.csv")
     save(data, file)
     has_lists = isinstance(model, pf.MatrixFactorization | pf.ItemToItem | pf.Recommender)
@@ -129,7 +130,13 @@ def measure(flags, data, clock, folder):
         command += ["--unranked", data.unranked]
     if "max_seconds" in inspect.signature(model.fit).parameters:
         command, limit = [*command, f"--max-seconds={MAX_SECONDS}"], {"max_seconds": MAX_SECONDS}
-    return shown(*clock(model.fit, data, **limit)), *warm_process(command, folder).cells()
+    return command, limit
+
+
+def measure(flags, data, clock, folder):
+    command, limit = prepared(flags, data, folder)
+    in_python = clock(model_of(flags).fit, data, **limit)
+    return shown(*in_python), *warm_process(command, folder).cells()
 
 
 def models():

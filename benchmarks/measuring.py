@@ -4,6 +4,7 @@ A script's `TABLES` names functions that yield the lines of a table.
 """
 
 import argparse
+import compileall
 import multiprocessing
 import os
 import resource
@@ -36,6 +37,8 @@ def parse(tables):
     options = parser.parse_args()
     if options.quick and options.page:
         parser.error("The figures of --quick mean nothing, so they cannot go on a page.")
+    # Installing writes bytecode, as it has for the libraries, whatever the environment says.
+    compileall.compile_dir(Path(pf.__file__).parent, quiet=1)
     return options
 
 
