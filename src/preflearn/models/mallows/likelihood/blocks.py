@@ -147,12 +147,17 @@ def _footrule(
 def _hamming(
     holds: Array, fills: Array, size: int, order: Array, rate: float, space: Space
 ) -> float:
-    """Sum over the k items, of those that could be at home, that are made to be."""
-    log_factorials = space.shared
-    terms = space.sums
     could = 0
     for p in range(len(order)):
         could += holds[order[p]] and fills[p]
+    return hamming_weight(size, could, rate, space.shared, space.sums)
+
+
+@helper
+def hamming_weight(
+    size: int, could: int, rate: float, log_factorials: Array, terms: Array
+) -> float:
+    """Sum over the k items, of those that `could` be at home, that are made to be."""
     log_gain = rate + math.log(-math.expm1(-rate))
     largest = -math.inf
     for k in range(could + 1):
