@@ -32,7 +32,10 @@ def over_time():
 CASES = {
     "table": (pf.Mallows(), everyone),
     "Kendall's table": (pf.Mallows("kendall"), lambda: simulate.top_k(everyone(), 5)),
-    "marginal": (pf.Mallows("cayley"), everyone),
+    "Cayley's swaps": (pf.Mallows("cayley"), everyone),
+    "Hamming's swaps": (pf.Mallows("hamming"), lambda: simulate.top_k(everyone(), 5)),
+    "Ulam's insertions": (pf.Mallows("ulam"), everyone),
+    "marginal": (pf.Mallows("cayley"), lambda: simulate.gaps(everyone(), 36, seed=1)),
     "marginal mixture": (pf.Mallows(clusters=2), everyone),
     "latent": (pf.Mallows(), lambda: simulate.top_k(everyone(), 5)),
     "latent mixture": (pf.Mallows(clusters=2), lambda: simulate.pairs(everyone(), 30, seed=1)),

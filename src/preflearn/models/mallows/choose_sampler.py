@@ -13,6 +13,7 @@ from preflearn.models.mallows.likelihood.marginal import Marginal, marginal_of
 from preflearn.models.mallows.likelihood.mistakes import LOGISTIC, NONE
 from preflearn.models.mallows.parameters import Options
 from preflearn.models.mallows.profiles import Profiles
+from preflearn.models.mallows.samplers.rugged.lists import are_lists
 from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, ULAM
 
 # Marginal or latent, for open blocks. The exact likelihood may cost this for each rank that the
@@ -48,6 +49,12 @@ TRAPPING_VARIANCE = 40
 # Ranks with fewer effective draws than this, after so many steps, are stuck: the chains temper.
 STUCK_ESS = 16
 STUCK_STEPS = 2000
+
+# One group's lists under the rugged distances are tempered from so many items on, and up to so
+# many ranks, of which each rung may keep a copy. Hamming's table is quicker outside its range.
+FEWEST_RUGGED_ITEMS = 13
+MOST_RUGGED_RANKS = 2_000_000
+RUGGED_TABLE_ITEMS = range(25, 201)
 
 # `mle` climbs the exact likelihood if a pass over the items takes no longer than this.
 MOST_SECONDS_A_PASS = 0.02
@@ -110,6 +117,18 @@ def choose_sampler(profiles: Profiles, options: Options) -> Plan:
     else:
         reason = "a ranking for each person is quicker than summing them out"
     return LatentPlan(reason, choose_moves(profiles, options))
+
+
+def is_rugged(profiles: Profiles, options: Options) -> bool:
+    """Whether the rugged sampler takes the place of any plan. `mle` has no use for it."""
+    n = profiles.n_items
+    if options.clusters > 1 or options.distance not in RUGGED or n < FEWEST_RUGGED_ITEMS:
+        return False
+    if profiles.blocks.size > MOST_RUGGED_RANKS or not are_lists(profiles):
+        return False
+    if has_table(profiles, options.distance):
+        return n in RUGGED_TABLE_ITEMS
+    return options.distance != ULAM or bool(profiles.complete.all())
 
 
 def has_table(profiles: Profiles, distance: int) -> bool:

@@ -20,6 +20,7 @@ from preflearn.models.mallows.choose_sampler import (
     TablePlan,
     choose_sampler,
     has_table,
+    is_rugged,
 )
 from preflearn.models.mallows.conversion import (
     Contradiction,
@@ -39,6 +40,7 @@ from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.guess import GuessSampler
 from preflearn.models.mallows.samplers.latent.sampler import LatentSampler
 from preflearn.models.mallows.samplers.marginal.sampler import MarginalSampler
+from preflearn.models.mallows.samplers.rugged.sampler import RuggedSampler
 from preflearn.models.mallows.samplers.table.sampler import TableSampler
 from preflearn.permutations.distances import distance_code
 from preflearn.permutations.partition import agreement
@@ -129,11 +131,13 @@ class MallowsPosterior(Posterior):
         if out_of_time():
             return GuessSampler(found, options)
         profiles = self.profiles
-        plan = choose_sampler(profiles, options)
+        plan = None if is_rugged(profiles, options) else choose_sampler(profiles, options)
         sampler: Sampler[Any]
         if out_of_time():
             return GuessSampler(profiles, options)
-        if isinstance(plan, TablePlan):
+        if plan is None:
+            sampler = RuggedSampler(profiles.merged(), options)
+        elif isinstance(plan, TablePlan):
             sampler = TableSampler(profiles, options)
         elif isinstance(plan, MarginalPlan):
             sampler = MarginalSampler(profiles.merged(), options, plan.marginal)
@@ -213,6 +217,8 @@ class MallowsPosterior(Posterior):
         sampler = self.sampler
         if isinstance(sampler, TableSampler):
             return sampler.best_order(np.argsort(fit.draws["consensus"][:, -1]))
+        if isinstance(sampler, RuggedSampler):
+            return sampler.best_order(fit.draws["consensus"])
         if isinstance(sampler, MarginalSampler):
             return sampler.best_order(fit.settings.seed, fit.settings.threads)
         return None

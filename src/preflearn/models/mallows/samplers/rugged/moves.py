@@ -1,0 +1,46 @@
+"""What each distance gives the sampler: sweeps of its own natural move."""
+
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
+
+from preflearn.arrays import Array
+from preflearn.compiled import helper
+from preflearn.compiled.random import below
+from preflearn.models.mallows.samplers.rugged.ladder import Kinds, Replicas
+from preflearn.models.mallows.samplers.rugged.lists import Lists
+
+Space = TypeVar("Space")
+
+
+class Moves(ABC, Generic[Space]):
+    """Changes of the consensus, each row of `Replicas` at its own rate.
+
+    Attributes:
+        sweep_seconds: The rough cost of the sweep of one row, which its tries are set to fill.
+        try_seconds, made_seconds: That of trying a move, and what making it adds.
+        free_acceptance: An order moves freely at a rate where this share of the tries are made.
+    """
+
+    lists: Lists
+    kinds: Kinds
+    sweep_seconds: float
+    try_seconds: float
+    made_seconds: float
+    free_acceptance: float
+
+    @abstractmethod
+    def new_space(self, rows: int) -> Space:
+        """One thread's working space, for sweeps of so many rows."""
+
+    @abstractmethod
+    def sweep(self, stream: Array, replicas: Replicas, space: Space, stop: Array) -> None:
+        """Try each row's `tries`, add to its `made`, and set its total and its tally."""
+
+
+@helper
+def two_positions(stream: Array, filled: int, n_items: int) -> tuple[int, int]:
+    """Positions p < q, of which p is among the first `filled`."""
+    one = below(stream, filled)
+    other = below(stream, n_items - 1)
+    other += other >= one
+    return min(one, other), max(one, other)

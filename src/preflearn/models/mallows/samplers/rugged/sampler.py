@@ -1,0 +1,255 @@
+"""The chain for rugged posteriors: each distance's own moves, tempered, and jumps between modes."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Array
+from preflearn.compiled.random import generator, new_stream
+from preflearn.deadline import out_of_time
+from preflearn.inference import Draws, Sampler
+from preflearn.models.mallows.likelihood.dispersion import MOST_LOG_RATE
+from preflearn.models.mallows.parameters import Options
+from preflearn.models.mallows.profiles import Profiles
+from preflearn.models.mallows.samplers.rugged import ladder
+from preflearn.models.mallows.samplers.rugged.cayley import CayleyMoves
+from preflearn.models.mallows.samplers.rugged.hamming import HammingMoves
+from preflearn.models.mallows.samplers.rugged.ladder import CHAIN, MOST_RUNGS, Replicas
+from preflearn.models.mallows.samplers.rugged.lists import Lists, lists_of
+from preflearn.models.mallows.samplers.rugged.modes import Modes, best_modes, propose_jump
+from preflearn.models.mallows.samplers.rugged.moves import Moves
+from preflearn.models.mallows.samplers.rugged.ulam import UlamMoves
+from preflearn.models.mallows.samplers.table.optima import good_order
+from preflearn.permutations.distances import CAYLEY, HAMMING, ULAM
+from preflearn.results.ranks import ranks_of_order
+from preflearn.stopping import new_flag, run_stoppable
+
+_MOVES: dict[int, Callable[[Lists], Moves[Any]]] = {
+    CAYLEY: CayleyMoves,
+    HAMMING: HammingMoves,
+    ULAM: UlamMoves,
+}
+_FIRST_RUNGS = 12
+# The lowest rung has at most half the rate of the highest.
+_LEAST_LOG_RANGE = math.log(2)
+_RANDOM_ORDERS = 32
+_SWEEPS_TO_CLIMB = 10
+_STAGES = 6
+_STEPS_A_STAGE = 20
+_HIGH_QUANTILE = 0.95
+_STEPS_A_JUMP = 3
+# At this log rate no move that costs anything is made.
+_FROZEN = 20.0
+
+
+@dataclass
+class RuggedState:
+    """Where a chain is, and how it moves.
+
+    Attributes:
+        refusals, steps: Since the ladder was last set: each pair of rungs' sum of chances to
+            refuse a trade, and the steps.
+        stage: Of the warm-up.
+    """
+
+    stream: Array
+    replicas: Replicas
+    modes: Modes
+    refusals: Array
+    steps: int = 0
+    stage: int = 0
+
+
+class RuggedSampler(Sampler[RuggedState]):
+    """The chains share no findings, so they agree only if each finds the best modes by itself."""
+
+    state_type = RuggedState
+    state_version = "mallows rugged 1"
+
+    def __init__(self, profiles: Profiles, options: Options) -> None:
+        self.profiles = profiles
+        self.options = options
+        self.dispersion = options.dispersion
+        self.moves = _MOVES[options.distance](lists_of(profiles))
+        self.filled = int(self.moves.lists.lengths[-1])
+        self.step_seconds = (1 + _FIRST_RUNGS) * self.moves.sweep_seconds
+        self.state_bytes = 2 * MOST_RUNGS * profiles.blocks.size
+        self.draw_bytes = options.draw_bytes
+        self.hot_log_rate = self._hot_log_rate()
+
+    def start(self, stream: Array) -> RuggedState:
+        """At a good order for resampled people, with some people's own rankings on the rungs."""
+        random = generator(stream)
+        profiles = self.profiles
+        resampled = good_order(profiles, self.options.distance, random.gamma(1 + profiles.people))
+        rows = random.choice(len(profiles), _FIRST_RUNGS, p=profiles.people / profiles.n_people)
+        own = np.argsort(profiles.blocks[rows] + random.random((len(rows), profiles.n_items)))
+        replicas = self._swept(stream, np.vstack([resampled, own]), self.options.first_log_rate)
+        modes = Modes(replicas.orders[:1].copy(), np.ones(1))
+        return RuggedState(stream, replicas, modes, np.zeros(len(rows) - 1))
+
+    def warm_up(self, state: RuggedState) -> bool:
+        """Climb from every start, temper and tune the ladder in stages, and climb again."""
+        if state.stage == 0:
+            self._fit_rate(state)
+            state.replicas = self._climbed(state).take(np.arange(1 + _FIRST_RUNGS))
+            self._fit_rate(state)
+            highest = self._highest(state.replicas.log_rates[CHAIN])
+            self._set_rungs(state, np.linspace(highest, self.hot_log_rate, _FIRST_RUNGS))
+        elif state.stage <= _STAGES:
+            self._tune(state, self.advance(state, _STEPS_A_STAGE, 1)["alpha"])
+        else:
+            self._climbed(state)
+        state.stage += 1
+        return state.stage > _STAGES + 1
+
+    def advance(self, state: RuggedState, draws: int, thin: int) -> Draws:
+        orders = np.empty((draws, self.options.n_items), dtype=np.int32)
+        log_rates = np.empty(draws)
+        stop = new_flag()
+        seconds = draws * thin * self.seconds_per_step(state)
+        run_stoppable(stop, seconds, self._advance, state, thin, orders, log_rates, stop)
+        # No list has an item at these positions, so any order of them is as likely.
+        idle = orders[:, self.filled :]
+        generator(state.stream).permuted(idle, axis=1, out=idle)
+        return {"consensus": ranks_of_order(orders), "alpha": self.options.alpha_of(log_rates)}
+
+    def retune(self, states: list[RuggedState], draws: Draws, steps: int) -> bool:
+        for state, alpha in zip(states, draws["alpha"], strict=True):
+            self._tune(state, alpha)
+            self._climbed(state)
+        return False
+
+    def seconds_per_step(self, state: RuggedState) -> float:
+        return 2e-5 + len(state.replicas.orders) * self.moves.sweep_seconds
+
+    def best_order(self, draws: Array) -> Array:
+        """For complete rankings: the best that a good order, or the best `draws`, lead to."""
+        stream = new_stream(0)
+        orders = np.argsort(np.unique(draws.reshape(-1, draws.shape[-1]), axis=0))
+        batches = np.array_split(orders, 1 + len(orders) // MOST_RUNGS)
+        totals = np.concatenate([self._swept(stream, some, _FROZEN).totals for some in batches])
+        guess = good_order(self.profiles, self.options.distance, self.profiles.people)
+        starts = np.vstack([guess, orders[np.argsort(totals)[:_FIRST_RUNGS]]])
+        found = self._swept(stream, starts, _FROZEN, int(_SWEEPS_TO_CLIMB * self._tries(0.0)))
+        return np.asarray(found.orders[np.argmin(found.totals)], dtype=np.int64)
+
+    def _advance(
+        self, state: RuggedState, thin: int, orders: Array, log_rates: Array, stop: Array
+    ) -> None:
+        replicas = state.replicas
+        space = self.moves.new_space(len(replicas.orders))
+        for draw in range(len(orders)):
+            for _ in range(thin):
+                if stop[0]:
+                    break
+                self._step(state, space, stop)
+            orders[draw] = replicas.orders[CHAIN]
+            log_rates[draw] = replicas.log_rates[CHAIN]
+
+    def _step(self, state: RuggedState, space: Any, stop: Array) -> None:
+        stream = state.stream
+        replicas = state.replicas
+        self.moves.sweep(stream, replicas, space, stop)
+        state.steps += 1
+        ladder.trade_rungs(stream, replicas, state.steps, state.refusals)
+        nearest = self._move_chain(stream, replicas)
+        # The effort may depend on the rate, which a sweep leaves alone.
+        replicas.tries[CHAIN] = replicas.tries[nearest]
+        if len(state.modes.orders) > 1 and state.steps % _STEPS_A_JUMP == 0:
+            self._jump(state)
+
+    def _move_chain(self, stream: Array, replicas: Replicas) -> int:
+        people = self.profiles.n_people
+        return ladder.move_chain(stream, replicas, self.moves.kinds, self.dispersion, people)
+
+    def _jump(self, state: RuggedState) -> None:
+        now = state.replicas
+        order = now.orders[CHAIN].copy()
+        threshold = propose_jump(state.stream, state.modes, order)
+        if np.array_equal(order, now.orders[CHAIN]):
+            return
+        trial = self._swept(state.stream, order[None], now.log_rates[CHAIN])
+        if ladder.heights(now, CHAIN)[CHAIN] - ladder.heights(trial, CHAIN)[CHAIN] < threshold:
+            now.orders[CHAIN] = order
+            now.totals[CHAIN] = trial.totals[CHAIN]
+            now.tallies[CHAIN] = trial.tallies[CHAIN]
+
+    def _fit_rate(self, state: RuggedState) -> None:
+        """Draw the chain's rate given its order, from wherever that rate is."""
+        alone = Replicas(*(part[:1] for part in state.replicas))
+        for _ in range(_SWEEPS_TO_CLIMB):
+            if not out_of_time():
+                self._move_chain(state.stream, alone)
+
+    def _climbed(self, state: RuggedState) -> Replicas:
+        """Where all its orders get to at the chain's rate, best first. They give its new modes."""
+        orders = np.vstack([state.replicas.orders, state.modes.orders])
+        tries = _SWEEPS_TO_CLIMB * self._tries(self.moves.free_acceptance / 4)
+        climbers = self._swept(state.stream, orders, state.replicas.log_rates[CHAIN], int(tries))
+        heights = ladder.heights(climbers, CHAIN)
+        state.modes = best_modes(climbers.orders, heights, self.filled)
+        climbers.tries[:] = self._tries(self.moves.free_acceptance)
+        return climbers.take(np.argsort(-heights, kind="stable"))
+
+    def _tune(self, state: RuggedState, alpha: Array) -> None:
+        """Let the ladder reach from the rates that the chain visits to where orders move freely."""
+        if not state.steps:
+            return
+        rungs = state.replicas.take(np.arange(1, len(state.replicas.orders)))
+        acceptance = np.maximum.accumulate(rungs.made / (state.steps * rungs.tries))
+        highest = self._highest(math.log(np.quantile(alpha, _HIGH_QUANTILE) / self.options.n_items))
+        free = np.interp(
+            self.moves.free_acceptance,
+            acceptance,
+            rungs.log_rates,
+            right=rungs.log_rates[-1] - _LEAST_LOG_RANGE / 2,
+        )
+        lowest = min(free, highest - _LEAST_LOG_RANGE)
+        log_rates = ladder.respaced(rungs.log_rates, state.refusals / state.steps, highest, lowest)
+        nearest = np.abs(log_rates[:, None] - rungs.log_rates).argmin(axis=1)
+        state.replicas = state.replicas.take(np.append(CHAIN, 1 + nearest))
+        state.replicas.tries[1:] = self._tries(np.interp(-log_rates, -rungs.log_rates, acceptance))
+        self._set_rungs(state, log_rates)
+
+    def _tries(self, acceptance: Array | float) -> Array:
+        """As many as fill a sweep's time."""
+        moves = self.moves
+        each = moves.try_seconds + acceptance * moves.made_seconds
+        return np.asarray(np.ceil(moves.sweep_seconds / each))
+
+    def _highest(self, log_rate: float) -> float:
+        return max(min(log_rate, MOST_LOG_RATE), self.hot_log_rate + _LEAST_LOG_RANGE)
+
+    def _set_rungs(self, state: RuggedState, log_rates: Array) -> None:
+        replicas = state.replicas
+        replicas.log_rates[1:] = log_rates
+        for log_rate, weights in zip(log_rates, replicas.weights[1:], strict=True):
+            ladder.weigh(self.moves.kinds, self.options.n_items, log_rate, weights)
+        replicas.made[:] = 0
+        state.refusals = np.zeros(len(log_rates) - 1)
+        state.steps = 0
+
+    def _swept(self, stream: Array, orders: Array, log_rate: float, tries: int = 0) -> Replicas:
+        """Replicas from these orders, all at one rate."""
+        moves = self.moves
+        replicas = ladder.new_replicas(orders, len(moves.kinds.sizes))
+        replicas.log_rates[:] = log_rate
+        replicas.tries[:] = tries
+        ladder.weigh(moves.kinds, self.options.n_items, log_rate, replicas.weights[CHAIN])
+        replicas.weights[1:] = replicas.weights[CHAIN]
+        stop = new_flag()
+        seconds = len(orders) * (moves.sweep_seconds + tries * moves.try_seconds)
+        space = moves.new_space(len(orders))
+        run_stoppable(stop, seconds, moves.sweep, stream, replicas, space, stop)
+        return replicas
+
+    def _hot_log_rate(self) -> float:
+        """Where orders are nearly random: their loss of entropy is (rate × spread)² / 2."""
+        stream = new_stream(0)
+        orders = np.argsort(generator(stream).random((_RANDOM_ORDERS, self.options.n_items)))
+        spread = self._swept(stream, orders, 0.0).totals.std()
+        return math.log(math.sqrt(self.filled / 2) / (1 + spread))

@@ -1,0 +1,88 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from enumeration import Exact, agrees, alpha_grid, assert_mean, assert_rank_probabilities, by_rank
+
+import preflearn as pf
+from preflearn import simulate
+from preflearn.compiled.random import new_stream
+from preflearn.data import Dataset
+from preflearn.models.mallows import choose_sampler
+from preflearn.models.mallows.likelihood.marginal import log_likelihoods, marginal_of
+from preflearn.models.mallows.samplers.rugged import ladder
+from preflearn.models.mallows.samplers.rugged.sampler import RuggedSampler
+
+RUGGED = ["cayley", "hamming", "ulam"]
+_ = np.nan
+COMPLETE = [[1, 2, 3, 4, 5], [2, 1, 3, 5, 4], [1, 3, 4, 5, 2], [5, 2, 1, 3, 4]]
+TOP = [[_, 1, _, _, _], [1, 2, _, _, _], [1, _, _, 2, _], [3, 2, _, _, 1]]
+COUNTS = [1, 3, 2, 2]
+
+
+@pytest.fixture
+def few_items(monkeypatch):
+    monkeypatch.setattr(choose_sampler, "FEWEST_RUGGED_ITEMS", 2)
+    monkeypatch.setattr(choose_sampler, "RUGGED_TABLE_ITEMS", range(10))
+
+
+def fitted(distance, data, **settings):
+    fit = pf.Mallows(distance).fit(data, **{"seed": 1} | settings)
+    assert isinstance(fit.posterior.sampler, RuggedSampler)
+    return fit
+
+
+@pytest.mark.parametrize(
+    ("distance", "rows"),
+    [("ulam", COMPLETE), *product(RUGGED[:2], [COMPLETE, TOP, TOP[:2] + COMPLETE[2:]])],
+)
+def test_against_enumeration(few_items, distance, rows):
+    likelihoods = [agrees(row, "below") for row in rows]
+    exact = Exact(5, distance, likelihoods, alpha_grid(5, distance), counts=COUNTS)
+    fit = fitted(distance, pf.Rankings(rows, "below", COUNTS), min_ess=3000)
+    assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 5))
+    assert_mean(fit.draws["alpha"], exact.alpha)
+
+
+@pytest.mark.parametrize("distance", ["cayley", "hamming"])
+def test_what_the_moves_keep_is_the_likelihood(distance):
+    complete = simulate.mallows(40, 17, 20, distance, seed=1)
+    ranks = complete.to_table().to_numpy(float)
+    lengths = np.random.default_rng(1).integers(1, 20, size=(40, 1))
+    data = pf.Rankings(np.where(ranks <= lengths, ranks, _), "below")
+    posterior = pf.Mallows(distance).posterior(Dataset([data]))
+    orders = np.tile(np.arange(17), (6, 1))
+    replicas = posterior.sampler._swept(new_stream(1), orders, log_rate=-1.0, tries=500)
+    assert (replicas.made > 20).all()
+    marginal = marginal_of(posterior.profiles, posterior.options.distance, 0)
+    exact = log_likelihoods(marginal, replicas.orders, replicas.log_rates) @ marginal.people
+    np.testing.assert_allclose(np.diff(ladder.heights(replicas, 0)), np.diff(exact), atol=1e-8)
+
+
+def test_ulam_totals_across_words():
+    data = simulate.mallows(5, 140, 300, "ulam", seed=1)
+    sampler = pf.Mallows("ulam").posterior(Dataset([data])).sampler
+    replicas = sampler._swept(new_stream(1), np.tile(np.arange(140), (4, 1)), 0.0, tries=40)
+    ranks = data.to_table().to_numpy()
+    totals = [pf.distance(ranks, np.argsort(order) + 1, "ulam").sum() for order in replicas.orders]
+    np.testing.assert_array_equal(replicas.totals, totals)
+
+
+@pytest.mark.parametrize("distance", RUGGED)
+def test_two_camps_of_equal_size_get_equal_mass(distance):
+    """Renaming the items by an involution swaps the camps, and leaves the posterior as it is."""
+    camp = simulate.mallows(30, 26, 130, distance, seed=1).to_table().to_numpy()
+    renaming = np.arange(26)[::-1]
+    fit = fitted(distance, pf.Rankings(np.vstack([camp, camp[:, renaming]])))
+    ranks = fit.draws["consensus"]
+    assert_mean(ranks[..., 0] < ranks[..., -1], 0.5)
+
+
+@pytest.mark.parametrize("distance", RUGGED)
+def test_the_most_probable_consensus_is_no_worse_than_any_draw(distance):
+    data = simulate.mallows(20, 25, 30, distance, seed=2)
+    fit = fitted(distance, data, min_ess=100)
+    ranks = data.to_table().to_numpy()
+    best = pf.distance(ranks, fit.posterior.most_probable(fit, None), distance).sum()
+    drawn = fit.draws["consensus"][:, ::10].reshape(-1, 25)
+    assert best <= min(pf.distance(ranks, draw, distance).sum() for draw in drawn)
