@@ -46,9 +46,8 @@ def approximate(target: LogPosterior, start: Array) -> Approximation:
     The target's own mode would not do where data are sparse: there, a learned prior has a spike
     where all scores are equal, which holds next to none of the posterior.
     """
-    dense = target.size <= _MOST_FOR_MATRIX
-    dense = dense and target.has_information_within(_MOST_SECONDS_FOR_MATRIX)
-    quick = dense and target.has_information_within(_QUICK_SECONDS)
+    is_small = target.size <= _MOST_FOR_MATRIX
+    quick = is_small and target.has_information_within(_QUICK_SECONDS)
     prior = target.prior
     for _ in range(_MOST_ROUNDS):
         target = LogPosterior(target.likelihood, prior)
@@ -64,9 +63,15 @@ def approximate(target: LogPosterior, start: Array) -> Approximation:
         if change[: prior.n_coefficients].max() < _SETTLED:
             break
     wide = _spread_in_doubt(target, mode.point, variances)
-    if not dense:
+    target = LogPosterior(target.likelihood.near(mode.point), target.prior)
+    information = mode.information
+    if information is None and is_small:
+        # It only shapes the moves, so a rough one will do.
+        rough = LogPosterior(target.likelihood, fixed.prior).rough(mode.point)
+        if rough.has_information_within(_MOST_SECONDS_FOR_MATRIX):
+            information = rough.information(mode.point)
+    if information is None:
         return Approximation(target, mode, wide)
-    information = fixed.information(mode.point) if mode.information is None else mode.information
     if out_of_time():
         return Approximation(target, mode._replace(information=None), wide)
     _loosen(target, mode.point, information)

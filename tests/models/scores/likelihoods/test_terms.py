@@ -335,9 +335,12 @@ def test_thurstones_windows_lose_nothing_even_of_contrary_rows(unranked, spread,
     whole = term.take(slice(None))
     whole._layout.reach[:] = 100
     exact = [whole.value(theta) for theta in thetas]
-    assert term.values(thetas) == pytest.approx(exact, abs=1e-4)
-    assert [term.value(theta) for theta in thetas] == pytest.approx(exact, abs=1e-4)
-    assert term.gradient(thetas[0]) == pytest.approx(whole.gradient(thetas[0]), abs=1e-4)
+    near, far = term.near(thetas[1]), term.near(3 - thetas[1] / 2)
+    assert (near.anchor is None) == tied
+    for each in term, near, far:
+        assert each.values(thetas) == pytest.approx(exact, abs=1e-4)
+        assert [each.value(theta) for theta in thetas] == pytest.approx(exact, abs=1e-4)
+        assert each.gradient(thetas[0]) == pytest.approx(whole.gradient(thetas[0]), abs=1e-4)
 
 
 @pytest.mark.parametrize(("first", "last", "apart"), [("AB", "CD", True), ("AB", "BCD", False)])

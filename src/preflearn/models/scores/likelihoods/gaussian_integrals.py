@@ -23,6 +23,8 @@ _MARGIN = 6.5
 _NORMAL_PEAK = 1 / math.sqrt(math.tau)
 _LEAST_LOG_CHANCE = -1e6
 TINY = 1e-300
+# A window leaves out this much of an entry's distribution on either side.
+NEGLECTED_TAIL = 1e-9
 
 # An item's table has these rows: the probability of each bin, that of lying below each edge, and
 # the derivatives of both in the item's mean.
@@ -31,7 +33,10 @@ _MASS, _MASS_SLOPE, _BELOW, _BELOW_SLOPE = range(TABLE_ROWS)
 
 
 class Grid(NamedTuple):
-    """Edge x is at (`first` + x) × `spacing`. The means lie between `lowest` and `highest`."""
+    """Edge x is at (`first` + x) × `spacing`.
+
+    The means exceed those for which the entries' reach was found by `lowest` to `highest`.
+    """
 
     spacing: float
     first: int
@@ -40,15 +45,18 @@ class Grid(NamedTuple):
     highest: float
 
     @classmethod
-    def around(cls, lowest: float, highest: float, spacing: float) -> Self:
-        first = math.floor((lowest - _MARGIN) / spacing)
-        bins = int((highest + _MARGIN) / spacing - first) + 1
-        return cls(spacing, first, bins, lowest, highest)
+    def around(cls, means: Array, drifts: Array, spacing: float) -> Self:
+        first = math.floor((means.min() - _MARGIN) / spacing)
+        bins = int((means.max() + _MARGIN) / spacing - first) + 1
+        return cls(spacing, first, bins, float(drifts.min()), float(drifts.max()))
 
 
 @helper
 def window_of(grid: Grid, reach: Array) -> tuple[int, int]:
-    """The first and last edge of an entry that may lie so far below and above the means."""
+    """The first and last edge of an entry with this reach below and above zero.
+
+    Raising a mean raises every value in an order, and raising all by one amount raises each by it.
+    """
     start = int((grid.lowest - reach[0]) / grid.spacing - grid.first)
     end = int((grid.highest + reach[1]) / grid.spacing - grid.first) + 1
     return max(start, 0), min(end, grid.bins)
@@ -100,19 +108,24 @@ def integrate(
     weights: Array,
     grid: Grid,
     tables: Array,
+    scratch: Array | None,
     share: float,
     mean_per_score: float,
     gradient: Array,
     values: Array,
+    found_reach: Array,
 ) -> float:
-    """`OrderTerm.fill` for some rows, but it adds `share` times its result to both outputs."""
+    """`OrderTerm.fill` for some rows, but it adds `share` times its result to both outputs.
+
+    With the gradient, any `found_reach` is widened to where each untied entry lies at these means.
+    Ties need a row of `scratch`. If that is None, their code is not compiled.
+    """
     most_blocks = 1
     for row in range(start, stop):
         most_blocks = max(most_blocks, first_blocks[row + 1] - first_blocks[row])
     levels = np.empty((most_blocks, grid.bins + 1))
     pull = np.empty(grid.bins + 1)
     lower_pull = np.empty(grid.bins + 1)
-    scratch = np.empty(grid.bins + 1)
     value = 0.0
     for row in range(start, stop):
         starts = block_starts[first_blocks[row] : first_blocks[row + 1] + 1]
@@ -124,7 +137,7 @@ def integrate(
             window = window_of(grid, reach[starts[k]])
             if len(items) == 1:
                 _single_level(tables[items[0], _MASS], window, levels[k + 1], levels[k])
-            else:
+            elif scratch is not None:
                 # Of the top level only the total is needed.
                 edges = (window[1], window[1]) if k == 0 else window
                 under = window_of(grid, reach[starts[k + 1]])
@@ -147,7 +160,9 @@ def integrate(
             if len(items) == 1:
                 item = items[0]
                 gradient[item] += _single_back(tables[item], window, lower, pull, lower_pull)
-            else:
+                if len(found_reach):
+                    _widen(found_reach[starts[k]], grid, lower, lower_pull)
+            elif scratch is not None:
                 under = window_of(grid, reach[starts[k + 1]])
                 _tied_back(tables, items, window, under, lower, pull, lower_pull, scratch, gradient)
             pull, lower_pull = lower_pull, pull
@@ -229,6 +244,21 @@ def _single_back(
         out[x] = previous_pull[x] + bin_pull[x]
     out[bins] = previous_pull[bins]
     return float(scale * slope)
+
+
+@helper
+def _widen(reach: Array, grid: Grid, lower: Array, lower_pull: Array) -> None:
+    """The level below an entry, times its pull, is in proportion to the entry's distribution."""
+    total = 0.0
+    for x in range(len(lower)):
+        total += lower[x] * lower_pull[x]
+    below = 0.0
+    for x in range(len(lower)):
+        was_within = below < (1 - NEGLECTED_TAIL) * total
+        below += lower[x] * lower_pull[x]
+        if was_within and below > NEGLECTED_TAIL * total:
+            reach[0] = max(reach[0], -(grid.first + x - 1) * grid.spacing)
+            reach[1] = max(reach[1], (grid.first + x + 1) * grid.spacing)
 
 
 @helper

@@ -80,6 +80,10 @@ class Likelihood(Objective):
         """Other terms with the same parameters, and by default over the same scores."""
         return replace(self, terms=list(terms), n_scores=n_scores or self.n_scores)
 
+    def near(self, theta: Array) -> "Likelihood":
+        """See `Term.near`."""
+        return self.with_terms(term.near(theta) for term in self.terms)
+
     def rough(self, theta: Array) -> "Likelihood":
         """See `Term.rough`."""
         terms = [term.rough(theta) for term in self.terms]

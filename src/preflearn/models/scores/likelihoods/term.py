@@ -123,6 +123,10 @@ class Term(ABC):
         """Add minus the Hessian."""
         matrix += differenced(self.gradient, theta)
 
+    def near(self, theta: Array) -> Self:
+        """The same function everywhere, in a form that may be quicker near `theta`."""
+        return self
+
     def rough(self, theta: Array) -> Self:
         """A much quicker term that is close to this one near `theta`, or this one itself."""
         return self

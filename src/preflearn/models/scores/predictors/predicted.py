@@ -66,6 +66,10 @@ class Predicted(Term):
         nodes = np.append(self.items, n_items + np.arange(n_relays))
         return nodes[sources], nodes[targets]
 
+    def near(self, theta: Array) -> Self:
+        inner = self.inner.near(self._inner_vector(theta))
+        return self if inner is self.inner else replace(self, inner=inner)
+
     def rough(self, theta: Array) -> Self:
         inner = self.inner.rough(self._inner_vector(theta))
         return self if inner is self.inner else replace(self, inner=inner)
