@@ -24,6 +24,10 @@ ACCEPTANCE = 0.8
 MOST_LEAPS = 256
 # On a standard normal, leapfrog steps grow unstable not far above this.
 _LONGEST_STEP = 1.35
+# In many dimensions the error in the energy limits the step. Kicks that are weaker and stronger in
+# turn, by this share, make it least (McLachlan, 1995). In few, stability does, and even kicks win.
+_UNEVENNESS = 0.227
+_MANY_DIMENSIONS = 100
 
 
 class StepTuning(NamedTuple):
@@ -111,13 +115,17 @@ def trajectory(
     """
     step = course.step
     energy = leap(metric, point, momentum, gradient, 0.0, 0.0) - value
-    for number in range(course.leaps):
-        kick = step / 2 if number == 0 else step
-        leap(metric, point, momentum, gradient, kick, step)
-        value = evaluate(problem, point, gradient, number == course.leaps - 1)
+    is_uneven = len(point) >= _MANY_DIMENSIONS
+    # The kicks must read the same backward, or the move could not be undone.
+    leaps = course.leaps + course.leaps % 2 if is_uneven else course.leaps
+    weak = step * (1 - _UNEVENNESS) if is_uneven else step
+    for number in range(leaps):
+        kick = step + (step - weak) if number % 2 else weak
+        leap(metric, point, momentum, gradient, kick if number else weak / 2, step)
+        value = evaluate(problem, point, gradient, number == leaps - 1)
         if not math.isfinite(value):
             return Arrival(value, 0.0)
-    loss = energy - (leap(metric, point, momentum, gradient, step / 2, 0.0) - value)
+    loss = energy - (leap(metric, point, momentum, gradient, weak / 2, 0.0) - value)
     return Arrival(value, math.exp(min(loss, 0.0)) if math.isfinite(loss) else 0.0)
 
 
