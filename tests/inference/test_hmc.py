@@ -7,7 +7,7 @@ from scipy.special import digamma, polygamma
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import new_stream, normal, uniform
 from preflearn.deadline import Deadline
-from preflearn.inference import proposals
+from preflearn.inference import hmc, proposals
 from preflearn.inference.diagnostics import diagnose
 from preflearn.inference.hmc import Hamiltonian, jittered_course, new_tuning, trajectory, tuned
 from preflearn.inference.metrics import MatrixMetric, covariance_times, matrix_leap
@@ -49,11 +49,13 @@ def assert_log_gammas(logs):
         assert (abs(mean - exact) < 4 * sd / np.sqrt(ess)).all()
 
 
-@pytest.mark.parametrize("method", ["independent", "dense", "diagonal"])
+@pytest.mark.parametrize("method", ["independent", "dense", "diagonal", "uneven"])
 def test_the_sampler_takes_any_objective(method, monkeypatch):
     monkeypatch.setattr(proposals, "MOST_WEIGHT_SD", np.inf)
+    if method == "uneven":
+        monkeypatch.setattr(hmc, "_MANY_DIMENSIONS", 3)
     target = LogGammas()
-    mode = maximize(target, np.zeros(3), dense=method != "diagonal")
+    mode = maximize(target, np.zeros(3), dense=method in ("independent", "dense"))
     sampler = HamiltonianSampler(target, target, mode, wide=method == "dense")
     chains = []
     for number in range(4):

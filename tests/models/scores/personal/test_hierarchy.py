@@ -118,7 +118,7 @@ def test_the_density_is_the_model_in_other_coordinates():
     own_scores = OwnScores.of(Dataset(data), every_person=True)
     hierarchy = sampler_of(data).hierarchy
     work = trajectories.Workspace.of(hierarchy)
-    density = Density(hierarchy, 0.3, work.own, work.slopes)
+    density = Density(hierarchy, 0.3, work.own, work.scratch)
     size = len(work.own)
 
     def compiled(point):

@@ -1,6 +1,6 @@
 """The hierarchical posterior in the coordinates in which the Hamiltonian move takes it.
 
-A point has a *deviation* for each own score, then the means, then ln(shape), and
+A point has a *deviation* for each own score, item by item, then the means, then ln(shape), and
 
     own score = its item's mean + centre(shape) + unit(shape) × deviation,
 
@@ -10,6 +10,7 @@ It is set by a *pilot*: a noisy copy of ln(shape), which stays put during the tr
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ from preflearn.models.scores.personal.prior import (
     log_ratio_mean,
     log_ratio_variance,
 )
+from preflearn.models.scores.personal.sweeps import ByItem
 
 PILOT_SD = 0.8
 # About what one game tells of a gap, of an own score whose rival is unknown too, and of a mean.
@@ -49,7 +51,8 @@ class Hierarchy(NamedTuple):
 
     Attributes:
         pairs, effects: The `columns` and the effects of the term over the own scores.
-        rough: The same pairs, for the gradient.
+        rough: The same pairs over the deviations, for the gradient.
+        by_item: Its `members` are the own score of each deviation.
         items, games: Each own score's item, and the number of games that it played.
         information: What the data tell of a typical own score.
     """
@@ -57,6 +60,7 @@ class Hierarchy(NamedTuple):
     pairs: tuple[Array, Array, Array, Array, Array, Array, Array]
     effects: Array
     rough: RoughPairs
+    by_item: ByItem
     items: Array
     games: Array
     information: float
@@ -71,10 +75,14 @@ class Hierarchy(NamedTuple):
         games = np.zeros(size)
         for side in (pairs.a, pairs.b):
             games += np.bincount(side, pairs.wins + pairs.losses, size)
+        by_item = ByItem.of(own_scores.items, len(prior.shapes))
+        places = np.empty(size, dtype=pairs.a.dtype)
+        places[by_item.members] = np.arange(size)
         return cls(
             pairs=pairs.columns,
             effects=term.effects,
-            rough=RoughPairs.of(pairs),
+            rough=RoughPairs.of(replace(pairs, a=places[pairs.a], b=places[pairs.b])),
+            by_item=by_item,
             items=own_scores.items,
             games=games,
             information=_INFORMATION_OF_OWN * float(games.sum()) / max(size, 1),
@@ -83,17 +91,21 @@ class Hierarchy(NamedTuple):
         )
 
 
-class Density(NamedTuple):
-    """The posterior given a pilot.
+class Scratch(NamedTuple):
+    """Single precision: the own scores and their gradient, item by item, and each pair's slope."""
 
-    Attributes:
-        own, slopes: Receive the own scores at the latest point, and each pair's derivative there.
-    """
+    scores: Array
+    pulls: Array
+    slopes: Array
+
+
+class Density(NamedTuple):
+    """The posterior given a pilot. `own` receives the own scores of each exact evaluation."""
 
     hierarchy: Hierarchy
     pilot: float
     own: Array
-    slopes: Array
+    scratch: Scratch
 
 
 @helper
@@ -121,9 +133,10 @@ def duration_of(density: Density) -> float:
 def fill_point(hierarchy: Hierarchy, means: Array, shape: float, own: Array, point: Array) -> None:
     centre = log_ratio_mean(shape)
     unit = _unit(shape, hierarchy.information)
-    for k in range(len(own)):
-        point[k] = (own[k] - means[np.uint32(hierarchy.items[k])] - centre) / unit
+    starts, members = hierarchy.by_item
     for item in range(len(means)):
+        for k in range(starts[item], starts[item + 1]):
+            point[k] = (own[members[k]] - means[item] - centre) / unit
         point[len(own) + item] = means[item]
     point[-1] = math.log(shape)
 
@@ -137,14 +150,17 @@ def fill_step_scales(density: Density, scales: Array) -> None:
     unit = _unit(shape, hierarchy.information)
     steepness = _steepness(shape)
     precisions = scales
-    for item in range(len(hierarchy.prior.shapes)):
-        precisions[size + item] = 1 + hierarchy.prior.shapes[item]
+    starts, members = hierarchy.by_item
     total_games = 0.0
-    for k in range(size):
-        games = hierarchy.games[k]
-        precisions[k] = unit * unit * (steepness + _INFORMATION_OF_GAP * games)
-        precisions[size + hierarchy.items[k]] += _INFORMATION_OF_MEAN * games
-        total_games += games
+    for item in range(len(hierarchy.prior.shapes)):
+        item_games = 0.0
+        for k in range(starts[item], starts[item + 1]):
+            games = hierarchy.games[members[k]]
+            precisions[k] = unit * unit * (steepness + _INFORMATION_OF_GAP * games)
+            item_games += games
+        of_prior = 1 + hierarchy.prior.shapes[item]
+        precisions[size + item] = of_prior + _INFORMATION_OF_MEAN * item_games
+        total_games += item_games
     variance = log_ratio_variance(shape)
     from_games = _INFORMATION_OF_GAP * total_games * variance / (1 + math.sqrt(variance)) / 6
     precisions[-1] = _LEAST_SHAPE_PRECISION + from_games if hierarchy.learn_shape else np.inf
@@ -169,11 +185,11 @@ def log_density(density: Density, point: Array, gradient: Array, exact: bool) ->
     """As `hmc.trajectory` asks. The gradient only steers, so single precision does for it."""
     hierarchy = density.hierarchy
     own = density.own
-    items = hierarchy.items
+    starts, members = hierarchy.by_item
+    scores, pulls, slopes = density.scratch
     prior = hierarchy.prior
     size = len(own)
     means = point[size:-1]
-    mean_gradient = gradient[size:-1]
     log_shape = point[-1]
     if not abs(log_shape) < _FURTHEST_LOG_SHAPE:
         return -np.inf
@@ -181,34 +197,28 @@ def log_density(density: Density, point: Array, gradient: Array, exact: bool) ->
     centre = log_ratio_mean(shape)
     unit = _unit(shape, hierarchy.information)
 
-    # The predictor.
-    for k in range(size):
-        own[k] = means[np.uint32(items[k])]
-    for k in range(size):
-        own[k] += centre + unit * point[k]
-
-    # The likelihood, whose gradient in the own scores is also that in their means.
-    for at in range(len(gradient)):
-        gradient[at] = 0.0
-    add_rough_gradient(hierarchy.rough, own, gradient, density.slopes)
-    for k in range(size):
-        mean_gradient[np.uint32(items[k])] += gradient[k]
-
-    # The prior of the own scores. `outward` is the gradient in the unit, given the shape.
-    deviations = ratios = outward = 0.0
-    for k in range(size):
-        ratio = np.float64(exp32(np.float32(centre + unit * point[k])))
-        deviations += point[k]
-        ratios += ratio
-        outward += (gradient[k] - shape * ratio) * point[k]
-        gradient[k] = unit * (gradient[k] + shape * (1 - ratio))
-
-    # The prior of the means.
-    value = 0.0
+    # The predictor and the likelihood. Loops over unsigned positions vectorize.
     for item in range(len(means)):
+        middle = means[item] + centre
+        for k in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+            scores[k] = middle + unit * point[k]
+            pulls[k] = 0
+    add_rough_gradient(hierarchy.rough, scores, pulls, slopes)
+
+    # The priors. `outward` is the gradient in the unit, given the shape.
+    value = deviations = ratios = outward = 0.0
+    for item in range(len(means)):
+        item_pull = 0.0
+        for k in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+            ratio = np.float64(exp32(np.float32(centre + unit * point[k])))
+            item_pull += pulls[k]
+            deviations += point[k]
+            ratios += ratio
+            outward += (pulls[k] - shape * ratio) * point[k]
+            gradient[k] = unit * (pulls[k] + shape * (1 - ratio))
         inverse_worth = prior.scales[item] * exp(-means[item])
         value -= prior.shapes[item] * means[item] + inverse_worth
-        mean_gradient[item] += inverse_worth - prior.shapes[item]
+        gradient[size + item] = item_pull + inverse_worth - prior.shapes[item]
 
     # The shape acts through its own terms, the unit and the centre.
     further = math.exp(log_shape + _DIFFERENCE)
@@ -220,6 +230,9 @@ def log_density(density: Density, point: Array, gradient: Array, exact: bool) ->
     if not exact:
         return value
 
+    for item in range(len(means)):
+        for k in range(starts[item], starts[item + 1]):
+            own[members[k]] = means[item] + centre + unit * point[k]
     ratios = 0.0
     for k in range(size):
         ratios += exp(centre + unit * point[k])

@@ -70,7 +70,7 @@ class HierarchicalSampler(Sampler[HierarchicalState]):
         self.pooled = pooled
         self.hierarchy = Hierarchy.of(own_scores, prior, learn_shape=shape is None)
         self.rivals = sweeps.Rivals.of(own_scores)
-        self.by_item = sweeps.ByItem.of(own_scores.items, n_items)
+        self.by_item = self.hierarchy.by_item
         work = np.bincount(own_scores.items, 1 + np.diff(self.rivals.starts), n_items)
         self.work_by_item = offsets_of(_ITEM_WORK + work.astype(np.int64))
         self.share_swept = _SHARE_SWEPT if self.hierarchy.games.max(initial=0) < _MANY_GAMES else 1

@@ -20,6 +20,7 @@ from preflearn.models.scores.personal.density import (
     PILOT_SD,
     Density,
     Hierarchy,
+    Scratch,
     duration_of,
     fill_point,
     fill_step_scales,
@@ -38,7 +39,7 @@ class Workspace(NamedTuple):
     momentum: Array
     root: Array
     own: Array
-    slopes: Array
+    scratch: Scratch
 
     @classmethod
     def of(cls, hierarchy: Hierarchy) -> Self:
@@ -51,8 +52,12 @@ class Workspace(NamedTuple):
             momentum=spaced(size),
             root=spaced(size).reshape(1, size),
             own=spaced(n_own),
-            slopes=spaced(n_pairs).view(np.float32)[:n_pairs],
+            scratch=Scratch(_singles(n_own), _singles(n_own), _singles(n_pairs)),
         )
+
+
+def _singles(size: int) -> Array:
+    return spaced(size).view(np.float32)[:size]
 
 
 @kernel
@@ -70,7 +75,7 @@ def compiled_move(
     `work.momentum` must be standard normal.
     """
     pilot, value, course = _launch(hierarchy, work, stream, step, means, shape, own)
-    density = Density(hierarchy, pilot, work.own, work.slopes)
+    density = Density(hierarchy, pilot, work.own, work.scratch)
     _, acceptance = trajectory(
         log_density,
         density,
@@ -96,7 +101,7 @@ def stoppable_move(
 ) -> tuple[float, float]:
     """The same move for large data, which is given up between two leaps if time runs out."""
     pilot, value, course = _compiled_launch(hierarchy, work, stream, step, means, shape, own)
-    density = Density(hierarchy, pilot, work.own, work.slopes)
+    density = Density(hierarchy, pilot, work.own, work.scratch)
     _, acceptance = trajectory(
         _log_density_in_time,
         density,
@@ -139,7 +144,7 @@ def _launch(
     pilot = math.log(shape)
     if hierarchy.learn_shape:
         pilot += PILOT_SD * normal(stream)
-    density = Density(hierarchy, pilot, work.own, work.slopes)
+    density = Density(hierarchy, pilot, work.own, work.scratch)
     fill_point(hierarchy, means, shape, own, work.point)
     fill_step_scales(density, work.root[0])
     duration = duration_of(density)
