@@ -121,7 +121,7 @@ def test_a_crowd_with_a_tie_is_summed_out(distance):
     likelihoods = [answers(4, [pair]) for pair in pairs]
     exact = Exact(4, distance, likelihoods, alpha_grid(4, distance, size=1000), counts=counts)
     fit = pf.Mallows(distance).fit(data, seed=1, min_ess=3000)
-    assert fit.posterior.sampler.marginal.lattice.n_orders == len(pairs)
+    assert not isinstance(fit.posterior.sampler, latent.LatentSampler)
     assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 4))
     assert_mean(fit.draws["alpha"], exact.alpha)
 

@@ -14,7 +14,7 @@ from preflearn.models.mallows.likelihood.mistakes import LOGISTIC, NONE
 from preflearn.models.mallows.parameters import Options
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.rugged.lists import are_lists
-from preflearn.permutations.distances import CAYLEY, HAMMING, KENDALL, ULAM
+from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, ULAM
 
 # Marginal or latent, for open blocks. The exact likelihood may cost this for each rank that the
 # latent sampler would keep, which is a few of its sweeps, plus a fixed allowance.
@@ -29,6 +29,10 @@ LIKELIHOODS_AN_ITEM = 4000
 # A latent fit takes this for each rank, and near ties add as much again for each so many people.
 FIT_SECONDS_A_RANK = 1e-5
 PEOPLE_FOR_NEAR_TIES = 500
+# With edges it takes so many times as long.
+COST_OF_EDGES = 6
+# A shortlist keeps sets of items as the bits of a 64-bit integer.
+MOST_ITEMS_TO_LIST = 62
 # Edges are summed out for more people than this, whose latent rankings make near ties slow,
 # if their lattice has no more links than this for each.
 PEOPLE_TO_SUM_EDGES = 200
@@ -131,6 +135,19 @@ def is_rugged(profiles: Profiles, options: Options) -> bool:
     return options.distance != ULAM or bool(profiles.complete.all())
 
 
+def seconds_to_list(profiles: Profiles, options: Options) -> float:
+    """What a shortlist may cost before `choose_sampler`'s plan takes over. It is 0 for no try."""
+    suits = (
+        options.distance == FOOTRULE
+        and options.clusters == 1
+        and options.mistakes.kind == NONE
+        and profiles.n_items <= MOST_ITEMS_TO_LIST
+        and profiles.n_people > CROWD
+        and not has_table(profiles, options.distance)
+    )
+    return _latent_seconds(profiles) * (COST_OF_EDGES if profiles.edges.size else 1) if suits else 0
+
+
 def has_table(profiles: Profiles, distance: int) -> bool:
     """Whether a table holds all that the profiles say about one consensus."""
     if profiles.edges.size:
@@ -186,9 +203,14 @@ def _most_seconds(profiles: Profiles, options: Options) -> float:
     if options.clusters > 1 or options.distance in RUGGED:
         # With many modes, the exact likelihood's better search and mixing are worth a slower fit.
         return most
-    latent_fit = FIT_SECONDS_A_RANK * ranks * (1 + people / PEOPLE_FOR_NEAR_TIES)
-    breaks_even = (latent_fit - MARGINAL_EXTRA_SECONDS) / (LIKELIHOODS_AN_ITEM * profiles.n_items)
-    return min(most, breaks_even)
+    saved = _latent_seconds(profiles) - MARGINAL_EXTRA_SECONDS
+    return min(most, saved / (LIKELIHOODS_AN_ITEM * profiles.n_items))
+
+
+def _latent_seconds(profiles: Profiles) -> float:
+    """The rough cost of a whole latent fit of one group without edges."""
+    people = profiles.n_people
+    return FIT_SECONDS_A_RANK * people * profiles.n_items * (1 + people / PEOPLE_FOR_NEAR_TIES)
 
 
 def _most_links(profiles: Profiles, options: Options) -> float:

@@ -95,7 +95,7 @@ class MallowsFit(Fit):
         if "within_distance" in self.draws:
             return np.asarray(self.draws["within_distance"].ravel())
         with unhurried():
-            sampler = self.posterior.sampler
+            sampler = self.posterior.new_chain_sampler()
             if not isinstance(sampler, LatentSampler):
                 return self._expected_distances()
             start = some_parameters(self.run.draws, 1).at(0)

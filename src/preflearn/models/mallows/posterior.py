@@ -1,5 +1,6 @@
 """The Mallows model together with its data: what the draws mean, and which sampler makes them."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from preflearn.models.mallows.choose_sampler import (
     choose_sampler,
     has_table,
     is_rugged,
+    seconds_to_list,
 )
 from preflearn.models.mallows.conversion import (
     Contradiction,
@@ -41,6 +43,8 @@ from preflearn.models.mallows.samplers.guess import GuessSampler
 from preflearn.models.mallows.samplers.latent.sampler import LatentSampler
 from preflearn.models.mallows.samplers.marginal.sampler import MarginalSampler
 from preflearn.models.mallows.samplers.rugged.sampler import RuggedSampler
+from preflearn.models.mallows.samplers.shortlist.likelihood import Unlistable
+from preflearn.models.mallows.samplers.shortlist.sampler import ShortlistSampler
 from preflearn.models.mallows.samplers.table.sampler import TableSampler
 from preflearn.permutations.distances import distance_code
 from preflearn.permutations.partition import agreement
@@ -125,12 +129,21 @@ class MallowsPosterior(Posterior):
         return profiles
 
     def new_sampler(self) -> Sampler[Any]:
-        """That of `choose_sampler` or, if the time runs out on the way, a stand-in."""
-        options = self.options
+        """A shortlist if one can be made, or else chains; a stand-in if the time runs out."""
         found = self._profiles_in_time()
         if out_of_time():
-            return GuessSampler(found, options)
+            return GuessSampler(found, self.options)
+        if seconds := seconds_to_list(self.profiles, self.options):
+            with suppress(Unlistable):
+                return ShortlistSampler(self.profiles.merged(), self.options, seconds)
+        return self.new_chain_sampler()
+
+    def new_chain_sampler(self) -> Sampler[Any]:
+        """That of `choose_sampler` or, if the time runs out on the way, a stand-in."""
+        options = self.options
         profiles = self.profiles
+        if out_of_time():
+            return GuessSampler(profiles, options)
         plan = None if is_rugged(profiles, options) else choose_sampler(profiles, options)
         sampler: Sampler[Any]
         if out_of_time():
