@@ -42,6 +42,7 @@ _NUDGE = 1e-3
 _CLONED_PEOPLE = 2000
 _CLONED_RANKS = 40_000
 _CLONED_MODES = 4
+_MOST_CLONED_RESTARTS = 3
 _CLONED_DRAWS = 300
 _CLONED_WARM_UP = 100
 _SWEEPS_A_CLONED_DRAW = 8
@@ -150,6 +151,8 @@ def _by_cloning(likelihood: ProfileLikelihood, seed: int, threads: int | None) -
     cloned = replace(profiles, people=profiles.people * copies)
     landscape = LatentLandscape(cloned, options, choose_moves(cloned, options))
     landscape.tolerance *= copies
+    # Copies deepen the false modes too.
+    landscape.restarts *= min(copies, _MOST_CLONED_RESTARTS)
     stepper = landscape.stepper
     thin = max(1, _SWEEPS_A_CLONED_DRAW // stepper.sweeps)
     stream = new_stream(seed)
