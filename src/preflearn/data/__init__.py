@@ -5,6 +5,7 @@ from preflearn.data.choices import Choices
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.dataset import Data, Dataset
 from preflearn.data.interactions import Clicks, Ratings
+from preflearn.data.memory import reuse_freed_arrays
 from preflearn.data.rankings import Rankings
 
 __all__ = [
@@ -17,3 +18,5 @@ __all__ = [
     "Rankings",
     "Ratings",
 ]
+
+reuse_freed_arrays()

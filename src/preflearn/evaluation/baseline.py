@@ -55,7 +55,7 @@ class Baseline:
         if not isinstance(self.part, Clicks | Ratings):
             return self.merits
         observed = Observations(self.data)
-        return Histories.of(observed, observed.least_liked).popularity
+        return Histories.untimed(observed, observed.least_liked).popularity
 
     def pair_probabilities(self, a: Array, b: Array, _: Array | None = None) -> Array:
         probabilities: Array = 1 / (1 + np.exp(self.merits[b] - self.merits[a]))

@@ -18,6 +18,7 @@ from preflearn.data import (
     tables,
 )
 from preflearn.data.interactions import Interactions
+from preflearn.data.once import once
 from preflearn.data.ragged import offsets_of, spans
 from preflearn.errors import DataError, check_choice, check_whole, listed
 from preflearn.inference import seed_or_random
@@ -197,6 +198,7 @@ def _recent(part: Preferences, folds: int) -> Iterator[Array]:
     yield part.counts * with_values(matrix, latest)[part.assessor_codes, part.item_codes]
 
 
+@once
 def _histories(part: Preferences) -> Histories:
     return Histories.of(Observations(Dataset(part)), None)
 

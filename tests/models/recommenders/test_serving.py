@@ -89,6 +89,14 @@ def test_exclusions_are_for_everyone_or_for_one_person(case):
     assert fit.similar_items(fit.popularity.idxmax(), 1, exclude=near[:1]).index[0] == near[1]
 
 
+def test_a_few_people_s_lists_without_some_items_are_those_of_the_other_candidates(case):
+    _, fit = case
+    barred = fit.recommend(4, [0, 1])["item"].iloc[::2].tolist()
+    for m in (3, len(fit.items)):
+        expected = fit.recommend(m, [0, 1], candidates=fit.items.difference(barred))
+        pd.testing.assert_frame_equal(fit.recommend(m, [0, 1], exclude=barred), expected)
+
+
 def test_the_reason_is_an_item_that_she_liked(case):
     table, fit = case
     lists = fit.recommend(3, because=True).dropna()

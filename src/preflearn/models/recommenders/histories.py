@@ -1,6 +1,6 @@
 """What each assessor chose, whether she liked it, and in what order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -67,12 +67,16 @@ class Histories:
     @classmethod
     def of(cls, observed: Observations, least: float | None) -> "Histories":
         """`least` is the lowest rating that is liked, or None for clicks."""
-        matrix = with_values(observed.matrix, interest_of(observed.matrix.data, least))
-        weights = observed.data.assessor_weights
+        untimed = cls.untimed(observed, least)
         try:
-            return cls(matrix, _cell_moments(observed), weights)
+            return replace(untimed, moments=_cell_moments(observed))
         except DataError as error:
-            return cls(matrix, None, weights, (f"The times were not used. {error}",))
+            return replace(untimed, notes=(f"The times were not used. {error}",))
+
+    @classmethod
+    def untimed(cls, observed: Observations, least: float | None) -> "Histories":
+        matrix = with_values(observed.matrix, interest_of(observed.matrix.data, least))
+        return cls(matrix, None, observed.data.assessor_weights)
 
     def only(self, kept: Array) -> "Histories":
         moments = None if self.moments is None else self.moments[kept]

@@ -27,6 +27,7 @@ Labels: TypeAlias = Hashable | Iterable[Hashable]
 NO_CONTEXT = "This fit knows no context. Name its columns with MatrixFactorization(context=...)."
 _COLUMNS = pd.Index(["assessor", "item", "score", "popular"])
 _PAIRS_AT_ONCE = 2**22
+_MOST_STRUCK = 500
 
 
 class Lists(ABC):
@@ -87,16 +88,19 @@ class Lists(ABC):
         allowed = self._allowed(candidates)
         barred = self._observed.matrix
         excluded = exclusions(exclude, self.assessors, self.items)
-        if len(excluded.items):
-            pool = np.arange(len(self.items)) if allowed is None else allowed
-            allowed = np.setdiff1d(pool, excluded.items)
         if excluded.pairs is not None:
             barred = with_values(barred, np.ones(barred.nnz, dtype=bool)) + excluded.pairs
-        items, scores = self._best(people, barred, allowed, m, context)
+        if len(excluded.items) * len(people) > _MOST_STRUCK:
+            allowed = self._without(allowed, excluded.items)
+            items, scores = self._best(people, barred, allowed, m, context)
+        else:
+            # Longer lists cost less than a search that is laid out anew for the other items.
+            lists = self._best(people, barred, allowed, m + len(excluded.items), context)
+            items, scores = _struck_out(*lists, excluded.items, m)
         blank = self._blank[people]
         if blank.any():
             merits = self._popularity(context)
-            order = best_first(merits, allowed)
+            order = best_first(merits, self._without(allowed, excluded.items))
             items[blank] = lists_by_one_order(order, barred[people[blank]], items.shape[1])
             scores[blank] = self._within_limits(merits[items[blank]])
         found = items >= 0
@@ -166,15 +170,26 @@ class Lists(ABC):
         without_history: Array = np.diff(self._observed.matrix.indptr) == 0
         return without_history
 
+    @cached_property
+    def _liked(self) -> Sparse:
+        """The cells that were clicked or liked, each with its place among all the stored ones."""
+        matrix = self._observed.matrix
+        cells = with_values(matrix, np.arange(matrix.nnz))
+        if self.least_liked is None:
+            return cells
+        return only_cells(cells, matrix.data >= self.least_liked)
+
     def _allowed(self, candidates: Iterable[Hashable] | None) -> Array | None:
         return None if candidates is None else np.unique(codes_of(self.items, candidates))
+
+    def _without(self, allowed: Array | None, excluded: Array) -> Array:
+        pool = np.arange(len(self.items)) if allowed is None else allowed
+        return pool[~np.isin(pool, excluded)]
 
     def _reasons(self, people: Array, items: Array) -> Array:
         """For each pair, the code of her liked item with the most support, or -1 if none has."""
         matrix = self._observed.matrix
-        liked = with_values(matrix, np.arange(matrix.nnz))
-        if self.least_liked is not None:
-            liked = only_cells(liked, matrix.data >= self.least_liked)
+        liked = self._liked
         reasons = np.full(len(people), -1)
         lengths = np.diff(liked.indptr)[people]
         for some in slices_by_size(lengths, _PAIRS_AT_ONCE):
@@ -188,6 +203,15 @@ class Lists(ABC):
             first = best[np.searchsorted(best, starts)]
             reasons[pairs] = np.where(most > 0, matrix.indices[cells[first]], -1)
         return reasons
+
+
+def _struck_out(items: Array, scores: Array, excluded: Array, m: int) -> tuple[Array, Array]:
+    """The first `m` of each list that are not `excluded`."""
+    if not len(excluded):
+        return items, scores
+    is_out = (items[..., None] == excluded).any(axis=2)
+    kept = np.arange(len(items))[:, None], np.argsort(is_out, axis=1, kind="stable")[:, :m]
+    return np.where(is_out, -1, items)[kept], scores[kept]
 
 
 def _labels_at(index: pd.Index, codes: Array) -> Any:

@@ -63,11 +63,11 @@ class Shares(NamedTuple):
     def of(cls, data: Dataset, votes: Sequence[Votes], size: int) -> Self:
         """From the votes of each part, on questions numbered below `size`."""
         starts = np.cumsum([0, *map(len, data.parts)])
-        rows = np.concatenate([each.rows + at for each, at in zip(votes, starts, strict=False)])
-        questions = np.concatenate([each.questions for each in votes])
+        rows = _joined([each.rows + at for each, at in zip(votes, starts, strict=False)])
+        questions = _joined([each.questions for each in votes])
         weights = np.concatenate([part.row_weights for part in data.parts])[rows]
-        yes = weights * np.concatenate([each.yes for each in votes])
-        cast = weights * np.concatenate([np.broadcast_to(v.cast, len(v.rows)) for v in votes])
+        yes = weights * _joined([each.yes for each in votes])
+        cast = weights * _joined([np.broadcast_to(v.cast, len(v.rows)) for v in votes])
         all_yes = np.bincount(questions, yes, size)
         all_cast = np.bincount(questions, cast, size)
         units = units_of(data)
@@ -79,11 +79,14 @@ class Shares(NamedTuple):
         squares = []
         for kind in units or [None]:
             unit_of_row, copies = _units_and_copies(data, kind)
-            which, cells = pd.factorize(unit_of_row[rows] * size + questions)
             # A row that c independent people gave varies as one row of √c times their weight.
             root = np.sqrt(np.maximum(copies, 1))[rows]
-            sums = np.bincount(which, yes / root), np.bincount(which, cast / root)
-            squares.append(Squares.of(cells % size, *sums, size))
+            asked, sums = questions, [yes / root, cast / root]
+            # A row votes once on a question, so only units of several rows have votes to add up.
+            if np.bincount(unit_of_row).max(initial=0) > 1:
+                which, cells = pd.factorize(unit_of_row[rows] * size + questions)
+                asked, sums = cells % size, [np.bincount(which, each) for each in sums]
+            squares.append(Squares.of(asked, sums[0], sums[1], size))
         return cls(all_yes, all_cast, effective, tuple(squares))
 
     @property
@@ -144,6 +147,11 @@ def clear_z(tests: int | np.integer, level: float) -> float:
     This is Chernoff's bound, which unlike the normal curve holds for a handful of votes.
     """
     return float(np.sqrt(2 * np.log(max(int(tests), 1) / level)))
+
+
+def _joined(arrays: list[Array]) -> Array:
+    """Without a copy, if there is only one."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 def _units_and_copies(data: Dataset, units: Units | None) -> tuple[Array, Array]:
