@@ -254,7 +254,8 @@ def mixture_cases():
     mixed = partial(revealed, luce_mixture_world)
     kinds = dict.fromkeys([complete, top_k, subsets, clicks], 100)
     yield from mixed(pf.PlackettLuce(clusters=2), 20, 12, kinds)
-    yield from mixed(pf.PlackettLuce(clusters="nonparametric"), 20, 12, {complete: 100, top_k: 100})
+    process = pf.PlackettLuce(clusters="nonparametric", score_prior=1)
+    yield from mixed(process, 20, 12, {complete: 100, top_k: 100})
 
 
 def change_cases():

@@ -15,6 +15,7 @@ from preflearn import simulate
 from preflearn.data import Dataset
 from preflearn.models.scores.logit import prior as logit_prior
 from preflearn.models.scores.logit.basis import Basis
+from preflearn.models.scores.mixture.process.posterior import MEAN_DEPENDENCE
 from preflearn.permutations.distances import distance_code
 from preflearn.permutations.partition import alpha_for_agreement
 
@@ -130,11 +131,21 @@ def ranking_world(reveal, people, n, model, random):
     return reveal(draw(scores, people, seed=seed_from(random)), random), score_truth(scores)
 
 
+def process_clusters(model, random, n, count=100):
+    """The first sticks of the nonparametric mixture, over items that are given."""
+    kept = random.random(count - 1) ** (1 / random.exponential(model.weight_prior))
+    weights = -np.diff(kept.cumprod(), prepend=1, append=0)
+    rates = random.exponential(MEAN_DEPENDENCE) * random.gamma(model.score_prior, size=n)
+    scores = np.log(random.gamma(model.score_prior + random.poisson(rates, (count, n))))
+    return np.maximum(weights, 1e-300), scores
+
+
 def luce_mixture_world(reveal, people, n, model, random):
-    process = model.clusters == "nonparametric"
-    count = 24 if process else model.clusters
-    weights = random.dirichlet([model.weight_prior / (count if process else 1)] * count)
-    scores = prior_scores(model, random, (count, n))
+    if model.clusters == "nonparametric":
+        weights, scores = process_clusters(model, random, n)
+    else:
+        weights = random.dirichlet([model.weight_prior] * model.clusters)
+        scores = prior_scores(model, random, (model.clusters, n))
     full = simulate.plackett_luce_mixture(scores, people, weights=weights, seed=seed_from(random))
     own = {} if reveal is complete else {"own": full.to_table().to_numpy()[0]}
     return reveal(full, random), score_truth(scores) | {"weights": weights} | own

@@ -64,7 +64,7 @@ def examples():
         "plackett-luce-context": lambda: aged.fit(by_age, **QUICK).at(age=30),
         "plackett-luce-mixture": lambda: pf.PlackettLuce(2).fit(top, **QUICK),
         "plackett-luce-mixture-mle": lambda: pf.PlackettLuce(2).mle(complete, seed=1),
-        "plackett-luce-nonparametric": lambda: pf.PlackettLuce("nonparametric").fit(top, **QUICK),
+        "plackett-luce-process": lambda: pf.PlackettLuce("nonparametric").fit(top, **QUICK),
         "thurstone": lambda: pf.Thurstone().fit(complete, **QUICK),
         "mallows-bradley-terry": lambda: pf.MallowsBradleyTerry().fit(complete, **QUICK),
         "hierarchical-bradley-terry": lambda: pf.HierarchicalBradleyTerry().fit(pairs, **QUICK),

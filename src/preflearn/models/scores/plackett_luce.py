@@ -42,8 +42,9 @@ class PlackettLuce(MixableModel):
 
     Args:
         clusters: How many groups of assessors there are, each with its own scores (Mollica and
-            Tardella, 2017), or "nonparametric" for a Dirichlet-process mixture.
-        weight_prior: The Dirichlet prior on the clusters' weights, or the process's concentration.
+            Tardella, 2017), or "nonparametric" for the mixture of Caron, Teh and Murphy (2014).
+        weight_prior: The Dirichlet prior on the clusters' weights, or the prior mean of the
+            nonparametric mixture's concentration.
         score_prior: The shape of the gamma prior on each worth, or (shape, rate); the rate only
             sets a scale that no answer depends on. By default a mixture has the shape 1, and
             a single group has normal scores, with a spread that is learned from the data.

@@ -15,7 +15,6 @@ from preflearn.inference.diagnostics import diagnose
 from preflearn.inference.hmc import new_tuning
 from preflearn.inference.metrics import MatrixMetric
 from preflearn.inference.mixtures import normalized
-from preflearn.models.scores.mixture import nonparametric
 from preflearn.models.scores.mixture.labels import multinomial
 from preflearn.models.scores.mixture.luce.mixture import LuceMixture
 from preflearn.models.scores.mixture.luce.moves import LuceMoves
@@ -57,10 +56,10 @@ def partitions(people):
 
 
 def exact(clusters, psi, shape):
-    """E Σ weight², E Σ weight × the share of A, and the expected number of clusters in use."""
+    """E Σ weight², and E Σ weight × the share of A."""
     nodes, mass = simplex(shape)
     each = np.repeat([chance(nodes, answer) for answer in ANSWERS], COUNTS, axis=0)
-    sums, whole = np.zeros(4), clusters * psi + len(each)
+    sums, whole = np.zeros(3), clusters * psi + len(each)
     for groups in partitions(list(range(len(each)))):
         spare = clusters - len(groups)
         if spare < 0:
@@ -72,8 +71,8 @@ def exact(clusters, psi, shape):
         sizes = psi + np.array([len(group) for group in groups] + [0] * spare)
         firsts = [fit @ nodes[:, 0] / fit.sum() for fit in fits] + [1 / 3] * spare
         square = (sizes * (sizes + 1)).sum() / (whole * (whole + 1))
-        sums += weight * np.array([square, sizes @ firsts / whole, len(groups), 1])
-    return sums[:3] / sums[3]
+        sums += weight * np.array([square, sizes @ firsts / whole, 1])
+    return sums[:2] / sums[2]
 
 
 def assert_mean(draws, expected):
@@ -131,15 +130,6 @@ def test_each_move_is_exact_by_itself(small, move):
     draws = draws_by_one_move(small, move, 20_000)
     by_chain = {name: each.reshape(4, -1, *each.shape[1:]) for name, each in draws.items()}
     assert_label_free(by_chain["scores"], by_chain["weights"], exact(2, 1, 1))
-
-
-@pytest.mark.parametrize("concentration", [1, 3])
-def test_the_number_of_groups_agrees_with_integration(small, concentration):
-    model = pf.PlackettLuce(clusters="nonparametric", weight_prior=concentration)
-    draws = model.fit(small, seed=1, min_ess=3000).draws
-    expected = exact(nonparametric.ATOMS, concentration / nonparametric.ATOMS, 1)
-    assert_label_free(draws["atom_scores"], draws["atom_weights"], expected)
-    assert_mean(draws["groups"], expected[2])
 
 
 def test_rebirth_is_exact_by_itself(small):

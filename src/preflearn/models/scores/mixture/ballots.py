@@ -145,7 +145,7 @@ def _everything_said(data: Dataset) -> _Said:
     pieces = []
     for number, part in enumerate(data.parts):
         answers = answers_in(part)
-        orders = _strict_orders(data, answers)
+        orders = strict_orders(data, answers)
         assessors = data.assessor_codes(number)[answers.assessor_codes[orders.rows]]
         is_ranking = np.full(len(orders), not isinstance(answers, Comparisons))
         pieces.append(_Said(orders, assessors, answers.repeats[orders.rows], is_ranking))
@@ -159,7 +159,7 @@ def _everything_said(data: Dataset) -> _Said:
     )
 
 
-def _strict_orders(data: Dataset, part: Preferences) -> Orders:
+def strict_orders(data: Dataset, part: Preferences) -> Orders:
     """The rows that put some item above another."""
     if not isinstance(part, Comparisons):
         orders = orders_of(data, part).unordered()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset, Rankings
-from preflearn.errors import check_positive, check_whole
+from preflearn.errors import check_whole
 from preflearn.models.scores.context_fit import AtCovariates
 from preflearn.models.scores.fit import summarized
 from preflearn.models.scores.fixtures import Fixtures, forecast
@@ -15,7 +15,6 @@ from preflearn.models.scores.likelihoods.outcomes import Chances
 from preflearn.models.scores.mixture.ballots import gather
 from preflearn.models.scores.mixture.likelihood import ProfileLikelihood, TermsByProfile
 from preflearn.models.scores.mixture.measures import GroupMeasures
-from preflearn.models.scores.mixture.nonparametric import count_groups
 from preflearn.models.scores.mixture.posterior import MixturePosterior
 from preflearn.models.scores.mixture.sample import MixtureSample
 from preflearn.models.scores.predictions import PairAnswers, PairPredictor
@@ -48,21 +47,10 @@ class MixtureFit(PairAnswers, GroupMeasures):
         return self.consensus(cluster=cluster)[["rank"]].join(table)
 
     def group_counts(self, least_share: float | None = None) -> pd.Series:
-        """The posterior of the number of groups that hold `least_share` of the assessors.
-
-        By default that is 25 people, kept between 1% and 5%. With 0, every cluster that holds
-        anybody counts.
-        """
-        check_positive("least_share", least_share or 0, or_zero=True)
-        if least_share is not None and least_share > 1:
-            raise ValueError(f"least_share must be from 0 to 1, not {least_share}.")
-        if "atom_members" not in self.draws:
-            raise ValueError(
-                'The number of groups was given. Use PlackettLuce(clusters="nonparametric").'
-            )
-        counts = pd.Series(count_groups(self.draws["atom_members"], least_share).ravel())
-        shares = counts.value_counts(normalize=True).sort_index()
-        return shares.rename("probability").rename_axis("groups")
+        """Only the nonparametric mixture has a posterior on the number of groups."""
+        raise ValueError(
+            'The number of groups was given. Use PlackettLuce(clusters="nonparametric").'
+        )
 
     def log_predictive(self, new_data: Rankings) -> Array:
         """The log probability of each row, from a new person. A tie counts as an unknown order."""

@@ -8,8 +8,9 @@ from preflearn.inference import seed_or_random
 from preflearn.models.scores.mixture.fit import ContextMixtureFit, MixtureFit
 from preflearn.models.scores.mixture.measures import OneGroupContextFit, OneGroupFit
 from preflearn.models.scores.mixture.mle import MixtureEstimate, estimate_mixture
-from preflearn.models.scores.mixture.nonparametric import NonparametricPosterior
 from preflearn.models.scores.mixture.posterior import FinitePosterior
+from preflearn.models.scores.mixture.process.fit import ProcessFit
+from preflearn.models.scores.mixture.process.posterior import ProcessPosterior
 from preflearn.models.scores.model import ScoreModel
 from preflearn.results import Estimate, Fit, Posterior
 
@@ -75,13 +76,15 @@ class MixableModel(ScoreModel):
                 "out, or fit one group."
             )
         if self.clusters == "nonparametric":
-            return NonparametricPosterior(self, data)
+            return ProcessPosterior(self, data)
         return FinitePosterior(self, data)
 
     @property
     def fit_type(self) -> type[Fit]:  # type: ignore[override]
         if self.clusters == 1:
             return OneGroupContextFit if self.assessor_covariates else OneGroupFit
+        if self.clusters == "nonparametric":
+            return ProcessFit
         return ContextMixtureFit if self.assessor_covariates else MixtureFit
 
     @property

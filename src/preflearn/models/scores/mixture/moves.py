@@ -63,12 +63,10 @@ class Trace(NamedTuple):
 
     Attributes:
         log_likelihoods: NaN where the time ran out before one was known.
-        members: The people in each cluster, which only moves that draw labels fill in.
     """
 
     points: Array
     log_likelihoods: Array
-    members: Array
 
 
 class Moves:
@@ -118,7 +116,6 @@ class Moves:
         self, stream: Array, walker: Walker, draws: int, thin: int, *, tunes: bool = False
     ) -> Trace:
         """Take `draws` × `thin` steps. With `tunes`, their length is tuned on the way."""
-        assert walker.metric is not None
         random = generator(stream)
         hamiltonian = Hamiltonian(self.mixture, self.mixture, DURATION)
         trace = self._new_trace(draws)
@@ -127,10 +124,7 @@ class Moves:
             for _ in range(thin):
                 if out_of_time():
                     break
-                step = walker.tuning.trial if tunes else walker.tuning.settled
-                place, chance = hamiltonian.move(random, place, walker.metric, step, MOST_LEAPS)
-                if tunes:
-                    walker.tuning = tuned(walker.tuning, chance)
+                place = self._glide(random, hamiltonian, place, walker, tunes)
                 if walker.scales is not None:
                     place = self._move_weights(stream, hamiltonian, place)
                     place = self._move_strays(random, hamiltonian, place, walker.scales)
@@ -139,6 +133,22 @@ class Moves:
                 trace.log_likelihoods[draw] = place.value - self.mixture.prior.value(place.point)
         walker.point = place.point
         return trace
+
+    def _glide(
+        self,
+        random: np.random.Generator,
+        hamiltonian: Hamiltonian,
+        place: Place,
+        walker: Walker,
+        tunes: bool,
+    ) -> Place:
+        """One trajectory of all the parameters."""
+        assert walker.metric is not None
+        step = walker.tuning.trial if tunes else walker.tuning.settled
+        place, chance = hamiltonian.move(random, place, walker.metric, step, MOST_LEAPS)
+        if tunes:
+            walker.tuning = tuned(walker.tuning, chance)
+        return place
 
     def _move_weights(self, stream: Array, hamiltonian: Hamiltonian, place: Place) -> Place:
         """A Gibbs step, which suits a weight of any size.
@@ -190,7 +200,6 @@ class Moves:
         return Trace(
             points=np.empty((draws, self.mixture.size)),
             log_likelihoods=np.full(draws, np.nan),
-            members=np.zeros((draws, self.mixture.prior.clusters)),
         )
 
 

@@ -118,8 +118,8 @@ class TermMixture(Mixture[TermsByProfile]):
             rules._replace(plain_iterations=0),
         )
         for of_round in rounds:
-            slope = _Slope(self, self.diagonal(point))
-            found = climb(_Slope.evaluate, _Slope.precondition, slope, point, workspace, of_round)
+            slope = Slope(self, self.diagonal(point))
+            found = climb(Slope.evaluate, Slope.precondition, slope, point, workspace, of_round)
             if found.iterations < of_round.most_iterations or out_of_time():
                 break
         return found.value
@@ -142,10 +142,10 @@ class TermMixture(Mixture[TermsByProfile]):
         return whole
 
 
-class _Slope:
-    """A mixture in the form that `climb` takes."""
+class Slope:
+    """A mixture in the form that `climb` takes. A step scaled by `curvature` is nearly EM's."""
 
-    def __init__(self, mixture: TermMixture, curvature: Array) -> None:
+    def __init__(self, mixture: Objective, curvature: Array) -> None:
         self.mixture = mixture
         self.curvature = curvature
 

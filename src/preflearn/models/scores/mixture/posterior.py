@@ -50,15 +50,6 @@ class MixturePosterior(Posterior):
     def kind(self) -> str:
         """The mixture in a few words."""
 
-    @property
-    @abstractmethod
-    def clusters(self) -> int:
-        """How many clusters a point has."""
-
-    @property
-    def weight_shape(self) -> float:
-        return self.model.weight_prior
-
     @cached_property
     def predictor(self) -> Predictor:
         return self.model.predictor(self.data)
@@ -90,28 +81,10 @@ class MixturePosterior(Posterior):
         terms = likelihood.terms[-len(data.parts) :]
         return TermsByProfile.of(electorate, data, self.predictor, terms, likelihood.parameters)
 
-    @cached_property
-    def mixture(self) -> Mixture[ProfileLikelihood]:
+    def check_data(self) -> None:
         self.model.check_mixable(self.data)
         if not self.by_profile.electorate.n_people:
             raise DataError("No assessor prefers any item to another, so there is nothing to fit.")
-        prior = MixturePrior(
-            clusters=self.clusters,
-            cluster=self.model.joint_prior(self.data, self.predictor, parameters=()),
-            shared=tuple(self.likelihood.parameters),
-            weights=GammaPrior(float(self.weight_shape)),
-        )
-        if isinstance(self.by_profile, LuceByProfile):
-            return LuceMixture(self.by_profile, prior)
-        assert isinstance(self.by_profile, TermsByProfile)
-        return TermMixture(self.by_profile, prior)
-
-    def new_moves(self) -> Moves:
-        mixture = self.mixture
-        # Gibbs sweeps draw a label for each person, which a fraction of one cannot have.
-        if isinstance(mixture, LuceMixture) and are_whole(mixture.electorate.ballots.people):
-            return LuceMoves(mixture)
-        return Moves(mixture)
 
     @property
     def name(self) -> str:
@@ -167,6 +140,27 @@ class FinitePosterior(MixturePosterior):
     @property
     def clusters(self) -> int:
         return int(self.model.clusters)
+
+    @cached_property
+    def mixture(self) -> Mixture[ProfileLikelihood]:
+        self.check_data()
+        prior = MixturePrior(
+            clusters=self.clusters,
+            cluster=self.model.joint_prior(self.data, self.predictor, parameters=()),
+            shared=tuple(self.likelihood.parameters),
+            weights=GammaPrior(float(self.model.weight_prior)),
+        )
+        if isinstance(self.by_profile, LuceByProfile):
+            return LuceMixture(self.by_profile, prior)
+        assert isinstance(self.by_profile, TermsByProfile)
+        return TermMixture(self.by_profile, prior)
+
+    def new_moves(self) -> Moves:
+        mixture = self.mixture
+        # Gibbs sweeps draw a label for each person, which a fraction of one cannot have.
+        if isinstance(mixture, LuceMixture) and are_whole(mixture.electorate.ballots.people):
+            return LuceMoves(mixture)
+        return Moves(mixture)
 
     def new_sampler(self) -> MixtureSampler:
         check_cluster_count(self.clusters, self.mixture.electorate.n_people)

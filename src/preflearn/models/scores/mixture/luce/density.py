@@ -29,12 +29,15 @@ from preflearn.compiled.maths import exp, log
 from preflearn.compiled.vectors import mean
 from preflearn.models.scores.likelihoods.luce_ties import NODES, all_first
 from preflearn.models.scores.mixture.ballots import Ballots
+from preflearn.stopping import new_flag
 
+# A worth below this is as good as none, so a product with it may underflow.
 _LEAST_LOG_WORTH = -300.0
 _LEAST_LOG_WEIGHT = -90.0
 _LEAST_LOG_MEMBERSHIP = -200.0
 # With the least weight, a product of probabilities this small is still a normal double.
 _LEAST_LOG_PRODUCT = -600.0
+_LEAST_JOINT = 1e-305
 # The worth of a long tail is found by subtraction, unless it is so small that digits are lost.
 LEAST_REMAINDER = 1e-7
 
@@ -94,7 +97,7 @@ class Density(NamedTuple):
     """All that one thread needs to evaluate a point: each cluster's scores, then the log weights.
 
     Attributes:
-        shape, weight_shape: Of the gamma priors on the worths and on the weights.
+        shapes: Of the gamma priors on the worths and on the weights, in the layout of a point.
         pin: Only differences within a block matter. With 1, each block's mean has the normal prior
             of `GammaPrior`, and with 0 it is free.
         stop: A stop flag. Once it is raised, the log-likelihood is given up and is NaN.
@@ -103,11 +106,18 @@ class Density(NamedTuple):
     ballots: Ballots
     n_items: int
     clusters: int
-    shape: float
-    weight_shape: float
+    shapes: Array
     pin: float
     stop: Array
     work: Work
+
+
+def new_density(ballots: Ballots, n_items: int, clusters: int) -> Density:
+    """With flat priors, for the likelihood alone."""
+    work = new_work(ballots, n_items, clusters)
+    return Density(
+        ballots, n_items, clusters, np.ones(clusters * (n_items + 1)), 0.0, new_flag(), work
+    )
 
 
 def new_work(ballots: Ballots, n_items: int, clusters: int) -> Work:
@@ -150,16 +160,18 @@ def log_density(density: Density, point: Array, gradient: Array) -> tuple[float,
     log_prior = 0.0
     least_log_worth = -1.0
     for cluster in range(clusters):
-        scores = point[cluster * n : (cluster + 1) * n]
+        first = cluster * n
+        scores = point[first : first + n]
         log_total = _log_total(scores)
-        log_prior += _log_dirichlet(scores, log_total, density.shape, density.pin)
+        log_prior += _log_dirichlet(scores, log_total, density.shapes[first:], density.pin)
         for item in range(n):
-            log_worth = max(scores[item] - log_total, _LEAST_LOG_WORTH)
-            work.worths[item, cluster] = exp(log_worth)
-            least_log_worth = min(least_log_worth, log_worth)
+            log_worth = scores[item] - log_total
+            work.worths[item, cluster] = exp(max(log_worth, _LEAST_LOG_WORTH))
+            if log_worth > _LEAST_LOG_WORTH:
+                least_log_worth = min(least_log_worth, log_worth)
     log_weights = point[clusters * n :]
     log_total = _log_total(log_weights)
-    log_prior += _log_dirichlet(log_weights, log_total, density.weight_shape, density.pin)
+    log_prior += _log_dirichlet(log_weights, log_total, density.shapes[clusters * n :], density.pin)
     for cluster in range(clusters):
         work.weights[0, cluster] = exp(max(log_weights[cluster] - log_total, _LEAST_LOG_WEIGHT))
 
@@ -182,9 +194,12 @@ def _log_total(logs: Array) -> float:
 
 
 @helper
-def _log_dirichlet(logs: Array, log_total: float, shape: float, pin: float) -> float:
+def _log_dirichlet(logs: Array, log_total: float, shapes: Array, pin: float) -> float:
     centre = mean(logs)
-    return len(logs) * (shape * (centre - log_total) - pin * centre * centre / 2)
+    value = -len(logs) * pin * centre * centre / 2
+    for i in range(len(logs)):
+        value += shapes[i] * (logs[i] - log_total)
+    return value
 
 
 @helper
@@ -195,19 +210,20 @@ def _fill_gradient(density: Density, point: Array, gradient: Array) -> None:
     for cluster in range(clusters):
         first = cluster * n
         pull = density.pin * mean(point[first : first + n])
+        prior_exposure = n * mean(density.shapes[first : first + n])
         for item in range(n):
             exposure = max(
                 tallies.exposures[item, cluster] + tallies.common_exposure[0, cluster], 0
             )
-            seen = tallies.wins[item, cluster] + density.shape
-            expected = work.worths[item, cluster] * (exposure + n * density.shape)
+            seen = tallies.wins[item, cluster] + density.shapes[first + item]
+            expected = work.worths[item, cluster] * (exposure + prior_exposure)
             gradient[first + item] = seen - expected - pull
             work.curvature[first + item] = (seen + expected) / 2
     first = clusters * n
     pull = density.pin * mean(point[first:])
-    everyone = clusters * (mean(tallies.members[0, :clusters]) + density.weight_shape)
+    everyone = clusters * (mean(tallies.members[0, :clusters]) + mean(density.shapes[first:]))
     for cluster in range(clusters):
-        seen = tallies.members[0, cluster] + density.weight_shape
+        seen = tallies.members[0, cluster] + density.shapes[first + cluster]
         expected = work.weights[0, cluster] * everyone
         gradient[first + cluster] = seen - expected - pull
         work.curvature[first + cluster] = (seen + expected) / 2
@@ -335,7 +351,7 @@ def _to_memberships(work: Work, profile: int, clusters: int, in_logs: bool) -> f
     joint = repeat_double(0.0)
     for lane in range(0, memberships.shape[1], DOUBLE_LANES):
         joint = plus(joint, load(memberships, profile, lane))
-    whole = total(joint)
+    whole = max(total(joint), _LEAST_JOINT)
     scale = repeat_double(1 / whole)
     for lane in range(0, memberships.shape[1], DOUBLE_LANES):
         store(memberships, profile, lane, times(load(memberships, profile, lane), scale))

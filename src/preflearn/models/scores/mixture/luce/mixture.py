@@ -10,20 +10,20 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.lanes import DOUBLE_LANES
 from preflearn.inference.mixtures import Mixed
-from preflearn.inference.optimize import Rules, new_workspace
+from preflearn.inference.objective import Objective
+from preflearn.inference.optimize import Rules, climb, new_workspace
 from preflearn.models.scores.likelihoods.term import UNWANTED
 from preflearn.models.scores.mixture.ballots import Electorate
 from preflearn.models.scores.mixture.likelihood import ProfileLikelihood
-from preflearn.models.scores.mixture.luce import loops
 from preflearn.models.scores.mixture.luce.density import (
     Density,
     log_density,
-    new_work,
+    new_density,
 )
-from preflearn.models.scores.mixture.objective import EVALUATIONS_IN_A_CLIMB, Mixture
+from preflearn.models.scores.mixture.objective import Mixture, Slope
 from preflearn.models.scores.mixture.sample import MixtureSample
 from preflearn.models.scores.priors.gamma import GammaPrior
-from preflearn.stopping import new_flag, run_stoppable
+from preflearn.stopping import run_stoppable
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,20 @@ class LuceByProfile(ProfileLikelihood):
             self._pass_seconds * math.ceil(clusters / DOUBLE_LANES) + self._tie_seconds * clusters
         )
 
+    def sweep_seconds(self, clusters: int) -> float:
+        """A rough cost of drawing the labels and the waiting times."""
+        ballots = self.electorate.ballots
+        # The waits of a row with ties are drawn for each of its people apart.
+        copies = np.repeat(ballots.people, np.diff(ballots.starts)) * ballots.repeats
+        tie_seconds = 2e-7 * float((copies * ballots.stages)[ballots.tied].sum())
+        return 4 * self.seconds(clusters) + tie_seconds
+
     def mixed(self, sample: MixtureSample, profiles: slice | None = None) -> Iterator[Mixed]:
         ballots = self.electorate.ballots
         if profiles is not None:
             ballots = ballots.between(profiles.start, profiles.stop)
         _, clusters, n_items = sample.coefficients.shape
-        work = new_work(ballots, n_items, clusters)
-        density = Density(ballots, n_items, clusters, 1.0, 1.0, 0.0, new_flag(), work)
+        density = new_density(ballots, n_items, clusters)
         for scores, log_weights in zip(sample.coefficients, sample.log_weights, strict=True):
             yield _mixed(density, np.append(scores, log_weights))
 
@@ -61,53 +68,65 @@ class LuceByProfile(ProfileLikelihood):
         return float(2e-7 * np.count_nonzero(ballots.sizes > 1) + 1e-8 * in_tied_rows)
 
 
+class DensityObjective(Objective):
+    """A `Density` for one thread."""
+
+    def __init__(self, density: Density, seconds: float) -> None:
+        self.density = density
+        self.size = len(density.shapes)
+        self.seconds = seconds
+
+    def parts(self, point: Array, gradient: Array = UNWANTED) -> tuple[float, float]:
+        """As `log_density`."""
+        density = self.density
+        return run_stoppable(density.stop, self.seconds, log_density, density, point, gradient)
+
+    def value(self, point: Array) -> float:
+        return sum(self.parts(point))
+
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        gradient = np.empty(self.size)
+        return sum(self.parts(point, gradient)), gradient
+
+    def diagonal(self, point: Array) -> Array:
+        self.evaluate(point)
+        return self.density.work.curvature.copy()
+
+
 class LuceMixture(Mixture[LuceByProfile]):
     """The same function as the `TermMixture` of Plackett-Luce terms under gamma priors."""
 
     search_effort = 1.0
 
-    @property
-    def suits_threads(self) -> bool:
-        """Whole climbs and walks are compiled."""
-        return True
-
-    def density(self, *, pinned: bool = True) -> Density:
-        """For one call of a kernel."""
+    def for_one_thread(self, *, pinned: bool = True) -> DensityObjective:
         (of_scores,) = self.prior.cluster.priors
         assert isinstance(of_scores, GammaPrior)
-        ballots = self.electorate.ballots
-        return Density(
-            ballots=ballots,
-            n_items=self.electorate.n_items,
-            clusters=self.prior.clusters,
-            shape=float(of_scores.shape),
-            weight_shape=float(self.prior.weights.shape),
-            pin=float(pinned),
-            stop=new_flag(),
-            work=new_work(ballots, self.electorate.n_items, self.prior.clusters),
-        )
+        electorate = self.electorate
+        density = new_density(electorate.ballots, electorate.n_items, self.prior.clusters)
+        shapes = self.prior.split(density.shapes)
+        shapes.scores[:] = of_scores.shape
+        shapes.log_weights[:] = self.prior.weights.shape
+        return DensityObjective(density._replace(pin=float(pinned)), self.seconds)
 
     def mixed_at(self, point: Array) -> Mixed:
-        return _mixed(self.density(), point)
+        return _mixed(self.for_one_thread().density, point)
 
     def evaluate(self, point: Array) -> tuple[float, Array]:
-        gradient = np.empty(self.size)
-        return self._fill(self.density(), point, gradient), gradient
+        return self.for_one_thread().evaluate(point)
 
     def diagonal(self, point: Array) -> Array:
-        density = self.density()
-        self._fill(density, point, np.empty(self.size))
-        return density.work.curvature
+        return self.for_one_thread().diagonal(point)
+
+    def information(self, point: Array) -> Array:
+        return self.for_one_thread().information(point)
 
     def ascend(self, point: Array, rules: Rules) -> float:
         # Holding the blocks' means would only slow the climb.
-        density = self.density(pinned=False)
+        objective = self.for_one_thread(pinned=False)
+        # Each evaluation renews the curvature in place.
+        slope = Slope(objective, objective.density.work.curvature)
         workspace = new_workspace(self.size)
-        seconds = EVALUATIONS_IN_A_CLIMB * self.seconds
-        return run_stoppable(density.stop, seconds, loops.ascend, density, point, workspace, rules)
-
-    def _fill(self, density: Density, point: Array, gradient: Array) -> float:
-        return sum(run_stoppable(density.stop, self.seconds, log_density, density, point, gradient))
+        return climb(Slope.evaluate, Slope.precondition, slope, point, workspace, rules).value
 
 
 def _mixed(density: Density, point: Array) -> Mixed:

@@ -7,13 +7,13 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.deadline import out_of_time
+from preflearn.inference.hmc import Hamiltonian
 from preflearn.inference.mixtures import normalized
 from preflearn.inference.objective import information_times
-from preflearn.models.scores.mixture.luce import loops
 from preflearn.models.scores.mixture.luce.mixture import LuceMixture
-from preflearn.models.scores.mixture.luce.rebirth import log_marginals, new_rebirth
-from preflearn.models.scores.mixture.luce.sweep import new_sweep
-from preflearn.models.scores.mixture.moves import Moves, Trace, Walker
+from preflearn.models.scores.mixture.luce.rebirth import log_marginals, new_rebirth, reborn
+from preflearn.models.scores.mixture.luce.sweep import gibbs_sweep, new_sweep
+from preflearn.models.scores.mixture.moves import DURATION, Moves, Trace, Walker
 from preflearn.stopping import run_stoppable
 
 # Above this correlation between sweeps, trajectories are worth their cost.
@@ -40,10 +40,8 @@ class LuceMoves(Moves):
         super().__init__(mixture)
         ballots = mixture.electorate.ballots
         self.log_marginals = log_marginals(ballots)
-        # The waits of a row with ties are drawn for each of its people apart.
-        copies = np.repeat(ballots.people, np.diff(ballots.starts)) * ballots.repeats
-        tie_seconds = 2e-7 * float((copies * ballots.stages)[ballots.tied].sum())
-        self.sweep_seconds = 4 * mixture.seconds + 1e-7 * mixture.size + tie_seconds
+        self.sweep_seconds = mixture.likelihood.sweep_seconds(mixture.prior.clusters)
+        self.sweep_seconds += 1e-7 * mixture.size
 
     @property
     def step_seconds(self) -> float:
@@ -65,21 +63,34 @@ class LuceMoves(Moves):
     def walk(
         self, stream: Array, walker: Walker, draws: int, thin: int, *, tunes: bool = False
     ) -> Trace:
+        # Only trajectories need it.
+        random = None if walker.metric is None else generator(stream)
         electorate = self.mixture.electorate
-        if walker.metric is None:
-            step = loops.Step(1.0, np.empty((0, 0)), tunes)
-        else:
-            step = loops.Step(float(self.sweep_chance), walker.metric.root, tunes)
-        sweep = new_sweep(electorate.n_items, self.mixture.prior.clusters)
-        # Draws that are cut short before any sweep have the members that their weights imply.
-        weights = normalized(self.mixture.prior.split(walker.point).log_weights)
-        sweep.members[:] = electorate.n_people * weights
+        objective = self.mixture.for_one_thread()
+        density = objective.density
+        hamiltonian = Hamiltonian(objective, objective, DURATION)
+        sweep = new_sweep(electorate.n_items, density.clusters)
         rebirth = new_rebirth(self.log_marginals, electorate.n_people, electorate.n_items)
         trace = self._new_trace(draws)
-        density = self.mixture.density()
-        seconds = draws * thin * (self.step_seconds if walker.metric else self.sweep_seconds)
-        arguments = stream, density, sweep, rebirth, step, walker.tuning, walker.point, thin, trace
-        walker.tuning = run_stoppable(density.stop, seconds, loops.walk, *arguments)
+        point = walker.point
+        log_likelihood, _ = objective.parts(point)
+        for draw in range(draws):
+            for _ in range(thin):
+                if out_of_time():
+                    break
+                if random is None or random.random() < self.sweep_chance:
+                    arguments = stream, density, sweep, point
+                    run_stoppable(density.stop, self.sweep_seconds, gibbs_sweep, *arguments)
+                if random is not None:
+                    place = hamiltonian.place(point)
+                    point = self._glide(random, hamiltonian, place, walker, tunes).point
+                # This also gives a rebirth and the next sweep the memberships that they need.
+                log_likelihood, _ = objective.parts(point)
+                if reborn(stream, objective, rebirth, point):
+                    log_likelihood, _ = objective.parts(point)
+            trace.points[draw] = point
+            trace.log_likelihoods[draw] = log_likelihood
+        walker.point = point
         return trace
 
     def _sweep_correlation(self, stream: Array, mode: Array, spare: Array) -> float:
@@ -89,7 +100,7 @@ class LuceMoves(Moves):
         """
         split = self.mixture.prior.split
         curvature = self.mixture.diagonal(mode)
-        times_information = information_times(self.mixture, mode)
+        times_information = information_times(self.mixture.for_one_thread(), mode)
         error = generator(stream).normal(size=len(mode))
         blocks = (
             (split(error).scores, split(curvature).scores),

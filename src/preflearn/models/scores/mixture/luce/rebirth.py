@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper
+from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import exp, log
-from preflearn.compiled.random import below, log_gamma, uniform
+from preflearn.compiled.random import below, exponential, log_gamma, uniform
 from preflearn.models.scores.mixture.ballots import Ballots
 from preflearn.models.scores.mixture.labels import recentre
 from preflearn.models.scores.mixture.luce.density import Density
+from preflearn.models.scores.mixture.luce.mixture import DensityObjective
 
-NO_CLUSTER = -1
 # A cluster with more members than this would never accept the proposal.
 _TINY_MEMBERS = 6.0
 _MOST_LOG_ODDS = 600.0
@@ -61,21 +61,25 @@ def new_rebirth(marginals: Array, n_people: float, n_items: int) -> Rebirth:
     return Rebirth(tiny_weight, marginals, np.empty(len(marginals)), np.empty(n_items))
 
 
-@helper
-def tiny_cluster(stream: Array, density: Density, rebirth: Rebirth) -> int:
-    """One of the tiny clusters at random, or `NO_CLUSTER`."""
-    chosen = NO_CLUSTER
-    seen = 0
-    for cluster in range(density.clusters):
-        if density.work.weights[0, cluster] < rebirth.tiny_weight:
-            seen += 1
-            if below(stream, seen) == 0:
-                chosen = cluster
-    return chosen
+def reborn(stream: Array, objective: DensityObjective, rebirth: Rebirth, point: Array) -> bool:
+    """Try the move on `point`, which was evaluated last. False if no cluster is tiny.
+
+    Otherwise the density's working space is no longer that of `point`.
+    """
+    density = objective.density
+    tiny = np.flatnonzero(density.work.weights[0, : density.clusters] < rebirth.tiny_weight)
+    if not len(tiny):
+        return False
+    trial = point.copy()
+    cluster, needed = _propose(stream, density, rebirth, tiny, trial)
+    objective.parts(trial)
+    if _log_importance(density, rebirth, cluster) > needed and not density.stop[0]:
+        point[:] = trial
+    return True
 
 
-@helper
-def log_importance(density: Density, rebirth: Rebirth, cluster: int) -> float:
+@kernel
+def _log_importance(density: Density, rebirth: Rebirth, cluster: int) -> float:
     """The log of the posterior over the proposal, at the latest point. It fills `mean_odds`."""
     work, people = density.work, density.ballots.people
     log_product = 0.0
@@ -95,11 +99,19 @@ def log_importance(density: Density, rebirth: Rebirth, cluster: int) -> float:
     return log_product - log(1 + sum_of_odds)
 
 
-@helper
-def propose(stream: Array, density: Density, rebirth: Rebirth, scores: Array) -> None:
-    """Fill `scores` from the prior, and perhaps rearrange them so that they gave someone's row."""
+@kernel
+def _propose(
+    stream: Array, density: Density, rebirth: Rebirth, tiny: Array, point: Array
+) -> tuple[int, float]:
+    """Draw one cluster's scores from the prior, and perhaps rearrange them to give someone's row.
+
+    Returns the cluster, and the log importance above which to accept it.
+    """
+    cluster = tiny[below(stream, len(tiny))]
+    needed = _log_importance(density, rebirth, cluster) - exponential(stream)
+    scores = point[cluster * density.n_items : (cluster + 1) * density.n_items]
     for item in range(len(scores)):
-        scores[item] = log_gamma(stream, density.shape)
+        scores[item] = log_gamma(stream, density.shapes[0])
         rebirth.arrivals[item] = log(-log(uniform(stream))) - scores[item]
     whole = 1.0
     for odds in rebirth.mean_odds:
@@ -111,6 +123,7 @@ def propose(stream: Array, density: Density, rebirth: Rebirth, scores: Array) ->
             _rearrange(density.ballots, density.ballots.starts[profile], scores, rebirth.arrivals)
             break
     recentre(stream, scores)
+    return cluster, needed
 
 
 @helper

@@ -1,8 +1,8 @@
 """The Gibbs sweep: labels, then waiting times, and then the worths and the weights.
 
-It costs about four evaluations, needs no tuning, and redraws an empty cluster at once, which the
-Dirichlet process depends on. Against the general moves on the same density, it gives two to
-five times the effective draws a second.
+It costs about four evaluations, needs no tuning, and redraws an empty cluster at once.
+Against the general moves on the same density, it gives two to five times the effective
+draws a second.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper, inlined
+from preflearn.compiled import helper, inlined, kernel
 from preflearn.compiled.maths import log, log_add
 from preflearn.compiled.random import log_gamma
 from preflearn.models.scores.mixture.arrivals import draw_waits
@@ -40,6 +40,16 @@ class Sweep(NamedTuple):
     passed: Array
 
 
+class Tally(NamedTuple):
+    """One cluster's rows of a `Sweep`."""
+
+    worths: Array
+    wins: Array
+    exposures: Array
+    own: Array
+    passed: Array
+
+
 def new_sweep(n_items: int, clusters: int) -> Sweep:
     tables = np.zeros((3, clusters, n_items))
     by_cluster = np.zeros((3, clusters))
@@ -47,7 +57,7 @@ def new_sweep(n_items: int, clusters: int) -> Sweep:
     return Sweep(*tables, *by_cluster, *by_item)
 
 
-@helper
+@kernel
 def gibbs_sweep(stream: Array, density: Density, sweep: Sweep, point: Array) -> None:
     """Move `point`, at which `density` was last evaluated. After the stop flag it stays."""
     ballots, n, clusters = density.ballots, density.n_items, density.clusters
@@ -64,21 +74,41 @@ def gibbs_sweep(stream: Array, density: Density, sweep: Sweep, point: Array) -> 
         for cluster in range(clusters):
             if sweep.labels[cluster] > 0:
                 sweep.members[cluster] += sweep.labels[cluster]
-                for row in range(ballots.starts[profile], ballots.starts[profile + 1]):
-                    _tally_row(stream, ballots, sweep, row, cluster, density.stop)
+                tally = Tally(
+                    sweep.worths[cluster],
+                    sweep.wins[cluster],
+                    sweep.exposures[cluster],
+                    sweep.own,
+                    sweep.passed,
+                )
+                sweep.common_exposure[cluster] += tally_profile(
+                    stream, ballots, profile, sweep.labels[cluster], tally, density.stop
+                )
         if density.stop[0]:
             return
     for cluster in range(clusters):
-        _draw_scores(stream, sweep, cluster, density.shape, point[cluster * n : (cluster + 1) * n])
-    draw_log_weights(stream, sweep.members, density.weight_shape, point[clusters * n :])
+        _draw_scores(
+            stream, sweep, cluster, density.shapes[0], point[cluster * n : (cluster + 1) * n]
+        )
+    draw_log_weights(stream, sweep.members, density.shapes[-1], point[clusters * n :])
+
+
+@inlined
+def tally_profile(
+    stream: Array, ballots: Ballots, profile: int, people: float, tally: Tally, stop: Array
+) -> float:
+    """Draw the waiting times of some `people` of a profile. Returns their common exposure."""
+    common = 0.0
+    for row in range(ballots.starts[profile], ballots.starts[profile + 1]):
+        common += _tally_row(stream, ballots, row, people, tally, stop)
+    return common
 
 
 @inlined
 def _tally_row(
-    stream: Array, ballots: Ballots, sweep: Sweep, row: int, cluster: int, stop: Array
-) -> None:
-    """Draw a row's waiting times for those of its people who are in the cluster."""
-    worths, wins, exposures = sweep.worths[cluster], sweep.wins[cluster], sweep.exposures[cluster]
+    stream: Array, ballots: Ballots, row: int, people: float, tally: Tally, stop: Array
+) -> float:
+    worths, wins, exposures, own, passed = tally
     items = ballots.entries[ballots.offsets[row] : ballots.offsets[row + 1]]
     listed = items[: ballots.stages[row]]
     tail = items[ballots.stages[row] :]
@@ -94,23 +124,25 @@ def _tally_row(
             left += worths[np.uint32(item)]
 
     # Without ties, the waits of all copies are drawn together as gamma variates.
-    copies = sweep.labels[cluster] * ballots.repeats[row]
+    copies = people * ballots.repeats[row]
+    common = 0.0
     together = 1.0 if ballots.tied[row] else copies
     while copies > 0 and not stop[0]:
         copies -= together
-        draw_waits(stream, ballots, row, worths, together, left, sweep.own, sweep.passed)
+        draw_waits(stream, ballots, row, worths, together, left, own, passed)
         now = 0.0
         for stage in range(len(listed)):
             wins[np.uint32(listed[stage])] += together
-            exposures[np.uint32(listed[stage])] += now + sweep.own[stage]
-            now += sweep.passed[stage]
+            exposures[np.uint32(listed[stage])] += now + own[stage]
+            now += passed[stage]
         if subtracted:
-            sweep.common_exposure[cluster] += now
+            common += now
             for item in listed:
                 exposures[np.uint32(item)] -= now
         else:
             for item in tail:
                 exposures[np.uint32(item)] += now
+    return common
 
 
 @helper
