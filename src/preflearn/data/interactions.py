@@ -11,8 +11,9 @@ from preflearn.data import tables
 from preflearn.data.base import Preferences
 from preflearn.data.labels import encode, item_index, positions
 from preflearn.data.ragged import cells_of, offsets_of, repeats, runs
+from preflearn.data.rank_meanings import Unranked
 from preflearn.data.rank_rows import RankRows
-from preflearn.data.rankings import Rankings, Unranked
+from preflearn.data.rankings import Rankings
 from preflearn.errors import DataError, counted
 
 

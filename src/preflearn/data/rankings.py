@@ -1,7 +1,7 @@
 """Rankings: complete or partial, with ties and counts."""
 
 from collections.abc import Iterable, Mapping, Sequence, Sized
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,11 @@ from preflearn.data import rank_rows, tables
 from preflearn.data.base import Preferences
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.labels import item_index, positions
-from preflearn.data.ragged import counting, offsets_of, rows_of, runs, spans, take_rows
+from preflearn.data.ragged import offsets_of, rows_of, runs, spans, take_rows
+from preflearn.data.rank_meanings import Unranked, meaning_of
 from preflearn.data.spellings import names_weights
-from preflearn.errors import DataError, Remedy, RowError, check_choice, counted, listed, quoted
+from preflearn.errors import DataError, quoted
 from preflearn.limits import check_memory
-
-Unranked = Literal["below", "unseen", "gaps"]
-_MEANINGS = {
-    "below": "worse than every ranked item",
-    "unseen": "not shown, so nothing is known of it",
-    "gaps": "it fills a free place among all the items",
-}
 
 
 class Rankings(Preferences):
@@ -273,85 +267,9 @@ class Rankings(Preferences):
                 self.notes += (f"The column {quoted(name)} was taken as an item. {advice}",)
 
     def _set_rows(self, rows: rank_rows.RankRows, unranked: Unranked | None) -> None:
-        if unranked is not None:
-            check_choice("unranked", unranked, _MEANINGS)
-        self.offsets, self.entries, given = rows
-        lengths = self.lengths
-        n = self.n_items
-        if not lengths.any():
-            raise DataError("There are no rankings: every cell is empty.")
-        if not lengths.all():
-            empty = int((lengths == 0).sum())
-            self.notes += (f"{counted(empty, 'row')} with no ranks had no effect.",)
-        partial = (lengths > 0) & (lengths < n)
-        places = counting(lengths)
-        if given is None or (given - 1 == places).all():
-            if unranked is None and partial.any():
-                raise self._question(partial, np.zeros_like(partial))
-            self.places = places
-            self.has_ties = False
-            self.unranked = unranked if partial.any() else None
-            return
-        row = rows_of(self.offsets)
-        start, size = runs(row, given)
-        self.places = (start - self.offsets[row]).astype(np.int32)
-        self.has_ties = bool((size > 1).any())
-        skipping = np.zeros(len(self), dtype=bool)
-        skipping[row[given > self.places + size]] = True
-        positions = np.where(partial[row], given - 1, self.places) if partial.any() else self.places
-        if unranked is None and partial.any():
-            ties_fit = (self._room(positions, row, start + size) >= size).all()
-            if not (ties_fit and self._show_gaps(partial, skipping, positions)):
-                raise self._question(partial, skipping)
-            self.notes += ("Every partial row skips a rank, so ranks were read as positions.",)
-            unranked = "gaps"
-        self.unranked = unranked if partial.any() else None
-        if self.unranked == "gaps":
-            self.places = positions
-            self._check_gaps(row, start, size)
-        elif self.unranked == "below" and skipping.any():
-            skipped = counted(int(skipping.sum()), "row")
-            self.notes += (f"{skipped} skipped a rank; the ranks after it were moved up.",)
-
-    def _show_gaps(self, partial: Array, skipping: Array, positions: Array) -> bool:
-        """Ranks are positions if every partial row skips one, and that is no lone slip."""
-        if not skipping[partial].all():
-            return False
-        row, *others = np.flatnonzero(partial)[:2]
-        # Whoever slips still starts at 1. A sole item that is left out has just one free place.
-        starts_lower = positions[self.offsets[row]] > 0
-        return bool(others or starts_lower or self.lengths[row] == self.n_items - 1)
-
-    def _question(self, partial: Array, skipping: Array) -> RowError:
-        """The error that asks what it means to have no rank."""
-        row = int(np.argmax(partial))
-        left_out = self.items.delete(self.entries[self.offsets[row] : self.offsets[row + 1]])
-        choices = "".join(f"\n  {name}: {meaning}" for name, meaning in _MEANINGS.items())
-        cause = (
-            f"there is no rank for {listed(left_out, 3)}. What does that mean?\n"
-            f"Say so with unranked=:{choices}"
-        )
-        # Unless a row skips a rank, its free places are below the ranked ones.
-        names = [name for name in _MEANINGS if name != "gaps" or skipping[partial].any()]
-        remedies = (Remedy(_MEANINGS[name], unranked=name) for name in names)
-        return RowError([row + 1], cause, invalid=()).trying(*remedies)
-
-    def _room(self, positions: Array, row: Array, after: Array) -> Array:
-        """For each entry, the places up to the entry `after` its tie, or to the end."""
-        last = after == self.offsets[row + 1]
-        return np.asarray(np.where(last, self.n_items, np.append(positions, 0)[after]) - positions)
-
-    def _check_gaps(self, row: Array, start: Array, size: Array) -> None:
-        room = self._room(self.places, row, start + size)
-        if (room < size).any():
-            entry = int(np.argmax(room < size))
-            raise RowError(
-                [row[entry] + 1],
-                f"{size[entry]} items share rank {self.places[entry] + 1}, but as positions they "
-                f"need {size[entry]} places, and there is room for {room[entry]}.",
-                self.items[self.entries[entry]],
-                invalid=np.unique(row[room < size]) + 1,
-            )
+        self.offsets, self.entries, _ = rows
+        self.places, self.has_ties, self.unranked, notes = meaning_of(rows, self.items, unranked)
+        self.notes += notes
 
     def _set_beside(self, counts: Any, weights: Any, time: Any, covariates: Any) -> None:
         self.counts = np.ones(len(self), dtype=np.int64)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from functools import lru_cache
 
 import pandas as pd
 
@@ -28,7 +29,13 @@ _SAMPLING_WEIGHT = re.compile(
 
 def keyword(text: object) -> str:
     """A heading or an outcome without its letter case, spaces and punctuation."""
-    return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", str(text)).casefold())
+    return _keyword(str(text))
+
+
+@lru_cache(maxsize=2**16)
+def _keyword(text: str) -> str:
+    """Each layout asks of every heading, and there may be thousands."""
+    return _NOT_A_WORD.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 def names_weights(heading: object) -> bool:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 TableLike: TypeAlias = "pd.DataFrame | IntoDataFrame | Mapping[str, object] | list[object]"
 
 LARGEST_EXACT_FLOAT = 2**53
+THOUSANDS_OR_DECIMALS = (
+    "{} could have thousands or decimals. Save the numbers with no thousands separator."
+)
 _HAS_BLOCKS = int(pd.__version__.partition(".")[0]) >= 3
 _TRUTH = {"true": True, "yes": True, "1": True, "1.0": True}
 _TRUTH |= {"false": False, "no": False, "0": False, "0.0": False, "": False}
@@ -118,11 +121,19 @@ def numbers(column: pd.Series, what: str, *, required: bool = True) -> Array:
         # The code of an empty cell is -1, and so picks what is appended.
         unreadable = np.append(np.isnan(parsed) & (text != "").to_numpy(), False)
         refuse(unreadable[codes], column, f"{{}} is text, and {what} must be a number.")
+        refuse(np.append(_may_have_thousands(text), False)[codes], column, THOUSANDS_OR_DECIMALS)
         values = np.append(parsed, np.nan)[codes]
     refuse(np.isinf(values), column, f"{{}} is not {what}.")
     if required:
         refuse(np.isnan(values), column, f"the cell is empty, and needs {what}.")
     return values
+
+
+def _may_have_thousands(texts: pd.Series) -> Array:
+    """Such as 1.200 beside 950, where no other number shows that a point marks decimals."""
+    has_point = texts.str.contains(".", regex=False).to_numpy(dtype=bool)
+    either_way = texts[has_point].str.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}").all()
+    return np.asarray(has_point & (either_way and (texts[~has_point] != "").any()))
 
 
 def amounts(column: pd.Series) -> Array:

@@ -16,6 +16,7 @@ from preflearn.errors import check_choice, check_whole
 from preflearn.results.answers import Answers, known_ranks
 from preflearn.results.estimate import Estimate
 from preflearn.results.fit import Fit, Prediction
+from preflearn.results.normal import NORMAL_95
 from preflearn.results.ranks import RankSample
 from preflearn.results.result import Result
 
@@ -29,7 +30,6 @@ _MOST_PANELS = 12
 _ITEMS_TRACED = 3
 _TITLE_LABEL_LENGTH = 60
 _ASSESSOR_LABEL_LENGTH = 30
-_NORMAL_95 = 1.959964
 
 
 class Plots:
@@ -254,7 +254,7 @@ class Plots:
         elif isinstance(result, Estimate) and "scores" in result.values:
             score = result.values["scores"].loc[self._items].to_numpy().T
             errors = result.values.get("standard_errors")
-            reach = 0 if errors is None else _NORMAL_95 * errors.loc[self._items].to_numpy().T
+            reach = 0 if errors is None else NORMAL_95 * errors.loc[self._items].to_numpy().T
             low = score - reach
             high = score + reach
         else:

@@ -13,8 +13,8 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Clicks, Comparisons, Rankings, Ratings
 from preflearn.data.ragged import offsets_of, rows_of
+from preflearn.data.rank_meanings import Unranked
 from preflearn.data.rank_rows import RankRows
-from preflearn.data.rankings import Unranked
 from preflearn.errors import DataError, check_whole
 from preflearn.inference import seed_or_random
 

@@ -12,8 +12,8 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.data import Comparisons, Rankings
+from preflearn.data.rank_meanings import Unranked
 from preflearn.data.rank_rows import RankRows
-from preflearn.data.rankings import Unranked
 from preflearn.errors import check_positive, check_whole
 from preflearn.inference import seed_or_random
 from preflearn.limits import check_memory

@@ -177,6 +177,12 @@ def test_thousands_that_are_not(read, count):
         read(f"winner;loser;count\nA;B;{count}\nB;A;3\n")
 
 
+def test_a_covariate_that_may_have_thousands_is_refused_once_it_is_used(read):
+    data = read("winner;loser;winner_size;loser_size\nA;B;1.200;5\nB;A;950;7\n")
+    with pytest.raises(pf.DataError, match=r"Row 1.*'1\.200' could have thousands or decimals"):
+        pf.BradleyTerry(covariates=["size"]).mle(data)
+
+
 @pytest.mark.parametrize(
     "dates",
     [

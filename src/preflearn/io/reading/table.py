@@ -11,7 +11,7 @@ import pandas as pd
 
 from preflearn.arrays import Array
 from preflearn.data.spellings import keyword, parse_dates
-from preflearn.data.tables import LARGEST_EXACT_FLOAT, refuse
+from preflearn.data.tables import LARGEST_EXACT_FLOAT, THOUSANDS_OR_DECIMALS, refuse
 from preflearn.data.threads import in_threads
 from preflearn.errors import DataError, counted, listed
 from preflearn.io.reading import values
@@ -175,8 +175,7 @@ class Table:
             return column
         parsed, unread = self.parse(name, what)
         refuse(unread == _TEXT, column, f"{{}} is text, and {what} must be a number.")
-        cause = "{} could have thousands or decimals. Save the numbers with no thousands separator."
-        refuse(unread == _UNSURE, column, cause)
+        refuse(unread == _UNSURE, column, THOUSANDS_OR_DECIMALS)
         return pd.Series(parsed, name=name, copy=False)
 
     def parse(self, name: str, what: str = "a number") -> Parsed:

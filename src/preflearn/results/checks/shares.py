@@ -9,9 +9,9 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.data import Dataset
 from preflearn.data.units import Units, units_of
+from preflearn.results.normal import NORMAL_95
 
 _TINY = 1e-12
-_NORMAL_95 = 1.959964
 _HALVINGS = 24
 
 
@@ -104,7 +104,7 @@ class Shares(NamedTuple):
         for _ in range(_HALVINGS):
             trial = (inside + outside) / 2
             squares = self._independent(trial) * (observed - trial) ** 2
-            is_rejected = squares > _NORMAL_95**2 * trial * (1 - trial)
+            is_rejected = squares > NORMAL_95**2 * trial * (1 - trial)
             inside = np.where(is_rejected, inside, trial)
             outside = np.where(is_rejected, trial, outside)
         return inside

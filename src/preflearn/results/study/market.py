@@ -11,8 +11,8 @@ from preflearn.data import Choices
 from preflearn.data.attributes import NONE
 from preflearn.data.labels import positions
 from preflearn.inference.mixtures import normalized
+from preflearn.results.normal import NORMAL_95
 
-_NORMAL_95 = 1.959964
 _TINY = 1e-12
 _SEARCH_STARTS = 10
 
@@ -92,7 +92,7 @@ def leads_clearly(draws: Array) -> bool:
 
     leader = draws.mean(axis=0).argmax()
     leads = draws[:, [leader]] - np.delete(draws, leader, axis=1)
-    least_z = max(ndtri(1 - 0.05 / draws.shape[1]), _NORMAL_95)
+    least_z = max(ndtri(1 - 0.05 / draws.shape[1]), NORMAL_95)
     return bool((leads.mean(axis=0) > least_z * leads.std(axis=0, ddof=1)).all())
 
 

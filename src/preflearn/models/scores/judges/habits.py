@@ -12,6 +12,7 @@ import pandas as pd
 from preflearn.arrays import Array
 from preflearn.models.scores.judges.votes import Expected, Votes
 from preflearn.models.scores.likelihoods.outcomes import bounded_exp
+from preflearn.results.normal import NORMAL_95
 
 _RELIABILITY, _BIAS, _LOG_TIE = range(3)
 _USUAL = np.array([1.0, 0.0, 0.0])
@@ -22,7 +23,6 @@ _STEADYING_JUDGES = 1.0
 _MOST_ROUNDS = 40
 _SETTLED = 2e-3
 _LONGEST_STEP = 1.0
-_NORMAL_95 = 1.96
 
 
 class Pooled(NamedTuple):
@@ -86,7 +86,7 @@ class Habits(NamedTuple):
             means = self.means[:, at]
             if at == _BIAS and not self.has_sides:
                 means = np.full(len(judges), np.nan)
-            reach = _NORMAL_95 * self.sds[:, at]
+            reach = NORMAL_95 * self.sds[:, at]
             columns |= {name: means, f"{name}_low": means - reach, f"{name}_high": means + reach}
         table = pd.DataFrame(columns | {"tie_rate": self.tie_rates}, judges)
         return table[table["votes"] > 0].sort_values("votes", ascending=False, kind="stable")

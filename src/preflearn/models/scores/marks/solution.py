@@ -12,8 +12,8 @@ from preflearn.models.scores.marks.evidence import Evidence, linked_parts
 from preflearn.models.scores.marks.graders import Graders
 from preflearn.models.scores.marks.propagation import Propagation
 from preflearn.models.scores.marks.scale import Scale
+from preflearn.results.normal import NORMAL_95
 
-Z_95 = 1.959964
 # The class-wide variances are estimates. Each variance grows by this over the noise's degrees of
 # freedom, and by a little more for tails that are heavier than normal. Both are set by simulation.
 _DOUBT_OF_VARIANCES = 4.0
@@ -118,8 +118,8 @@ class Solution:
         mark = np.clip(self.means - over_top + under_bottom, *self.scale)
         columns = {
             "mark": mark,
-            "mark_low": np.clip(self.means - Z_95 * sds, self.bottom, mark),
-            "mark_high": np.clip(self.means + Z_95 * sds, mark, self.top),
+            "mark_low": np.clip(self.means - NORMAL_95 * sds, self.bottom, mark),
+            "mark_high": np.clip(self.means + NORMAL_95 * sds, mark, self.top),
         }
         return {name: np.where(self.is_anchored, self.staff, of) for name, of in columns.items()}
 
@@ -171,8 +171,8 @@ def _judges(graders: Graders, evidence: Evidence, class_variance: float) -> pd.D
         "marks": np.bincount(evidence.marks.graders, minlength=evidence.n_graders),
         "reliability": (graders.careful * signal).sum(axis=0),
         "bias": bias,
-        "bias_low": bias - Z_95 * bias_sd,
-        "bias_high": bias + Z_95 * bias_sd,
+        "bias_low": bias - NORMAL_95 * bias_sd,
+        "bias_high": bias + NORMAL_95 * bias_sd,
         "noise": (kinds * np.sqrt(graders.noises)).sum(axis=0),
         "lazy": np.clip(1 - careful, 0, 1),
     }

@@ -9,9 +9,8 @@ from preflearn.data.labels import locate
 from preflearn.display.overview import Overview
 from preflearn.models.scores.answers import Difference, ScoreAnswers, ScoreSample
 from preflearn.results import Estimate
+from preflearn.results.normal import NORMAL_95
 from preflearn.results.overviews import with_scores
-
-NORMAL_95 = 1.959963984540054
 
 
 class ScoreEstimate(ScoreAnswers, Estimate):

@@ -16,12 +16,13 @@ from preflearn.inference.optimize import maximize
 from preflearn.limits import check_limit
 from preflearn.models.scores.connectivity import check_estimate_exists
 from preflearn.models.scores.likelihoods.likelihood import Likelihood, Parameter
-from preflearn.models.scores.mle.estimate import NORMAL_95, ScoreEstimate
+from preflearn.models.scores.mle.estimate import ScoreEstimate
 from preflearn.models.scores.mle.sandwich import cluster_codes, sandwich
 from preflearn.models.scores.mle.variances import simulated_variances
 from preflearn.models.scores.predictors.covariates import ItemDesign
 from preflearn.models.scores.predictors.item_effects import ItemEffects
 from preflearn.models.scores.predictors.shared import SharedScores
+from preflearn.results.normal import NORMAL_95
 
 if TYPE_CHECKING:
     from preflearn.models.scores.model import ScoreModel

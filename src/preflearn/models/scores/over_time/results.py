@@ -12,7 +12,6 @@ from preflearn.data import Dataset
 from preflearn.data.labels import locate
 from preflearn.models.scores.answers import Difference, ScoreAnswers, ScoreSample
 from preflearn.models.scores.fit import ScoreFit, summarized
-from preflearn.models.scores.mle.estimate import NORMAL_95
 from preflearn.models.scores.mle.maximize import parameter_table
 from preflearn.models.scores.model import ScoreModel
 from preflearn.models.scores.over_time.density import WalkDensity
@@ -21,6 +20,7 @@ from preflearn.models.scores.over_time.mode import spread_of
 from preflearn.models.scores.over_time.posterior import WalkPosterior
 from preflearn.models.scores.predictors.base import Predictor
 from preflearn.results import Estimate
+from preflearn.results.normal import NORMAL_95
 from preflearn.results.over_time import DynamicFit, OverTime
 from preflearn.results.ranks import ranks_of_scores
 
