@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterator
+from io import BytesIO, TextIOBase
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 import pandas as pd
 
@@ -13,6 +15,7 @@ from preflearn.display.workbook import workbook
 from preflearn.errors import check_choice
 from preflearn.files import FilePath, replacing
 
+_ROWS_AT_ONCE = 2**14
 SUFFIXES = (".csv", ".tsv", ".json", ".xlsx")
 # What a spreadsheet would run on opening a CSV file. A signed number is harmless.
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[+-](?![0-9.]+([eE][+-]?[0-9]+)?\Z)")
@@ -57,7 +60,28 @@ def write_csv(
             continue
         if formulas := {value: _inert(value) for value in column.unique() if _is_formula(value)}:
             frame.isetitem(position, column.astype(object).replace(formulas))
-    frame.rename(columns=_inert).to_csv(stream, sep=separator, index=False, lineterminator=line_end)
+    frame = frame.rename(columns=_inert)
+    are_whole = frame.shape[1] > 1 and all(map(pd.api.types.is_integer_dtype, frame.dtypes))
+    by_pandas = frame.head(0) if are_whole else frame
+    by_pandas.to_csv(stream, sep=separator, index=False, lineterminator=line_end)
+    if are_whole:
+        for lines in _lines_of_whole_numbers(frame, separator):
+            ended = lines.replace(b"\n", line_end.encode())
+            cast(IO[Any], stream).write(ended.decode() if isinstance(stream, TextIOBase) else ended)
+
+
+def _lines_of_whole_numbers(frame: pd.DataFrame, separator: str) -> Iterator[bytes]:
+    """Arrow writes these as pandas does, and several times as fast."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    names = list(map(str, range(frame.shape[1])))
+    table = pa.table([pa.array(column) for _, column in frame.items()], names=names)
+    options = csv.WriteOptions(include_header=False, delimiter=separator)
+    for batch in table.to_batches(_ROWS_AT_ONCE):
+        lines = BytesIO()
+        csv.write_csv(batch, lines, options)
+        yield lines.getvalue()
 
 
 def _is_formula(value: object) -> bool:

@@ -16,7 +16,7 @@ from preflearn.io.reading.table import Table
 if TYPE_CHECKING:
     from preflearn.inference.executors import Workers
 
-_BYTES_WORTH_RELEASING = 2**26
+_BYTES_WORTH_RELEASING = 2**25
 
 
 def read_file(

@@ -43,6 +43,9 @@ class _Rows(NamedTuple):
 def _patterns(numbers: Array) -> _Rows:
     ranks = np.sort(numbers, axis=1)
     ranks = ranks[~np.isnan(ranks[:, 0])]
+    if (ranks == np.arange(1, ranks.shape[1] + 1)).all():
+        # Complete rankings have every pattern.
+        return _Rows(*np.ones((len(_Rows._fields), len(ranks)), dtype=bool))
     given = ~np.isnan(ranks)
     rows, places = np.nonzero(given)
     ranks = ranks[given]
