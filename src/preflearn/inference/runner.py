@@ -44,7 +44,10 @@ def run_chains(
             started = run.continued(run.settings)
             head_start(started)
             run = run if deadline.overrun else started
-        if not _converge(target, sampler, run, deadline, as_fit, pool):
+        # Draws that were taken over may be enough, and the chains then need no warm-up.
+        has_draws = head_start is not None and min(map(len, run.chains)) >= run.length
+        is_done = has_draws and run.check(target, sampler).converged
+        if not (is_done or _converge(target, sampler, run, deadline, as_fit, pool)):
             run.stop(target, sampler, deadline.reason)
     run.earlier_draws = None
     return run

@@ -46,6 +46,25 @@ def test_kept_draws_follow_many_small_batches():
     assert_alike(fits[-1], model.fit([first, *[upset] * 12], seed=2, min_ess=1000))
 
 
+def test_a_share_of_the_draws_is_kept_and_the_chains_make_up_the_rest():
+    model, first = pf.BradleyTerry(), pf.simulate.bradley_terry(3, 100, seed=1)
+    upsets = pf.Comparisons({"winner": [2], "loser": [0], "count": [2]})
+    fit = model.fit(first, seed=1, min_ess=2000)
+    updated = fit.update(upsets)
+    assert 0.35 < np.isin(updated.draws["scores"], fit.draws["scores"]).mean() < 0.8
+    assert_alike(updated, model.fit([first, upsets], seed=2, min_ess=2000))
+
+
+def test_chains_that_needed_no_warm_up_get_one_when_they_go_on(tmp_path):
+    model, first = pf.BradleyTerry(), pf.simulate.bradley_terry(4, 2000, seed=1)
+    more = pf.Comparisons({"winner": [0], "loser": [1]})
+    updated = model.fit(first, seed=1).update(more)
+    assert not any(chain.warm for chain in updated.run.chains)
+    updated.save(tmp_path / "a.fit")
+    resumed = pf.load(tmp_path / "a.fit").resume(min_ess=2000)
+    assert_alike(resumed, model.fit([first, more], seed=2, min_ess=2000))
+
+
 def test_surprising_data_keep_no_draws():
     model, first = pf.PlackettLuce(), pf.simulate.plackett_luce(40, 200, subset=4, seed=1)
     upsets = pf.Rankings.from_orderings([[39, 38, 1, 0]], counts=[30])

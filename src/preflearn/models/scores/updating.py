@@ -1,22 +1,27 @@
 """How the fit of more data reuses the chains and the draws of an earlier fit."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.deadline import out_of_time
-from preflearn.inference import Draws, Run
+from preflearn.inference import Draws, Run, thread_count
+from preflearn.models.scores.likelihoods.likelihood import Likelihood
 from preflearn.models.scores.priors.joint import LogPosterior
 from preflearn.models.scores.sampler import ScoreSampler
 
 # A chain that is moved to the new mode takes this many steps before its first draw.
 _SETTLING_STEPS = 10
-# Reweighted draws are kept if their effective number is at least this share of them.
-_LEAST_EFFICIENCY = 0.6
-_MOST_LOG_WEIGHT_SD = 1.0
-_DRAWS_AT_ONCE = 64
+# The efficiency of weights is the effective share of the draws, and that share of them is kept.
+# Above the second they may do alone, and otherwise the chains make up the rest.
+_LEAST_EFFICIENCY = 0.35
+_AMPLE_EFFICIENCY = 0.8
+_MOST_LOG_WEIGHT_SD = 1.2
+_DRAWS_AT_ONCE = 32
 
 
 def same_layout(one: LogPosterior, other: LogPosterior) -> bool:
@@ -31,30 +36,39 @@ def take_over(run: Run, sampler: ScoreSampler, finished: Run, earlier: ScoreSamp
         return
     # Widened draws are not the posterior's, so the likelihood cannot reweight them.
     exact = sampler.widening is None and earlier.widening is None
-    weights = _importance_weights(sampler, earlier.target, finished.draws) if exact else None
+    weights = None
+    if exact:
+        weights = _importance_weights(sampler, earlier.target, finished.draws, run.settings.threads)
     n_parts = len(sampler.target.likelihood.terms)
     for number, (chain, old) in enumerate(zip(run.chains, finished.chains, strict=True)):
         # With the same seed, new draws must not repeat the randomness of the kept ones.
         chain.state = sampler.start(new_stream(run.settings.seed, number, n_parts))
-        if sampler.take_over(chain.state, old.state, earlier):
+        if old.warm and sampler.take_over(chain.state, old.state, earlier):
             chain.warm = True
             chain.skipped = -_SETTLING_STEPS
         if weights is not None:
-            kept = _resampled(weights[number], generator(chain.state.stream).random())
+            efficiency = _efficiency(weights)
+            count = math.ceil(efficiency * weights.shape[1])
+            kept = _resampled(weights[number], count, generator(chain.state.stream).random())
             chain.blocks = [{name: each[number, kept] for name, each in finished.draws.items()}]
             run.thin = finished.thin
-            run.length = len(kept)
+            run.length = count if efficiency > _AMPLE_EFFICIENCY else weights.shape[1]
 
 
-def _resampled(weights: Array, offset: float) -> Array:
+def _resampled(weights: Array, count: int, offset: float) -> Array:
     """Systematic resampling. It keeps the order, so the checks see each repeated draw."""
-    count = len(weights)
     ends = np.cumsum(weights)
     kept = np.searchsorted(ends, (np.arange(count) + offset) * (ends[-1] / count))
-    return np.asarray(np.minimum(kept, count - 1))
+    return np.asarray(np.minimum(kept, len(weights) - 1))
 
 
-def _importance_weights(sampler: ScoreSampler, earlier: LogPosterior, draws: Draws) -> Array | None:
+def _efficiency(weights: Array) -> float:
+    return float(weights.mean() ** 2 / (weights**2).mean())
+
+
+def _importance_weights(
+    sampler: ScoreSampler, earlier: LogPosterior, draws: Draws, threads: int | None
+) -> Array | None:
     """The new data's likelihood at each earlier draw, unless that is too uneven to use."""
     target = sampler.target
     # Covariates are scaled by the data, so new data move their priors too.
@@ -69,11 +83,27 @@ def _importance_weights(sampler: ScoreSampler, earlier: LogPosterior, draws: Dra
         return None
     singles = [each.held(draws[each.name])[..., None] for each in target.prior.parameters]
     points = np.concatenate([draws["scores"], *singles], axis=2).reshape(-1, target.size)
-    logs = np.empty(0)
-    for batch in np.array_split(points, math.ceil(len(points) / _DRAWS_AT_ONCE)):
-        logs = np.append(logs, new.values(batch.astype(np.float64)))
-        if out_of_time() or not logs.std() < _MOST_LOG_WEIGHT_SD:
-            return None
-    weights = np.exp(logs - logs.max()).reshape(draws["scores"].shape[:2])
-    efficiency = weights.mean() ** 2 / (weights**2).mean()
-    return weights if efficiency > _LEAST_EFFICIENCY else None
+    # A chain that refused a move repeats its draw.
+    is_new = np.append(True, (points[1:] != points[:-1]).any(axis=1))
+    logs = _values_if_even(new, points[is_new].astype(np.float64), threads)
+    if logs is None:
+        return None
+    weights = np.exp(logs - logs.max())[is_new.cumsum() - 1].reshape(draws["scores"].shape[:2])
+    return weights if _efficiency(weights) > _LEAST_EFFICIENCY else None
+
+
+def _values_if_even(likelihood: Likelihood, points: Array, threads: int | None) -> Array | None:
+    """The value at each point. The work ends as soon as they prove to vary too much."""
+    batches = np.array_split(points, math.ceil(len(points) / _DRAWS_AT_ONCE))
+    pool = ThreadPoolExecutor(thread_count(threads) if likelihood.suits_threads else 1)
+    try:
+        # The context takes the time limit along.
+        calls = [pool.submit(copy_context().run, likelihood.values, each) for each in batches]
+        logs = np.empty(0)
+        for call in calls:
+            logs = np.append(logs, call.result())
+            if out_of_time() or not logs.std() < _MOST_LOG_WEIGHT_SD:
+                return None
+        return logs
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
