@@ -37,6 +37,19 @@ def test_bad_input_names_its_row(columns, cause):
         pf.Comparisons(TWO | columns)
 
 
+def test_text_held_by_arrow_is_numbered_as_any_other():
+    pieces = [{"winner": list("CA"), "loser": list("DC")}, {"winner": ["E"], "loser": ["A"]}]
+    table = pd.concat([pd.DataFrame(each, dtype="string[pyarrow]") for each in pieces])
+    quick, plain = pf.Comparisons(table), pf.Comparisons(table.astype(object))
+    assert quick.items.tolist() == plain.items.tolist() == list("CAED")
+    assert quick.winners.tolist() == plain.winners.tolist()
+    assert quick.losers.tolist() == plain.losers.tolist()
+    for empty in "", None:
+        table.iloc[2, 1] = empty
+        with pytest.raises(pf.DataError, match="the cell is empty"):
+            pf.Comparisons(table)
+
+
 def test_a_list_is_a_team_and_a_tuple_one_label():
     assert pf.Comparisons({"winner": [("A", "B")], "loser": [("C", "D")]}).n_items == 2
     table = {"winner": [["A", "B"], "C"], "loser": [{"C", "D"}, ["A"]], "first": [["D"], None]}

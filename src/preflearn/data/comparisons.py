@@ -130,7 +130,9 @@ class Comparisons(Preferences):
 
     @property
     def has_ties(self) -> bool:
-        return bool(np.logical_and(self.ties, self.counts).any())
+        if not self.ties.any():
+            return False
+        return bool(self.counts[self.ties.argmax()] or self.counts[self.ties].any())
 
     @property
     def counts_people(self) -> bool:

@@ -44,6 +44,8 @@ def encode(
     if known is not None:
         labels = item_index(known)
         return [_recode(column, *_factorize(column, labels), labels) for column in columns], labels
+    if len(columns) > 1 and (encoded := _encoded_by_arrow(columns)) is not None:
+        return encoded
     factorized = [_factorize(column) for column in columns]
     first, *rest = (distinct for _, distinct in factorized)
     labels = _appended(first, rest).unique() if rest else first
@@ -51,6 +53,24 @@ def encode(
         labels = labels.sort_values()
     pairs = zip(columns, factorized, strict=True)
     return [_recode(column, *found, labels) for column, found in pairs], labels
+
+
+def _encoded_by_arrow(columns: Sequence[pd.Series]) -> tuple[list[Array], pd.Index] | None:
+    """`encode` in one pass, if Arrow holds the columns as text and none has an empty cell."""
+    dtype = columns[0].dtype
+    is_text = isinstance(dtype, pd.StringDtype) and dtype.storage != "python"
+    if not (is_text and all(column.dtype == dtype and len(column) for column in columns)):
+        return None
+    import pyarrow as pa
+
+    chunks = [column.array.__arrow_array__().chunks for column in columns]
+    encoded = pa.chunked_array([chunk for own in chunks for chunk in own]).dictionary_encode()
+    distinct = encoded.chunk(0).dictionary
+    if encoded.null_count or distinct.index("").as_py() >= 0:
+        return None
+    codes = np.concatenate([chunk.indices for chunk in encoded.chunks])
+    ends = np.cumsum([len(column) for column in columns])
+    return np.split(codes, ends[:-1]), pd.Index(dtype.__from_arrow__(distinct))
 
 
 def _appended(first: pd.Index, rest: list[pd.Index]) -> pd.Index:

@@ -241,10 +241,9 @@ def _sides(order: bool) -> int:
 def _tabulated(data: Dataset, part: Preferences, discount: bool, order: bool) -> Pairs:
     n = part.n_items
     if isinstance(part, Comparisons):
-        listed = _listed(part, discount)
-        weights = listed.weights * listed.shares if part.derived else listed.weights
+        weights = _compact_weights(part, discount)
         table = np.zeros((n, n, _sides(order), _OUTCOMES))
-        _count_outcomes(listed.winners, listed.losers, listed.tied, listed.first, weights, table)
+        _count_outcomes(part.winners, part.losers, part.ties, part.first, weights, table)
         a, b, side = np.nonzero(table[..., _WIN] + table[..., _LOSS] + table[..., _TIE])
         wins, losses, ties = np.ascontiguousarray(table[a, b, side].T)
         first = side - 1.0
@@ -259,6 +258,15 @@ def _tabulated(data: Dataset, part: Preferences, discount: bool, order: bool) ->
     design = first[:, None] if order else np.empty((len(a), 0))
     codes = data.item_codes(part)
     return Pairs.totals(codes[a], codes[b], wins, losses, ties, design)
+
+
+def _compact_weights(part: Comparisons, discount: bool) -> Array:
+    """Each row's weight, or one for all. Writing out millions takes longer than counting them."""
+    has_one_count = part.counts.strides == (0,)
+    if has_one_count and part.weights is None and part.discounts is None and not part.derived:
+        return part.counts[:1].astype(np.float64)
+    listed = _listed(part, discount)
+    return listed.weights * listed.shares if part.derived else listed.weights
 
 
 @helper
@@ -306,7 +314,7 @@ def _count_outcomes(
         outcome = _TIE if tied[row] else _LOSS * lost
         swap = lost * (winners[row] - losers[row])
         low, high = winners[row] - swap, losers[row] + swap
-        table[low, high, side, outcome] += weights[row]
+        table[low, high, side, outcome] += weights[min(row, len(weights) - 1)]
 
 
 @kernel
