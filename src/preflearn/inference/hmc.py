@@ -55,7 +55,7 @@ def new_tuning(step: float, aim: float = ACCEPTANCE, longest: float = _LONGEST_S
 
 def first_step(size: int) -> float:
     """About the best step on a standard normal of this many dimensions."""
-    return float(min(1.0, 1.4 * size**-0.25))
+    return float(min(1.0, (2.2 if size >= _MANY_DIMENSIONS else 1.4) * size**-0.25))
 
 
 @helper
@@ -113,11 +113,11 @@ def trajectory(
         value, gradient: At `point`.
         momentum: Standard normal.
     """
-    step = course.step
     energy = leap(metric, point, momentum, gradient, 0.0, 0.0) - value
     is_uneven = len(point) >= _MANY_DIMENSIONS
     # The kicks must read the same backward, or the move could not be undone.
     leaps = course.leaps + course.leaps % 2 if is_uneven else course.leaps
+    step = course.step * course.leaps / leaps
     weak = step * (1 - _UNEVENNESS) if is_uneven else step
     for number in range(leaps):
         kick = step + (step - weak) if number % 2 else weak
