@@ -105,8 +105,9 @@ def test_the_hierarchy_needs_assessors():
 
 def test_the_hierarchy_needs_few_steps_when_many_assessors_say_little():
     data = pf.simulate.hierarchical_bradley_terry(10, 100, 10, seed=1)
-    run = pf.HierarchicalBradleyTerry().fit(data, seed=1, min_ess=200).run
-    assert run.thin * run.length < 1000
+    model = pf.HierarchicalBradleyTerry()
+    runs = [model.fit(data, seed=seed, min_ess=200).run for seed in range(1, 6)]
+    assert np.median([run.thin * run.length for run in runs]) < 800
 
 
 def sampler_of(data):

@@ -13,13 +13,19 @@ from preflearn.data import Dataset
 from preflearn.deadline import give_up_if_late
 from preflearn.models.scores.likelihoods.pieces import pieces
 from preflearn.models.scores.personal.predictor import OwnScores
-from preflearn.models.scores.personal.sweeps import RIVAL_SECONDS, Rivals, move_person
+from preflearn.models.scores.personal.sweeps import (
+    RIVAL_SECONDS,
+    Rivals,
+    move_person,
+    redraw_person,
+)
 from preflearn.results import Fit, Individuals
 from preflearn.results.ranks import ranks_of_scores
 
 _MOST_DRAWS = 800
 # A person's scores are moved this often between draws, and settle for this many draws at first.
 _PASSES = 12
+_PASSES_PER_REDRAW = 4
 _SETTLING_DRAWS = 19
 _NUMBERS_IN_BATCH = 2**17
 _GAMMA_SECONDS = 6e-8
@@ -96,8 +102,12 @@ def _draw(
     for draw in draws:
         shape = shapes[draw]
         for who in range(first, first + len(scores)):
-            for _ in range(_PASSES):
-                move_person(stream, data, who, means[draw], shape, own, worths)
+            for number in range(_PASSES):
+                # Steps alone lag behind a shape that differs much from one draw to the next.
+                if number % _PASSES_PER_REDRAW == 0:
+                    redraw_person(stream, data, who, means[draw], shape, own, worths)
+                else:
+                    move_person(stream, data, who, means[draw], shape, own, worths)
             # An item that she never compared follows the prior.
             row = scores[who - first, draw]
             for item in range(len(row)):

@@ -142,6 +142,20 @@ def move_person(
 
 
 @helper
+def redraw_person(
+    stream: Array, data: Rivals, who: int, means: Array, shape: float, own: Array, worths: Array
+) -> None:
+    """Offer each of her own scores a draw from its prior, which gets far if she said little."""
+    for k in range(data.person_starts[who], data.person_starts[who + 1]):
+        offer = means[data.items[k]] + log_gamma(stream, shape) - log(shape)
+        step = offer - own[k]
+        is_in_reach = max(abs(offer), abs(step)) < FURTHEST_SCORE
+        if is_in_reach and -_gain(data, worths, k, step, exp(step)) < exponential(stream):
+            own[k] = offer
+            worths[k] = exp(offer)
+
+
+@helper
 def _move_means(
     start: int,
     stop: int,
