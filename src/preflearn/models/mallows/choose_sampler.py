@@ -59,6 +59,9 @@ STUCK_STEPS = 2000
 FEWEST_RUGGED_ITEMS = 13
 MOST_RUGGED_RANKS = 2_000_000
 RUGGED_TABLE_ITEMS = range(25, 201)
+# So are Cayley's pairs, if a word has a bit for each item. Ulam's needs one for each listed item.
+WORD_BITS = 63
+RUGGED_PAIR_ITEMS = range(8, WORD_BITS)
 
 # `mle` climbs the exact likelihood if a pass over the items takes no longer than this.
 MOST_SECONDS_A_PASS = 0.02
@@ -126,13 +129,23 @@ def choose_sampler(profiles: Profiles, options: Options) -> Plan:
 def is_rugged(profiles: Profiles, options: Options) -> bool:
     """Whether the rugged sampler takes the place of any plan. `mle` has no use for it."""
     n = profiles.n_items
-    if options.clusters > 1 or options.distance not in RUGGED or n < FEWEST_RUGGED_ITEMS:
+    if options.clusters > 1 or options.distance not in RUGGED:
         return False
-    if profiles.blocks.size > MOST_RUGGED_RANKS or not are_lists(profiles):
+    if options.distance == CAYLEY and profiles.edges.size:
+        return _are_rugged_pairs(profiles, options)
+    if (
+        n < FEWEST_RUGGED_ITEMS
+        or profiles.blocks.size > MOST_RUGGED_RANKS
+        or not are_lists(profiles)
+    ):
         return False
     if has_table(profiles, options.distance):
         return n in RUGGED_TABLE_ITEMS
-    return options.distance != ULAM or bool(profiles.complete.all())
+    if options.distance != ULAM or profiles.complete.all():
+        return True
+    # Each person then has a tail of her own.
+    few = are_whole(profiles.people) and profiles.n_people * n <= MOST_RUGGED_RANKS
+    return few and int(profiles.blocks.max()) < WORD_BITS - 1
 
 
 def seconds_to_list(profiles: Profiles, options: Options) -> float:
@@ -188,6 +201,16 @@ def choose_moves(profiles: Profiles, options: Options) -> LatentMoves:
 def can_climb(marginal: Marginal) -> bool:
     """Whether `mle` can search with the exact likelihood, even where sampling does without it."""
     return marginal.seconds * len(marginal.ranks) <= MOST_SECONDS_A_PASS
+
+
+def _are_rugged_pairs(profiles: Profiles, options: Options) -> bool:
+    """Whether they are few enough, and bit sets can hold them: all cost the same to break."""
+    if profiles.n_items not in RUGGED_PAIR_ITEMS or profiles.n_people > CROWD:
+        return False
+    if not are_whole(profiles.people) or not profiles.contiguous:
+        return False
+    once_each = bool((profiles.edges.repeats == 1).all()) and not profiles.blocks.any()
+    return options.mistakes.kind == NONE or (options.mistakes.kind != LOGISTIC and once_each)
 
 
 def _most_seconds(profiles: Profiles, options: Options) -> float:

@@ -1,8 +1,16 @@
-from itertools import product
-
 import numpy as np
+import pandas as pd
 import pytest
-from enumeration import Exact, agrees, alpha_grid, assert_mean, assert_rank_probabilities, by_rank
+from enumeration import (
+    Exact,
+    agrees,
+    alpha_grid,
+    answers,
+    assert_mean,
+    assert_rank_probabilities,
+    by_rank,
+)
+from scipy.special import logit
 
 import preflearn as pf
 from preflearn import simulate
@@ -17,6 +25,12 @@ RUGGED = ["cayley", "hamming", "ulam"]
 _ = np.nan
 COMPLETE = [[1, 2, 3, 4, 5], [2, 1, 3, 5, 4], [1, 3, 4, 5, 2], [5, 2, 1, 3, 4]]
 TOP = [[_, 1, _, _, _], [1, 2, _, _, _], [1, _, _, 2, _], [3, 2, _, _, 1]]
+PAIRS = [
+    [(0, 1), (2, 3), (4, 3)],
+    [(0, 1), (1, 2), (0, 4)],
+    [(1, 0), (1, 3)],
+    [(2, 1), (0, 3), (3, 4)],
+]
 COUNTS = [1, 3, 2, 2]
 
 
@@ -24,6 +38,7 @@ COUNTS = [1, 3, 2, 2]
 def few_items(monkeypatch):
     monkeypatch.setattr(choose_sampler, "FEWEST_RUGGED_ITEMS", 2)
     monkeypatch.setattr(choose_sampler, "RUGGED_TABLE_ITEMS", range(10))
+    monkeypatch.setattr(choose_sampler, "RUGGED_PAIR_ITEMS", range(10))
 
 
 def fitted(distance, data, **settings):
@@ -32,16 +47,53 @@ def fitted(distance, data, **settings):
     return fit
 
 
-@pytest.mark.parametrize(
-    ("distance", "rows"),
-    [("ulam", COMPLETE), *product(RUGGED[:2], [COMPLETE, TOP, TOP[:2] + COMPLETE[2:]])],
-)
+@pytest.mark.parametrize("distance", RUGGED)
+@pytest.mark.parametrize("rows", [COMPLETE, TOP, TOP[:2] + COMPLETE[2:]])
 def test_against_enumeration(few_items, distance, rows):
     likelihoods = [agrees(row, "below") for row in rows]
     exact = Exact(5, distance, likelihoods, alpha_grid(5, distance), counts=COUNTS)
     fit = fitted(distance, pf.Rankings(rows, "below", COUNTS), min_ess=3000)
     assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 5))
     assert_mean(fit.draws["alpha"], exact.alpha)
+
+
+def comparisons(pairs):
+    rows = [(assessor, *pair) for assessor, own in enumerate(pairs) for pair in own]
+    return pf.Comparisons(pd.DataFrame(rows, columns=["assessor", "winner", "loser"]), range(5))
+
+
+def test_pairs_and_a_list_against_enumeration(few_items):
+    likelihoods = [answers(5, own) for own in PAIRS * 4] + [agrees([_, 2, 1, _, _], "below")]
+    exact = Exact(5, "cayley", likelihoods, alpha_grid(5, "cayley"))
+    top = pf.Rankings.from_orderings({99: [2, 1]}, range(5), "below")
+    fit = fitted("cayley", [comparisons(PAIRS * 4), top], min_ess=3000)
+    assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 5))
+    assert_mean(fit.draws["alpha"], exact.alpha)
+
+
+def test_pairs_with_mistakes_against_enumeration(few_items):
+    pairs = [[(0, 1), (1, 2), (2, 0), (0, 3), (3, 0)], *PAIRS * 3]
+    thetas = (np.arange(30) + 0.5) / 60
+    likelihoods = [[answers(5, own, logit(theta)) for own in pairs] for theta in thetas]
+    first, second = pf.Mallows().theta_prior
+    priors = (first - 1) * np.log(thetas) + (second - 1) * np.log1p(-thetas)
+    exact = Exact(5, "cayley", likelihoods, alpha_grid(5, "cayley", size=80), priors)
+    fit = fitted("cayley", comparisons(pairs), min_ess=3000)
+    assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 5))
+    assert_mean(fit.draws["alpha"], exact.alpha)
+    assert_mean(fit.draws["theta"], exact.settings @ thetas)
+
+
+@pytest.mark.parametrize("log_rate", [-1.0, 1.0])
+def test_ulam_tails_give_the_total_of_whole_rankings(log_rate):
+    data = simulate.top_k(simulate.mallows(30, 40, 80, "ulam", seed=1), 12)
+    sampler = pf.Mallows("ulam").posterior(Dataset([data])).sampler
+    replicas = sampler._swept(new_stream(1), np.tile(np.arange(40), (20, 1)), log_rate, tries=30)
+    for order, tails, total in zip(replicas.orders, replicas.own, replicas.totals, strict=True):
+        keys = sampler.moves.ranks[:, order] - 40.0
+        keys[keys < -40] = tails[:, :28].ravel()
+        ranks = np.argsort(np.argsort(keys)) + 1
+        assert total == pf.distance(ranks, np.arange(1, 41), "ulam").sum()
 
 
 @pytest.mark.parametrize("distance", ["cayley", "hamming"])

@@ -18,9 +18,11 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import exponential
+from preflearn.models.mallows.parameters import Options
+from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.proposals import LAZINESS, copy
 from preflearn.models.mallows.samplers.rugged.ladder import Kinds, Replicas
-from preflearn.models.mallows.samplers.rugged.lists import UNLISTED, Lists
+from preflearn.models.mallows.samplers.rugged.lists import UNLISTED, Lists, lists_of
 from preflearn.models.mallows.samplers.rugged.moves import Moves, two_positions
 from preflearn.permutations.distances import CAYLEY
 
@@ -52,15 +54,16 @@ class Space(NamedTuple):
 class CayleyMoves(Moves[Space]):
     free_acceptance = 0.02
 
-    def __init__(self, lists: Lists) -> None:
+    def __init__(self, profiles: Profiles, options: Options) -> None:
+        self.lists = lists = lists_of(profiles)
         n, width = lists.ranks.shape
         lengths, kind = np.unique(lists.lengths, return_inverse=True)
-        self.lists = lists
+        self.filled = int(lists.lengths[-1])
         self.kinds = Kinds(CAYLEY, n - lengths, n - lengths)
         self.tally = np.bincount(kind, lists.people)
         self.try_seconds = 2e-8 + 6e-11 * width
         self.made_seconds = 2e-10 * (n + 10) * (width + 50)
-        self.sweep_seconds = n * min(lengths[-1], 100) * self.try_seconds
+        self.sweep_seconds = n * min(self.filled, 100) * self.try_seconds
 
     def new_space(self, rows: int) -> Space:
         n, width = self.lists.ranks.shape

@@ -13,9 +13,11 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import exponential
 from preflearn.data.ragged import counting, offsets_of
+from preflearn.models.mallows.parameters import Options
+from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.proposals import LAZINESS
 from preflearn.models.mallows.samplers.rugged.ladder import Kinds, Replicas
-from preflearn.models.mallows.samplers.rugged.lists import UNLISTED, Lists
+from preflearn.models.mallows.samplers.rugged.lists import UNLISTED, Lists, lists_of
 from preflearn.models.mallows.samplers.rugged.moves import Moves, two_positions
 from preflearn.permutations.distances import HAMMING
 
@@ -36,9 +38,10 @@ class OpenBlocks(NamedTuple):
 class HammingMoves(Moves[OpenBlocks]):
     free_acceptance = 0.05
 
-    def __init__(self, lists: Lists) -> None:
+    def __init__(self, profiles: Profiles, options: Options) -> None:
+        self.lists = lists = lists_of(profiles)
         n = len(lists.ranks)
-        self.lists = lists
+        self.filled = int(lists.lengths[-1])
         self.matches = np.array(
             [np.bincount(ranks + 1, lists.people, n + 1)[1:] for ranks in lists.ranks]
         )
@@ -51,7 +54,7 @@ class HammingMoves(Moves[OpenBlocks]):
         self.first_kinds = offsets_of(counts)[which]
         self.try_seconds = 1.5e-8 + 1e-10 * len(incomplete)
         self.made_seconds = 2e-9 * len(incomplete)
-        self.sweep_seconds = n * min(lists.lengths[-1], 100) * self.try_seconds
+        self.sweep_seconds = n * min(self.filled, 100) * self.try_seconds
 
     def new_space(self, rows: int) -> OpenBlocks:
         count = len(self.first_kinds)

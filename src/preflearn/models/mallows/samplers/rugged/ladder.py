@@ -18,6 +18,7 @@ from preflearn.compiled import helper, kernel
 from preflearn.compiled.random import exponential, normal, uniform
 from preflearn.models.mallows.likelihood import blocks
 from preflearn.models.mallows.likelihood.dispersion import LEAST_LOG_RATE, Dispersion, log_prior
+from preflearn.models.mallows.likelihood.mistakes import N_PARAMETERS
 from preflearn.models.mallows.samplers.proposals import copy
 from preflearn.permutations.distances import CAYLEY
 from preflearn.permutations.partition import log_z
@@ -31,7 +32,7 @@ _LEAST_REFUSALS = 0.05
 # Rungs are spaced to refuse this share.
 _REFUSALS = 0.5
 FEWEST_RUNGS = 4
-MOST_RUNGS = 24
+MOST_RUNGS = 32
 
 
 class Kinds(NamedTuple):
@@ -42,13 +43,17 @@ class Kinds(NamedTuple):
     could: Array
 
 
+NO_KINDS = Kinds(CAYLEY, np.empty(0, np.int64), np.empty(0, np.int64))
+
+
 class Replicas(NamedTuple):
     """A row for each copy of the consensus. The first four fields trade; the rest stay.
 
     Attributes:
-        names: Number the orders, for moves that remember something about each.
+        names: Number the orders, so that what belongs to each need not be moved.
         weights: The log weight of each kind of open block, at the row's rate.
         tries, made: The moves that a sweep is to try, and a running count of those made.
+        own, mistakes: By name: each person's own ranking, and the mistake model's parameters.
     """
 
     names: Array
@@ -59,13 +64,19 @@ class Replicas(NamedTuple):
     weights: Array
     tries: Array
     made: Array
+    own: Array
+    mistakes: Array
 
     def take(self, rows: Array) -> "Replicas":
         """Copies of these rows, which may repeat."""
-        return Replicas(*(part[rows] for part in self))._replace(names=np.arange(len(rows)))
+        names = self.names[rows]
+        by_row = (part[rows] for part in self[1:-2])
+        return Replicas._make(
+            [np.arange(len(rows)), *by_row, self.own[names], self.mistakes[names]]
+        )
 
 
-def new_replicas(orders: Array, n_kinds: int) -> Replicas:
+def new_replicas(orders: Array, n_kinds: int, own: Array) -> Replicas:
     count = len(orders)
     return Replicas(
         names=np.arange(count),
@@ -76,6 +87,8 @@ def new_replicas(orders: Array, n_kinds: int) -> Replicas:
         weights=np.zeros((count, n_kinds)),
         tries=np.zeros(count, dtype=np.int64),
         made=np.zeros(count, dtype=np.int64),
+        own=np.repeat(own[None], count, axis=0),
+        mistakes=np.zeros((count, N_PARAMETERS)),
     )
 
 

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.random import below
 from preflearn.models.mallows.samplers.rugged.ladder import Kinds, Replicas
-from preflearn.models.mallows.samplers.rugged.lists import Lists
 
 Space = TypeVar("Space")
 
@@ -16,17 +17,22 @@ class Moves(ABC, Generic[Space]):
     """Changes of the consensus, each row of `Replicas` at its own rate.
 
     Attributes:
+        filled: How many of the first positions the data say anything about.
+        own: What each person's ranking starts as, or empty if the rankings are summed out.
         sweep_seconds: The rough cost of the sweep of one row, which its tries are set to fill.
         try_seconds, made_seconds: That of trying a move, and what making it adds.
         free_acceptance: An order moves freely at a rate where this share of the tries are made.
+        tempered: Whether the chain has rungs beside it.
     """
 
-    lists: Lists
+    filled: int
+    own: Array = np.empty((0, 0), dtype=np.int32)
     kinds: Kinds
     sweep_seconds: float
     try_seconds: float
     made_seconds: float
     free_acceptance: float
+    tempered: bool = True
 
     @abstractmethod
     def new_space(self, rows: int) -> Space:

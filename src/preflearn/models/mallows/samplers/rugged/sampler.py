@@ -1,7 +1,6 @@
 """The chain for rugged posteriors: each distance's own moves, tempered, and jumps between modes."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,26 +11,21 @@ from preflearn.compiled.random import generator, new_stream
 from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Sampler
 from preflearn.models.mallows.likelihood.dispersion import MOST_LOG_RATE
-from preflearn.models.mallows.parameters import Options
+from preflearn.models.mallows.parameters import Options, Parameters
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.rugged import ladder
 from preflearn.models.mallows.samplers.rugged.cayley import CayleyMoves
+from preflearn.models.mallows.samplers.rugged.cayley_pairs import CayleyPairMoves
 from preflearn.models.mallows.samplers.rugged.hamming import HammingMoves
 from preflearn.models.mallows.samplers.rugged.ladder import CHAIN, MOST_RUNGS, Replicas
-from preflearn.models.mallows.samplers.rugged.lists import Lists, lists_of
 from preflearn.models.mallows.samplers.rugged.modes import Modes, best_modes, propose_jump
 from preflearn.models.mallows.samplers.rugged.moves import Moves
 from preflearn.models.mallows.samplers.rugged.ulam import UlamMoves
+from preflearn.models.mallows.samplers.rugged.ulam_lists import UlamListMoves
 from preflearn.models.mallows.samplers.table.optima import good_order
-from preflearn.permutations.distances import CAYLEY, HAMMING, ULAM
-from preflearn.results.ranks import ranks_of_order
+from preflearn.permutations.distances import HAMMING, ULAM
 from preflearn.stopping import new_flag, run_stoppable
 
-_MOVES: dict[int, Callable[[Lists], Moves[Any]]] = {
-    CAYLEY: CayleyMoves,
-    HAMMING: HammingMoves,
-    ULAM: UlamMoves,
-}
 _FIRST_RUNGS = 12
 # The lowest rung has at most half the rate of the highest.
 _LEAST_LOG_RANGE = math.log(2)
@@ -43,6 +37,16 @@ _HIGH_QUANTILE = 0.95
 _STEPS_A_JUMP = 3
 # At this log rate no move that costs anything is made.
 _FROZEN = 20.0
+
+
+def _moves_for(profiles: Profiles, options: Options) -> Moves[Any]:
+    if options.distance == HAMMING:
+        return HammingMoves(profiles, options)
+    if options.distance == ULAM:
+        return (UlamMoves if profiles.complete.all() else UlamListMoves)(profiles, options)
+    if profiles.edges.size:
+        return CayleyPairMoves(profiles, options)
+    return CayleyMoves(profiles, options)
 
 
 @dataclass
@@ -73,9 +77,9 @@ class RuggedSampler(Sampler[RuggedState]):
         self.profiles = profiles
         self.options = options
         self.dispersion = options.dispersion
-        self.moves = _MOVES[options.distance](lists_of(profiles))
-        self.filled = int(self.moves.lists.lengths[-1])
-        self.step_seconds = (1 + _FIRST_RUNGS) * self.moves.sweep_seconds
+        self.moves = _moves_for(profiles, options)
+        self.first_rungs = _FIRST_RUNGS if self.moves.tempered else 0
+        self.step_seconds = (1 + self.first_rungs) * self.moves.sweep_seconds
         self.state_bytes = 2 * MOST_RUNGS * profiles.blocks.size
         self.draw_bytes = options.draw_bytes
         self.hot_log_rate = self._hot_log_rate()
@@ -85,20 +89,21 @@ class RuggedSampler(Sampler[RuggedState]):
         random = generator(stream)
         profiles = self.profiles
         resampled = good_order(profiles, self.options.distance, random.gamma(1 + profiles.people))
-        rows = random.choice(len(profiles), _FIRST_RUNGS, p=profiles.people / profiles.n_people)
+        rows = random.choice(len(profiles), self.first_rungs, p=profiles.people / profiles.n_people)
         own = np.argsort(profiles.blocks[rows] + random.random((len(rows), profiles.n_items)))
         replicas = self._swept(stream, np.vstack([resampled, own]), self.options.first_log_rate)
         modes = Modes(replicas.orders[:1].copy(), np.ones(1))
-        return RuggedState(stream, replicas, modes, np.zeros(len(rows) - 1))
+        return RuggedState(stream, replicas, modes, np.zeros(0))
 
     def warm_up(self, state: RuggedState) -> bool:
         """Climb from every start, temper and tune the ladder in stages, and climb again."""
         if state.stage == 0:
             self._fit_rate(state)
-            state.replicas = self._climbed(state).take(np.arange(1 + _FIRST_RUNGS))
+            state.replicas = self._climbed(state).take(np.arange(1 + self.first_rungs))
+            state.replicas.tries[:] = self._tries(self.moves.free_acceptance)
             self._fit_rate(state)
             highest = self._highest(state.replicas.log_rates[CHAIN])
-            self._set_rungs(state, np.linspace(highest, self.hot_log_rate, _FIRST_RUNGS))
+            self._set_rungs(state, np.linspace(highest, self.hot_log_rate, self.first_rungs))
         elif state.stage <= _STAGES:
             self._tune(state, self.advance(state, _STEPS_A_STAGE, 1)["alpha"])
         else:
@@ -107,15 +112,14 @@ class RuggedSampler(Sampler[RuggedState]):
         return state.stage > _STAGES + 1
 
     def advance(self, state: RuggedState, draws: int, thin: int) -> Draws:
-        orders = np.empty((draws, self.options.n_items), dtype=np.int32)
-        log_rates = np.empty(draws)
+        kept = _parameters(state.replicas).room_for(draws)
         stop = new_flag()
         seconds = draws * thin * self.seconds_per_step(state)
-        run_stoppable(stop, seconds, self._advance, state, thin, orders, log_rates, stop)
+        run_stoppable(stop, seconds, self._advance, state, thin, kept, stop)
         # No list has an item at these positions, so any order of them is as likely.
-        idle = orders[:, self.filled :]
+        idle = kept.orders[:, 0, self.moves.filled :]
         generator(state.stream).permuted(idle, axis=1, out=idle)
-        return {"consensus": ranks_of_order(orders), "alpha": self.options.alpha_of(log_rates)}
+        return self.options.draws_of(kept, {})
 
     def retune(self, states: list[RuggedState], draws: Draws, steps: int) -> bool:
         for state, alpha in zip(states, draws["alpha"], strict=True):
@@ -137,18 +141,16 @@ class RuggedSampler(Sampler[RuggedState]):
         found = self._swept(stream, starts, _FROZEN, int(_SWEEPS_TO_CLIMB * self._tries(0.0)))
         return np.asarray(found.orders[np.argmin(found.totals)], dtype=np.int64)
 
-    def _advance(
-        self, state: RuggedState, thin: int, orders: Array, log_rates: Array, stop: Array
-    ) -> None:
+    def _advance(self, state: RuggedState, thin: int, kept: Parameters, stop: Array) -> None:
         replicas = state.replicas
         space = self.moves.new_space(len(replicas.orders))
-        for draw in range(len(orders)):
+        for draw in range(len(kept.orders)):
             for _ in range(thin):
                 if stop[0]:
                     break
                 self._step(state, space, stop)
-            orders[draw] = replicas.orders[CHAIN]
-            log_rates[draw] = replicas.log_rates[CHAIN]
+            for part, now in zip(kept, _parameters(replicas), strict=True):
+                part[draw] = now
 
     def _step(self, state: RuggedState, space: Any, stop: Array) -> None:
         stream = state.stream
@@ -187,27 +189,27 @@ class RuggedSampler(Sampler[RuggedState]):
 
     def _climbed(self, state: RuggedState) -> Replicas:
         """Where all its orders get to at the chain's rate, best first. They give its new modes."""
+        if self.moves.own.size:
+            # Own rankings hide how high an order is, and would refuse every jump.
+            return state.replicas
         orders = np.vstack([state.replicas.orders, state.modes.orders])
         tries = _SWEEPS_TO_CLIMB * self._tries(self.moves.free_acceptance / 4)
         climbers = self._swept(state.stream, orders, state.replicas.log_rates[CHAIN], int(tries))
         heights = ladder.heights(climbers, CHAIN)
-        state.modes = best_modes(climbers.orders, heights, self.filled)
-        climbers.tries[:] = self._tries(self.moves.free_acceptance)
+        state.modes = best_modes(climbers.orders, heights, self.moves.filled)
         return climbers.take(np.argsort(-heights, kind="stable"))
 
     def _tune(self, state: RuggedState, alpha: Array) -> None:
         """Let the ladder reach from the rates that the chain visits to where orders move freely."""
-        if not state.steps:
+        if not (state.steps and self.moves.tempered):
             return
         rungs = state.replicas.take(np.arange(1, len(state.replicas.orders)))
         acceptance = np.maximum.accumulate(rungs.made / (state.steps * rungs.tries))
         highest = self._highest(math.log(np.quantile(alpha, _HIGH_QUANTILE) / self.options.n_items))
-        free = np.interp(
-            self.moves.free_acceptance,
-            acceptance,
-            rungs.log_rates,
-            right=rungs.log_rates[-1] - _LEAST_LOG_RANGE / 2,
-        )
+        wanted = self.moves.free_acceptance
+        # If no rung is free, the ladder grows downward, and the further the less free it is.
+        lower = rungs.log_rates[-1] - (1 - acceptance[-1] / wanted) * _LEAST_LOG_RANGE / 2
+        free = np.interp(wanted, acceptance, rungs.log_rates, right=lower)
         lowest = min(free, highest - _LEAST_LOG_RANGE)
         log_rates = ladder.respaced(rungs.log_rates, state.refusals / state.steps, highest, lowest)
         nearest = np.abs(log_rates[:, None] - rungs.log_rates).argmin(axis=1)
@@ -230,13 +232,13 @@ class RuggedSampler(Sampler[RuggedState]):
         for log_rate, weights in zip(log_rates, replicas.weights[1:], strict=True):
             ladder.weigh(self.moves.kinds, self.options.n_items, log_rate, weights)
         replicas.made[:] = 0
-        state.refusals = np.zeros(len(log_rates) - 1)
+        state.refusals = np.zeros(max(len(log_rates) - 1, 0))
         state.steps = 0
 
     def _swept(self, stream: Array, orders: Array, log_rate: float, tries: int = 0) -> Replicas:
         """Replicas from these orders, all at one rate."""
         moves = self.moves
-        replicas = ladder.new_replicas(orders, len(moves.kinds.sizes))
+        replicas = ladder.new_replicas(orders, len(moves.kinds.sizes), moves.own)
         replicas.log_rates[:] = log_rate
         replicas.tries[:] = tries
         ladder.weigh(moves.kinds, self.options.n_items, log_rate, replicas.weights[CHAIN])
@@ -252,4 +254,11 @@ class RuggedSampler(Sampler[RuggedState]):
         stream = new_stream(0)
         orders = np.argsort(generator(stream).random((_RANDOM_ORDERS, self.options.n_items)))
         spread = self._swept(stream, orders, 0.0).totals.std()
-        return math.log(math.sqrt(self.filled / 2) / (1 + spread))
+        return math.log(math.sqrt(self.moves.filled / 2) / (1 + spread))
+
+
+def _parameters(replicas: Replicas) -> Parameters:
+    """The chain's."""
+    chain = slice(CHAIN, CHAIN + 1)
+    mistakes = replicas.mistakes[replicas.names[CHAIN]]
+    return Parameters(replicas.orders[chain], replicas.log_rates[chain], np.zeros(1), mistakes)

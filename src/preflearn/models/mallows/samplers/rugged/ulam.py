@@ -14,12 +14,13 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.compiled.maths import count_bits
 from preflearn.compiled.random import below, uniform
+from preflearn.models.mallows.parameters import Options
+from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers import proposals
 from preflearn.models.mallows.samplers.proposals import SHIFT_DOWN, SHIFT_UP
-from preflearn.models.mallows.samplers.rugged.ladder import Kinds, Replicas
-from preflearn.models.mallows.samplers.rugged.lists import Lists
+from preflearn.models.mallows.samplers.rugged.ladder import NO_KINDS, Replicas
+from preflearn.models.mallows.samplers.rugged.lists import Lists, lists_of
 from preflearn.models.mallows.samplers.rugged.moves import Moves
-from preflearn.permutations.distances import ULAM
 
 _WORD = 64
 
@@ -50,11 +51,12 @@ class UlamMoves(Moves[Space]):
 
     free_acceptance = 0.5
 
-    def __init__(self, lists: Lists) -> None:
+    def __init__(self, profiles: Profiles, options: Options) -> None:
+        self.lists = lists = lists_of(profiles)
         n, width = lists.ranks.shape
-        self.lists = lists
+        self.filled = int(lists.lengths[-1])
         self.mirrored = n - 1 - lists.ranks
-        self.kinds = Kinds(ULAM, np.empty(0, np.int64), np.empty(0, np.int64))
+        self.kinds = NO_KINDS
         self.words = -(-n // _WORD)
         self.try_seconds = 6e-10 * n * self.words * (30 + width)
         self.made_seconds = 0.0
