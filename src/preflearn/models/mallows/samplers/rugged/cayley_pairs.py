@@ -23,7 +23,7 @@ from preflearn.models.mallows.samplers.rugged.ladder import NO_KINDS, Replicas
 from preflearn.models.mallows.samplers.rugged.moves import Moves
 
 _REACH = 3
-_ROUNDS_OF_TRADES = 3
+_ROUNDS_OF_TRADES = 4
 _FARTHEST_TRADE = 6
 # The columns of `Space.weights`. Swapping both ways keeps the distance, as does neither.
 _BOTH, _HOMES, _ITEMS = range(3)
@@ -49,6 +49,7 @@ class Space(NamedTuple):
         factors: What so many more broken pairs do to a likelihood, with none in the middle.
         tally: As in `draw_mistakes`.
         links: Two rows for `_distance`.
+        distances: Rows of the replicas by people.
     """
 
     items: Array
@@ -58,6 +59,7 @@ class Space(NamedTuple):
     factors: Array
     tally: Array
     links: Array
+    distances: Array
 
 
 class CayleyPairMoves(Moves[Space]):
@@ -88,6 +90,7 @@ class CayleyPairMoves(Moves[Space]):
             factors=np.empty(8 * n + 1),
             tally=np.zeros(2 * n),
             links=np.empty((2, n), dtype=np.uint32),
+            distances=np.empty((rows, people), dtype=np.int64),
         )
 
     def sweep(self, stream: Array, replicas: Replicas, space: Space, stop: Array) -> None:
@@ -97,20 +100,14 @@ class CayleyPairMoves(Moves[Space]):
 @kernel
 def _sweep(stream: Array, pairs: Pairs, replicas: Replicas, space: Space, stop: Array) -> None:
     count, n = replicas.orders.shape
-    # With mistakes, whose rate differs between rungs, rankings move freely as it is.
-    for _ in range(_ROUNDS_OF_TRADES if pairs.mistakes.kind == NONE and not stop[0] else 0):
-        apart = 1 + below(stream, _FARTHEST_TRADE)
-        phase = below(stream, 2 * apart)
-        for row in range(count - apart):
-            if (row + phase) % (2 * apart) < apart:
-                _trade_people(stream, replicas, row, row + apart, space.links)
     for row, name in enumerate(replicas.names):
         order = replicas.orders[row]
         ranks = replicas.own[name]
         mistakes = replicas.mistakes[name]
         # What one more step from the consensus does to a ranking's probability.
         decay = math.exp(-min(math.exp(replicas.log_rates[row]), _MOST_LOG_WEIGHT))
-        total = _lay_out(pairs, ranks, order, space)
+        distances = space.distances[row]
+        _lay_out(pairs, ranks, order, distances, space)
         if pairs.mistakes.kind != NONE and not stop[0]:
             draw_mistakes(stream, pairs.mistakes, space.tally, mistakes)
         _fill_factors(pairs.mistakes.kind, mistakes, space.factors)
@@ -122,28 +119,38 @@ def _sweep(stream: Array, pairs: Pairs, replicas: Replicas, space: Space, stop: 
             q = p + gap
             gain = _weigh(pairs, ranks, order, p, q, decay, space)
             swapped = max(-gain, 0.0) < exponential(stream) - LAZINESS
-            total += _redraw(stream, ranks, order, p, q, decay, swapped, space)
+            _redraw(stream, ranks, order, p, q, decay, swapped, distances, space)
             if swapped:
                 order[p], order[q] = order[q], order[p]
                 replicas.made[row] += 1
-        replicas.totals[row] = total
+    # With mistakes, whose rate differs between rungs, rankings move freely as it is.
+    for _ in range(_ROUNDS_OF_TRADES if pairs.mistakes.kind == NONE else 0):
+        apart = 1 + below(stream, _FARTHEST_TRADE)
+        phase = below(stream, 2 * apart)
+        for row in range(count - apart):
+            if (row + phase) % (2 * apart) < apart:
+                _trade_people(stream, replicas, row, row + apart, space)
+    for row in range(count):
+        replicas.totals[row] = 0.0
+        for distance in space.distances[row]:
+            replicas.totals[row] += distance
 
 
 @helper
-def _trade_people(stream: Array, replicas: Replicas, one: int, other: int, links: Array) -> None:
+def _trade_people(stream: Array, replicas: Replicas, one: int, other: int, space: Space) -> None:
     """Offer each person a trade of her rankings on two rungs, which keep their consensus."""
     ones = replicas.own[replicas.names[one]]
     others = replicas.own[replicas.names[other]]
-    one_order = replicas.orders[one]
-    other_order = replicas.orders[other]
     one_rate = math.exp(replicas.log_rates[one])
     other_rate = math.exp(replicas.log_rates[other])
     for j in range(len(ones)):
         a = ones[j]
         b = others[j]
-        cost = one_rate * (_distance(b, one_order, links) - _distance(a, one_order, links))
-        cost += other_rate * (_distance(a, other_order, links) - _distance(b, other_order, links))
-        if cost < exponential(stream):
+        at_one = _distance(b, replicas.orders[one], space.links) - space.distances[one, j]
+        at_other = _distance(a, replicas.orders[other], space.links) - space.distances[other, j]
+        if one_rate * at_one + other_rate * at_other < exponential(stream):
+            space.distances[one, j] += at_one
+            space.distances[other, j] += at_other
             for item in range(len(a)):
                 a[item], b[item] = b[item], a[item]
 
@@ -167,15 +174,14 @@ def _distance(ranks: Array, order: Array, links: Array) -> int:
 
 
 @helper
-def _lay_out(pairs: Pairs, ranks: Array, order: Array, space: Space) -> int:
-    """Fill in `items`, `above` and `tally`, and return the total distance."""
+def _lay_out(pairs: Pairs, ranks: Array, order: Array, distances: Array, space: Space) -> None:
+    """Fill in `distances`, and the space's `items`, `above` and `tally`."""
     people, n = ranks.shape
-    total = 0
     broken = kept = 0
     for j in range(people):
         for item in range(n):
             space.items[j, ranks[j, item]] = item
-        total += _distance(ranks[j], order, space.links)
+        distances[j] = _distance(ranks[j], order, space.links)
         for p in range(n):
             item = space.items[j, p]
             space.above[j, p + 1] = space.above[j, p] | 1 << item
@@ -183,7 +189,6 @@ def _lay_out(pairs: Pairs, ranks: Array, order: Array, space: Space) -> int:
             kept += count_bits(space.above[j, p] & pairs.beaten_by[j, item])
     space.tally[n - 1] = broken
     space.tally[n + 1] = kept
-    return total
 
 
 @helper
@@ -270,12 +275,12 @@ def _redraw(
     q: int,
     decay: float,
     swapped: bool,
+    distances: Array,
     space: Space,
-) -> int:
-    """Draw one of each person's four rankings, and return the change in the total distance."""
+) -> None:
+    """Draw one of each person's four rankings, and bring her distance up to date."""
     a = order[p]
     b = order[q]
-    total = 0
     for j in range(len(ranks)):
         weights = space.weights[j]
         change = space.changes[j]
@@ -283,14 +288,13 @@ def _redraw(
         up_to_both = 1 + weights[_BOTH]
         up_to_homes = up_to_both + factor * weights[_HOMES]
         luck = uniform(stream) * (up_to_homes + factor * weights[_ITEMS])
-        total += change * ((luck > up_to_both) != swapped)
+        distances[j] += change * ((luck > up_to_both) != swapped)
         if luck <= 1:
             continue
         if luck <= up_to_homes:
             _swap(ranks, j, p, q, space)
         if not up_to_both < luck <= up_to_homes:
             _swap(ranks, j, min(ranks[j, a], ranks[j, b]), max(ranks[j, a], ranks[j, b]), space)
-    return total
 
 
 @inlined

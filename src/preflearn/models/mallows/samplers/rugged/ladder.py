@@ -30,7 +30,7 @@ _LONGEST_STRIDE = 3.0
 # Every gap between rungs counts as refusing this share of its trades, which keeps rungs apart.
 _LEAST_REFUSALS = 0.05
 # Rungs are spaced to refuse this share.
-_REFUSALS = 0.5
+_REFUSALS = 0.45
 FEWEST_RUNGS = 4
 MOST_RUNGS = 32
 
