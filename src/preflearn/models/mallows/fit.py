@@ -17,6 +17,7 @@ from preflearn.models.mallows.posterior import MallowsPosterior
 from preflearn.models.mallows.profile_likelihood import ROUGH, Annealing, ProfileLikelihood
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.latent.sampler import LatentSampler
+from preflearn.models.mallows.samplers.rugged.sampler import RuggedSampler
 from preflearn.permutations.partition import mean_distance
 from preflearn.results import Fit, Individuals
 from preflearn.stopping import PROMPT_SECONDS, affordable, unhurried
@@ -96,7 +97,8 @@ class MallowsFit(Fit):
             return np.asarray(self.draws["within_distance"].ravel())
         with unhurried():
             sampler = self.posterior.new_chain_sampler()
-            if not isinstance(sampler, LatentSampler):
+            summed_out = isinstance(sampler, RuggedSampler) and not sampler.moves.own.size
+            if summed_out or not isinstance(sampler, LatentSampler | RuggedSampler):
                 return self._expected_distances()
             start = some_parameters(self.run.draws, 1).at(0)
             stream = new_stream(self.settings.seed)

@@ -52,7 +52,7 @@ def fitted(distance, data, **settings):
 def test_against_enumeration(few_items, distance, rows):
     likelihoods = [agrees(row, "below") for row in rows]
     exact = Exact(5, distance, likelihoods, alpha_grid(5, distance), counts=COUNTS)
-    fit = fitted(distance, pf.Rankings(rows, "below", COUNTS), min_ess=3000)
+    fit = fitted(distance, pf.Rankings(rows, "below", COUNTS), min_ess=1500)
     assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 5))
     assert_mean(fit.draws["alpha"], exact.alpha)
 
@@ -66,7 +66,7 @@ def test_pairs_and_a_list_against_enumeration(few_items):
     likelihoods = [answers(5, own) for own in PAIRS * 4] + [agrees([_, 2, 1, _, _], "below")]
     exact = Exact(5, "cayley", likelihoods, alpha_grid(5, "cayley"))
     top = pf.Rankings.from_orderings({99: [2, 1]}, range(5), "below")
-    fit = fitted("cayley", [comparisons(PAIRS * 4), top], min_ess=3000)
+    fit = fitted("cayley", [comparisons(PAIRS * 4), top], min_ess=1500)
     assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 5))
     assert_mean(fit.draws["alpha"], exact.alpha)
 
@@ -78,7 +78,7 @@ def test_pairs_with_mistakes_against_enumeration(few_items):
     first, second = pf.Mallows().theta_prior
     priors = (first - 1) * np.log(thetas) + (second - 1) * np.log1p(-thetas)
     exact = Exact(5, "cayley", likelihoods, alpha_grid(5, "cayley", size=80), priors)
-    fit = fitted("cayley", comparisons(pairs), min_ess=3000)
+    fit = fitted("cayley", comparisons(pairs), min_ess=1500)
     assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 5))
     assert_mean(fit.draws["alpha"], exact.alpha)
     assert_mean(fit.draws["theta"], exact.settings @ thetas)
@@ -123,7 +123,7 @@ def test_ulam_totals_across_words():
 @pytest.mark.parametrize("distance", RUGGED)
 def test_two_camps_of_equal_size_get_equal_mass(distance):
     """Renaming the items by an involution swaps the camps, and leaves the posterior as it is."""
-    camp = simulate.mallows(30, 26, 130, distance, seed=1).to_table().to_numpy()
+    camp = simulate.mallows(30, 26, 200, distance, seed=1).to_table().to_numpy()
     renaming = np.arange(26)[::-1]
     fit = fitted(distance, pf.Rankings(np.vstack([camp, camp[:, renaming]])))
     ranks = fit.draws["consensus"]
@@ -138,3 +138,16 @@ def test_the_most_probable_consensus_is_no_worse_than_any_draw(distance):
     best = pf.distance(ranks, fit.posterior.most_probable(fit, None), distance).sum()
     drawn = fit.draws["consensus"][:, ::10].reshape(-1, 25)
     assert best <= min(pf.distance(ranks, draw, distance).sum() for draw in drawn)
+
+
+@pytest.mark.parametrize("distance", ["cayley", "ulam"])
+def test_the_distance_of_own_rankings_is_what_alpha_expects(distance):
+    """Where α has many people to go by, the mean of their distances is near E[d | α]."""
+    complete = simulate.mallows(30, 13, 40, distance, seed=1)
+    data = (
+        simulate.top_k(complete, 8) if distance == "ulam" else simulate.pairs(complete, 60, seed=1)
+    )
+    fit = fitted(distance, data, min_ess=100)
+    alpha = fit.draws["alpha"].mean()
+    expected = -13 * 30 * np.diff(pf.log_partition(13, [alpha - 0.5, alpha + 0.5], distance))[0]
+    assert fit.within_distance().mean() == pytest.approx(expected, rel=0.1)

@@ -61,7 +61,7 @@ class CayleyMoves(Moves[Space]):
         self.filled = int(lists.lengths[-1])
         self.kinds = Kinds(CAYLEY, n - lengths, n - lengths)
         self.tally = np.bincount(kind, lists.people)
-        self.try_seconds = 2e-8 + 6e-11 * width
+        self.try_seconds = 2e-8 + 7e-11 * width
         self.made_seconds = 2e-10 * (n + 10) * (width + 50)
         self.sweep_seconds = n * min(self.filled, 100) * self.try_seconds
 
@@ -110,12 +110,12 @@ def _together(code: np.int32, other: np.int32) -> bool:
 @helper
 def _change(upper: Array, lower: Array, people: Array) -> float:
     """In the total distance, if the positions with these codes swap their items."""
-    change = 0.0
+    change = nobody = people.dtype.type(0)
     for j in range(len(people)):
         count = people[j]
-        opens = count if min(upper[j], lower[j]) < 0 else 0.0
+        opens = count if min(upper[j], lower[j]) < 0 else nobody
         change += -count if _together(upper[j], lower[j]) else opens
-    return change
+    return float(change)
 
 
 @helper

@@ -215,7 +215,7 @@ def _broken(pairs: Pairs, j: int, sinking: int, rising: int, between: int) -> in
 
 @inlined
 def _broken_by_items(
-    pairs: Pairs, j: int, a: int, b: int, rank_of_a: int, rank_of_b: int, spanned: int
+    pairs: Pairs, j: int, a: int, b: int, rank_of_a: np.uint32, rank_of_b: np.uint32, spanned: int
 ) -> int:
     """The same, where the two come in either order, and may be among those `spanned`."""
     between = spanned & ~(1 << a | 1 << b)

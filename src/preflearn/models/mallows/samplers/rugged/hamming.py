@@ -52,7 +52,7 @@ class HammingMoves(Moves[OpenBlocks]):
         sizes = np.repeat(n - lengths, counts)
         self.kinds = Kinds(HAMMING, sizes, sizes - counting(counts))
         self.first_kinds = offsets_of(counts)[which]
-        self.try_seconds = 1.5e-8 + 1e-10 * len(incomplete)
+        self.try_seconds = 1.5e-8 + 6e-11 * len(incomplete)
         self.made_seconds = 2e-9 * len(incomplete)
         self.sweep_seconds = n * min(self.filled, 100) * self.try_seconds
 

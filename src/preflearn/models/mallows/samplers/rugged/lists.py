@@ -40,9 +40,11 @@ def lists_of(profiles: Profiles) -> Lists:
     lengths = lengths[by_length]
     blocks = profiles.blocks[by_length]
     ranks = np.where(blocks < lengths[:, None], blocks, UNLISTED)
+    # Sums in single precision take half the time, and are exact for whole numbers up to this.
+    number = np.float32 if profiles.n_people < 2**24 else np.float64
     return Lists(
         np.ascontiguousarray(ranks.T, dtype=np.int16),
         lengths,
-        profiles.people[by_length].astype(np.float64),
+        profiles.people[by_length].astype(number),
         np.searchsorted(lengths, np.arange(n + 1), side="right"),
     )

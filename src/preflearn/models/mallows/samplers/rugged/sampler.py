@@ -24,7 +24,7 @@ from preflearn.models.mallows.samplers.rugged.ulam import UlamMoves
 from preflearn.models.mallows.samplers.rugged.ulam_lists import UlamListMoves
 from preflearn.models.mallows.samplers.table.optima import good_order
 from preflearn.permutations.distances import HAMMING, ULAM
-from preflearn.stopping import new_flag, run_stoppable
+from preflearn.stopping import affordable, new_flag, run_stoppable
 
 _FIRST_RUNGS = 12
 # The lowest rung has at most half the rate of the highest.
@@ -35,6 +35,7 @@ _STAGES = 6
 _STEPS_A_STAGE = 20
 _HIGH_QUANTILE = 0.95
 _STEPS_A_JUMP = 3
+_DRAWS_OF_DISTANCE = 100
 # At this log rate no move that costs anything is made.
 _FROZEN = 20.0
 
@@ -129,6 +130,22 @@ class RuggedSampler(Sampler[RuggedState]):
 
     def seconds_per_step(self, state: RuggedState) -> float:
         return 2e-5 + len(state.replicas.orders) * self.moves.sweep_seconds
+
+    def total_distances(self, stream: Array, start: Parameters, thin: int, seconds: float) -> Array:
+        """Where people keep own rankings: draws of their total distance, for about `seconds`."""
+        alone = self._swept(stream, start.orders, start.log_rates[0])
+        alone.mistakes[:] = start.mistakes
+        alone.tries[:] = self._tries(0.0)
+        space = self.moves.new_space(1)
+        # The rankings settle for the first half, with the rate held.
+        steps = affordable(_DRAWS_OF_DISTANCE * thin, 4 * self.moves.sweep_seconds, seconds)
+        totals = np.empty(2 * steps)
+        for step in range(2 * steps):
+            self.moves.sweep(stream, alone, space, new_flag())
+            if step >= steps:
+                self._move_chain(stream, alone)
+            totals[step] = alone.totals[CHAIN]
+        return totals[steps:]
 
     def best_order(self, draws: Array) -> Array:
         """For complete rankings: the best that a good order, or the best `draws`, lead to."""

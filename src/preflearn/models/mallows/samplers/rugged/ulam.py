@@ -143,9 +143,9 @@ def _totals(people: Array, space: Space) -> None:
     for place in range(n):
         before = space.before[place]
         after = space.after[place]
-        joined = 0.0
+        joined = people.dtype.type(0)
         for j in range(len(people)):
-            joined += people[j] * np.float64(np.int16(before[j] + after[j]) == longest[j])
+            joined += people[j] * (np.int16(before[j] + after[j]) == longest[j])
         space.totals[place] = apart - joined
 
 

@@ -61,7 +61,7 @@ class UlamListMoves(Moves[Space]):
         self.own = np.random.default_rng(0).random(self.ranks.shape)
         self.filled = n
         self.kinds = NO_KINDS
-        self.try_seconds = 2.5e-9 * float(lists.lengths.sum())
+        self.try_seconds = 4e-9 * float(lists.lengths.sum())
         self.made_seconds = 0.0
         self.sweep_seconds = n * self.try_seconds / 3
 
