@@ -33,6 +33,8 @@ _LEAST_REFUSALS = 0.05
 _REFUSALS = 0.45
 FEWEST_RUNGS = 4
 MOST_RUNGS = 32
+# A focus has this many entries for each item.
+FOCUS = 8
 
 
 class Kinds(NamedTuple):
@@ -53,6 +55,7 @@ class Replicas(NamedTuple):
         names: Number the orders, so that what belongs to each need not be moved.
         weights: The log weight of each kind of open block, at the row's rate.
         tries, made: The moves that a sweep is to try, and a running count of those made.
+        focus: Items, as often as each needs to be re-inserted.
         own, mistakes: By name: each person's own ranking, and the mistake model's parameters.
     """
 
@@ -64,6 +67,7 @@ class Replicas(NamedTuple):
     weights: Array
     tries: Array
     made: Array
+    focus: Array
     own: Array
     mistakes: Array
 
@@ -87,6 +91,7 @@ def new_replicas(orders: Array, n_kinds: int, own: Array) -> Replicas:
         weights=np.zeros((count, n_kinds)),
         tries=np.zeros(count, dtype=np.int64),
         made=np.zeros(count, dtype=np.int64),
+        focus=np.tile(np.arange(orders.shape[1]), (count, FOCUS)),
         own=np.repeat(own[None], count, axis=0),
         mistakes=np.zeros((count, N_PARAMETERS)),
     )

@@ -10,6 +10,8 @@ from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Sampler
+from preflearn.inference.convergence import NEARLY_CONSTANT_SD
+from preflearn.inference.diagnostics import diagnose
 from preflearn.models.mallows.likelihood.dispersion import MOST_LOG_RATE
 from preflearn.models.mallows.parameters import Options, Parameters
 from preflearn.models.mallows.profiles import Profiles
@@ -17,7 +19,7 @@ from preflearn.models.mallows.samplers.rugged import ladder
 from preflearn.models.mallows.samplers.rugged.cayley import CayleyMoves
 from preflearn.models.mallows.samplers.rugged.cayley_pairs import CayleyPairMoves
 from preflearn.models.mallows.samplers.rugged.hamming import HammingMoves
-from preflearn.models.mallows.samplers.rugged.ladder import CHAIN, MOST_RUNGS, Replicas
+from preflearn.models.mallows.samplers.rugged.ladder import CHAIN, FOCUS, MOST_RUNGS, Replicas
 from preflearn.models.mallows.samplers.rugged.modes import Modes, best_modes, propose_jump
 from preflearn.models.mallows.samplers.rugged.moves import Moves
 from preflearn.models.mallows.samplers.rugged.ulam import UlamMoves
@@ -123,8 +125,10 @@ class RuggedSampler(Sampler[RuggedState]):
         return self.options.draws_of(kept, {})
 
     def retune(self, states: list[RuggedState], draws: Draws, steps: int) -> bool:
+        focus = _focus(draws["consensus"])
         for state, alpha in zip(states, draws["alpha"], strict=True):
             self._tune(state, alpha)
+            state.replicas.focus[:] = focus
             self._climbed(state)
         return False
 
@@ -279,3 +283,12 @@ def _parameters(replicas: Replicas) -> Parameters:
     chain = slice(CHAIN, CHAIN + 1)
     mistakes = replicas.mistakes[replicas.names[CHAIN]]
     return Parameters(replicas.orders[chain], replicas.log_rates[chain], np.zeros(1), mistakes)
+
+
+def _focus(ranks: Array) -> Array:
+    """Items, by how far their draws are from enough. A third of the entries are spread evenly."""
+    _, sd, _, ess = diagnose(ranks)
+    need = np.minimum(sd / NEARLY_CONSTANT_SD, 1) ** 2 / ess
+    shares = np.cumsum(need + need.mean() / 2 + 1e-12)
+    slots = FOCUS * len(shares)
+    return np.searchsorted(shares / shares[-1] * slots, np.arange(slots) + 0.5)

@@ -18,7 +18,7 @@ from preflearn.models.mallows.parameters import Options
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers import proposals
 from preflearn.models.mallows.samplers.proposals import SHIFT_DOWN, SHIFT_UP
-from preflearn.models.mallows.samplers.rugged.ladder import NO_KINDS, Replicas
+from preflearn.models.mallows.samplers.rugged.ladder import FOCUS, NO_KINDS, Replicas
 from preflearn.models.mallows.samplers.rugged.lists import Lists, lists_of
 from preflearn.models.mallows.samplers.rugged.moves import Moves
 
@@ -84,8 +84,7 @@ def _sweep(
         tries = replicas.tries[row]
         # With no tries, one item is put back where it was, which measures the total.
         for _ in range(max(tries, 1)):
-            old = below(stream, n)
-            proposals.rearrange(order, SHIFT_DOWN, old, n - 1)
+            old = take_out(order, replicas.focus[row, below(stream, FOCUS * n)])
             _runs(lists.ranks, order, False, space.before, space, stop)
             _runs(mirrored, order, True, space.after, space, stop)
             _totals(lists.people, space)
@@ -147,6 +146,16 @@ def _totals(people: Array, space: Space) -> None:
         for j in range(len(people)):
             joined += people[j] * (np.int16(before[j] + after[j]) == longest[j])
         space.totals[place] = apart - joined
+
+
+@helper
+def take_out(order: Array, item: int) -> int:
+    """Move the item to the end, and return where it was."""
+    old = 0
+    while order[old] != item:
+        old += 1
+    proposals.rearrange(order, SHIFT_DOWN, old, len(order) - 1)
+    return old
 
 
 @helper

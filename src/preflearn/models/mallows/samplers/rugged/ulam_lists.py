@@ -17,11 +17,11 @@ from preflearn.compiled.random import below
 from preflearn.models.mallows.parameters import Options
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers import proposals
-from preflearn.models.mallows.samplers.proposals import SHIFT_DOWN, SHIFT_UP
-from preflearn.models.mallows.samplers.rugged.ladder import NO_KINDS, Replicas
+from preflearn.models.mallows.samplers.proposals import SHIFT_UP
+from preflearn.models.mallows.samplers.rugged.ladder import FOCUS, NO_KINDS, Replicas
 from preflearn.models.mallows.samplers.rugged.lists import UNLISTED, lists_of
 from preflearn.models.mallows.samplers.rugged.moves import Moves
-from preflearn.models.mallows.samplers.rugged.ulam import draw_place
+from preflearn.models.mallows.samplers.rugged.ulam import draw_place, take_out
 from preflearn.models.mallows.samplers.rugged.ulam_tails import Piles, new_piles, redraw_tail
 
 _HIGHEST_BIT = 62
@@ -63,7 +63,7 @@ class UlamListMoves(Moves[Space]):
         self.kinds = NO_KINDS
         self.try_seconds = 4e-9 * float(lists.lengths.sum())
         self.made_seconds = 0.0
-        self.sweep_seconds = n * self.try_seconds / 3
+        self.sweep_seconds = n * self.try_seconds / 2
 
     def new_space(self, rows: int) -> Space:
         people, n = self.ranks.shape
@@ -101,20 +101,19 @@ def _sweep(
         for _ in range(replicas.tries[row]):
             if stop[0]:
                 return
-            total = _reinsert(stream, ranks, lengths, order, rate, space)
+            item = replicas.focus[row, below(stream, FOCUS * n)]
+            total = _reinsert(stream, ranks, lengths, order, item, rate, space)
         replicas.totals[row] = total
 
 
 @helper
 def _reinsert(
-    stream: Array, ranks: Array, lengths: Array, order: Array, rate: float, space: Space
+    stream: Array, ranks: Array, lengths: Array, order: Array, item: int, rate: float, space: Space
 ) -> float:
-    """Draw the place of a random item afresh, and return the total distance."""
+    """Draw the place of an item afresh, and return the total distance."""
     people, n = ranks.shape
     totals = space.totals
-    old = below(stream, n)
-    item = order[old]
-    proposals.rearrange(order, SHIFT_DOWN, old, n - 1)
+    take_out(order, item)
     for p in range(n):
         space.homes[order[p]] = p
         totals[p] = 0.0
