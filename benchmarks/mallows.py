@@ -1,5 +1,6 @@
 """The Mallows model by size and by distance, and beside the R package BayesMallows."""
 
+import secrets
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,6 +12,8 @@ from measuring import apart, best_of, figure, main, real, section_5, shown, size
 import preflearn as pf
 from preflearn import simulate
 from preflearn.inference.diagnostics import diagnose
+from preflearn.permutations.distances import distance_code
+from preflearn.permutations.partition import alpha_for_agreement
 
 DISTANCES = ["footrule", "spearman", "kendall", "cayley", "hamming", "ulam"]
 CHAINS = 4
@@ -157,9 +160,33 @@ def distances():
     }
     yield heading("Data", *map(str.capitalize, DISTANCES))
     for name, data in jobs.items():
-        limit = {"seed": 1, "max_seconds": sized(30, 0.1)}
+        limit = {"seed": 1, "max_seconds": sized(60, 0.1)}
         runs = (best_of(pf.Mallows(each).fit, data, **limit) for each in DISTANCES)
         yield line(name, *(shown(seconds) if fit.converged else "–" for seconds, fit in runs))
+    yield ""
+    yield from rugged_distances()
+
+
+def rugged_distances():
+    def drawn(distance, agreement, top):
+        assessors, items = (1000, 100) if top else (200, 50)
+        assessors, items = sized(assessors, 30), sized(items, 25)
+        seed = secrets.randbits(32)
+        if agreement is None:
+            full = simulate.mallows(assessors, items, 3, seed=seed)
+        else:
+            alpha = float(alpha_for_agreement(items, agreement, distance_code(distance)))
+            full = simulate.mallows(assessors, items, alpha, distance, seed=seed)
+        return simulate.top_k(full, 20) if top else full
+
+    rugged = DISTANCES[3:]
+    sources = {f"Own model, agreement {each}": each for each in (0.5, 0.1, 0.01)}
+    yield heading("Data", "Drawn from", *map(str.capitalize, rugged))
+    for name, top in (("200 × 50", False), ("1,000 × 100, top 20", True)):
+        for source, agreement in (sources | {"Footrule, α = 3": None}).items():
+            limit = {"max_seconds": sized(60, 0.1)}
+            runs = (timed(pf.Mallows(d).fit, drawn(d, agreement, top), **limit) for d in rugged)
+            yield line(name, source, *(shown(time) if fit.converged else "–" for time, fit in runs))
 
 
 TABLES = {

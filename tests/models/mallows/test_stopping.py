@@ -35,6 +35,7 @@ CASES = {
     "Cayley's swaps": (pf.Mallows("cayley"), everyone),
     "Hamming's swaps": (pf.Mallows("hamming"), lambda: simulate.top_k(everyone(), 5)),
     "Ulam's insertions": (pf.Mallows("ulam"), everyone),
+    "Ulam's tails": (pf.Mallows("ulam"), lambda: simulate.top_k(everyone(), 5)),
     "marginal": (pf.Mallows("cayley"), lambda: simulate.gaps(everyone(), 36, seed=1)),
     "marginal mixture": (pf.Mallows(clusters=2), everyone),
     "latent": (pf.Mallows(), lambda: simulate.top_k(everyone(), 5)),

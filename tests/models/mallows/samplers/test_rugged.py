@@ -88,7 +88,9 @@ def test_pairs_with_mistakes_against_enumeration(few_items):
 def test_ulam_tails_give_the_total_of_whole_rankings(log_rate):
     data = simulate.top_k(simulate.mallows(30, 40, 80, "ulam", seed=1), 12)
     sampler = pf.Mallows("ulam").posterior(Dataset([data])).sampler
-    replicas = sampler._swept(new_stream(1), np.tile(np.arange(40), (20, 1)), log_rate, tries=30)
+    replicas = sampler.moves.swept(
+        new_stream(1), np.tile(np.arange(40), (20, 1)), log_rate, tries=30
+    )
     for order, tails, total in zip(replicas.orders, replicas.own, replicas.totals, strict=True):
         keys = sampler.moves.ranks[:, order] - 40.0
         keys[keys < -40] = tails[:, :28].ravel()
@@ -104,7 +106,7 @@ def test_what_the_moves_keep_is_the_likelihood(distance):
     data = pf.Rankings(np.where(ranks <= lengths, ranks, _), "below")
     posterior = pf.Mallows(distance).posterior(Dataset([data]))
     orders = np.tile(np.arange(17), (6, 1))
-    replicas = posterior.sampler._swept(new_stream(1), orders, log_rate=-1.0, tries=500)
+    replicas = posterior.sampler.moves.swept(new_stream(1), orders, log_rate=-1.0, tries=500)
     assert (replicas.made > 20).all()
     marginal = marginal_of(posterior.profiles, posterior.options.distance, 0)
     exact = log_likelihoods(marginal, replicas.orders, replicas.log_rates) @ marginal.people
@@ -114,7 +116,7 @@ def test_what_the_moves_keep_is_the_likelihood(distance):
 def test_ulam_totals_across_words():
     data = simulate.mallows(5, 140, 300, "ulam", seed=1)
     sampler = pf.Mallows("ulam").posterior(Dataset([data])).sampler
-    replicas = sampler._swept(new_stream(1), np.tile(np.arange(140), (4, 1)), 0.0, tries=40)
+    replicas = sampler.moves.swept(new_stream(1), np.tile(np.arange(140), (4, 1)), 0.0, tries=40)
     ranks = data.to_table().to_numpy()
     totals = [pf.distance(ranks, np.argsort(order) + 1, "ulam").sum() for order in replicas.orders]
     np.testing.assert_array_equal(replicas.totals, totals)
@@ -151,3 +153,14 @@ def test_the_distance_of_own_rankings_is_what_alpha_expects(distance):
     alpha = fit.draws["alpha"].mean()
     expected = -13 * 30 * np.diff(pf.log_partition(13, [alpha - 0.5, alpha + 0.5], distance))[0]
     assert fit.within_distance().mean() == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize(("distance", "reveal"), [("cayley", 13), ("hamming", 4), ("ulam", 4)])
+def test_a_saved_fit_resumes_with_the_same_draws_on_any_threads(tmp_path, distance, reveal):
+    data = simulate.top_k(simulate.mallows(20, 13, 30, distance, seed=1), reveal)
+    fit = fitted(distance, data, min_ess=50, threads=1)
+    fit.save(tmp_path / "saved.fit")
+    here = fit.resume(min_ess=150)
+    there = pf.load(tmp_path / "saved.fit").resume(min_ess=150, threads=2)
+    np.testing.assert_array_equal(here.draws["consensus"], there.draws["consensus"])
+    np.testing.assert_array_equal(here.draws["alpha"], there.draws["alpha"])

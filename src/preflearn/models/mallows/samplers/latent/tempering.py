@@ -5,8 +5,8 @@ between neighbouring copies alternate between even and odd pairs (Syed, Bouchard
 and Doucet, 2022), so that a mode found at the bottom travels up in few steps. One person's
 rankings differ little between rungs, so they trade on their own too, and over longer distances.
 
-Real pairs need it under the rugged distances. On the comparisons of sounds, Cayley converges only
-with it; Hamming there, and Ulam on the beaches, take about twice as long without.
+Real pairs need it under the rugged distances, where `samplers/rugged` does not take them. Hamming
+on the comparisons of sounds, and Ulam on the beaches, take about twice as long without.
 """
 
 import math

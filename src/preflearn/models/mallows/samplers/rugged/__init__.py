@@ -1,1 +1,1 @@
-"""The sampler for one group's top lists or complete rankings under Cayley, Hamming and Ulam."""
+"""For one group's rankings and top lists under the rugged distances, or Cayley's pairs."""

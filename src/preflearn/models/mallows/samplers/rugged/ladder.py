@@ -27,12 +27,6 @@ from preflearn.permutations.partition import log_z
 CHAIN = 0
 _RATE_MOVES = 16
 _LONGEST_STRIDE = 3.0
-# Every gap between rungs counts as refusing this share of its trades, which keeps rungs apart.
-_LEAST_REFUSALS = 0.05
-# Rungs are spaced to refuse this share.
-_REFUSALS = 0.45
-FEWEST_RUNGS = 4
-MOST_RUNGS = 32
 # A focus has this many entries for each item.
 FOCUS = 8
 
@@ -101,20 +95,6 @@ def heights(replicas: Replicas, row: int) -> Array:
     """The log-likelihood of every order at the rate of `row`, up to a constant."""
     open_blocks = (replicas.tallies * replicas.weights[row]).sum(axis=1)
     return np.asarray(open_blocks - math.exp(replicas.log_rates[row]) * replicas.totals)
-
-
-def respaced(log_rates: Array, refusals: Array, highest: float, lowest: float) -> Array:
-    """Rungs from `highest` down to `lowest` that share the old rungs' `refusals` evenly."""
-    rising = log_rates[::-1]
-    barrier = np.append(0, np.cumsum(refusals[::-1] + _LEAST_REFUSALS))
-    # Beyond the old rungs, the barrier goes on at its mean slope.
-    beyond = max(highest, rising[-1]) - min(lowest, rising[0])
-    rise = beyond * barrier[-1] / (rising[-1] - rising[0])
-    rising = np.concatenate([[rising[0] - beyond], rising, [rising[-1] + beyond]])
-    barrier = np.concatenate([[-rise], barrier, [barrier[-1] + rise]])
-    top, bottom = np.interp([highest, lowest], rising, barrier)
-    count = min(max(1 + math.ceil((top - bottom) / _REFUSALS), FEWEST_RUNGS), MOST_RUNGS)
-    return np.asarray(np.interp(np.linspace(top, bottom, count), barrier, rising))
 
 
 @kernel

@@ -8,7 +8,14 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.random import below
-from preflearn.models.mallows.samplers.rugged.ladder import Kinds, Replicas
+from preflearn.models.mallows.samplers.rugged.ladder import (
+    CHAIN,
+    Kinds,
+    Replicas,
+    new_replicas,
+    weigh,
+)
+from preflearn.stopping import new_flag, run_stoppable
 
 Space = TypeVar("Space")
 
@@ -41,6 +48,24 @@ class Moves(ABC, Generic[Space]):
     @abstractmethod
     def sweep(self, stream: Array, replicas: Replicas, space: Space, stop: Array) -> None:
         """Try each row's `tries`, add to its `made`, and set its total and its tally."""
+
+    def tries(self, acceptance: Array | float) -> Array:
+        """As many as fill a sweep's time, if this share of them are made."""
+        each = self.try_seconds + acceptance * self.made_seconds
+        return np.asarray(np.ceil(self.sweep_seconds / each))
+
+    def swept(self, stream: Array, orders: Array, log_rate: float, tries: int = 0) -> Replicas:
+        """Replicas from these orders, all at one rate. With no tries they are only measured."""
+        replicas = new_replicas(orders, len(self.kinds.sizes), self.own)
+        replicas.log_rates[:] = log_rate
+        replicas.tries[:] = tries
+        weigh(self.kinds, orders.shape[1], log_rate, replicas.weights[CHAIN])
+        replicas.weights[1:] = replicas.weights[CHAIN]
+        stop = new_flag()
+        seconds = len(orders) * (self.sweep_seconds + tries * self.try_seconds)
+        space = self.new_space(len(orders))
+        run_stoppable(stop, seconds, self.sweep, stream, replicas, space, stop)
+        return replicas
 
 
 @helper

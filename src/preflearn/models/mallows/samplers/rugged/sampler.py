@@ -10,28 +10,22 @@ from preflearn.arrays import Array
 from preflearn.compiled.random import generator, new_stream
 from preflearn.deadline import out_of_time
 from preflearn.inference import Draws, Sampler
-from preflearn.inference.convergence import NEARLY_CONSTANT_SD
-from preflearn.inference.diagnostics import diagnose
-from preflearn.models.mallows.likelihood.dispersion import MOST_LOG_RATE
 from preflearn.models.mallows.parameters import Options, Parameters
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.rugged import ladder
 from preflearn.models.mallows.samplers.rugged.cayley import CayleyMoves
 from preflearn.models.mallows.samplers.rugged.cayley_pairs import CayleyPairMoves
 from preflearn.models.mallows.samplers.rugged.hamming import HammingMoves
-from preflearn.models.mallows.samplers.rugged.ladder import CHAIN, FOCUS, MOST_RUNGS, Replicas
+from preflearn.models.mallows.samplers.rugged.ladder import CHAIN, Replicas
 from preflearn.models.mallows.samplers.rugged.modes import Modes, best_modes, propose_jump
 from preflearn.models.mallows.samplers.rugged.moves import Moves
+from preflearn.models.mallows.samplers.rugged.tuning import FIRST_RUNGS, MOST_RUNGS, Tuner, focus_of
 from preflearn.models.mallows.samplers.rugged.ulam import UlamMoves
 from preflearn.models.mallows.samplers.rugged.ulam_lists import UlamListMoves
 from preflearn.models.mallows.samplers.table.optima import good_order
 from preflearn.permutations.distances import HAMMING, ULAM
 from preflearn.stopping import affordable, new_flag, run_stoppable
 
-_FIRST_RUNGS = 12
-# The lowest rung has at most half the rate of the highest.
-_LEAST_LOG_RANGE = math.log(2)
-_RANDOM_ORDERS = 32
 _SWEEPS_TO_CLIMB = 10
 _STAGES = 6
 _STEPS_A_STAGE = 20
@@ -81,11 +75,11 @@ class RuggedSampler(Sampler[RuggedState]):
         self.options = options
         self.dispersion = options.dispersion
         self.moves = _moves_for(profiles, options)
-        self.first_rungs = _FIRST_RUNGS if self.moves.tempered else 0
+        self.first_rungs = FIRST_RUNGS if self.moves.tempered else 0
         self.step_seconds = (1 + self.first_rungs) * self.moves.sweep_seconds
-        self.state_bytes = 2 * MOST_RUNGS * profiles.blocks.size
+        self.state_bytes = 2 * MOST_RUNGS * max(profiles.blocks.size, self.moves.own.size)
         self.draw_bytes = options.draw_bytes
-        self.hot_log_rate = self._hot_log_rate()
+        self.tuner = Tuner(self.moves, options.n_items) if self.moves.tempered else None
 
     def start(self, stream: Array) -> RuggedState:
         """At a good order for resampled people, with some people's own rankings on the rungs."""
@@ -94,19 +88,21 @@ class RuggedSampler(Sampler[RuggedState]):
         resampled = good_order(profiles, self.options.distance, random.gamma(1 + profiles.people))
         rows = random.choice(len(profiles), self.first_rungs, p=profiles.people / profiles.n_people)
         own = np.argsort(profiles.blocks[rows] + random.random((len(rows), profiles.n_items)))
-        replicas = self._swept(stream, np.vstack([resampled, own]), self.options.first_log_rate)
+        replicas = self.moves.swept(
+            stream, np.vstack([resampled, own]), self.options.first_log_rate
+        )
         modes = Modes(replicas.orders[:1].copy(), np.ones(1))
-        return RuggedState(stream, replicas, modes, np.zeros(0))
+        return RuggedState(stream, replicas, modes, np.zeros(max(self.first_rungs - 1, 0)))
 
     def warm_up(self, state: RuggedState) -> bool:
         """Climb from every start, temper and tune the ladder in stages, and climb again."""
         if state.stage == 0:
             self._fit_rate(state)
             state.replicas = self._climbed(state).take(np.arange(1 + self.first_rungs))
-            state.replicas.tries[:] = self._tries(self.moves.free_acceptance)
+            state.replicas.tries[:] = self.moves.tries(self.moves.free_acceptance)
             self._fit_rate(state)
-            highest = self._highest(state.replicas.log_rates[CHAIN])
-            self._set_rungs(state, np.linspace(highest, self.hot_log_rate, self.first_rungs))
+            if self.tuner is not None:
+                self.tuner.set_first(state.replicas)
         elif state.stage <= _STAGES:
             self._tune(state, self.advance(state, _STEPS_A_STAGE, 1)["alpha"])
         else:
@@ -125,7 +121,7 @@ class RuggedSampler(Sampler[RuggedState]):
         return self.options.draws_of(kept, {})
 
     def retune(self, states: list[RuggedState], draws: Draws, steps: int) -> bool:
-        focus = _focus(draws["consensus"])
+        focus = focus_of(draws["consensus"])
         for state, alpha in zip(states, draws["alpha"], strict=True):
             self._tune(state, alpha)
             state.replicas.focus[:] = focus
@@ -137,9 +133,9 @@ class RuggedSampler(Sampler[RuggedState]):
 
     def total_distances(self, stream: Array, start: Parameters, thin: int, seconds: float) -> Array:
         """Where people keep own rankings: draws of their total distance, for about `seconds`."""
-        alone = self._swept(stream, start.orders, start.log_rates[0])
+        alone = self.moves.swept(stream, start.orders, start.log_rates[0])
         alone.mistakes[:] = start.mistakes
-        alone.tries[:] = self._tries(0.0)
+        alone.tries[:] = self.moves.tries(0.0)
         space = self.moves.new_space(1)
         # The rankings settle for the first half, with the rate held.
         steps = affordable(_DRAWS_OF_DISTANCE * thin, 4 * self.moves.sweep_seconds, seconds)
@@ -156,10 +152,14 @@ class RuggedSampler(Sampler[RuggedState]):
         stream = new_stream(0)
         orders = np.argsort(np.unique(draws.reshape(-1, draws.shape[-1]), axis=0))
         batches = np.array_split(orders, 1 + len(orders) // MOST_RUNGS)
-        totals = np.concatenate([self._swept(stream, some, _FROZEN).totals for some in batches])
+        totals = np.concatenate(
+            [self.moves.swept(stream, some, _FROZEN).totals for some in batches]
+        )
         guess = good_order(self.profiles, self.options.distance, self.profiles.people)
-        starts = np.vstack([guess, orders[np.argsort(totals)[:_FIRST_RUNGS]]])
-        found = self._swept(stream, starts, _FROZEN, int(_SWEEPS_TO_CLIMB * self._tries(0.0)))
+        starts = np.vstack([guess, orders[np.argsort(totals)[:FIRST_RUNGS]]])
+        found = self.moves.swept(
+            stream, starts, _FROZEN, int(_SWEEPS_TO_CLIMB * self.moves.tries(0.0))
+        )
         return np.asarray(found.orders[np.argmin(found.totals)], dtype=np.int64)
 
     def _advance(self, state: RuggedState, thin: int, kept: Parameters, stop: Array) -> None:
@@ -195,7 +195,7 @@ class RuggedSampler(Sampler[RuggedState]):
         threshold = propose_jump(state.stream, state.modes, order)
         if np.array_equal(order, now.orders[CHAIN]):
             return
-        trial = self._swept(state.stream, order[None], now.log_rates[CHAIN])
+        trial = self.moves.swept(state.stream, order[None], now.log_rates[CHAIN])
         if ladder.heights(now, CHAIN)[CHAIN] - ladder.heights(trial, CHAIN)[CHAIN] < threshold:
             now.orders[CHAIN] = order
             now.totals[CHAIN] = trial.totals[CHAIN]
@@ -214,68 +214,21 @@ class RuggedSampler(Sampler[RuggedState]):
             # Own rankings hide how high an order is, and would refuse every jump.
             return state.replicas
         orders = np.vstack([state.replicas.orders, state.modes.orders])
-        tries = _SWEEPS_TO_CLIMB * self._tries(self.moves.free_acceptance / 4)
-        climbers = self._swept(state.stream, orders, state.replicas.log_rates[CHAIN], int(tries))
+        tries = _SWEEPS_TO_CLIMB * self.moves.tries(self.moves.free_acceptance / 4)
+        climbers = self.moves.swept(
+            state.stream, orders, state.replicas.log_rates[CHAIN], int(tries)
+        )
         heights = ladder.heights(climbers, CHAIN)
         state.modes = best_modes(climbers.orders, heights, self.moves.filled)
         return climbers.take(np.argsort(-heights, kind="stable"))
 
     def _tune(self, state: RuggedState, alpha: Array) -> None:
-        """Let the ladder reach from the rates that the chain visits to where orders move freely."""
-        if not (state.steps and self.moves.tempered):
+        if self.tuner is None or not state.steps:
             return
-        rungs = state.replicas.take(np.arange(1, len(state.replicas.orders)))
-        acceptance = np.maximum.accumulate(rungs.made / (state.steps * rungs.tries))
-        highest = self._highest(math.log(np.quantile(alpha, _HIGH_QUANTILE) / self.options.n_items))
-        wanted = self.moves.free_acceptance
-        # If no rung is free, the ladder grows downward, and the further the less free it is.
-        lower = rungs.log_rates[-1] - (1 - acceptance[-1] / wanted) * _LEAST_LOG_RANGE / 2
-        free = np.interp(wanted, acceptance, rungs.log_rates, right=lower)
-        lowest = min(free, highest - _LEAST_LOG_RANGE)
-        log_rates = ladder.respaced(rungs.log_rates, state.refusals / state.steps, highest, lowest)
-        nearest = np.abs(log_rates[:, None] - rungs.log_rates).argmin(axis=1)
-        state.replicas = state.replicas.take(np.append(CHAIN, 1 + nearest))
-        state.replicas.tries[1:] = self._tries(np.interp(-log_rates, -rungs.log_rates, acceptance))
-        self._set_rungs(state, log_rates)
-
-    def _tries(self, acceptance: Array | float) -> Array:
-        """As many as fill a sweep's time."""
-        moves = self.moves
-        each = moves.try_seconds + acceptance * moves.made_seconds
-        return np.asarray(np.ceil(moves.sweep_seconds / each))
-
-    def _highest(self, log_rate: float) -> float:
-        return max(min(log_rate, MOST_LOG_RATE), self.hot_log_rate + _LEAST_LOG_RANGE)
-
-    def _set_rungs(self, state: RuggedState, log_rates: Array) -> None:
-        replicas = state.replicas
-        replicas.log_rates[1:] = log_rates
-        for log_rate, weights in zip(log_rates, replicas.weights[1:], strict=True):
-            ladder.weigh(self.moves.kinds, self.options.n_items, log_rate, weights)
-        replicas.made[:] = 0
-        state.refusals = np.zeros(max(len(log_rates) - 1, 0))
+        visited = math.log(np.quantile(alpha, _HIGH_QUANTILE) / self.options.n_items)
+        state.replicas = self.tuner.retuned(state.replicas, state.steps, state.refusals, visited)
+        state.refusals = np.zeros(len(state.replicas.orders) - 2)
         state.steps = 0
-
-    def _swept(self, stream: Array, orders: Array, log_rate: float, tries: int = 0) -> Replicas:
-        """Replicas from these orders, all at one rate."""
-        moves = self.moves
-        replicas = ladder.new_replicas(orders, len(moves.kinds.sizes), moves.own)
-        replicas.log_rates[:] = log_rate
-        replicas.tries[:] = tries
-        ladder.weigh(moves.kinds, self.options.n_items, log_rate, replicas.weights[CHAIN])
-        replicas.weights[1:] = replicas.weights[CHAIN]
-        stop = new_flag()
-        seconds = len(orders) * (moves.sweep_seconds + tries * moves.try_seconds)
-        space = moves.new_space(len(orders))
-        run_stoppable(stop, seconds, moves.sweep, stream, replicas, space, stop)
-        return replicas
-
-    def _hot_log_rate(self) -> float:
-        """Where orders are nearly random: their loss of entropy is (rate × spread)² / 2."""
-        stream = new_stream(0)
-        orders = np.argsort(generator(stream).random((_RANDOM_ORDERS, self.options.n_items)))
-        spread = self._swept(stream, orders, 0.0).totals.std()
-        return math.log(math.sqrt(self.moves.filled / 2) / (1 + spread))
 
 
 def _parameters(replicas: Replicas) -> Parameters:
@@ -283,12 +236,3 @@ def _parameters(replicas: Replicas) -> Parameters:
     chain = slice(CHAIN, CHAIN + 1)
     mistakes = replicas.mistakes[replicas.names[CHAIN]]
     return Parameters(replicas.orders[chain], replicas.log_rates[chain], np.zeros(1), mistakes)
-
-
-def _focus(ranks: Array) -> Array:
-    """Items, by how far their draws are from enough. A third of the entries are spread evenly."""
-    _, sd, _, ess = diagnose(ranks)
-    need = np.minimum(sd / NEARLY_CONSTANT_SD, 1) ** 2 / ess
-    shares = np.cumsum(need + need.mean() / 2 + 1e-12)
-    slots = FOCUS * len(shares)
-    return np.searchsorted(shares / shares[-1] * slots, np.arange(slots) + 0.5)
