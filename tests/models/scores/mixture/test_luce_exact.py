@@ -177,6 +177,7 @@ REVEALS = {
     "top": lambda full: pf.simulate.top_k(full, 1 + np.arange(len(full)) % 11),
     "subsets": lambda full: pf.simulate.subsets(full, 4, seed=1),
     "ties": lambda full: pf.simulate.ties(full, 5),
+    "wide ties": lambda full: pf.simulate.top_clicks(full, 5 + np.arange(len(full)) % 3),
 }
 
 

@@ -27,7 +27,7 @@ class Ballots(NamedTuple):
         offsets, entries, sizes: As in `Orders`. `sizes` is empty if there are no ties.
         stages: How many of a row's entries are above its last block.
         repeats: How many times one person gave the row.
-        tied: Whether the row has a tie above its last block.
+        tied: The size of the row's largest tie above its last block, or 0.
         most_entries, widest_tie: The most entries that one profile has, and one tie.
     """
 
@@ -44,11 +44,12 @@ class Ballots(NamedTuple):
 
     @classmethod
     def of(cls, starts: Array, people: Array, rows: Orders, repeats: Array) -> Self:
-        tied = np.zeros(len(rows), dtype=bool)
+        tied = np.zeros(len(rows), dtype=np.int32)
         sizes = np.empty(0, dtype=np.int32)
         if rows.sizes is not None:
             sizes = rows.sizes.astype(np.int32, copy=False)
-            tied = np.maximum.reduceat(sizes, rows.offsets[:-1]) > 1
+            tied = np.maximum.reduceat(sizes, rows.offsets[:-1])
+            tied[tied == 1] = 0
         return cls(
             starts=starts,
             people=people.astype(np.float64),

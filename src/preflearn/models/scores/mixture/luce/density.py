@@ -29,6 +29,7 @@ from preflearn.compiled.maths import exp, log
 from preflearn.compiled.vectors import mean
 from preflearn.models.scores.likelihoods.luce_ties import NODES, all_first
 from preflearn.models.scores.mixture.ballots import Ballots
+from preflearn.models.scores.mixture.luce.small_ties import LARGEST_SMALL_TIE, RESTS, small_tied_row
 from preflearn.stopping import new_flag
 
 # A worth below this is as good as none, so a product with it may underflow.
@@ -58,12 +59,16 @@ class Tallies(NamedTuple):
 
 
 class TieWork(NamedTuple):
-    """For a row with ties: its worths, their sums from each place, and what `all_first` takes."""
+    """For a row with ties: its worths, their sums from each place, and what `all_first` takes.
+
+    `small` is for `small_tied_row`.
+    """
 
     worths: Array
     rests: Array
     rates: Array
     nodes: Array
+    small: Array
 
 
 class Work(NamedTuple):
@@ -137,6 +142,7 @@ def new_work(ballots: Ballots, n_items: int, clusters: int) -> Work:
             rests=np.empty(n_items + 1),
             rates=np.empty(n_items),
             nodes=np.empty((ballots.widest_tie + 3, NODES)),
+            small=table(RESTS + n_items),
         )
     return Work(
         worths=worths,
@@ -278,6 +284,16 @@ def _fill_joint(density: Density, profile: int, lane: int, most_factors: int) ->
         first = ballots.offsets[row]
         slot = first - ballots.offsets[ballots.starts[profile]]
         repeats = ballots.repeats[row]
+        stage = ballots.stages[row]
+        if 0 < ballots.tied[row] <= LARGEST_SMALL_TIE and repeats == 1 and stage < most_factors:
+            if factors + stage >= most_factors:
+                _add_to_logs(work, product, 1.0, lane, clusters)
+                product, factors = one, 0
+                in_logs = True
+            chance = _small_tied_row(ballots, work.worths, work.waits[slot:], work.ties, row, lane)
+            product = times(product, chance)
+            factors += stage
+            continue
         if ballots.tied[row]:
             for cluster in clusters:
                 value = _tied_row(ballots, work.worths, work.waits[slot:], work.ties, row, cluster)
@@ -290,7 +306,6 @@ def _fill_joint(density: Density, profile: int, lane: int, most_factors: int) ->
             product, factors = one, 0
         left, subtracted = _tail_worth(ballots, work.worths, row, lane)
         work.subtracted[slot, lane // DOUBLE_LANES] = subtracted
-        stage = ballots.stages[row]
         while stage > 0:
             until = max(stage - (most_factors - factors), 0)
             factors += stage - until
@@ -396,6 +411,15 @@ def _tally(ballots: Ballots, work: Work, profile: int, lane: int) -> None:
 @helper
 def _add(table: Array, row: int, lane: int, amount: object) -> None:
     store(table, row, lane, plus(load(table, row, lane), amount))
+
+
+@inlined
+def _small_tied_row(
+    ballots: Ballots, worths: Array, waits: Array, ties: TieWork | None, row: int, lane: int
+) -> object:
+    if ties is None:
+        return repeat_double(math.nan)
+    return small_tied_row(ballots, worths, ties.small, waits, row, lane)
 
 
 @helper

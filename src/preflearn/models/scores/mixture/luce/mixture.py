@@ -20,6 +20,7 @@ from preflearn.models.scores.mixture.luce.density import (
     log_density,
     new_density,
 )
+from preflearn.models.scores.mixture.luce.small_ties import LARGEST_SMALL_TIE
 from preflearn.models.scores.mixture.objective import Mixture, Slope
 from preflearn.models.scores.mixture.sample import MixtureSample
 from preflearn.models.scores.priors.gamma import GammaPrior
@@ -42,7 +43,7 @@ class LuceByProfile(ProfileLikelihood):
         ballots = self.electorate.ballots
         # The waits of a row with ties are drawn for each of its people apart.
         copies = np.repeat(ballots.people, np.diff(ballots.starts)) * ballots.repeats
-        tie_seconds = 2e-7 * float((copies * ballots.stages)[ballots.tied].sum())
+        tie_seconds = 2e-7 * float((copies * ballots.stages)[ballots.tied > 0].sum())
         return 4 * self.seconds(clusters) + tie_seconds
 
     def mixed(self, sample: MixtureSample, profiles: slice | None = None) -> Iterator[Mixed]:
@@ -58,14 +59,16 @@ class LuceByProfile(ProfileLikelihood):
     def _pass_seconds(self) -> float:
         ballots = self.electorate.ballots
         visited = np.minimum(np.diff(ballots.offsets), 2 * ballots.stages).sum()
+        small_ties = ballots.tied[(ballots.tied > 0) & (ballots.tied <= LARGEST_SMALL_TIE)]
+        visited += (small_ties << small_ties).sum()
         of_rows = 2e-8 * len(ballots.stages) + 3e-9 * visited
         return float(1e-6 + 1e-7 * self.electorate.n_items + of_rows)
 
     @cached_property
     def _tie_seconds(self) -> float:
         ballots = self.electorate.ballots
-        in_tied_rows = np.diff(ballots.offsets)[ballots.tied].sum()
-        return float(2e-7 * np.count_nonzero(ballots.sizes > 1) + 1e-8 * in_tied_rows)
+        wide = ballots.tied > LARGEST_SMALL_TIE
+        return float(2e-7 * ballots.stages[wide].sum() + 1e-8 * np.diff(ballots.offsets)[wide].sum())
 
 
 class DensityObjective(Objective):

@@ -51,7 +51,7 @@ def log_marginals(ballots: Ballots) -> Array:
     rows = ballots.starts[profiles]
     lengths = np.diff(ballots.offsets)[rows]
     of_rows = gammaln(lengths - ballots.stages[rows] + 1) - gammaln(lengths + 1)
-    plain = (ballots.repeats[rows] == 1) & ~ballots.tied[rows]
+    plain = (ballots.repeats[rows] == 1) & (ballots.tied[rows] == 0)
     logs[profiles[plain]] = of_rows[plain]
     return logs
 
