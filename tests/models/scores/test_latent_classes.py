@@ -40,6 +40,18 @@ def test_one_class_has_the_exact_posterior():
     assert draws.mean() == pytest.approx(np.average(gaps, weights=density), abs=4 * error)
 
 
+def test_a_mirrored_division_is_noted(two_groups):
+    # Any two of three groups, whose picks are the same but for the items' names, may share a class.
+    one = pf.simulate.best_worst([3, 1.5, 0, 0, -1.5, -3], 10, 8, sd=0, seed=1).to_table()
+    groups = [
+        one.assign(assessor=one["assessor"] + 10 * turn, item=(one["item"] + 2 * turn) % 6)
+        for turn in range(3)
+    ]
+    for table, is_contested in ((pd.concat(groups), True), (two_groups, False)):
+        fit = pf.LatentClassLogit(2).fit(pf.Choices(table), seed=1, min_ess=20, chains=2)
+        assert ("Another way" in fit.summary()) == is_contested
+
+
 def test_people_are_sorted_into_their_classes(two_groups, tmp_path):
     data = pf.Choices(two_groups)
     fit = pf.LatentClassLogit(2).fit(data, seed=1, min_ess=100)

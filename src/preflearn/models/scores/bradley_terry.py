@@ -19,6 +19,8 @@ from preflearn.models.scores.mixture.model import MixableModel
 from preflearn.models.scores.options import DEFAULT_STRENGTH
 from preflearn.models.scores.terms import PairReading, add_pairs, has_tied_pairs, uses_order
 
+_FOR_ONE_GROUP = ("margins", "both_bad", "limit_influence")
+
 
 @dataclass(frozen=True, repr=False)
 class BradleyTerry(MixableModel):
@@ -87,6 +89,13 @@ class BradleyTerry(MixableModel):
 
     def as_mixed(self) -> Self:
         return replace(self, margins=False, both_bad=False)
+
+    def check_mixable(self, data: Dataset) -> None:
+        if asked := [name for name in _FOR_ONE_GROUP if getattr(self, name)]:
+            raise ValueError(
+                f"A mixture cannot use {' or '.join(asked)}. Leave that out, or fit one group."
+            )
+        super().check_mixable(data)
 
     def mle(
         self,

@@ -250,6 +250,9 @@ def test_what_cannot_be_mixed_is_refused(data):
     for call in (MODEL.fit, MODEL.mle, lambda each: pf.choose_clusters(each, MODEL, 2)):
         with pytest.raises(pf.DataError, match="name none"):
             call(unnamed)
+    for option in ("margins", "both_bad", "limit_influence"):
+        with pytest.raises(ValueError, match=f"cannot use {option}"):
+            pf.BradleyTerry(clusters=2, **{option: True}).fit(data)
     with pytest.raises(ValueError, match="needs PlackettLuce"):
         pf.BradleyTerry(clusters="nonparametric")
     with pytest.raises(ValueError, match="needs fit"):

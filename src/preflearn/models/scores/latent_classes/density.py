@@ -7,43 +7,25 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.data import Dataset
-from preflearn.data.picks import Picks
-from preflearn.data.ragged import rows_of
-from preflearn.data.studies import as_choices
 from preflearn.deadline import out_of_time
-from preflearn.inference.mixtures import Mixed, mix, normalized
+from preflearn.inference.cluster_labels import matching
+from preflearn.inference.mixtures import normalized
 from preflearn.inference.objective import Objective
 from preflearn.inference.optimize import maximize
+from preflearn.models.scores.latent_classes.likelihood import ClassLikelihood
 
 # A standard utility is a part that all the classes share, and a part of each one's own. So a class
 # with few members stays near the others.
 SHARED_SD = 2.0
 OWN_SD = 1.0
-_STARTS_FOR_EACH_CLASS = 4
+_STARTS_FOR_EACH_CLASS = 8
 _START_SD = 0.7
 _SHARE_ANCHORED = 0.1
 ROUGH_PRECISION = 0.02
-_SECONDS_A_RIVAL = 2e-8
-
-
-class ClassLikelihood:
-    """How likely each assessor's picks are under each of several sets of utilities."""
-
-    def __init__(self, data: Dataset) -> None:
-        from scipy.sparse import csr_array
-
-        self.picks = Picks.of(as_choices(data))
-        n_picks = len(self.picks.people)
-        cells = (np.ones(n_picks), (self.picks.people, np.arange(n_picks)))
-        self.by_person = csr_array(cells, shape=(len(data.assessors), n_picks))
-
-    def mixed(self, utilities: Array, log_weights: Array) -> Mixed:
-        """`utilities` is classes by items."""
-        return mix(self.by_class(self.picks.rivals @ self.picks.odds(utilities.T)), log_weights)
-
-    def by_class(self, totals: Array) -> Array:
-        """Classes by assessors, from picks by classes of all the rivals' odds against the pick."""
-        return np.ascontiguousarray(-(self.by_person @ np.log1p(totals)).T)
+_SECONDS_A_RIVAL = 3e-9
+# A mode contends if it is within this of the best log density, and moves this share of the people.
+_COMPARABLE = 3.0
+_MOVED_SHARE = 0.1
 
 
 class Classes(NamedTuple):
@@ -65,10 +47,7 @@ class ClassDensity(Objective):
 
     def __init__(self, data: Dataset, matrix: Array, clusters: int, weight_prior: float) -> None:
         self.likelihood = ClassLikelihood(data)
-        self.people = data.weighted_people
-        picks = self.likelihood.picks
-        self.leads_by_item = picks.leads.T
-        self.pick_of_rivals = rows_of(picks.rivals.indptr)
+        self.people = data.weighted_people.astype(np.float64)
         self.barred = np.zeros((clusters, len(self.people)))
         self.matrix = matrix
         self.clusters = clusters
@@ -76,7 +55,7 @@ class ClassDensity(Objective):
         covariance = SHARED_SD**2 + OWN_SD**2 * np.eye(clusters)
         self.precision = np.linalg.inv(covariance)
         self.size = clusters * (len(matrix) + 1)
-        self.seconds = 1e-4 + _SECONDS_A_RIVAL * clusters * self.likelihood.picks.leads.shape[0]
+        self.seconds = 1e-4 + _SECONDS_A_RIVAL * clusters * self.likelihood.n_rivals
 
     def split(self, points: Array) -> Classes:
         """Of one point, or of each row."""
@@ -85,19 +64,14 @@ class ClassDensity(Objective):
 
     def evaluate(self, point: Array) -> tuple[float, Array]:
         standard, log_weights = self.split(point)
-        picks = self.likelihood.picks
-        odds = picks.odds(self.matrix @ standard.T)
-        totals = picks.rivals @ odds
-        log_likelihoods, memberships = mix(
-            self.likelihood.by_class(totals) + self.barred, log_weights
+        log_priors = self.barred + (log_weights - np.logaddexp.reduce(log_weights))[:, None]
+        (log_likelihoods, memberships), slopes = self.likelihood.with_slopes(
+            standard @ self.matrix.T, log_priors, self.people
         )
-        members = np.ascontiguousarray((memberships * self.people).T)
-        pulls = members.take(picks.people, axis=0) / (1 + totals)
-        slopes = self.leads_by_item @ (odds * pulls.take(self.pick_of_rivals, axis=0))
         shrinkage = self.precision @ standard
-        by_utility = -slopes.T @ self.matrix - shrinkage
+        by_utility = slopes @ self.matrix - shrinkage
         weights = np.exp(log_weights)
-        by_weight = members.sum(axis=0) - self.people.sum() * normalized(log_weights)
+        by_weight = memberships @ self.people - self.people.sum() * normalized(log_weights)
         by_weight += self.weight_prior - weights
         log_prior = (self.weight_prior * log_weights - weights).sum()
         log_prior -= (standard * shrinkage).sum() / 2
@@ -106,7 +80,7 @@ class ClassDensity(Objective):
 
     def diagonal(self, point: Array) -> Array:
         """As if the classes were equally large, and every pick had even chances."""
-        n_picks = self.people[self.likelihood.picks.people].sum()
+        n_picks = self.people @ self.likelihood.n_picks
         own = np.append(np.full(len(self.matrix), n_picks / len(self.matrix)), self.people.sum())
         return np.tile(own / self.clusters + 1, self.clusters)
 
@@ -116,8 +90,7 @@ class ClassDensity(Objective):
         Where the classes are clear, those people would never leave. Where tastes vary smoothly,
         there are many ways to cut them into classes, and this keeps to one.
         """
-        standard, log_weights = self.split(point)
-        memberships = self.likelihood.mixed(standard @ self.matrix.T, log_weights).memberships
+        memberships = self._memberships(point)
         anchored = copy(self)
         anchored.barred = np.zeros_like(memberships)
         for cluster, chances in enumerate(memberships):
@@ -128,8 +101,11 @@ class ClassDensity(Objective):
             anchored.barred[cluster, typical] = 0
         return anchored
 
-    def best_point(self) -> Array:
-        """The best of the modes that are reached from several starts, the same at every call."""
+    def best_point(self) -> tuple[Array, bool]:
+        """The best of the modes that are reached from several starts, the same at every call.
+
+        Also whether another that is about as high divides the people differently.
+        """
         random = np.random.default_rng(0)
         found = []
         for _ in range(max(1, _STARTS_FOR_EACH_CLASS * (self.clusters - 1))):
@@ -139,4 +115,16 @@ class ClassDensity(Objective):
             found.append(maximize(self, start, dense=False, precision=ROUGH_PRECISION))
             if out_of_time():
                 break
-        return max(found, key=lambda mode: mode.value).point
+        best = max(found, key=lambda mode: mode.value)
+        close = (mode.point for mode in found if mode.value > best.value - _COMPARABLE)
+        return best.point, any(self._moved(best.point, each) > _MOVED_SHARE for each in close)
+
+    def _moved(self, point: Array, other: Array) -> float:
+        """The share of the people who are in another class at the `other` point."""
+        ours, theirs = self._memberships(point), self._memberships(other)
+        theirs = theirs[matching(theirs[None], ours)[0]]
+        return float(np.average(np.abs(ours - theirs).sum(axis=0) / 2, weights=self.people))
+
+    def _memberships(self, point: Array) -> Array:
+        standard, log_weights = self.split(point)
+        return self.likelihood.mixed(standard @ self.matrix.T, log_weights).memberships

@@ -15,7 +15,7 @@ from preflearn.display.table import Section, Table
 from preflearn.errors import check_whole
 from preflearn.inference.mixtures import Mixed, normalized
 from preflearn.models.scores.fit import summarized
-from preflearn.models.scores.latent_classes.density import ClassLikelihood
+from preflearn.models.scores.latent_classes.likelihood import ClassLikelihood
 from preflearn.models.scores.logit.chances import best_chances, check_choices, worst_chances
 from preflearn.results.study import StudyFit
 

@@ -89,7 +89,14 @@ class ClassPosterior(Posterior):
         n_utilities = clusters * len(self.data.items)
         check_limit("utilities in all the classes", n_utilities, MAX_UTILITIES, "Use fewer.")
         matrix = Basis.of(self.data).matrix
-        return ClassSampler(ClassDensity(self.data, matrix, clusters, self.model.weight_prior))
+        density = ClassDensity(self.data, matrix, clusters, self.model.weight_prior)
+        point, is_contested = density.best_point()
+        if is_contested:
+            self.add_note(
+                "Another way to divide the people fits about as well. The figures and their "
+                "intervals are for this one alone."
+            )
+        return ClassSampler(density, point)
 
     def align(self, draws: Draws) -> Draws:
         order = largest_first(draws["weights"].mean(axis=(0, 1)))
@@ -112,10 +119,9 @@ class ClassPosterior(Posterior):
 class ClassSampler(HamiltonianSampler):
     """The chains start around the best mode, and do not look for another."""
 
-    suits_threads = False
+    state_version = "latent classes 1"
 
-    def __init__(self, density: ClassDensity) -> None:
-        point = density.best_point()
+    def __init__(self, density: ClassDensity, point: Array) -> None:
         self.density = density.anchored_at(point)
         mode = maximize(self.density, point, dense=True, precision=ROUGH_PRECISION)
         super().__init__(self.density, self.density, mode, wide=True)
