@@ -43,7 +43,33 @@ def choice():
     yield line("`choose_clusters`", shown(seconds), found.favoured, found.clusters, late or "None")
 
 
-TABLES = {"mixtures": mixtures, "cluster-choice": choice}
+def fresh_seed():
+    return int(np.random.default_rng().integers(2**31))
+
+
+def luce_cases():
+    ballots = pf.read(real("rankings/dublin_west_2002.csv"), unranked="below")
+    election = pf.read(real("rankings/apa_1980.csv"), unranked="below")
+    issues = pf.read(real("choices/issues_best_worst.csv"))
+    # No number of classes suits tastes that vary smoothly.
+    varied = pf.simulate.best_worst(20, sized(1000, 20), sd=1, seed=fresh_seed())
+    yield pf.PlackettLuce(clusters=3), "Best-worst issues", issues
+    yield pf.LatentClassLogit(3), "Best-worst issues", issues
+    yield pf.LatentClassLogit(2), "1,000 × 20 best-worst, with no classes", varied
+    yield pf.PlackettLuce(clusters=6), "Dublin West", ballots
+    yield pf.PlackettLuce("nonparametric"), "Section 5", section_5()
+    yield pf.PlackettLuce("nonparametric"), "APA", election
+
+
+def luce_mixtures():
+    yield heading("Model", "Data", "Fit", "Groups", labels=2)
+    for model, name, data in luce_cases():
+        timed(model.fit, data, seed=1, max_seconds=0)  # It loads the kernels.
+        seconds, fit = timed(model.fit, data, seed=fresh_seed(), max_seconds=sized(120, 0.5))
+        yield line(f"`{model!r}`", name, shown(seconds, fit), fit.n_clusters)
+
+
+TABLES = {"mixtures": mixtures, "luce-mixtures": luce_mixtures, "cluster-choice": choice}
 
 if __name__ == "__main__":
     main(TABLES)

@@ -47,22 +47,22 @@ def take_over(run: Run, sampler: ScoreSampler, finished: Run, earlier: ScoreSamp
             chain.warm = True
             chain.skipped = -_SETTLING_STEPS
         if weights is not None:
-            efficiency = _efficiency(weights)
+            efficiency = efficiency_of(weights)
             count = math.ceil(efficiency * weights.shape[1])
-            kept = _resampled(weights[number], count, generator(chain.state.stream).random())
+            kept = resampled(weights[number], count, generator(chain.state.stream).random())
             chain.blocks = [{name: each[number, kept] for name, each in finished.draws.items()}]
             run.thin = finished.thin
             run.length = count if efficiency > _AMPLE_EFFICIENCY else weights.shape[1]
 
 
-def _resampled(weights: Array, count: int, offset: float) -> Array:
+def resampled(weights: Array, count: int, offset: float) -> Array:
     """Systematic resampling. It keeps the order, so the checks see each repeated draw."""
     ends = np.cumsum(weights)
     kept = np.searchsorted(ends, (np.arange(count) + offset) * (ends[-1] / count))
     return np.asarray(np.minimum(kept, len(weights) - 1))
 
 
-def _efficiency(weights: Array) -> float:
+def efficiency_of(weights: Array) -> float:
     return float(weights.mean() ** 2 / (weights**2).mean())
 
 
@@ -89,7 +89,7 @@ def _importance_weights(
     if logs is None:
         return None
     weights = np.exp(logs - logs.max())[is_new.cumsum() - 1].reshape(draws["scores"].shape[:2])
-    return weights if _efficiency(weights) > _LEAST_EFFICIENCY else None
+    return weights if efficiency_of(weights) > _LEAST_EFFICIENCY else None
 
 
 def _values_if_even(likelihood: Likelihood, points: Array, threads: int | None) -> Array | None:

@@ -15,6 +15,7 @@ from preflearn.inference.diagnostics import diagnose
 from preflearn.inference.hmc import new_tuning
 from preflearn.inference.metrics import MatrixMetric
 from preflearn.inference.mixtures import normalized
+from preflearn.models.scores.mixture.jumps import Basins
 from preflearn.models.scores.mixture.labels import multinomial
 from preflearn.models.scores.mixture.luce.mixture import LuceMixture
 from preflearn.models.scores.mixture.luce.moves import LuceMoves
@@ -129,6 +130,22 @@ def draws_by_one_move(data, move, count, thin=1, point=None):
 def test_each_move_is_exact_by_itself(small, move):
     draws = draws_by_one_move(small, move, 20_000)
     by_chain = {name: each.reshape(4, -1, *each.shape[1:]) for name, each in draws.items()}
+    assert_label_free(by_chain["scores"], by_chain["weights"], exact(2, 1, 1))
+
+
+@pytest.mark.parametrize("accelerated", [True, False])
+def test_jumps_are_exact_between_any_points(small, accelerated, monkeypatch):
+    if not accelerated:
+        unaccelerated(monkeypatch)
+    sampler = pf.PlackettLuce(clusters=2).posterior(Dataset(small)).sampler
+    state = sampler.start(new_stream(1))
+    sampler.moves.plan(state.stream, state.walker)
+    points = np.array([[1, 0, -1, -1, 0, 1, 0, 0], [0, 0, 0, 1, -1, 0, 0.5, -0.5]])
+    scales = np.array([1.0, 1.4])[:, None, None] * np.eye(8)
+    state.walker.basins = Basins(points, scales, np.linalg.inv(scales))
+    draws = sampler.advance(state, 4000 if accelerated else 1200, 1)
+    by_chain = {name: each.reshape(2, -1, *each.shape[1:]) for name, each in draws.items()}
+    assert 0.1 < draws["mode"].mean() < 0.9
     assert_label_free(by_chain["scores"], by_chain["weights"], exact(2, 1, 1))
 
 

@@ -8,6 +8,8 @@ import preflearn as pf
 from preflearn.data import Dataset
 from preflearn.inference import Run, Settings
 from preflearn.inference.cluster_labels import pooled_surplus
+from preflearn.inference.diagnostics import diagnose
+from preflearn.models.scores.mixture.sampler import MixtureSampler
 
 UP = np.linspace(-2, 2, 8)
 SCORES = pd.DataFrame({0: UP, 1: -UP, 2: np.roll(UP, 4)}, list("ABCDEFGH"))
@@ -126,6 +128,58 @@ def test_surplus_clusters_are_named(data):
     found = pf.PlackettLuce(clusters=5).fit(data, seed=1, min_ess=100)
     assert pooled_surplus(found.run.draws).any()
     assert "The data support" in found.summary()
+
+
+def mirrored(people):
+    """In two clusters, any two of these three groups may share one. The modes are equally high."""
+    ranks = pf.simulate.plackett_luce(np.linspace(3, -3, 6), 20, seed=1).to_table().to_numpy()
+    rows = np.vstack([np.roll(ranks, turn, axis=1) for turn in (0, 2, 4)])
+    return pf.Rankings(rows, counts=[people // 20] * 60)
+
+
+@pytest.mark.parametrize(
+    ("model", "people"), [(pf.PlackettLuce(2), 3340), (pf.BradleyTerry(clusters=2), 100)]
+)
+def test_mirrored_modes_each_get_their_share(model, people):
+    found = model.fit(mirrored(people), seed=1, chains=2, min_ess=60)
+    # Each group's favourite is first in the smaller cluster of one mode.
+    smaller = found.draws["weights"].argmin(axis=2)[..., None, None]
+    ranks = np.take_along_axis(found.draws["consensus"], smaller, axis=2)
+    firsts = (ranks[:, :, 0, ::2] == 1).astype(float)
+    means, sds, _, ess = diagnose(firsts)
+    assert (np.abs(means - 1 / 3) < 4 * sds / np.sqrt(ess)).all()
+    assert "3 likely ways" in found.summary()
+
+
+def test_mirrored_modes_do_not_pass_if_no_jump_succeeds(monkeypatch):
+    monkeypatch.setattr("preflearn.models.scores.mixture.luce.moves.jump", lambda *_: None)
+    posterior, run = pf.PlackettLuce(2).posterior(Dataset(mirrored(300))), Run.new(Settings(1))
+    sampler = posterior.sampler
+    states = [sampler.start(chain.stream.copy()) for chain in run.chains]
+    for _ in range(2):
+        for state in states:
+            while not sampler.warm_up(state):
+                pass
+        sampler.confer(states)
+    for chain, state in zip(run.chains, states, strict=True):
+        chain.blocks.append(sampler.advance(state, 100, 1))
+    assert run.check(posterior, sampler).largest_rhat > 1.2
+
+
+def test_an_update_moves_the_draws_to_the_new_posterior(fit, data, monkeypatch):
+    more = pf.Rankings.from_orderings([list("HGFAB")] * 8, SCORES.index, "below")
+    fresh = THREE.fit([data, more], seed=2)
+    monkeypatch.setattr(MixtureSampler, "advance", None)
+    updated = fit.update(more, min_ess=300)
+    for name in ("scores", "weights", "log_likelihood"):
+        (one, sd, _, ess), (other, _, _, other_ess) = (
+            diagnose(each.draws[name].reshape(*each.draws[name].shape[:2], -1))
+            for each in (updated, fresh)
+        )
+        assert (np.abs(one - other) < 4 * sd * np.sqrt(1 / ess + 1 / other_ess)).all()
+    # The earlier draws would not have passed.
+    error = fit.diagnostics().loc["score in cluster 0[A]", "mcse"]
+    assert updated.scores.loc["A", 0] > fit.scores.loc["A", 0] + 8 * error
 
 
 def test_chains_in_different_modes_do_not_pass():

@@ -8,13 +8,16 @@ from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.inference.mixtures import MixtureLandscape, normalized
 from preflearn.inference.optimize import Rules
+from preflearn.models.scores.mixture.jumps import nearest
 from preflearn.models.scores.mixture.likelihood import ProfileLikelihood
 from preflearn.models.scores.mixture.objective import EVALUATIONS_IN_A_CLIMB, Mixture
 
 # The first steps are like those of EM, which keep to the basin that they start in.
 _SEARCHING = Rules(most_iterations=400, least_gain=1e-7, least_progress=1e-4, plain_iterations=6)
 _SECONDS_BESIDE_A_CLIMB = 3e-4
-_SAME_WEIGHT = 1e-3
+_SECONDS_BESIDE_AN_EVALUATION = 2e-5
+# Modes whose scores differ by less than this, for the typical person and item, are one.
+_SAME_SCORE = 0.1
 _MOST_ROWS_READ = 200
 
 
@@ -39,7 +42,7 @@ class ScoreLandscape(MixtureLandscape):
         self.size = mixture.size
         self.n_items = mixture.electorate.n_items
 
-        iteration_seconds = mixture.seconds + 1e-7 * self.size
+        iteration_seconds = mixture.seconds + 1e-7 * self.size + _SECONDS_BESIDE_AN_EVALUATION
         climb_seconds = EVALUATIONS_IN_A_CLIMB * iteration_seconds + _SECONDS_BESIDE_A_CLIMB
         climbs = seconds * mixture.search_effort / climb_seconds
         self.patience = int(np.clip(climbs / 4, 2 + clusters, 12 * clusters**2))
@@ -88,8 +91,7 @@ class ScoreLandscape(MixtureLandscape):
         return height if math.isfinite(height) else -math.inf
 
     def same(self, point: Array, other: Array) -> bool:
-        first, second = normalized(np.sort([self.log_weights(point), self.log_weights(other)]))
-        return bool(np.abs(first - second).max() < _SAME_WEIGHT)
+        return nearest(self.mixture.prior, point, other[None]).distance < _SAME_SCORE**2
 
     def _someones_scores(self, random: np.random.Generator, spread: float) -> Array:
         """Scores that fall by about `spread` along the answers of a random assessor."""

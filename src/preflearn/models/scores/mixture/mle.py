@@ -90,12 +90,8 @@ def _best_point(mixture: Mixture[ProfileLikelihood], seed: int, threads: int | N
     modes = find_best(landscape, seed, threads if landscape.mixture.suits_threads else 1)
     contenders = modes.points[modes.heights > modes.best_height - _CONTENDING]
     heights = [landscape.ascend(point, _POLISHING) for point in contenders]
-    best: Array = contenders[np.argmax(heights)]
-    parts = mixture.prior.split(best)
-    order = largest_first(parts.log_weights)
-    parts.own[:] = parts.own[order]
-    parts.log_weights[:] = parts.log_weights[order]
-    return best
+    best = contenders[np.argmax(heights)]
+    return mixture.prior.reordered(best, largest_first(mixture.prior.split(best).log_weights))
 
 
 def _standard_errors(mixture: Mixture[ProfileLikelihood], point: Array) -> Array:

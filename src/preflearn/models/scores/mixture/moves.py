@@ -13,6 +13,7 @@ from preflearn.deadline import out_of_time
 from preflearn.inference.hmc import Hamiltonian, Place, StepTuning, first_step, new_tuning, tuned
 from preflearn.inference.metrics import MatrixMetric
 from preflearn.inference.mixtures import normalized
+from preflearn.models.scores.mixture.jumps import Basins, jump, lies_at, nearest
 from preflearn.models.scores.mixture.labels import redraw_weights
 from preflearn.models.scores.mixture.likelihood import ProfileLikelihood
 from preflearn.models.scores.mixture.objective import Mixture
@@ -48,6 +49,7 @@ class Walker:
     Attributes:
         metric: None if the chain makes no Hamiltonian moves.
         scales: None if it makes no further moves for surplus clusters.
+        basins: None if it knows of no other mode to jump to.
         steps_burnt: The steps of its burn-in so far.
     """
 
@@ -55,6 +57,7 @@ class Walker:
     metric: MatrixMetric | None
     tuning: StepTuning
     scales: Scales | None = None
+    basins: Basins | None = None
     steps_burnt: int = 0
 
 
@@ -105,18 +108,35 @@ class Moves:
         walker.scales = Scales(of_prior.mean(axis=0), of_everyone, normalized(mode.log_weights))
 
     def metric_at(self, mode: Array) -> MatrixMetric:
-        likeness = self.mixture.under(self.mixture.prior.fixed())
-        diagonal = likeness.diagonal(mode)
         if not self.dense:
-            return MatrixMetric.diagonal(diagonal)
-        least = np.minimum(diagonal, _LEAST_PIVOT)
-        return MatrixMetric(_inverse_root(likeness.information(mode), least))
+            return MatrixMetric.diagonal(self._likeness.diagonal(mode))
+        return MatrixMetric(self._factor_and_root(mode)[1])
+
+    def basins_at(self, modes: Array) -> Basins | None:
+        """None if there is only one mode, or if their normal approximations would be too large."""
+        if len(modes) < 2 or not self.dense:
+            return None
+        factors, roots = zip(*map(self._factor_and_root, modes), strict=True)
+        return Basins(modes.copy(), np.array(factors), np.array(roots))
+
+    @property
+    def _likeness(self) -> Mixture[ProfileLikelihood]:
+        return self.mixture.under(self.mixture.prior.fixed())
+
+    def _factor_and_root(self, mode: Array) -> tuple[Array, Array]:
+        least = np.minimum(self._likeness.diagonal(mode), _LEAST_PIVOT)
+        return _cholesky_and_inverse(self._likeness.information(mode), least)
 
     def walk(
         self, stream: Array, walker: Walker, draws: int, thin: int, *, tunes: bool = False
     ) -> Trace:
-        """Take `draws` × `thin` steps. With `tunes`, their length is tuned on the way."""
+        """Take `draws` × `thin` steps. With `tunes`, their length is tuned on the way.
+
+        It makes no jumps then. Those of a chain that has not settled could gather all the chains in
+        one mode, and so hide that later ones fail.
+        """
         random = generator(stream)
+        prior = self.mixture.prior
         hamiltonian = Hamiltonian(self.mixture, self.mixture, DURATION)
         trace = self._new_trace(draws)
         place = hamiltonian.place(walker.point)
@@ -125,12 +145,17 @@ class Moves:
                 if out_of_time():
                     break
                 place = self._glide(random, hamiltonian, place, walker, tunes)
+                if walker.basins is not None and not tunes:
+                    jumped = jump(
+                        random, self.mixture, prior, walker.basins, place.point, place.value
+                    )
+                    place = place if jumped is None else hamiltonian.place(jumped)
                 if walker.scales is not None:
                     place = self._move_weights(stream, hamiltonian, place)
                     place = self._move_strays(random, hamiltonian, place, walker.scales)
             trace.points[draw] = place.point
             if math.isfinite(place.value):
-                trace.log_likelihoods[draw] = place.value - self.mixture.prior.value(place.point)
+                trace.log_likelihoods[draw] = place.value - prior.value(place.point)
         walker.point = place.point
         return trace
 
@@ -145,10 +170,31 @@ class Moves:
         """One trajectory of all the parameters."""
         assert walker.metric is not None
         step = walker.tuning.trial if tunes else walker.tuning.settled
-        place, chance = hamiltonian.move(random, place, walker.metric, step, MOST_LEAPS)
+        if walker.basins is None:
+            place, chance = hamiltonian.move(random, place, walker.metric, step, MOST_LEAPS)
+        else:
+            place, chance = self._glide_in_basin(random, hamiltonian, place, walker.basins, step)
         if tunes:
             walker.tuning = tuned(walker.tuning, chance)
         return place
+
+    def _glide_in_basin(
+        self,
+        random: np.random.Generator,
+        hamiltonian: Hamiltonian,
+        place: Place,
+        basins: Basins,
+        step: float,
+    ) -> tuple[Place, float]:
+        """With the metric of the nearest mode. From beyond it there would be no way back."""
+        prior = self.mixture.prior
+        mode, order, _ = nearest(prior, place.point, basins.modes)
+        start = Place(
+            prior.reordered(place.point, order), place.value, prior.reordered(place.gradient, order)
+        )
+        metric = MatrixMetric(basins.roots[mode])
+        end, chance = hamiltonian.move(random, start, metric, step, MOST_LEAPS)
+        return (end if lies_at(prior, end.point, basins.modes, mode) else start), chance
 
     def _move_weights(self, stream: Array, hamiltonian: Hamiltonian, place: Place) -> Place:
         """A Gibbs step, which suits a weight of any size.
@@ -204,8 +250,8 @@ class Moves:
 
 
 @kernel
-def _inverse_root(information: Array, least: Array) -> Array:
-    """The inverse of the Cholesky factor, with each pivot at least `least`.
+def _cholesky_and_inverse(information: Array, least: Array) -> tuple[Array, Array]:
+    """The Cholesky factor, with each pivot at least `least`, and its inverse.
 
     Chains do this side by side, so it is not left to LAPACK, whose rounding depends on a number of
     threads that is set for the whole process.
@@ -224,4 +270,4 @@ def _inverse_root(information: Array, least: Array) -> Array:
             share = factor[i, k] / factor[i, i]
             for j in range(k + 1):
                 root[i, j] -= share * root[k, j]
-    return root
+    return factor, root

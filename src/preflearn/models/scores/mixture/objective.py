@@ -49,6 +49,10 @@ class Mixture(Objective, Generic[LikelihoodType]):
     def under(self, prior: MixturePrior) -> Self:
         return type(self)(self.likelihood, prior)
 
+    def for_one_thread(self) -> Objective:
+        """The same function, which may keep its working space between evaluations."""
+        return self
+
     @abstractmethod
     def mixed_at(self, point: Array) -> Mixed:
         """The profiles' log-likelihoods and memberships."""

@@ -12,8 +12,13 @@ from preflearn.data.notes import condensed
 from preflearn.data.units import answer_units, named_units
 from preflearn.data.whole_people import are_whole
 from preflearn.errors import DataError
-from preflearn.inference import Draws, Quantity
-from preflearn.inference.cluster_labels import mixture_quantities, relabel, surplus_notes
+from preflearn.inference import Draws, Quantity, Run
+from preflearn.inference.cluster_labels import (
+    mixture_quantities,
+    pooled_surplus,
+    relabel,
+    surplus_notes,
+)
 from preflearn.inference.mixtures import check_cluster_count
 from preflearn.models.scores.connectivity import separate_groups
 from preflearn.models.scores.likelihoods.likelihood import Likelihood
@@ -26,6 +31,7 @@ from preflearn.models.scores.mixture.moves import Moves
 from preflearn.models.scores.mixture.objective import Mixture, TermMixture
 from preflearn.models.scores.mixture.prior import MixturePrior
 from preflearn.models.scores.mixture.sampler import MixtureSampler
+from preflearn.models.scores.mixture.updating import take_over
 from preflearn.models.scores.predictors.base import Predictor
 from preflearn.models.scores.predictors.slopes import Slopes
 from preflearn.models.scores.priors.gamma import GammaPrior
@@ -34,6 +40,8 @@ from preflearn.results import Fit, Individuals, Posterior
 
 if TYPE_CHECKING:
     from preflearn.models.scores.mixture.model import MixableModel
+
+_NOTABLE_MODE = 0.1
 
 
 class MixturePosterior(Posterior):
@@ -115,6 +123,7 @@ class MixturePosterior(Posterior):
         """The numbers that clusters share, and then those of each, such as its weight."""
         numbers = super().parameters(draws)
         del numbers["log_likelihood"]
+        numbers.pop("mode", None)
         for name, values in {"weight": draws["weights"], **_item_effects(draws)}.items():
             numbers |= {f"{name}[{c}]": values[..., c] for c in range(values.shape[2])}
         return numbers
@@ -170,7 +179,21 @@ class FinitePosterior(MixturePosterior):
         return relabel(draws, by_cluster=[name for name, each in draws.items() if each.ndim > 2])
 
     def remarks(self, draws: Draws) -> tuple[str, ...]:
-        return surplus_notes(draws)
+        if "mode" not in draws:
+            return surplus_notes(draws)
+        # Draws from several modes together would make a real cluster look vague.
+        counts = np.bincount(draws["mode"].ravel())
+        commonest = draws["mode"] == counts.argmax()
+        if pooled_surplus({"consensus": draws["consensus"][commonest][None]}).any():
+            return surplus_notes(draws)
+        return _mode_notes(counts / counts.sum())
+
+    def take_over(self, run: Run, earlier: Posterior, finished: Run) -> None:
+        super().take_over(run, earlier, finished)
+        sampler, before = self.sampler, earlier.sampler
+        assert isinstance(sampler, MixtureSampler)
+        assert isinstance(before, MixtureSampler)
+        take_over(run, sampler, finished, before, len(self.data.parts))
 
     def quantities(self, draws: Draws) -> list[Quantity]:
         items = self.data.items
@@ -186,7 +209,19 @@ class FinitePosterior(MixturePosterior):
         ]
         for name, values in _item_effects(draws).items():
             own.append(Quantity(name, values, "global", clusters))
-        return mixture_quantities(draws, items, own)
+        # The clusters' own figures differ between modes, whose numbers mean nothing.
+        judged = {name: values for name, values in draws.items() if name != "mode"}
+        return mixture_quantities(judged, items, own)
+
+
+def _mode_notes(shares: Array) -> tuple[str, ...]:
+    notable = [f"{share:.0%}" for share in sorted(shares, reverse=True) if share >= _NOTABLE_MODE]
+    if len(notable) < 2:
+        return ()
+    return (
+        f"There are {len(notable)} likely ways to divide the assessors, with probabilities "
+        f"{', '.join(notable)}. Each cluster's figures are averaged over them.",
+    )
 
 
 def _item_effects(draws: Draws) -> Draws:

@@ -67,6 +67,14 @@ class MixturePrior:
             log_weights=points[..., -self.clusters :],
         )
 
+    def reordered(self, point: Array, order: Array) -> Array:
+        """A copy with its clusters in that order."""
+        copy = point.copy()
+        parts = self.split(copy)
+        parts.own[:] = parts.own[order]
+        parts.log_weights[:] = parts.log_weights[order]
+        return copy
+
     def fixed(self) -> Self:
         """See `Prior.fixed`."""
         return replace(self, cluster=self.cluster.fixed())
@@ -80,6 +88,9 @@ class MixturePrior:
 
     def value(self, point: Array) -> float:
         return self.add_gradient(self.split(point), self.split(np.zeros(self.size)))
+
+    def values(self, points: Array) -> Array:
+        return np.array([self.value(point) for point in points])
 
     def add_gradient(self, at: Parts, gradient: Parts) -> float:
         """The log density. Its gradient is added to `gradient`."""

@@ -68,7 +68,9 @@ class LuceByProfile(ProfileLikelihood):
     def _tie_seconds(self) -> float:
         ballots = self.electorate.ballots
         wide = ballots.tied > LARGEST_SMALL_TIE
-        return float(2e-7 * ballots.stages[wide].sum() + 1e-8 * np.diff(ballots.offsets)[wide].sum())
+        return float(
+            2e-7 * ballots.stages[wide].sum() + 1e-8 * np.diff(ballots.offsets)[wide].sum()
+        )
 
 
 class DensityObjective(Objective):

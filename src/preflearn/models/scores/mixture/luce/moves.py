@@ -10,6 +10,7 @@ from preflearn.deadline import out_of_time
 from preflearn.inference.hmc import Hamiltonian
 from preflearn.inference.mixtures import normalized
 from preflearn.inference.objective import information_times
+from preflearn.models.scores.mixture.jumps import jump
 from preflearn.models.scores.mixture.luce.mixture import LuceMixture
 from preflearn.models.scores.mixture.luce.rebirth import log_marginals, new_rebirth, reborn
 from preflearn.models.scores.mixture.luce.sweep import gibbs_sweep, new_sweep
@@ -34,7 +35,6 @@ class LuceMoves(Moves):
     """
 
     mixture: LuceMixture
-    sweep_chance = 0.5
 
     def __init__(self, mixture: LuceMixture) -> None:
         super().__init__(mixture)
@@ -42,6 +42,8 @@ class LuceMoves(Moves):
         self.log_marginals = log_marginals(ballots)
         self.sweep_seconds = mixture.likelihood.sweep_seconds(mixture.prior.clusters)
         self.sweep_seconds += 1e-7 * mixture.size
+        # The waits of ties are slow to draw, and sweeps are then made rare.
+        self.sweep_chance = min(1, self.trajectory_seconds / self.sweep_seconds) / 2
 
     @property
     def step_seconds(self) -> float:
@@ -54,17 +56,19 @@ class LuceMoves(Moves):
         mode = walker.point.copy()
         # Trajectories do nothing for a spare cluster, which a few sweeps all but empty.
         sweeps = np.clip(_SETTLING_SECONDS / self.sweep_seconds, 1, _MOST_SETTLING_SWEEPS)
-        self.walk(stream, walker, 1, int(sweeps))
+        self.walk(stream, walker, 1, int(sweeps), tunes=True)
         weights = normalized(self.mixture.prior.split(walker.point).log_weights)
         spare = weights < min(_SPARE_WEIGHT, _SPARE_MEMBERS / self.mixture.electorate.n_people)
-        if self._sweep_correlation(stream, mode, spare) > _SLOW_SWEEPS:
+        are_costly = self.sweep_seconds > self.trajectory_seconds and not spare.any()
+        if are_costly or self._sweep_correlation(stream, mode, spare) > _SLOW_SWEEPS:
             walker.metric = self.metric_at(mode)
 
     def walk(
         self, stream: Array, walker: Walker, draws: int, thin: int, *, tunes: bool = False
     ) -> Trace:
-        # Only trajectories need it.
-        random = None if walker.metric is None else generator(stream)
+        if out_of_time():
+            return self._standing(walker, draws)
+        random = generator(stream)
         electorate = self.mixture.electorate
         objective = self.mixture.for_one_thread()
         density = objective.density
@@ -78,12 +82,18 @@ class LuceMoves(Moves):
             for _ in range(thin):
                 if out_of_time():
                     break
-                if random is None or random.random() < self.sweep_chance:
+                if walker.metric is None or random.random() < self.sweep_chance:
                     arguments = stream, density, sweep, point
                     run_stoppable(density.stop, self.sweep_seconds, gibbs_sweep, *arguments)
-                if random is not None:
+                if walker.metric is not None:
                     place = hamiltonian.place(point)
                     point = self._glide(random, hamiltonian, place, walker, tunes).point
+                if walker.basins is not None and not tunes:
+                    value = objective.value(point)
+                    jumped = jump(
+                        random, objective, self.mixture.prior, walker.basins, point, value
+                    )
+                    point = point if jumped is None else jumped
                 # This also gives a rebirth and the next sweep the memberships that they need.
                 log_likelihood, _ = objective.parts(point)
                 if reborn(stream, objective, rebirth, point):
@@ -91,6 +101,11 @@ class LuceMoves(Moves):
             trace.points[draw] = point
             trace.log_likelihoods[draw] = log_likelihood
         walker.point = point
+        return trace
+
+    def _standing(self, walker: Walker, draws: int) -> Trace:
+        trace = self._new_trace(draws)
+        trace.points[:] = walker.point
         return trace
 
     def _sweep_correlation(self, stream: Array, mode: Array, spare: Array) -> float:
