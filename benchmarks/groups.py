@@ -22,25 +22,7 @@ def accuracy(fit, data):
 def fit_and_score(model, data):
     timed(model.fit, data.take(np.arange(30)), seed=1, max_seconds=0)  # It loads the libraries.
     seconds, fit = timed(model.fit, data, seed=1, max_seconds=sized(120, 1))
-    return shown(seconds, fit), *accuracy(fit, data)
-
-
-def mixtures():
-    yield heading("Model", "Assessors", "Fit", "Assigned right", "Weight error", "Peak memory")
-    for model in (family(clusters=3) for family in FAMILIES):
-        for data in map(section_5, (2000, 20_000)):
-            cells, megabytes = apart(fit_and_score, model, data)
-            yield line(f"`{model!r}`", f"{len(data):,}", *cells, f"{megabytes:,.0f} MB")
-
-
-def choice():
-    ballots = pf.read(real("rankings/dublin_west_2002.csv"), unranked="below")
-    columns = "Time", "Favoured", "Real groups", "Not converged in 40 s"
-    yield heading("Dublin West, 1 to 6 clusters", *columns)
-    limits = sized({}, {"max_clusters": 2, "max_seconds": 0.5})
-    seconds, found = timed(pf.choose_clusters, ballots, seed=1, **limits)
-    late = ", ".join(f"{count} clusters" for count, fit in found.fits.items() if not fit.converged)
-    yield line("`choose_clusters`", shown(seconds), found.favoured, found.clusters, late or "None")
+    return shown(seconds, fit), fit.n_clusters, *accuracy(fit, data)
 
 
 def fresh_seed():
@@ -57,19 +39,44 @@ def luce_cases():
     yield pf.LatentClassLogit(3), "Best-worst issues", issues
     yield pf.LatentClassLogit(2), "1,000 × 20 best-worst, with no classes", varied
     yield pf.PlackettLuce(clusters=6), "Dublin West", ballots
-    yield pf.PlackettLuce("nonparametric"), "Section 5", section_5()
+    yield pf.PlackettLuce("nonparametric"), "Section 5, 2,000 assessors", section_5()
     yield pf.PlackettLuce("nonparametric"), "APA", election
 
 
-def luce_mixtures():
-    yield heading("Model", "Data", "Fit", "Groups", labels=2)
+def fit_only(model, data):
+    timed(model.fit, data, seed=1, max_seconds=0)  # It loads the libraries.
+    seconds, fit = timed(model.fit, data, seed=fresh_seed(), max_seconds=sized(120, 0.5))
+    return shown(seconds, fit), fit.n_clusters, "", ""
+
+
+def mixtures():
+    columns = "Fit", "Groups", "Assigned right", "Weight error", "Peak memory"
+    yield heading("Model", "Data", *columns, labels=2)
+    for model in (family(clusters=3) for family in FAMILIES):
+        for data in map(section_5, (2000, 20_000)):
+            cells, megabytes = apart(fit_and_score, model, data)
+            yield line(
+                f"`{model!r}`",
+                f"Section 5, {len(data):,} assessors",
+                *cells,
+                f"{megabytes:,.0f} MB",
+            )
     for model, name, data in luce_cases():
-        timed(model.fit, data, seed=1, max_seconds=0)  # It loads the kernels.
-        seconds, fit = timed(model.fit, data, seed=fresh_seed(), max_seconds=sized(120, 0.5))
-        yield line(f"`{model!r}`", name, shown(seconds, fit), fit.n_clusters)
+        cells, megabytes = apart(fit_only, model, data)
+        yield line(f"`{model!r}`", name, *cells, f"{megabytes:,.0f} MB")
 
 
-TABLES = {"mixtures": mixtures, "luce-mixtures": luce_mixtures, "cluster-choice": choice}
+def choice():
+    ballots = pf.read(real("rankings/dublin_west_2002.csv"), unranked="below")
+    columns = "Time", "Favoured", "Real groups", "Not converged in 40 s"
+    yield heading("Dublin West, 1 to 6 clusters", *columns)
+    limits = sized({}, {"max_clusters": 2, "max_seconds": 0.5})
+    seconds, found = timed(pf.choose_clusters, ballots, seed=1, **limits)
+    late = ", ".join(f"{count} clusters" for count, fit in found.fits.items() if not fit.converged)
+    yield line("`choose_clusters`", shown(seconds), found.favoured, found.clusters, late or "None")
+
+
+TABLES = {"mixtures": mixtures, "cluster-choice": choice}
 
 if __name__ == "__main__":
     main(TABLES)
