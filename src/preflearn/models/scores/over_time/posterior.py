@@ -37,6 +37,7 @@ class WalkPosterior(DynamicPosterior, ScorePosterior):
 
     model: "DynamicScoreModel"
     errors_of_estimate: Array | None = None
+    rough_errors_of_estimate: Array | None = None
 
     @cached_property
     def likelihood(self) -> Likelihood:

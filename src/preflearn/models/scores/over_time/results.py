@@ -144,6 +144,13 @@ class DynamicEstimate(OverTime, ScoreAnswers, Estimate):
         return self.posterior.errors_of_estimate
 
     @cached_property
+    def _rough_score_errors(self) -> Array:
+        posterior = self.posterior
+        if posterior.rough_errors_of_estimate is None:
+            posterior.rough_errors_of_estimate = rough_error_draws(self._density(), self._point)
+        return self._in_scores(posterior.rough_errors_of_estimate)
+
+    @cached_property
     def _score_errors(self) -> Array:
         return self._in_scores(self._errors)
 
@@ -164,7 +171,7 @@ class DynamicEstimate(OverTime, ScoreAnswers, Estimate):
         """The errors of a team's members add up, and are too large for a forecast to leave out."""
         scores, parameters = super()._predictive_sample()
         if self.data.has_teams:
-            errors = self._in_scores(rough_error_draws(self._density(), self._point))
+            errors = self._rough_score_errors
             scores = scores + np.concatenate([errors, -errors])
         return ScoreSample(scores, parameters)
 
