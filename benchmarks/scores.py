@@ -1,5 +1,7 @@
 """The score models and Kemeny's rule on one thread, beside choix and evalica."""
 
+import secrets
+
 import numpy as np
 import pandas as pd
 from manual import heading, line
@@ -89,6 +91,24 @@ def many_items():
         yield line(f"`{model!r}.fit`", name, shown(*run))
 
 
+def hard_fits():
+    """On every core, from a fresh seed. Mallows's rankings suit neither model."""
+    seed = secrets.randbelow(10**6)
+    yield f"The seed was {seed}.\n"
+    yield heading("Model", "Data", "Time", labels=2)
+    crowd, panel, n = sized((2000, 200, 100), (20, 10, 6))
+    own = simulate.hierarchical_bradley_terry(20, crowd, seed=seed)
+    consistent = simulate.pairs(simulate.mallows(crowd, 20, seed=seed), 20, seed=seed)
+    nearly_random = simulate.mallows(panel, n, alpha=0.5, seed=seed)
+    for model, name, data in (
+        (pf.HierarchicalBradleyTerry(), "2,000 × 20, 20 pairs each", own),
+        (pf.HierarchicalBradleyTerry(), "The same from Mallows", consistent),
+        (pf.Thurstone(), "200 × 100", simulate.thurstone(n, panel, seed=seed)),
+        (pf.Thurstone(), "The same from Mallows, nearly at random", nearly_random),
+    ):
+        yield line(f"`{model!r}`", name, shown(*timed(model.fit, data, max_seconds=sized(60, 2))))
+
+
 def kemeny():
     yield heading("21 rankings", "Items", "Time", "Distance", "Lower bound")
     for name, sd in ("Agreeing", 1), ("Random", 0):
@@ -102,6 +122,7 @@ TABLES = {
     "evalica": against_evalica,
     "choix": against_choix,
     "many-items": many_items,
+    "hard-fits": hard_fits,
     "kemeny": kemeny,
 }
 

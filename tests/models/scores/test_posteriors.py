@@ -13,6 +13,7 @@ from preflearn.inference import proposals
 from preflearn.inference.diagnostics import diagnose
 from preflearn.models.scores import mode
 from preflearn.models.scores.likelihoods import tournament_orders
+from preflearn.models.scores.likelihoods.quadratic import Quadratic
 
 ROWS, COUNTS = ["ABC", "BAC", "ACB"], [3, 1, 1]
 THREE = pf.Rankings.from_orderings(map(list, ROWS), counts=COUNTS)
@@ -110,6 +111,14 @@ def test_a_rough_guide_leaves_the_posterior_exact(monkeypatch):
     test_three_items_under_a_normal_prior(pf.MallowsBradleyTerry)
     sampler = pf.MallowsBradleyTerry().posterior(Dataset(THREE)).sampler.hamiltonian
     assert sampler.guide is not sampler.target
+
+
+def test_a_quadratic_guide_leaves_the_posterior_exact(monkeypatch):
+    monkeypatch.setattr(mode, "_COSTLY_SECONDS", 0)
+    monkeypatch.setattr(mode, "_MOST_ERROR_SD", np.inf)
+    test_the_default_prior_is_a_mixture_of_normals()
+    sampler = pf.PlackettLuce().posterior(Dataset(THREE)).sampler.hamiltonian
+    assert isinstance(sampler.guide.likelihood, Quadratic)
 
 
 def test_coarse_grids_guide_thurstone_and_leave_it_exact(monkeypatch):

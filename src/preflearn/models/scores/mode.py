@@ -7,7 +7,9 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.deadline import out_of_time
 from preflearn.inference.matrices import inverse, solve
+from preflearn.inference.metrics import MatrixMetric, displaced
 from preflearn.inference.optimize import Maximum, maximize
+from preflearn.models.scores.likelihoods.quadratic import Quadratic
 from preflearn.models.scores.priors.joint import LogPosterior
 from preflearn.models.scores.priors.normal import LearnedPrior
 
@@ -24,6 +26,12 @@ _SETTLED = 0.02
 _MOST_PRIOR_SHARE = 0.1
 # The most of the precision in any direction that a learned spread may take away.
 _MOST_SLACK = 0.85
+# A quadratic steers in place of a likelihood that costs more than this, if its errors at a few
+# points, which lie this many standard deviations out, vary less than the last.
+_COSTLY_SECONDS = 0.002
+_TRIAL_POINTS = 8
+_TRIAL_SPREAD = 1.3
+_MOST_ERROR_SD = 0.4
 
 
 class Approximation(NamedTuple):
@@ -33,11 +41,13 @@ class Approximation(NamedTuple):
         target: The posterior, whose learned priors now hold good guesses at their spreads.
         mode: That of the posterior with each spread fixed at its guess, or else near the target's.
         wide: Whether the data leave a spread in doubt, so that the target reaches further.
+        guide: Where it is wide but a costly likelihood is nearly normal, a stand-in to steer by.
     """
 
     target: LogPosterior
     mode: Maximum
     wide: bool
+    guide: LogPosterior | None = None
 
 
 def approximate(target: LogPosterior, start: Array) -> Approximation:
@@ -74,9 +84,24 @@ def approximate(target: LogPosterior, start: Array) -> Approximation:
         return Approximation(target, mode, wide)
     if out_of_time():
         return Approximation(target, mode._replace(information=None), wide)
+    guide = None
+    if wide and target.seconds > _COSTLY_SECONDS:
+        guide = _quadratic_guide(target, mode.point, information)
     _loosen(target, mode.point, information)
     point = mode.point if wide else _recentred(target, mode.point, information)
-    return Approximation(target, mode._replace(point=point, information=information), wide)
+    return Approximation(target, mode._replace(point=point, information=information), wide, guide)
+
+
+def _quadratic_guide(target: LogPosterior, point: Array, information: Array) -> LogPosterior | None:
+    """The prior times a quadratic, if that is close. `information` is under fixed spreads."""
+    curvature = information - target.prior.fixed().information(point)
+    quadratic = Quadratic(target.likelihood, point, curvature)
+    metric = MatrixMetric.dense(information)
+    units = np.random.default_rng(0).normal(0, _TRIAL_SPREAD, (_TRIAL_POINTS, len(point)))
+    trials = np.array([displaced(metric, point, row) for row in units])
+    errors = quadratic.values(trials) - target.likelihood.values(trials)
+    is_close = np.isfinite(errors).all() and errors.std() < _MOST_ERROR_SD
+    return LogPosterior(quadratic, target.prior) if is_close else None
 
 
 def _variances(target: LogPosterior, mode: Maximum) -> Array:

@@ -131,7 +131,7 @@ class SmoothPosterior(ScorePosterior):
                 target = LogPosterior(target.likelihood, guessed)
                 start = earlier.mode
             if self.model.limit_influence and may_need_limits(data) and not out_of_time():
-                target, mode, _ = approximate(target, start)
+                target, mode, *_ = approximate(target, start)
                 start = mode.point
                 data = self.within_limits(self.model, self._by_row(data), self.predictor, start)
             if data is not self.data:

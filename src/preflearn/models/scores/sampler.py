@@ -28,10 +28,10 @@ class ScoreSampler(HamiltonianSampler):
         start: Array,
         rows: RowLikelihood | None = None,
     ) -> None:
-        self.target, mode, wide = approximate(target, start)
+        self.target, mode, wide, quadratic = approximate(target, start)
         self.predictor = predictor
         guide = self.target if out_of_time() else self.target.rough(mode.point)
-        super().__init__(self.target, guide, mode, wide=wide)
+        super().__init__(self.target, quadratic or guide, mode, wide=wide)
         self.widening = None
         if rows is not None and not out_of_time():
             self.widening = Widening.of(rows, guide, mode)
