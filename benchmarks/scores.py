@@ -89,13 +89,12 @@ def many_items():
     ):
         run = best_of(model.fit, data, seed=1, threads=1, max_seconds=sized(20, 1))
         yield line(f"`{model!r}.fit`", name, shown(*run))
+    yield from hard_fits()
 
 
 def hard_fits():
     """On every core, from a fresh seed. Mallows's rankings suit neither model."""
     seed = secrets.randbelow(10**6)
-    yield f"The seed was {seed}.\n"
-    yield heading("Model", "Data", "Time", labels=2)
     crowd, panel, n = sized((2000, 200, 100), (20, 10, 6))
     own = simulate.hierarchical_bradley_terry(20, crowd, seed=seed)
     consistent = simulate.pairs(simulate.mallows(crowd, 20, seed=seed), 20, seed=seed)
@@ -106,7 +105,8 @@ def hard_fits():
         (pf.Thurstone(), "200 × 100", simulate.thurstone(n, panel, seed=seed)),
         (pf.Thurstone(), "The same from Mallows, nearly at random", nearly_random),
     ):
-        yield line(f"`{model!r}`", name, shown(*timed(model.fit, data, max_seconds=sized(60, 2))))
+        run = timed(model.fit, data, seed=seed, max_seconds=sized(60, 2))
+        yield line(f"`{model!r}.fit`, on every core", f"{name} (seed {seed})", shown(*run))
 
 
 def kemeny():
@@ -122,7 +122,6 @@ TABLES = {
     "evalica": against_evalica,
     "choix": against_choix,
     "many-items": many_items,
-    "hard-fits": hard_fits,
     "kemeny": kemeny,
 }
 

@@ -22,7 +22,11 @@ def cases():
         yield family(clusters=3), "2,000 × 100, top 20", section_5()
     yield pf.PlackettLuce(), "50,000 × 20", simulate.plackett_luce(20, rows(50_000), seed=SEED)
     yield pf.Thurstone(), "5,000 × 10", simulate.thurstone(10, rows(5000), seed=SEED)
-    yield pf.Thurstone(), "400 × 40, from Mallows", simulate.mallows(rows(400), sized(40, 5), seed=SEED)
+    yield (
+        pf.Thurstone(),
+        "400 × 40, from Mallows",
+        simulate.mallows(rows(400), sized(40, 5), seed=SEED),
+    )
     contests = simulate.mallows_bradley_terry(spread(sized(18, 6), 0.2), rows(1000), seed=SEED)
     yield pf.MallowsBradleyTerry(), "1,000 × 18", contests
     games = simulate.bradley_terry(spread(sized(2000, 10)), rows(40_000), seed=SEED)
