@@ -149,6 +149,16 @@ def test_items_that_were_given_leave_no_room_for_others():
         fit.unlisted()
 
 
+def test_groups_beyond_those_that_are_kept_are_counted_and_noted(monkeypatch):
+    for module in ("sampler", "posterior"):
+        monkeypatch.setattr(f"preflearn.models.scores.mixture.process.{module}.ATOMS", 2)
+    data = pf.Rankings([np.roll(np.arange(1, 10), k) for k in (0, 3, 6)], counts=[10] * 3)
+    with pytest.raises(pf.NotConverged) as stopped:
+        PROCESS.fit(data, seed=1, max_seconds=0)
+    assert "2 largest clusters are kept" in stopped.value.fit.summary()
+    assert stopped.value.fit.group_counts().idxmax() > stopped.value.fit.n_clusters == 2
+
+
 def test_an_update_may_bring_new_items():
     lists = pf.Rankings.from_orderings([["A"], ["B", "A"], ["C"]], unranked="below")
     more = pf.Rankings.from_orderings([["D"], ["A", "E"]], unranked="below")

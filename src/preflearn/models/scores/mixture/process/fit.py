@@ -41,10 +41,12 @@ class ProcessFit(MixtureFit):
             raise ValueError(f"least_share must be from 0 to 1, not {least_share}.")
         people = self.posterior.by_profile.electorate.n_people
         counts = count_groups(self.draws["atom_members"], people, least_share)
-        if least_share == 0:
-            # There may be more than the draws keep.
-            counts = self.draws.get("clusters", counts).astype(np.int64)
-        shares = pd.Series(counts.ravel()).value_counts(normalize=True).sort_index()
+        if not least_share:
+            # These two counts include the clusters that the draws do not keep.
+            counts = self.draws.get("groups" if least_share is None else "clusters", counts)
+        shares = (
+            pd.Series(counts.ravel().astype(np.int64)).value_counts(normalize=True).sort_index()
+        )
         return shares.rename("probability").rename_axis("groups")
 
     def unlisted(self) -> pd.DataFrame:

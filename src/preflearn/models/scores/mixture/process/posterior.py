@@ -63,7 +63,7 @@ class ProcessPosterior(MixturePosterior):
 
     def align(self, draws: Draws) -> Draws:
         """Add the main groups: each draw's largest atoms, as many as is most probable."""
-        count = max(1, int(np.bincount(draws["groups"].ravel().astype(np.int64)).argmax()))
+        count = int(np.clip(_likeliest_count(draws), 1, ATOMS))
         main = np.argsort(-draws["atom_weights"], axis=2)[..., :count]
         weights = np.take_along_axis(draws["atom_weights"], main, axis=2)
         scores = np.take_along_axis(draws["atom_scores"], main[..., None], axis=2)
@@ -91,23 +91,33 @@ class ProcessPosterior(MixturePosterior):
         return numbers
 
     def remarks(self, draws: Draws) -> tuple[str, ...]:
-        count = draws["weights"].shape[2]
-        share = group_share(draws["atom_members"].sum(axis=2).max())
+        count = max(_likeliest_count(draws), 1)
+        people = self.by_profile.electorate.n_people
+        share = group_share(people)
         chance = (draws["groups"] == count).mean()
-        outside = np.sort(draws["atom_weights"], axis=2)[..., :-count].sum(axis=2).mean()
+        inside = np.sort(draws["atom_members"], axis=2)[..., -count:].sum(axis=2).mean()
+        outside = max(1 - inside / people, 0)
         notes = [
             f"The likeliest number of groups with at least {share:.1%} of the assessors is "
             f"{count} (probability {chance:.0%}). Weights and memberships are among these, and "
             f"leave out the {outside:.1%} in smaller clusters."
         ]
-        if (draws["groups"] == ATOMS).any():
-            notes.append(f"Only the {ATOMS} largest clusters are kept: there may be more groups.")
+        unkept = 1 - draws["atom_members"].sum(axis=2).mean() / people
+        if unkept > share:
+            notes.append(
+                f"Only the {ATOMS} largest clusters are kept, and every answer leaves out the "
+                f"{unkept:.0%} of the assessors in others. Give clusters a number instead."
+            )
         if "atom_unlisted" in draws:
             notes.append(
                 "A new assessor's first choice is an item that nobody has listed yet with "
                 f"probability {overall_unlisted(draws).mean():.2g}. Each group's is `unlisted`."
             )
         return tuple(notes)
+
+
+def _likeliest_count(draws: Draws) -> int:
+    return int(np.bincount(draws["groups"].ravel().astype(np.int64)).argmax())
 
 
 def overall_unlisted(draws: Draws) -> Array:

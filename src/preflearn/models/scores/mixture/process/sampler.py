@@ -145,9 +145,6 @@ class ProcessSampler(Sampler[ProcessState]):
         of_data[..., known] = worths[..., : len(known)]
         found["atom_scores"] = _scores_of(state.stream, of_data)
         found["atom_weights"] /= found["atom_weights"].sum(axis=1, keepdims=True)
-        found["groups"] = count_groups(found["atom_members"], self.universe.n_people).astype(
-            np.float64
-        )
         return found
 
     def _sweep(
@@ -192,6 +189,7 @@ class ProcessSampler(Sampler[ProcessState]):
         return state.hyperparameters._asdict() | {
             "log_likelihood": state.log_likelihood,
             "clusters": float(np.count_nonzero(clusters.members)),
+            "groups": float(count_groups(clusters.members, self.universe.n_people)),
             "atom_weights": weights,
             "atom_members": clusters.members[largest],
             "worths": clusters.worths[largest] * (weights[:, None] > 0),
