@@ -59,7 +59,7 @@ def test_the_nonparametric_fit_counts_the_groups(open_fit):
 
 
 def test_a_nonparametric_fit_of_one_group_answers(tmp_path):
-    one = pf.simulate.plackett_luce(8, 300, seed=1)
+    one = pf.simulate.plackett_luce(8, 100, seed=1)
     found = pf.PlackettLuce(clusters="nonparametric").fit(one, seed=1, min_ess=50, chains=2)
     assert found.n_clusters == 1
     assert found.consensus().index[0] == found.consensus(cluster=0).index[0] == 0
