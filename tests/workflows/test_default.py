@@ -26,6 +26,13 @@ def test_people_who_follow_mallows_get_mallows():
     assert choice.reason.startswith("Chose Mallows by validation")
 
 
+def test_few_comparisons_get_the_mixed_logit_untried():
+    pairs = pf.simulate.pairs(pf.simulate.mallows(30, 6, seed=1), 5, seed=1)
+    choice = validated_choice(pairs, Settings(seed=1))
+    assert choice.model == pf.MixedLogit()
+    assert "too few" in choice.reason
+
+
 def test_the_time_limit_covers_the_trials():
     with pytest.raises(pf.NotConverged):
         pf.fit(pf.simulate.mallows(30, 4, seed=1), individuals=True, max_seconds=0)

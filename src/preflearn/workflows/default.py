@@ -17,6 +17,9 @@ _FEWEST_PEOPLE = 20
 _MOST_ITEMS = 50
 _MOST_UTILITIES = 20_000
 _FEWEST_SAMPLED = 1000
+# On its own simulated comparisons Mallows leads by 0.01 to 0.02 in log probability. With fewer than
+# this, a trial's standard error is about as large.
+_FEWEST_COMPARISONS = 2000
 # Of the time limit, for each of the two trial fits. The real one takes many times as long.
 _TRIAL_SHARE = 0.05
 
@@ -69,6 +72,9 @@ def validated_choice(data: Data, settings: Settings) -> Choice:
     part = max(dataset.parts, key=len)
     n_people = dataset.people.sum()
     assert isinstance(part, Rankings | Comparisons)
+    if isinstance(part, Comparisons) and dataset.size < _FEWEST_COMPARISONS:
+        reason = "Chose MixedLogit, since the comparisons are too few to try it against Mallows."
+        return Choice(preflearn.MixedLogit(), reason)
     seconds = _TRIAL_SHARE * settings.max_seconds
     models = usual.model, preflearn.MixedLogit()
     mallows, logit, error = duel(part, models, settings.seed, settings.threads, seconds)
