@@ -24,7 +24,9 @@ class ProcessFit(MixtureFit):
 
     @cached_property
     def title(self) -> str:  # type: ignore[override]
-        return f"{self.posterior.name}, finite form" if self._is_finite else self.posterior.title
+        if not self._is_finite:
+            return self.posterior.title
+        return f"{self.model.name}, {self.posterior.kind}, finite form"
 
     @cached_property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
