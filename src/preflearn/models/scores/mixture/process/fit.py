@@ -12,6 +12,7 @@ from preflearn.inference.settings import Changes
 from preflearn.models.scores.fit import summarized
 from preflearn.models.scores.mixture.fit import MixtureFit
 from preflearn.models.scores.mixture.process.groups import count_groups
+from preflearn.models.scores.mixture.process.posterior import ProcessPosterior
 
 _FINITE_NOTE = (
     "This fit was saved when the nonparametric mixture had 24 independent clusters and no "
@@ -21,6 +22,8 @@ _FINITE_NOTE = (
 
 class ProcessFit(MixtureFit):
     """`weights`, `memberships()` and `cluster=` refer to the main groups."""
+
+    posterior: ProcessPosterior
 
     @cached_property
     def title(self) -> str:  # type: ignore[override]
@@ -41,7 +44,7 @@ class ProcessFit(MixtureFit):
         check_positive("least_share", least_share or 0, or_zero=True)
         if least_share is not None and least_share > 1:
             raise ValueError(f"least_share must be from 0 to 1, not {least_share}.")
-        people = self.posterior.by_profile.electorate.n_people
+        people = self.posterior.n_people(self.run.draws)
         counts = count_groups(self.draws["atom_members"], people, least_share)
         if not least_share:
             # These two counts include the clusters that the draws do not keep.

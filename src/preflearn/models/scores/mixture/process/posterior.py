@@ -90,9 +90,16 @@ class ProcessPosterior(MixturePosterior):
             numbers |= {f"unlisted[{c}]": each for c, each in enumerate(by_cluster)}
         return numbers
 
+    def n_people(self, draws: Draws) -> float:
+        """A draw that kept all its clusters shows it, which spares a loaded fit from compiling."""
+        kept = float(draws["atom_members"].sum(axis=2).max())
+        if kept and np.min(draws.get("clusters", 0)) <= ATOMS:
+            return kept
+        return self.by_profile.electorate.n_people
+
     def remarks(self, draws: Draws) -> tuple[str, ...]:
         count = max(_likeliest_count(draws), 1)
-        people = self.by_profile.electorate.n_people
+        people = self.n_people(draws)
         share = group_share(people)
         chance = (draws["groups"] == count).mean()
         inside = np.sort(draws["atom_members"], axis=2)[..., -count:].sum(axis=2).mean()
