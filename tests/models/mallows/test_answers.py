@@ -70,6 +70,15 @@ def test_far_apart_modes_get_their_share(distance):
     assert_mean(visits, np.full(len(modes), 1 / len(modes)))
 
 
+@pytest.mark.parametrize(("distance", "n", "n_modes"), [("ulam", 6, 3), ("cayley", 8, 16)])
+def test_no_seed_misses_one_of_several_equal_modes(distance, n, n_modes):
+    camps = (np.arange(n) + np.arange(0, n, 2)[:, None]) % n + 1
+    data = pf.Rankings(camps, counts=[500] * len(camps))
+    for seed in range(4):
+        draws = pf.Mallows(distance).fit(data, seed=seed).draws["consensus"]
+        assert len(np.unique(draws.reshape(-1, n), axis=0)) == n_modes
+
+
 @pytest.mark.parametrize("distance", DISTANCES)
 def test_the_smallest_and_the_most_extreme_data(distance, sampler):
     model = pf.Mallows(distance)

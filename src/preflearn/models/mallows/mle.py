@@ -127,13 +127,7 @@ def _of_complete_rankings(profiles: Profiles, options: Options) -> _Maximum:
 
 def _log_rate_errors(landscape: MarginalLandscape, at: Parameters) -> Array:
     """Standard errors from the observed information, with each consensus held where it is."""
-    reals = reals_of(at)
-    falls = [
-        landscape.slopes(at.orders, reals - nudge).gradient
-        - landscape.slopes(at.orders, reals + nudge).gradient
-        for nudge in _NUDGE * np.eye(len(reals))
-    ]
-    information = (np.array(falls) + np.transpose(falls)) / (4 * _NUDGE)
+    information = landscape.curvature(at.orders, reals_of(at))
     # The last log weight is held too, since only their differences matter.
     variances = np.diag(np.linalg.pinv(information[:-1, :-1]))[: len(at.orders)]
     return np.sqrt(np.where(variances > 0, variances, np.nan))

@@ -29,6 +29,7 @@ from preflearn.models.mallows.samplers.proposals import WHOLE_RANKING, copy
 # The moves of one cluster, and then those of all clusters together.
 WEIGHT, RATE, ORDER, ALL_REALS, JUMP = range(5)
 _ALL_REALS_A_STEP = 3
+_JUMPS_A_STEP = 2
 # Of those proposals, the shares that go all the way, and half the way, to a fresh Gaussian draw.
 _FRESH = 0.4
 _HALF_FRESH = 0.3
@@ -67,9 +68,8 @@ class Mover(NamedTuple):
 
 
 class Gaussian(NamedTuple):
-    """Near the posterior of the reals that are free: a square root of its covariance is `root`."""
+    """About the spread of the free reals around a mode: a square root of their covariance."""
 
-    centre: Array
     root: Array
     inverse_root: Array
 
@@ -83,11 +83,19 @@ class Schedule(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """Draws, or known modes, along the first axis."""
+    """Draws, along the first axis."""
 
     orders: Array
     reals: Array
     log_likelihoods: Array
+
+
+class Modes(NamedTuple):
+    """Known modes along the first axis, and the chance that a jump aims at each."""
+
+    orders: Array
+    reals: Array
+    chances: Array
 
 
 def new_mover(marginal: Marginal, orders: Array, reals: Array) -> Mover:
@@ -108,7 +116,7 @@ def new_schedule(
     own += [ORDER] * order_moves
     together = [ALL_REALS] * _ALL_REALS_A_STEP
     if jumps:
-        together.append(JUMP)
+        together += [JUMP] * _JUMPS_A_STEP
     whose = np.append(np.arange(clusters).repeat(len(own)), np.zeros(len(together), np.int64))
     return Schedule(np.array(own * clusters + together), whose, reach)
 
@@ -242,14 +250,17 @@ def improve_orders(mover: Mover, widest: int) -> float:
 
 
 @helper
-def _propose_reals(stream: Array, gaussian: Gaussian, now: Array, trial: Array) -> float:
+def _propose_reals(
+    stream: Array, gaussian: Gaussian, centre: Array, now: Array, trial: Array
+) -> float:
     """Move all the free reals at once, and return the log of the Hastings ratio.
 
     Most proposals leave the Gaussian invariant (they are Crank-Nicolson steps), so that for large
     data they are nearly independent draws. The others are a random walk, in case the chain is far
     from its centre.
     """
-    size = len(gaussian.centre)
+    size = len(gaussian.root)
+    centre = centre[len(centre) - size :]
     now = now[len(now) - size :]
     trial = trial[len(trial) - size :]
     luck = uniform(stream)
@@ -264,7 +275,7 @@ def _propose_reals(stream: Array, gaussian: Gaussian, now: Array, trial: Array) 
     for k in range(size):
         standard = 0.0
         for i in range(size):
-            standard += gaussian.inverse_root[k, i] * (now[i] - gaussian.centre[i])
+            standard += gaussian.inverse_root[k, i] * (now[i] - centre[i])
         step = stride * normal(stream) - pull * standard
         if not random_walk:
             log_ratio += 0.5 * ((standard + step) ** 2 - standard**2)
@@ -274,14 +285,41 @@ def _propose_reals(stream: Array, gaussian: Gaussian, now: Array, trial: Array) 
 
 
 @helper
-def _propose_jump(stream: Array, modes: Kept, orders: Array, reals: Array, spare: Array) -> None:
-    source, target = proposals.two_modes(stream, len(modes.orders))
+def _nearest_mode(modes: Modes, orders: Array) -> int:
+    """That with the most items in the same places."""
+    nearest = most = 0
+    for mode in range(len(modes.orders)):
+        same = 0
+        for c in range(len(orders)):
+            for p in range(orders.shape[1]):
+                same += modes.orders[mode, c, p] == orders[c, p]
+        if same > most:
+            nearest = mode
+            most = same
+    return nearest
+
+
+@helper
+def _propose_jump(stream: Array, modes: Modes, orders: Array, reals: Array, spare: Array) -> float:
+    """Move as from the nearest known mode to another, and return the log of the Hastings ratio."""
     extent = proposals.extent_of_jump(stream, len(spare)) if len(orders) == 1 else WHOLE_RANKING
+    if extent != WHOLE_RANKING:
+        source, target = proposals.two_modes(stream, len(modes.orders))
+        proposals.jump(modes.orders[source, 0], modes.orders[target, 0], extent, orders[0], spare)
+        return 0.0
+    source = _nearest_mode(modes, orders)
+    target = 0
+    luck = uniform(stream) - modes.chances[0]
+    while luck > 0 and target < len(modes.chances) - 1:
+        target += 1
+        luck -= modes.chances[target]
     for c in range(len(orders)):
         proposals.jump(modes.orders[source, c], modes.orders[target, c], extent, orders[c], spare)
-    if extent == WHOLE_RANKING:
-        for i in range(len(reals)):
-            reals[i] += modes.reals[target, i] - modes.reals[source, i]
+    for i in range(len(reals)):
+        reals[i] += modes.reals[target, i] - modes.reals[source, i]
+    if target == source or _nearest_mode(modes, orders) != target:
+        return -math.inf
+    return math.log(modes.chances[source] / modes.chances[target])
 
 
 @kernel
@@ -292,11 +330,11 @@ def advance(
     weight_prior: float,
     gaussian: Gaussian,
     schedule: Schedule,
-    modes: Kept,
+    modes: Modes,
     thin: int,
     kept: Kept,
 ) -> int:
-    """Fill `kept` with draws, and count the changes of a consensus."""
+    """Fill `kept` with draws, and count the small changes of a consensus."""
     marginal, now, trial, others, _, space = mover
     clusters, n = now.orders.shape
     spare = np.empty(n, dtype=np.int32)
@@ -318,9 +356,10 @@ def advance(
                 gap = proposals.draw_gap(stream, schedule.reach, n)
                 low, high = proposals.propose(stream, trial.orders[c], gap)
             elif move == ALL_REALS:
-                log_ratio = _propose_reals(stream, gaussian, now.reals, trial.reals)
+                centre = modes.reals[_nearest_mode(modes, now.orders)]
+                log_ratio = _propose_reals(stream, gaussian, centre, now.reals, trial.reals)
             elif move == JUMP:
-                _propose_jump(stream, modes, trial.orders, trial.reals, spare)
+                log_ratio = _propose_jump(stream, modes, trial.orders, trial.reals, spare)
                 high = n - 1
             else:
                 # The scale is log-uniform from 0.03 to 3, which needs no tuning.
@@ -330,7 +369,7 @@ def advance(
                 _set_aside(trial, c, others)
 
             new_prior = _log_prior(dispersion, weight_prior, trial.reals)
-            if new_prior == -math.inf:
+            if new_prior + log_ratio == -math.inf:
                 found = -math.inf
             elif together:
                 found = _evaluate_all(mover, move == JUMP)
@@ -344,7 +383,7 @@ def advance(
             if accepted:
                 height = found
                 prior = new_prior
-                changes += move in (ORDER, JUMP)
+                changes += move == ORDER
         if step % thin == thin - 1:
             draw = step // thin
             for c in range(clusters):

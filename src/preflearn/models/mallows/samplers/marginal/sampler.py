@@ -6,11 +6,12 @@ import numpy as np
 
 from preflearn.arrays import Array
 from preflearn.inference import Draws
-from preflearn.inference.mode_search import find_best
+from preflearn.inference.mixtures import normalized
+from preflearn.inference.mode_search import Modes, best_modes, find_best
 from preflearn.inference.searching import SearchState
 from preflearn.models.mallows.likelihood.marginal import Marginal
 from preflearn.models.mallows.likelihood.mistakes import N_PARAMETERS
-from preflearn.models.mallows.parameters import Options, Parameters
+from preflearn.models.mallows.parameters import Options, Parameters, some_parameters
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.marginal import kernels
 from preflearn.models.mallows.samplers.marginal.kernels import Gaussian, Kept
@@ -24,8 +25,12 @@ _STEPS_A_STAGE = 100
 _SECONDS_A_STAGE = 0.2
 _LEAST_REACH = 4
 # Where fewer moves of the consensus than this are made, the effort is better spent on the rest.
-_FROZEN_ACCEPTANCE = 0.002
+_FROZEN_ACCEPTANCE = 0.01
 _SCORING_STEPS = 10
+# Jumps aim at low modes more often than their heights alone would ask, since they may be wider.
+_JUMP_POWER = 0.5
+_VISITS_COUNTED = 1000
+_OFTEN = 0.01
 # This is added to the information of each real, so that an empty cluster's stay near.
 _PRIOR_INFORMATION = 0.5
 
@@ -54,7 +59,7 @@ class MarginalSampler(MallowsSearcher[Walker]):
     """Its `profiles` are those that `marginal` was made of."""
 
     state_type = MarginalState
-    state_version = "mallows marginal 1"
+    state_version = "mallows marginal 2"
     landscape: MarginalLandscape
 
     def __init__(self, profiles: Profiles, options: Options, marginal: Marginal) -> None:
@@ -70,8 +75,8 @@ class MarginalSampler(MallowsSearcher[Walker]):
     def new_walker(self, parameters: Parameters) -> Walker:
         n = self.options.n_items
         reals = reals_of(parameters)
-        free = reals[self.options.clusters :] if self.dispersion.fixed else reals
-        gaussian = Gaussian(free.copy(), np.eye(len(free)), np.eye(len(free)))
+        free = self.options.clusters if self.dispersion.fixed else len(reals)
+        gaussian = Gaussian(np.eye(free), np.eye(free))
         orders = parameters.orders.astype(np.int32)
         return Walker(orders, reals, gaussian, order_moves=n, reach=min(n - 1, _LEAST_REACH))
 
@@ -97,6 +102,26 @@ class MarginalSampler(MallowsSearcher[Walker]):
         parameters = Parameters(kept.orders, log_rates, log_weights, no_mistakes)
         return self.options.draws_of(parameters, {"log_likelihood": kept.log_likelihoods})
 
+    def retune(self, states: list[SearchState[Walker]], draws: Draws, steps: int) -> bool:
+        """Let the chains jump between the orders that they have often been at, modes or not."""
+        landscape = self.landscape
+        known = states[0].search.modes
+        visits = some_parameters(draws, _VISITS_COUNTED)
+        _, firsts, counts = np.unique(visits.orders, True, return_counts=True, axis=0)
+        often = firsts[counts >= _OFTEN * len(visits.orders)]
+        found = [known]
+        for visit in map(visits.at, often):
+            point = landscape.point_of(visit)
+            if not any(landscape.same(point, mode) for mode in known.points):
+                point = landscape.point_of(
+                    landscape.aligned(np.array([known.points[0], point])).at(1)
+                )
+                height = landscape.ascend(point, widest=0, steps=_SCORING_STEPS)
+                found.append(Modes(np.array([height]), point[None]))
+        for state in states:
+            state.search.modes = best_modes(found, landscape)
+        return False
+
     def best_order(self, seed: int, threads: int | None) -> Array:
         """The consensus of one group that has the highest likelihood, by a fresh search."""
         best = find_best(self.landscape, seed, threads).points[0]
@@ -107,13 +132,12 @@ class MarginalSampler(MallowsSearcher[Walker]):
         clusters = self.options.clusters
         centre = walker.reals.copy()
         self.landscape.improve_reals(walker.orders, centre, _SCORING_STEPS)
-        information = self.landscape.slopes(walker.orders, centre).information
+        information = self.landscape.curvature(walker.orders, centre)
         # That of the standard normal prior on the mean of the log weights.
         information[clusters:, clusters:] += 1 / clusters**2
-        size = len(walker.gaussian.centre)
-        free = information[-size:, -size:] + _PRIOR_INFORMATION * np.eye(size)
-        values, vectors = np.linalg.eigh(free)
-        walker.gaussian.centre[:] = centre[-size:]
+        size = len(walker.gaussian.root)
+        values, vectors = np.linalg.eigh(information[-size:, -size:])
+        values = np.abs(values) + _PRIOR_INFORMATION
         walker.gaussian.root[:] = vectors / np.sqrt(values)
         walker.gaussian.inverse_root[:] = (vectors * np.sqrt(values)).T
 
@@ -122,6 +146,8 @@ class MarginalSampler(MallowsSearcher[Walker]):
         walker = state.walker
         heights, points = state.search.modes
         modes = self.landscape.aligned(points)
+        # Before its first climb, a chain's only mode has no finite height.
+        chances = normalized(np.nan_to_num(heights) * _JUMP_POWER)
         schedule = kernels.new_schedule(
             self.options.clusters,
             walker.order_moves,
@@ -142,7 +168,7 @@ class MarginalSampler(MallowsSearcher[Walker]):
             self.options.weight_prior,
             walker.gaussian,
             schedule,
-            Kept(modes.orders, reals_of(modes), heights),
+            kernels.Modes(modes.orders, reals_of(modes), chances),
             thin,
             kept,
         )

@@ -8,7 +8,9 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.deadline import out_of_time
 from preflearn.inference.mixtures import mix, normalized
+from preflearn.inference.mode_search import NEGLIGIBLE
 from preflearn.models.mallows.likelihood.dispersion import MOST_LOG_RATE
+from preflearn.models.mallows.likelihood.distances import RUGGED
 from preflearn.models.mallows.likelihood.marginal import Marginal, log_likelihoods
 from preflearn.models.mallows.parameters import Options, Parameters
 from preflearn.models.mallows.profiles import Profiles
@@ -27,10 +29,12 @@ _FINAL_STEPS = 60
 # A likelihood that takes less than this allows a more patient search.
 _CHEAP_SECONDS = 2e-5
 _LOG_RATE_STEP = 1e-5
+_NUDGE = 1e-3
 _LEAST_LOG_WEIGHT = -30.0
 # How far below its start a log rate may go, which is where rankings are as good as random.
 _LOG_RATE_RANGE = 12
 _LEAST_GAIN = 1e-7
+_LARGE_GAIN = NEGLIGIBLE
 
 
 def reals_of(parameters: Parameters) -> Array:
@@ -38,10 +42,19 @@ def reals_of(parameters: Parameters) -> Array:
     return np.concatenate([parameters.log_rates, parameters.log_weights], axis=-1)
 
 
-class Slopes(NamedTuple):
-    """The log-likelihood, its gradient in the reals, and the outer-product information."""
+class Spot(NamedTuple):
+    """Parameters, their log-likelihood, and each profile's (columns) in each cluster (rows)."""
 
+    orders: Array
+    reals: Array
     height: float
+    by_cluster: Array
+    memberships: Array
+
+
+class Slopes(NamedTuple):
+    """The log-likelihood's gradient in the reals, and the outer-product information."""
+
     gradient: Array
     information: Array
 
@@ -55,10 +68,11 @@ class MarginalLandscape(MallowsLandscape):
         super().__init__(profiles, options)
         self.marginal = marginal
         # Several searches are pooled, and large data have smoother likelihoods: they need less.
+        cheap = marginal.seconds < _CHEAP_SECONDS
         if self.clusters == 1:
-            self.patience = 4
+            self.patience = 16 if cheap and options.distance in RUGGED else 4
             self.restarts = 1
-        elif marginal.seconds < _CHEAP_SECONDS:
+        elif cheap:
             self.patience = 12 * self.clusters
             self.restarts = 3
         else:
@@ -71,7 +85,8 @@ class MarginalLandscape(MallowsLandscape):
 
     def climb(self, stream: Array, point: Array, to_beat: float) -> float:
         n = self.options.n_items
-        height = self._approach(point)
+        self._approach(point)
+        height = self.ascend(point, 2)
         if height < to_beat - _HOPELESS * abs(to_beat) or out_of_time():
             return height
         height = self.ascend(point, n if n <= _FEW_ITEMS else _WIDEST_OF_MANY)
@@ -79,7 +94,7 @@ class MarginalLandscape(MallowsLandscape):
             return height
         return self.ascend(point, 1, _FINAL_STEPS)
 
-    def ascend(self, point: Array, widest: int, steps: int = 2) -> float:
+    def ascend(self, point: Array, widest: int, steps: int = 1) -> float:
         """Improve the reals and the orders (by moves up to `widest`) until neither helps."""
         parts = self.split(point)
         orders = parts.orders.astype(np.int32)
@@ -98,32 +113,48 @@ class MarginalLandscape(MallowsLandscape):
         parts.log_rates[:], parts.log_weights[:] = np.split(reals, 2)
         return height
 
-    def slopes(self, orders: Array, reals: Array) -> Slopes:
-        log_rates = reals[: self.clusters]
-        log_weights = reals[self.clusters :]
-        by_cluster = log_likelihoods(self.marginal, orders, log_rates)
-        each, memberships = mix(by_cluster, log_weights)
-        gradients = np.zeros((len(reals), len(each)))
+    def spot(self, orders: Array, reals: Array) -> Spot:
+        by_cluster = log_likelihoods(self.marginal, orders, reals[: self.clusters])
+        each, memberships = mix(by_cluster, reals[self.clusters :])
+        height = float((each * self.marginal.people).sum())
+        return Spot(orders, reals.copy(), height, by_cluster, memberships)
+
+    def slopes(self, spot: Spot) -> Slopes:
+        orders, reals, _, by_cluster, memberships = spot
+        log_rates, log_weights = np.split(reals, 2)
+        gradients = np.zeros((len(reals), by_cluster.shape[1]))
         if self.options.alpha is None:
             rise = log_likelihoods(self.marginal, orders, log_rates + _LOG_RATE_STEP) - by_cluster
             gradients[: self.clusters] = memberships * rise / _LOG_RATE_STEP
         gradients[self.clusters :] = memberships - normalized(log_weights)[:, None]
-        people = self.marginal.people
-        weighted = gradients * people
-        information = np.einsum("ip,jp->ij", weighted, gradients)
-        return Slopes(float((each * people).sum()), weighted.sum(axis=1), information)
+        weighted = gradients * self.marginal.people
+        return Slopes(weighted.sum(axis=1), np.einsum("ip,jp->ij", weighted, gradients))
+
+    def curvature(self, orders: Array, reals: Array) -> Array:
+        """Minus the Hessian in the reals. The outer product is that only if the model is true."""
+        falls = [
+            self.slopes(self.spot(orders, reals - nudge)).gradient
+            - self.slopes(self.spot(orders, reals + nudge)).gradient
+            for nudge in _NUDGE * np.eye(len(reals))
+        ]
+        return np.asarray((np.array(falls) + np.transpose(falls)) / (4 * _NUDGE))
 
     def improve_reals(self, orders: Array, reals: Array, steps: int) -> float:
-        """Take scoring steps in place, damped as Marquardt's, and return the log-likelihood."""
-        here = self.slopes(orders, reals)
+        """Take scoring steps in place, damped as Marquardt's, and return the log-likelihood.
+
+        It goes on beyond `steps` while they gain much, or a high mode would be taken for a low one.
+        """
+        here = self.spot(orders, reals)
         damping = 1e-3
-        for _ in range(steps):
-            if out_of_time():
+        gain = math.inf
+        for taken in range(_FINAL_STEPS):
+            if out_of_time() or (taken >= steps and abs(gain) < _LARGE_GAIN):
                 break
-            ridge = np.diag(damping * np.diag(here.information) + 1e-9)
-            step = np.linalg.solve(here.information + ridge, here.gradient)
+            gradient, information = self.slopes(here)
+            ridge = np.diag(damping * np.diag(information) + 1e-9)
+            step = np.linalg.solve(information + ridge, gradient)
             trial = self._bounded(reals, step.clip(-1, 1))
-            there = self.slopes(orders, trial)
+            there = self.spot(orders, trial)
             gain = there.height - here.height
             if gain > 0:
                 reals[:] = trial
@@ -145,11 +176,11 @@ class MarginalLandscape(MallowsLandscape):
         log_weights = np.maximum(moved[self.clusters :], _LEAST_LOG_WEIGHT)
         return np.concatenate([log_rates, log_weights - log_weights.mean()])
 
-    def _approach(self, point: Array) -> float:
+    def _approach(self, point: Array) -> None:
         """The cheap first part of a climb."""
         if self.options.n_items > _FEW_ITEMS:
             self._em_on_tables(self.split(point))
-        return self.ascend(point, 2)
+        self.ascend(point, 1)
 
     def _em_on_tables(self, parts: Parameters) -> None:
         """This crosses in a few rounds what small moves would in hundreds."""
