@@ -1,19 +1,17 @@
 """Every model through Python and through the shell, on small and large data from a fresh seed."""
 
 import inspect
-import secrets
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from manual import heading, line
-from measuring import PREFLEARN, best_of, main, shown, sized, timed, warm_process
+from measuring import PREFLEARN, SEED, SEED_LINE, best_of, main, shown, sized, timed, warm_process
 
 import preflearn as pf
 from preflearn import simulate as draw
 from preflearn.cli.modelling import MODELS, Modelling
 
-SEED = secrets.randbelow(10**6)
 PERIODS = 20
 # An unlucky seed must not hold up the run.
 MAX_SECONDS = sized(20, 2)
@@ -140,7 +138,7 @@ def measure(flags, data, clock, folder):
 
 
 def models():
-    yield f"The seed was {SEED}.\n"
+    yield SEED_LINE
     yield heading("`--model`", "Data", "Size", "Python", "Shell", "Peak memory", labels=2)
     with tempfile.TemporaryDirectory() as folder:
         for flags, kind, simulator, small, large in JOBS:

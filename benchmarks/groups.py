@@ -2,7 +2,7 @@
 
 import numpy as np
 from manual import heading, line
-from measuring import apart, main, real, section_5, shown, sized, timed
+from measuring import SEED, SEED_LINE, apart, main, real, section_5, shown, sized, timed
 
 import preflearn as pf
 from preflearn.inference.cluster_labels import matching
@@ -21,35 +21,33 @@ def accuracy(fit, data):
 
 def fit_and_score(model, data):
     timed(model.fit, data.take(np.arange(30)), seed=1, max_seconds=0)  # It loads the libraries.
-    seconds, fit = timed(model.fit, data, seed=1, max_seconds=sized(120, 1))
+    seconds, fit = timed(model.fit, data, seed=SEED, max_seconds=sized(60, 1))
     return shown(seconds, fit), fit.n_clusters, *accuracy(fit, data)
 
 
-def fresh_seed():
-    return int(np.random.default_rng().integers(2**31))
-
-
-def luce_cases():
+def hard_cases():
     ballots = pf.read(real("rankings/dublin_west_2002.csv"), unranked="below")
     election = pf.read(real("rankings/apa_1980.csv"), unranked="below")
     issues = pf.read(real("choices/issues_best_worst.csv"))
     # No number of classes suits tastes that vary smoothly.
-    varied = pf.simulate.best_worst(20, sized(1000, 20), sd=1, seed=fresh_seed())
+    varied = pf.simulate.best_worst(20, sized(1000, 20), sd=1, seed=SEED)
     yield pf.PlackettLuce(clusters=3), "Best-worst issues", issues
     yield pf.LatentClassLogit(3), "Best-worst issues", issues
     yield pf.LatentClassLogit(2), "1,000 × 20 best-worst, with no classes", varied
-    yield pf.PlackettLuce(clusters=6), "Dublin West", ballots
+    for family in FAMILIES:
+        yield family(clusters=6), "Dublin West", ballots
     yield pf.PlackettLuce("nonparametric"), "Section 5, 2,000 assessors", section_5()
     yield pf.PlackettLuce("nonparametric"), "APA", election
 
 
 def fit_only(model, data):
     timed(model.fit, data, seed=1, max_seconds=0)  # It loads the libraries.
-    seconds, fit = timed(model.fit, data, seed=fresh_seed(), max_seconds=sized(120, 0.5))
+    seconds, fit = timed(model.fit, data, seed=SEED, max_seconds=sized(60, 0.5))
     return shown(seconds, fit), fit.n_clusters, "", ""
 
 
 def mixtures():
+    yield SEED_LINE
     columns = "Fit", "Groups", "Assigned right", "Weight error", "Peak memory"
     yield heading("Model", "Data", *columns, labels=2)
     for model in (family(clusters=3) for family in FAMILIES):
@@ -61,7 +59,7 @@ def mixtures():
                 *cells,
                 f"{megabytes:,.0f} MB",
             )
-    for model, name, data in luce_cases():
+    for model, name, data in hard_cases():
         cells, megabytes = apart(fit_only, model, data)
         yield line(f"`{model!r}`", name, *cells, f"{megabytes:,.0f} MB")
 

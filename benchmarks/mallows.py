@@ -1,13 +1,26 @@
 """The Mallows model by size and by distance, and beside the R package BayesMallows."""
 
-import secrets
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from manual import Skipped, heading, line
-from measuring import apart, best_of, figure, main, real, section_5, shown, sized, timed, versus
+from measuring import (
+    SEED,
+    SEED_LINE,
+    apart,
+    best_of,
+    figure,
+    main,
+    processors,
+    real,
+    section_5,
+    shown,
+    sized,
+    timed,
+)
 
 import preflearn as pf
 from preflearn import simulate
@@ -17,6 +30,7 @@ from preflearn.permutations.partition import alpha_for_agreement
 
 DISTANCES = ["footrule", "spearman", "kendall", "cayley", "hamming", "ulam"]
 CHAINS = 4
+DEFAULT_ESS = 400
 PEER = """
 suppressMessages(library(BayesMallows))
 table <- read.csv("data.csv")
@@ -33,6 +47,11 @@ for (chain in 1:{chains}) {{
   writeBin(as.double(fit$rho$value), paste0("rho", chain))
 }}
 """
+
+
+class Timing(NamedTuple):
+    seconds: float
+    converged: bool
 
 
 def potatoes():
@@ -56,11 +75,11 @@ def smallest_ess(alpha, ranks):
     return min(diagnose(alpha[..., None]).ess[0], ess[sd > 0.1].min(initial=np.inf))
 
 
-def our_rate(data, **settings):
+def our_rate(data, min_ess):
     """The median ESS per second of whole warm calls."""
     rates = []
     for seed in range(sized(8, 2)):
-        seconds, fit = timed(pf.Mallows(alpha_rate=0.1).fit, data, seed, threads=1, **settings)
+        seconds, fit = timed(pf.Mallows(alpha_rate=0.1).fit, data, seed, threads=1, min_ess=min_ess)
         rates.append(smallest_ess(fit.draws["alpha"], fit.draws["consensus"]) / seconds)
     return np.median(rates[1:])
 
@@ -81,7 +100,7 @@ def run_peer(data, options, chains=CHAINS, model="", partition="NULL"):
 
 
 def against_peer():
-    yield f"Against {bayes_mallows()}.\n"
+    yield f"Against {bayes_mallows()}. {SEED_LINE}"
     # Thinning its output, above all the cluster labels, makes the peer several times faster.
     jobs = {
         "Potatoes, 12 × 20": (
@@ -90,9 +109,14 @@ def against_peer():
             'rho_proposal="swap", leap_size=2, alpha_prop_sd=0.15, alpha_jump=10, rho_thinning=50',
         ),
         "Simulated, 200 × 50": (
-            simulate.mallows(200, 50, 3, seed=2),
+            simulate.mallows(200, 50, 3, seed=SEED),
             400_000,
             "leap_size=4, alpha_prop_sd=0.04, alpha_jump=20, rho_thinning=100",
+        ),
+        "Plackett-Luce data, 50 × 20": (
+            simulate.plackett_luce(20, 50, seed=SEED),
+            400_000,
+            "leap_size=2, alpha_prop_sd=0.1, alpha_jump=10, rho_thinning=50",
         ),
         "Beaches, 60 × 15, pairs": (
             pf.read(real("pairwise/beach_preferences.csv")),
@@ -100,51 +124,81 @@ def against_peer():
             "rho_thinning=10",
         ),
     }
-    yield heading("Data", "Peer, ESS/s", "Ours, defaults", "Ratio", "Ours, `min_ess=4000`", "Ratio")
-    for name, (data, steps, tuning) in jobs.items():
-        steps = sized(steps, steps // 50)
-        seconds, *draws = run_peer(data, f"nmc={steps}, clus_thinning={steps // 10}, {tuning}")
-        theirs = smallest_ess(*(each[:, each.shape[1] // 10 :] for each in draws)) / seconds
-        ours = our_rate(data), our_rate(data, min_ess=4000)
-        yield line(name, figure(theirs), *(f"{figure(r)} | {figure(r / theirs)}×" for r in ours))
+    columns = "Peer, ESS/s", "Ours, defaults", "Ratio", "Ours, `min_ess=4000`", "Ratio"
+    yield heading("Data", "Vectors", *columns, labels=2)
+    with processors() as ways:
+        for name, (data, steps, tuning) in jobs.items():
+            steps = sized(steps, steps // 50)
+            seconds, *draws = run_peer(data, f"nmc={steps}, clus_thinning={steps // 10}, {tuning}")
+            theirs = smallest_ess(*(each[:, each.shape[1] // 10 :] for each in draws)) / seconds
+            for vectors, run in ways.items():
+                rates = (run(our_rate, data, min_ess) for min_ess in (DEFAULT_ESS, 4000))
+                cells = (f"{figure(rate)} | {figure(rate / theirs)}×" for rate in rates)
+                yield line(name, vectors, figure(theirs), *cells)
+
+
+def median_fit(model, data, runs):
+    """The median seconds of some fits, and whether they all converged."""
+    limit = sized(60, 0.5)
+    found = [timed(model.fit, data, seed, max_seconds=limit) for seed in range(sized(runs, 1))]
+    converged = all(fit.converged for _, fit in found)
+    return Timing(float(np.median([seconds for seconds, _ in found])), converged)
 
 
 def mixture_against_peer():
     bayes_mallows()
+    yield SEED_LINE
     data, options = section_5(), "nmc=1000, rho_thinning=10, clus_thinning=100"
     grid = 'estimate_partition_function("asymptotic", seq(0.01, 10, 0.5), 100, "footrule", 50, 50)'
     theirs = 100 * run_peer(data, options, 1, "n_clusters=3", grid)[0]
-    ours, fit = best_of(pf.Mallows(clusters=3).fit, data, seed=1, max_seconds=sized(60, 1))
-    yield heading("Data", "Peer, 100,000 iterations", "Ours, to convergence", "Ratio")
+    columns = "Peer, 100,000 iterations", "Ours, to convergence", "Ratio"
+    yield heading("Data", "Vectors", *columns, labels=2)
     name = f"{len(data):,} × 100, top 20, three clusters"
-    yield line(name, shown(theirs), shown(ours, fit), versus(theirs, ours)[2])
+    with processors() as ways:
+        for vectors, run in ways.items():
+            ours = run(median_fit, pf.Mallows(clusters=3), data, 5)
+            ratio = f"{figure(theirs / ours.seconds)}×"
+            yield line(name, vectors, shown(theirs), shown(ours.seconds, ours), ratio)
 
 
 def fit_and_recommend(data):
-    pf.Mallows().fit(simulate.top_k(simulate.mallows(20, 5, seed=1), 2), seed=1).recommend(1)
-    seconds, fit = timed(pf.Mallows().fit, data, seed=1, max_seconds=sized(120, 1))
+    fit = timed(pf.Mallows().fit, data, seed=SEED, max_seconds=sized(60, 0.5))[1]
     listing, lists = timed(fit.recommend, 3)
-    return shown(seconds, fit), shown(listing) if len(lists) else ""
+    return shown(listing) if len(lists) else ""
+
+
+def sized_data():
+    def drawn(assessors, items):
+        return simulate.mallows(sized(assessors, 10), sized(items, 25), 3, seed=SEED)
+
+    def noisy(assessors, items, pairs):
+        return simulate.pairs(drawn(assessors, items), pairs, theta=0.1, seed=SEED)
+
+    yield "100 × 1,000", drawn(100, 1000)
+    yield "1,000 × 100, top 20", simulate.top_k(drawn(1000, 100), 20)
+    for people in 500, 5000:
+        yield f"{people:,} × 20, top 5", simulate.top_k(drawn(people, 20), 5)
+    unsuited = simulate.plackett_luce(20, sized(5000, 10), seed=SEED)
+    yield "5,000 × 20, top 5, from Plackett-Luce", simulate.top_k(unsuited, 5)
+    for people in 200, 2000:
+        yield f"{people:,} × 15, 25 pairs", simulate.pairs(drawn(people, 15), 25, seed=SEED)
+    for people in 200, 2000:
+        yield f"{people:,} × 15, 25 noisy pairs", noisy(people, 15, 25)
+    for people in 500, 5000:
+        yield f"{people:,} × 50, 40 noisy pairs", noisy(people, 50, 40)
+    yield "2,000 × 200, 10 clicks", simulate.top_clicks(drawn(2000, 200), 10)
 
 
 def sizes():
-    def drawn(assessors, items):
-        return simulate.mallows(sized(assessors, 10), sized(items, 25), 3, seed=3)
-
-    def noisy(assessors):
-        return simulate.pairs(drawn(assessors, 50), 40, theta=0.1, seed=3)
-
-    jobs = {
-        "100 × 1,000": drawn(100, 1000),
-        "1,000 × 100, top 20": simulate.top_k(drawn(1000, 100), 20),
-        "500 × 50, 40 noisy pairs": noisy(500),
-        "5,000 × 50, 40 noisy pairs": noisy(5000),
-        "2,000 × 200, 10 clicks": simulate.top_clicks(drawn(2000, 200), 10),
-    }
-    yield heading("Assessors × items", "Fit", "Top 3 for everyone", "Peak memory")
-    for name, data in jobs.items():
-        cells, megabytes = apart(fit_and_recommend, data)
-        yield line(name, *cells, f"{megabytes:,.0f} MB")
+    yield SEED_LINE
+    with processors() as ways:
+        fits = (f"Fit, {vectors}" for vectors in ways)
+        yield heading("Assessors × items", *fits, "Top 3 for everyone", "Peak memory")
+        for name, data in sized_data():
+            timings = [run(median_fit, pf.Mallows(), data, 1) for run in ways.values()]
+            listing, megabytes = apart(fit_and_recommend, data)
+            cells = (shown(timing.seconds, timing) for timing in timings)
+            yield line(name, *cells, listing, f"{megabytes:,.0f} MB")
 
 
 def distances():
@@ -171,14 +225,14 @@ def rugged_distances():
     def drawn(distance, agreement, top):
         assessors, items = (1000, 100) if top else (200, 50)
         assessors, items = sized(assessors, 30), sized(items, 25)
-        seed = secrets.randbits(32)
         if agreement is None:
-            full = simulate.mallows(assessors, items, 3, seed=seed)
+            full = simulate.mallows(assessors, items, 3, seed=SEED)
         else:
             alpha = float(alpha_for_agreement(items, agreement, distance_code(distance)))
-            full = simulate.mallows(assessors, items, alpha, distance, seed=seed)
+            full = simulate.mallows(assessors, items, alpha, distance, seed=SEED)
         return simulate.top_k(full, 20) if top else full
 
+    yield SEED_LINE
     rugged = DISTANCES[3:]
     sources = {f"Own model, agreement {each}": each for each in (0.5, 0.1, 0.01)}
     yield heading("Data", "Drawn from", *map(str.capitalize, rugged))

@@ -17,8 +17,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import psutil
+from llvmlite.binding import get_host_cpu_features
 
 LIBRARIES = ("NumPy", "SciPy", "Numba", "pandas")
+VECTOR_FEATURES = {"avx512f": "AVX-512", "avx2": "AVX2", "sve": "SVE", "neon": "Neon"}
 
 
 class Skipped(Exception):
@@ -34,6 +36,11 @@ def heading(*names, labels=1):
     return line(*names) + "\n" + line(*["---"] * labels, *["--:"] * (len(names) - labels))
 
 
+def widest_vectors():
+    present = get_host_cpu_features()
+    return next((name for flag, name in VECTOR_FEATURES.items() if present.get(flag)), "no AVX2")
+
+
 def machine():
     import preflearn
 
@@ -43,9 +50,9 @@ def machine():
     memory = psutil.virtual_memory().total / 2**30
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     return (
-        f"Measured on {os.cpu_count()} cores of {processor} with {memory:.0f} GB, under "
-        f"{platform.system()}, with Python {platform.python_version()}, {libraries} and "
-        f"preflearn {preflearn.__version__}."
+        f"Measured on {os.cpu_count()} cores of {processor} with {widest_vectors()} and "
+        f"{memory:.0f} GB, under {platform.system()}, with Python {platform.python_version()}, "
+        f"{libraries} and preflearn {preflearn.__version__}."
     )
 
 

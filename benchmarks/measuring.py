@@ -8,13 +8,17 @@ import compileall
 import multiprocessing
 import os
 import resource
+import secrets
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import manual
 import numpy as np
@@ -26,7 +30,15 @@ from preflearn.compiled import compile_seconds
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PREFLEARN = [sys.executable, "-m", "preflearn"]
 QUICK = "--quick" in sys.argv
+SEED = secrets.randbelow(10**6)
+SEED_LINE = f"The seed was {SEED}.\n"
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+_WITHOUT_AVX512 = {
+    "NUMBA_CPU_NAME": "znver3",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
 
 
 def parse(tables):
@@ -113,7 +125,24 @@ def apart(call, *arguments):
         return pool.submit(_with_peak, call, *arguments).result()
 
 
-# For the same reason, a small process stands between this one and a command.
+@contextmanager
+def processors():
+    """Ways to make a call, by the name of the vector instructions that it may use.
+
+    On a machine with AVX-512 the second runs in a process that does without.
+    """
+    here = {manual.widest_vectors(): lambda call, *arguments: call(*arguments)}
+    if "AVX-512" not in here or QUICK:
+        yield here
+        return
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as cache, ProcessPoolExecutor(1, spawn) as pool:
+        with patch.dict(os.environ, _WITHOUT_AVX512, PREFLEARN_CACHE=cache):
+            pool.submit(os.getpid).result()  # The process starts with its first call.
+        yield here | {"AVX2": lambda call, *arguments: pool.submit(call, *arguments).result()}
+
+
+# A child's peak starts at its parent's size, so a small process stands before a command.
 _WATCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
@@ -153,9 +182,9 @@ def warm_process(command, folder, runs=1):
 def section_5(assessors=2000):
     """The simulation in section 5 of Liu et al., with the items shuffled."""
     assessors = sized(assessors, assessors // 50)
-    rng, up = np.random.default_rng(5), np.arange(1, 101)
+    rng, up = np.random.default_rng(SEED), np.arange(1, 101)
     centres = np.array([up[::-1], up, np.roll(up[::-1], 50)])[:, rng.permutation(100)]
-    full = pf.simulate.mallows(assessors, 100, 3, consensus=centres, weights=[1, 2, 1], seed=5)
+    full = pf.simulate.mallows(assessors, 100, 3, consensus=centres, weights=[1, 2, 1], seed=SEED)
     return pf.simulate.top_k(full, rng.poisson(20, assessors).clip(1, 97))
 
 

@@ -1,11 +1,9 @@
 """The score models and Kemeny's rule on one thread, beside choix and evalica."""
 
-import secrets
-
 import numpy as np
 import pandas as pd
 from manual import heading, line
-from measuring import best_of, main, peer, real, shown, sized, spread, timed, versus
+from measuring import SEED, best_of, main, peer, real, shown, sized, spread, timed, versus
 from threadpoolctl import threadpool_limits
 
 import preflearn as pf
@@ -94,19 +92,18 @@ def many_items():
 
 def hard_fits():
     """On every core, from a fresh seed. Mallows's rankings suit neither model."""
-    seed = secrets.randbelow(10**6)
     crowd, panel, n = sized((2000, 200, 100), (20, 10, 6))
-    own = simulate.hierarchical_bradley_terry(20, crowd, seed=seed)
-    consistent = simulate.pairs(simulate.mallows(crowd, 20, seed=seed), 20, seed=seed)
-    nearly_random = simulate.mallows(panel, n, alpha=0.5, seed=seed)
+    own = simulate.hierarchical_bradley_terry(20, crowd, seed=SEED)
+    consistent = simulate.pairs(simulate.mallows(crowd, 20, seed=SEED), 20, seed=SEED)
+    nearly_random = simulate.mallows(panel, n, alpha=0.5, seed=SEED)
     for model, name, data in (
         (pf.HierarchicalBradleyTerry(), "2,000 × 20, 20 pairs each", own),
         (pf.HierarchicalBradleyTerry(), "The same from Mallows", consistent),
-        (pf.Thurstone(), "200 × 100", simulate.thurstone(n, panel, seed=seed)),
+        (pf.Thurstone(), "200 × 100", simulate.thurstone(n, panel, seed=SEED)),
         (pf.Thurstone(), "The same from Mallows, nearly at random", nearly_random),
     ):
-        run = timed(model.fit, data, seed=seed, max_seconds=sized(60, 2))
-        yield line(f"`{model!r}.fit`, on every core", f"{name} (seed {seed})", shown(*run))
+        run = timed(model.fit, data, seed=SEED, max_seconds=sized(60, 2))
+        yield line(f"`{model!r}.fit`, on every core", f"{name} (seed {SEED})", shown(*run))
 
 
 def kemeny():

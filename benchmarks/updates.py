@@ -1,15 +1,11 @@
 """`update` with 1% more data, against fitting everything again."""
 
-import secrets
-
 import numpy as np
 from manual import heading, line
-from measuring import best_of, figure, main, section_5, shown, sized, spread, timed
+from measuring import SEED, SEED_LINE, best_of, figure, main, section_5, shown, sized, spread, timed
 
 import preflearn as pf
 from preflearn import simulate
-
-SEED = secrets.randbelow(10**6)
 
 
 def cases():
@@ -39,7 +35,7 @@ def cases():
 
 
 def updates():
-    yield f"The seed was {SEED}.\n"
+    yield SEED_LINE
     yield heading("Model", "Data", "Fit again", "Update", "Ratio", labels=2)
     for model, name, data in cases():
         sampled = not isinstance(model, pf.MatrixFactorization)
