@@ -90,18 +90,23 @@ def fill_noise(stream: Array, out: Array, count: int, logistic: bool) -> None:
 
     Each is a hash of its place and of one word of the stream, so it needs no earlier one. All is
     in 32 bits, since only AVX-512 multiplies wider numbers. `out` must have room for `count`
-    rounded up to a multiple of 32.
+    rounded up to a multiple of 16.
     """
     word = bits(stream)
-    start = np.uint32(word)
+    counter = np.uint32(word)
     key = np.uint32(word >> np.uint64(32))
-    for i in range((count + 31) // 32 * 32):
-        z = _mixed(np.uint32(start + np.uint32(i) * np.uint32(_GOLDEN)), 16, 0x21F0AAAD)
+    count = (count + 15) // 16 * 16
+    for i in range(count):
+        z = _mixed(counter, 16, 0x21F0AAAD)
+        counter = np.uint32(counter + np.uint32(_GOLDEN))
         z = _mixed(np.uint32(z ^ key), 15, 0x735A2D97)
         whole = np.int32(_mixed(z, 15, 1) >> 1)
         low = np.float32(whole) + np.float32(0.5)
         rest = np.float32(np.int32(_MOST_WHOLE - whole)) + np.float32(0.5)
-        out[i] = log32((rest if logistic else np.float32(2.0**31)) / low)
+        out[i] = (rest if logistic else np.float32(2.0**31)) / low
+    # In one loop, the chain of operations would be too long for the processor to overlap.
+    for i in range(count):
+        out[i] = log32(out[i])
 
 
 @helper

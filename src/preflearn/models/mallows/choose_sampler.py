@@ -14,7 +14,7 @@ from preflearn.models.mallows.likelihood.mistakes import LOGISTIC, NONE
 from preflearn.models.mallows.parameters import Options
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.rugged.lists import are_lists
-from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, ULAM
+from preflearn.permutations.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, SPEARMAN, ULAM
 
 # Marginal or latent, for open blocks. The exact likelihood may cost this for each rank that the
 # latent sampler would keep, which is a few of its sweeps, plus a fixed allowance.
@@ -46,6 +46,8 @@ MOST_ITEMS_FOR_NEIGHBOURS = 256
 # Bit sets beat lists of edges if more than this share of the bits would be set.
 DENSITY_FOR_BIT_SETS = 1 / 150
 MOST_ITEMS_FOR_BIT_SETS = 128
+# A glide sums in 32 bits.
+MOST_RANKS_TO_GLIDE = 2**31 - 1
 # More people than this can hold the consensus in a wrong place, so the chains search first.
 CROWD = 300
 # The same goes for a swap in the consensus, if the people's noise about it has this variance.
@@ -86,6 +88,7 @@ class LatentMoves(NamedTuple):
     Attributes:
         neighbour_swaps: Swap neighbours in each own ranking, which close-knit edges still allow.
         bit_sets: Keep the edges as bit sets, and not as lists.
+        glides: Add the quick joint move, which knows no edges.
         search: Search for the best mode before sampling.
         crossings: Look for near ties and cross them, if the chain turns out to be trapped.
         tempering: Add tempered copies, if the chains turn out to be stuck.
@@ -93,6 +96,7 @@ class LatentMoves(NamedTuple):
 
     neighbour_swaps: bool
     bit_sets: bool
+    glides: bool
     search: bool
     crossings: bool
     tempering: bool
@@ -191,6 +195,11 @@ def choose_moves(profiles: Profiles, options: Options) -> LatentMoves:
     return LatentMoves(
         neighbour_swaps=close_knit and not rugged and n <= MOST_ITEMS_FOR_NEIGHBOURS,
         bit_sets=bit_sets,
+        glides=(
+            options.distance in (FOOTRULE, SPEARMAN)
+            and edges.size == 0
+            and profiles.n_people * n <= MOST_RANKS_TO_GLIDE
+        ),
         search=crowd,
         # With few people and a rugged posterior, tempering does better than crossings.
         crossings=crowd or not rugged,

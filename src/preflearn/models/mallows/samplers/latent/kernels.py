@@ -21,6 +21,7 @@ from preflearn.models.mallows.parameters import Parameters
 from preflearn.models.mallows.samplers import proposals
 from preflearn.models.mallows.samplers.latent import swaps
 from preflearn.models.mallows.samplers.latent.carrying import Queues, carry
+from preflearn.models.mallows.samplers.latent.gliding import glide
 from preflearn.models.mallows.samplers.latent.layout import Columns, Group, members_of, subgroup
 from preflearn.models.mallows.samplers.latent.neighbour_swaps import Tile, swap_neighbours
 from preflearn.models.mallows.samplers.proposals import copy
@@ -48,6 +49,7 @@ class Effort(NamedTuple):
         sweeps, joint_period: Sweeps in each cluster, of which one in so many makes the joint move.
         reach, joint_reach: The usual largest gap between positions that swap; n is any gap.
         neighbour_passes: Of `swap_neighbours`, after every second sweep.
+        glides: The sweeps of `glide` after each sweep.
         leap_chance: Of proposing a larger change of the consensus, after each sweep.
         power: 1 to sample the parameters, less to temper the consensus, or `HOLD`.
     """
@@ -57,6 +59,7 @@ class Effort(NamedTuple):
     reach: float
     joint_reach: float
     neighbour_passes: int
+    glides: int
     leap_chance: float
     power: float
 
@@ -122,6 +125,17 @@ def advance(
                 total += swaps.sweep(
                     stream, distance, group, order, rate, power, reach, soft, space.swaps
                 )
+                if learning and effort.glides:
+                    total += glide(
+                        stream,
+                        distance,
+                        group,
+                        order,
+                        rate * effort.power,
+                        effort.glides,
+                        effort.joint_reach,
+                        space.swaps,
+                    )
                 passes = effort.neighbour_passes
                 if passes and turn % 2 == 1:
                     total += swap_neighbours(

@@ -28,6 +28,7 @@ _FAR_PAIRS = 150
 # Shifts are Ulam's own small change, which swaps are under the other distances.
 _LEAP_CHANCE = 0.01
 _ULAM_LEAP_CHANCE = 0.3
+_GLIDES_A_JOINT_SWEEP = 4
 _FIRST_PASSES = 4
 _FEWEST_PASSES = 2
 _MOST_PASSES = 32
@@ -92,6 +93,7 @@ class Stepper:
             reach=float(tuning.reach),
             joint_reach=float(tuning.joint_reach),
             neighbour_passes=tuning.neighbour_passes,
+            glides=_GLIDES_A_JOINT_SWEEP // tuning.joint_period if self.moves.glides else 0,
             leap_chance=_ULAM_LEAP_CHANCE if self.options.distance == ULAM else _LEAP_CHANCE,
             power=power,
         )

@@ -1,6 +1,5 @@
 """Swaps in the assessors' own rankings within one group, and in the consensus along with them."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +26,7 @@ class Space(NamedTuple):
         change, penalty: What the swap at hand adds to each column's distance, and takes from the
             log-likelihood of its answers. `penalty` has a spare place at the end.
         penalties: The table of `fill_penalties`.
+        people: Room for each column's, as whole numbers.
     """
 
     focus: Array
@@ -34,6 +34,7 @@ class Space(NamedTuple):
     penalty: Array
     noise: Array
     penalties: Array
+    people: Array
     scratch: Scratch
 
 
@@ -49,6 +50,7 @@ def new_space(distance: int, group: Group, focus: Array) -> Space:
         penalty=np.empty(width + 1, dtype=np.float32),
         noise=np.empty(width + 32, dtype=np.float32),
         penalties=np.zeros(2 * N_ROLES * n, dtype=np.float32),
+        people=np.empty(width, dtype=np.int32),
         scratch=new_scratch(distance, n, width),
     )
 
@@ -165,6 +167,27 @@ def swap_gain(x: np.float32, y: np.float32) -> np.float32:
 
 
 @helper
+def draw_homes(
+    stream: Array, turn: int, reach: float, joint: bool, focus: Array
+) -> tuple[int, int]:
+    """The two positions for one turn of a sweep. Most gaps are within `reach`, unless that is n."""
+    n = len(focus) // FOCUS
+    spread = uniform(stream)
+    position = focus[turn * FOCUS + below(stream, FOCUS)] if joint else turn
+    gap = (
+        int(exp32(np.float32(spread) * log32(np.float32(reach + 1))))
+        if joint
+        else 1 + int(spread * reach)
+    )
+    if uniform(stream) < _CHANCE_OF_ANY_GAP or reach >= n or gap >= n:
+        gap = 1 + int(spread * (n - 1))
+    p = position - gap if uniform(stream) < 0.5 else position
+    if not 0 <= p < n - gap:
+        p = below(stream, n - gap)
+    return p, p + gap
+
+
+@helper
 def sweep(
     stream: Array,
     distance: int,
@@ -180,26 +203,17 @@ def sweep(
 
     With a `power` above 0 it is the *joint move*: the consensus swaps or not, with the columns
     summed out and the ratio tempered by `power`, and then each column is drawn afresh. Otherwise
-    only the columns move, by Metropolis. Most gaps are within `reach`, unless that is n.
+    only the columns move, by Metropolis.
     """
     n, width = group.ranks.shape
     change = space.change
     penalty = space.penalty
     people = group.people
     joint = power > 0
-    log_reach = math.log(reach + 1)
     narrow_rate = np.float32(rate)
     total = 0.0
     for turn in range(n):
-        spread = uniform(stream)
-        position = space.focus[turn * FOCUS + below(stream, FOCUS)] if joint else turn
-        gap = int(math.exp(spread * log_reach)) if joint else 1 + int(spread * reach)
-        if uniform(stream) < _CHANCE_OF_ANY_GAP or reach >= n:
-            gap = 1 + int(spread * (n - 1))
-        p = position - gap if uniform(stream) < 0.5 else position
-        if not 0 <= p < n - gap:
-            p = below(stream, n - gap)
-        q = p + gap
+        p, q = draw_homes(stream, turn, reach, joint, space.focus)
         measure(distance, group, order, p, q, soft, space)
         if space.scratch.stop[0]:
             break
