@@ -57,8 +57,9 @@ def test_the_plan(kind, people, items, options, expected, reason):
 @pytest.mark.parametrize(
     ("kind", "people", "items", "options", "expected"),
     [
-        ("top 3", 30, 10, {}, "glides crossings tempering"),
-        ("top 3", 400, 50, {"clusters": 2}, "glides search crossings"),
+        ("top 3", 30, 10, {}, "glides demons crossings tempering"),
+        ("top 3", 30, 10, {"distance": "spearman"}, "glides crossings tempering"),
+        ("top 3", 400, 50, {"clusters": 2}, "glides demons search crossings"),
         ("25 pairs", 60, 15, {}, "neighbour_swaps bit_sets crossings tempering"),
         ("25 pairs", 60, 15, {"distance": "ulam"}, "bit_sets tempering"),
         ("noisy pairs", 60, 15, {}, "bit_sets crossings tempering"),

@@ -56,6 +56,17 @@ def test_rankings(kind, distance, sampler):
     assert_matches(pf.Mallows(distance).fit(data, seed=1, min_ess=3000), exact)
 
 
+@pytest.mark.parametrize("distance", ["footrule", "spearman"])
+def test_complete_rankings_beside_lists_keep_their_weights(distance, sampler):
+    # They sum to their effective number, so the lists count as whole people.
+    weights = np.array([0.6, 1.2, 1, 1])
+    rows = [[4, 3, 2, 1], [1, 2, 4, 3], [_, 1, _, _], [1, _, _, 2]]
+    likelihoods = [agrees(row, "below") for row in rows]
+    data = pf.Rankings(rows, "below", weights=weights)
+    exact = Exact(4, distance, likelihoods, alpha_grid(4, distance), counts=weights)
+    assert_matches(pf.Mallows(distance).fit(data, seed=1, min_ess=3000), exact, assessor=2)
+
+
 @pytest.mark.parametrize("distance", DISTANCES)
 def test_pairs_with_a_gamma_prior(distance, sampler):
     exact = Exact(4, distance, [answers(4, own) for own in PAIRS], alpha_grid(4, distance, 0.5, 2))

@@ -46,7 +46,8 @@ MOST_ITEMS_FOR_NEIGHBOURS = 256
 # Bit sets beat lists of edges if more than this share of the bits would be set.
 DENSITY_FOR_BIT_SETS = 1 / 150
 MOST_ITEMS_FOR_BIT_SETS = 128
-# A glide sums in 32 bits.
+# A glide counts the people of a column in 16 bits, and sums in 32.
+MOST_PEOPLE_A_COLUMN = 2**15 - 1
 MOST_RANKS_TO_GLIDE = 2**31 - 1
 # More people than this can hold the consensus in a wrong place, so the chains search first.
 CROWD = 300
@@ -89,6 +90,7 @@ class LatentMoves(NamedTuple):
         neighbour_swaps: Swap neighbours in each own ranking, which close-knit edges still allow.
         bit_sets: Keep the edges as bit sets, and not as lists.
         glides: Add the quick joint move, which knows no edges.
+        demons: Make most swaps in own rankings by the quick move, which knows none either.
         search: Search for the best mode before sampling.
         crossings: Look for near ties and cross them, if the chain turns out to be trapped.
         tempering: Add tempered copies, if the chains turn out to be stuck.
@@ -97,6 +99,7 @@ class LatentMoves(NamedTuple):
     neighbour_swaps: bool
     bit_sets: bool
     glides: bool
+    demons: bool
     search: bool
     crossings: bool
     tempering: bool
@@ -192,14 +195,20 @@ def choose_moves(profiles: Profiles, options: Options) -> LatentMoves:
         and kind != LOGISTIC
         and bool((edges.repeats == usual_repeats).all())
     )
+    # Only people with the same complete ranking share a column.
+    sharing = profiles.people[profiles.complete]
+    glides = (
+        options.distance in (FOOTRULE, SPEARMAN)
+        and edges.size == 0
+        and are_whole(sharing)
+        and bool((sharing <= MOST_PEOPLE_A_COLUMN).all())
+        and profiles.n_people * n <= MOST_RANKS_TO_GLIDE
+    )
     return LatentMoves(
         neighbour_swaps=close_knit and not rugged and n <= MOST_ITEMS_FOR_NEIGHBOURS,
         bit_sets=bit_sets,
-        glides=(
-            options.distance in (FOOTRULE, SPEARMAN)
-            and edges.size == 0
-            and profiles.n_people * n <= MOST_RANKS_TO_GLIDE
-        ),
+        glides=glides,
+        demons=glides and options.distance == FOOTRULE,
         search=crowd,
         # With few people and a rugged posterior, tempering does better than crossings.
         crossings=crowd or not rugged,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from enumeration import DISTANCES, all_rankings, answers, assert_mean, mallows_matrix
+from enumeration import DISTANCES, agrees, all_rankings, answers, assert_mean, mallows_matrix
 from scipy.special import logit
 
 import preflearn as pf
@@ -28,7 +28,7 @@ def measure(distance, group, order, p, q, soft, space):
 def settled(model, data, alpha):
     """A stepper, and a walker at the consensus 0, 1, ... with mistakes at the rate `SLIP`."""
     posterior = model.posterior(Dataset(data))
-    profiles, options = posterior.profiles, posterior.options
+    profiles, options = posterior.profiles.one_each(even_complete=True), posterior.options
     stepper = Stepper(profiles, options, choose_moves(profiles, options))
     n = len(data.items)
     mistakes = np.log([-logit(SLIP), 1])
@@ -63,6 +63,32 @@ def test_a_swap_is_priced_by_its_distance_and_its_mistakes(n, pairs, bit_sets, m
             np.testing.assert_allclose(space.penalty[:20], expected, atol=1e-4)
         else:
             assert (space.penalty[:20] >= FORBIDDEN).tolist() == (wrong[1] > 0).tolist()
+
+
+@pytest.mark.parametrize("alpha", [1e-9, 0.5, 4, 12])
+@pytest.mark.parametrize("move", ["demons", "neighbour_swaps"])
+def test_own_rankings_under_demons_are_exact_and_independent(move, alpha):
+    people, n = 200, 6
+    if move == "demons":
+        row = [np.nan] * (n - 1) + [1]
+        data, allowed = pf.Rankings([row] * people, "below"), agrees(row, "below")
+    else:
+        pairs = [(5, 0), (1, 2), (1, 3), (4, 3)]
+        rows = [(who, *pair) for who in range(people) for pair in pairs]
+        table = pd.DataFrame(rows, columns=["assessor", "winner", "loser"])
+        data, allowed = pf.Comparisons(table, range(n)), answers(n, pairs)
+    stepper, walker = settled(pf.Mallows(), data, alpha)
+    assert getattr(stepper.moves, move)
+    far = np.abs(all_rankings(n) - all_rankings(n)[0]).sum(axis=1)
+    law = allowed * np.exp(-alpha / n * far)
+    law /= law.sum()
+    stream, totals = new_stream(2), []
+    for _ in range(2000):
+        stepper.run(stream, walker, stepper.effort(walker, HOLD), 4)
+        totals.append(np.abs(walker.ranks[:, :people].T - np.arange(n)).sum())
+    offsets = np.reshape(totals, (4, -1)) - people * (law @ far)
+    assert_mean(offsets, 0)
+    assert_mean(offsets**2, people * (law @ far**2 - (law @ far) ** 2))
 
 
 @pytest.mark.parametrize("distance", DISTANCES)

@@ -7,6 +7,7 @@ from preflearn.compiled import helper, kernel
 from preflearn.models.mallows.parameters import Parameters
 from preflearn.models.mallows.samplers.latent.carrying import Queues, carry
 from preflearn.models.mallows.samplers.latent.kernels import Effort, Problem, Space, advance
+from preflearn.models.mallows.samplers.latent.layout import members_of
 from preflearn.models.mallows.samplers.proposals import copy
 
 
@@ -15,10 +16,13 @@ def carry_all(
     ranks: Array, alike: Array, labels: Array, old: Array, new: Array, queues: Queues
 ) -> None:
     """Carry each column from her cluster's `old` consensus to its `new` one."""
-    carried = np.empty(len(ranks), dtype=np.int16)
-    for j, cluster in enumerate(labels):
-        carry(ranks, j, alike[:, j], old[cluster], new[cluster], carried, queues)
-        copy(carried, ranks[:, j])
+    for cluster in range(len(old)):
+        members = members_of(labels, cluster)
+        carried = np.empty((len(ranks), len(members)), dtype=np.int16)
+        carry(ranks, members, alike, members, old[cluster], new[cluster], carried, queues)
+        for item in range(len(ranks)):
+            for j in range(len(members)):
+                ranks[item, np.uint32(members[j])] = carried[item, j]
 
 
 @kernel

@@ -21,9 +21,9 @@ from preflearn.models.mallows.parameters import Parameters
 from preflearn.models.mallows.samplers import proposals
 from preflearn.models.mallows.samplers.latent import swaps
 from preflearn.models.mallows.samplers.latent.carrying import Queues, carry
-from preflearn.models.mallows.samplers.latent.gliding import glide
 from preflearn.models.mallows.samplers.latent.layout import Columns, Group, members_of, subgroup
 from preflearn.models.mallows.samplers.latent.neighbour_swaps import Tile, swap_neighbours
+from preflearn.models.mallows.samplers.latent.quick_moves import glide, swap_by_demons
 from preflearn.models.mallows.samplers.proposals import copy
 from preflearn.permutations.partition import log_z
 
@@ -50,6 +50,7 @@ class Effort(NamedTuple):
         reach, joint_reach: The usual largest gap between positions that swap; n is any gap.
         neighbour_passes: Of `swap_neighbours`, after every second sweep.
         glides: The sweeps of `glide` after each sweep.
+        demon_sweeps: So many of `swap_by_demons`, if any, replace each sweep but the first.
         leap_chance: Of proposing a larger change of the consensus, after each sweep.
         power: 1 to sample the parameters, less to temper the consensus, or `HOLD`.
     """
@@ -60,6 +61,7 @@ class Effort(NamedTuple):
     joint_reach: float
     neighbour_passes: int
     glides: int
+    demon_sweeps: int
     leap_chance: float
     power: float
 
@@ -122,9 +124,14 @@ def advance(
                 power = effort.power if joint else HOLD
                 reach = effort.joint_reach if joint else effort.reach
                 total = by_cluster[c]
-                total += swaps.sweep(
-                    stream, distance, group, order, rate, power, reach, soft, space.swaps
-                )
+                if turn > 0 and effort.demon_sweeps:
+                    total += swap_by_demons(
+                        stream, group, order, rate, effort.demon_sweeps, effort.reach, space.swaps
+                    )
+                else:
+                    total += swaps.sweep(
+                        stream, distance, group, order, rate, power, reach, soft, space.swaps
+                    )
                 if learning and effort.glides:
                     total += glide(
                         stream,
@@ -253,8 +260,8 @@ def _leap(
     else:
         proposals.propose(stream, trial, proposals.draw_gap(stream, n - 1, n))
     carried = np.empty_like(group.ranks)
-    for j, member in enumerate(group.members):
-        carry(group.ranks, j, alike[:, member], order, trial, carried[:, j], queues)
+    columns = np.arange(len(group.members)).astype(np.int32)
+    carry(group.ranks, columns, alike, group.members, order, trial, carried, queues)
     found = _measure(distance, carried, group.people, trial, np.empty(len(group.people)), scratch)
     if rate * (found - total) >= exponential(stream) or scratch.stop[0]:
         return total
@@ -280,6 +287,7 @@ def _move_labels(
     resemble her present consensus, and keep her there. `own` has each person's distance.
     """
     ranks = problem.whole.ranks
+    alike = problem.columns.alike
     table = problem.dispersion.table
     clusters, n = now.orders.shape
     before = labels.copy()
@@ -290,9 +298,7 @@ def _move_labels(
         new = pairing[k + 1 if k % 2 == 0 else k - 1]
         members = members_of(before, old)
         carried = np.empty((n, len(members)), dtype=np.int16)
-        for j, member in enumerate(members):
-            alike = problem.columns.alike[:, member]
-            carry(ranks, member, alike, now.orders[old], now.orders[new], carried[:, j], queues)
+        carry(ranks, members, alike, members, now.orders[old], now.orders[new], carried, queues)
         proposed = np.empty(len(members))
         distances(problem.distance, carried, now.orders[new], 0, n - 1, proposed, scratch)
         prior_odds = now.log_weights[new] - log_z(table, now.log_rates[new])

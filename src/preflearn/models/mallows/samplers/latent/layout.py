@@ -144,7 +144,7 @@ def sweep_seconds(profiles: Profiles, options: Options, moves: LatentMoves) -> f
     else:
         nanoseconds += 6 * profiles.edges.size / profiles.blocks.size
     if moves.neighbour_swaps:
-        nanoseconds += 2 + n / 10
+        nanoseconds += 2 + n / 50
     if options.distance == KENDALL:
         nanoseconds += 0.02 * n
     elif options.distance == CAYLEY:

@@ -3,6 +3,7 @@
 Between close-knit edges two given items can rarely swap, while neighbours mostly can. A *tile* of
 columns is rewritten to run by position. Each item carries a bit set of those that must stay below
 it, so that the loops run along the columns with no look-ups. Items go by their homes here.
+A swap that costs nothing is always made, so an item keeps on its way rather than diffusing.
 """
 
 from typing import NamedTuple
@@ -12,10 +13,9 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled import helper
 from preflearn.compiled.maths import swapped_if
-from preflearn.compiled.random import fill_noise
 from preflearn.models.mallows.likelihood.distances import item_cost
+from preflearn.models.mallows.samplers.latent.demons import can_pay, draw_demons, stored
 from preflearn.models.mallows.samplers.latent.layout import Columns, Group
-from preflearn.models.mallows.samplers.proposals import LAZINESS
 from preflearn.permutations.distances import KENDALL
 
 _TILE = 128
@@ -36,6 +36,7 @@ class Tile(NamedTuple):
     must_beat: Array
     swaps: Array
     noise: Array
+    demons: Array
     home_of: Array
 
 
@@ -46,6 +47,7 @@ def new_tile(n_items: int) -> Tile:
         must_beat=np.empty((n_items, -(-n_items // 32), _TILE), dtype=np.int32),
         swaps=np.empty(_TILE, dtype=np.int32),
         noise=np.empty(_TILE, dtype=np.float32),
+        demons=np.empty(_TILE, dtype=np.int32),
         home_of=np.empty(n_items, dtype=np.int32),
     )
 
@@ -64,27 +66,28 @@ def swap_neighbours(
 ) -> float:
     """Offer each two neighbours `passes` swaps, and return the change in total distance."""
     n = len(order)
-    homes, blocks, must_beat, swaps, noise, _ = tile
-    narrow_rate = np.float32(rate)
+    homes, blocks, must_beat, swaps, noise, _, _ = tile
     total = 0
     for first in range(0, len(group.members), _TILE):
         if stop[0]:
             break
         width = min(_TILE, len(group.members) - first)
+        demons = tile.demons[:width]
         _fill_tile(group.ranks, group.blocks, group.members, columns, order, first, width, tile)
         # The pairs that start at even positions alternate with those at odd ones.
         for turn in range(2 * passes):
+            draw_demons(stream, rate, noise, demons)
+            total += stored(demons)
             for p in range(turn % 2, n - 1, 2):
-                fill_noise(stream, noise, width, False)
                 upper = homes[p]
                 lower = homes[p + 1]
                 upper_block = blocks[p]
                 lower_block = blocks[p + 1]
                 for j in range(width):
                     change = _change(distance, np.int32(p - upper[j]), np.int32(p - lower[j]))
-                    cost = max(narrow_rate * np.float32(change), np.float32(0))
-                    wanted = cost + np.float32(LAZINESS) < noise[j]
-                    swaps[j] = wanted & (upper_block[j] == lower_block[j])
+                    swaps[j] = can_pay(demons[j], np.int16(change)) & (
+                        upper_block[j] == lower_block[j]
+                    )
                 for word in range(must_beat.shape[1]):
                     bits = must_beat[p, word]
                     for j in range(width):
@@ -95,14 +98,13 @@ def swap_neighbours(
                     lower_bits = must_beat[p + 1, word]
                     for j in range(width):
                         bits[j], lower_bits[j] = swapped_if(swaps[j] != 0, bits[j], lower_bits[j])
-                moved = np.int32(0)
                 for j in range(width):
                     one = upper[j]
                     other = lower[j]
                     change = _change(distance, np.int32(p - one), np.int32(p - other))
-                    moved = np.int32(moved + (change if swaps[j] else 0))
+                    demons[j] -= change * swaps[j]
                     upper[j], lower[j] = swapped_if(swaps[j] != 0, one, other)
-                total += int(moved)
+            total -= stored(demons)
         for p in range(n):
             for j in range(width):
                 group.ranks[np.uint32(order[np.uint32(homes[p, j])]), first + j] = p

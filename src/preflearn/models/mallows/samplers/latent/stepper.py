@@ -31,7 +31,7 @@ _ULAM_LEAP_CHANCE = 0.3
 _GLIDES_A_JOINT_SWEEP = 4
 _FIRST_PASSES = 4
 _FEWEST_PASSES = 2
-_MOST_PASSES = 32
+_MOST_PASSES = 6
 _COLUMNS_TO_TUNE_BY = 200
 _DRAWS_TO_AIM_BY = 100
 
@@ -87,6 +87,7 @@ class Stepper:
 
     def effort(self, walker: Walker, power: float = 1.0) -> Effort:
         tuning = walker.tuning
+        # The quick moves share the work between consensus and own rankings as the sweeps would.
         return Effort(
             sweeps=self.sweeps,
             joint_period=tuning.joint_period,
@@ -94,6 +95,7 @@ class Stepper:
             joint_reach=float(tuning.joint_reach),
             neighbour_passes=tuning.neighbour_passes,
             glides=_GLIDES_A_JOINT_SWEEP // tuning.joint_period if self.moves.glides else 0,
+            demon_sweeps=tuning.joint_period if self.moves.demons else 0,
             leap_chance=_ULAM_LEAP_CHANCE if self.options.distance == ULAM else _LEAP_CHANCE,
             power=power,
         )
@@ -190,9 +192,7 @@ class Stepper:
         stray = float(np.abs(walker.ranks.T[some] - homes).mean())
         walker.tuning.reach = min(max(3 * stray, 2), self.options.n_items - 1)
         if self.moves.neighbour_swaps:
-            # By swaps of neighbours an item diffuses, so the passes go with the square of its way.
-            passes = int(0.7 * stray**2)
-            walker.tuning.neighbour_passes = min(max(passes, _FEWEST_PASSES), _MOST_PASSES)
+            walker.tuning.neighbour_passes = min(max(round(stray), _FEWEST_PASSES), _MOST_PASSES)
 
     def aim(self, walkers: list[Walker], draws: Array) -> None:
         """Spend the joint moves on the ranks that are slow to mix, over gaps as wide as they vary.

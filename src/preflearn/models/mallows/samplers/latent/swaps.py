@@ -26,7 +26,7 @@ class Space(NamedTuple):
         change, penalty: What the swap at hand adds to each column's distance, and takes from the
             log-likelihood of its answers. `penalty` has a spare place at the end.
         penalties: The table of `fill_penalties`.
-        people: Room for each column's, as whole numbers.
+        people, demons: Room for each column's, as whole numbers.
     """
 
     focus: Array
@@ -35,6 +35,7 @@ class Space(NamedTuple):
     noise: Array
     penalties: Array
     people: Array
+    demons: Array
     scratch: Scratch
 
 
@@ -50,7 +51,8 @@ def new_space(distance: int, group: Group, focus: Array) -> Space:
         penalty=np.empty(width + 1, dtype=np.float32),
         noise=np.empty(width + 32, dtype=np.float32),
         penalties=np.zeros(2 * N_ROLES * n, dtype=np.float32),
-        people=np.empty(width, dtype=np.int32),
+        people=np.empty(width, dtype=np.int16),
+        demons=np.empty(width, dtype=np.int16),
         scratch=new_scratch(distance, n, width),
     )
 
