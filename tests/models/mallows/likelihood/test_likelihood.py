@@ -56,6 +56,21 @@ def test_blocks_are_summed_out_exactly(distance, alpha):
     assert checked >= 9
 
 
+@pytest.mark.parametrize("distance", ["footrule", "spearman", "hamming"])
+@pytest.mark.parametrize("alpha", [0.01, 3, 25, 130, 5000])
+def test_tails_weighed_together_are_exact_beside_other_blocks(distance, alpha):
+    lists = np.vstack([np.minimum(all_rankings(5), top + 1) for top in (1, 2, 3)])
+    rows = [*np.unique(lists, axis=0), [1, 1, 2, 2, 2], [2, 1, 2, 2, 3]]
+    data = pf.Rankings(rows)
+    profiles = profiles_of(Dataset(data), mistakes=False)
+    tails = marginal_of(profiles, DISTANCES.index(distance), np.inf).tails
+    assert 0 < np.count_nonzero(tails) < len(tails)
+    logs = log_softmax(-alpha / 5 * distance_matrix(5, distance)[57])
+    expected = [logsumexp(logs[agrees(row, None) > 0]) for row in rows]
+    found = exact_log_likelihoods(data, distance, all_rankings(5)[57], alpha)
+    np.testing.assert_allclose(found, expected, atol=1e-7)
+
+
 @pytest.mark.parametrize("distance", ["footrule", "spearman", "kendall", "hamming"])
 @pytest.mark.parametrize("alpha", [0.01, 3, 5000])
 def test_edges_are_summed_out_exactly(distance, alpha):

@@ -13,7 +13,7 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.data.ragged import distinct_rows
 from preflearn.deadline import out_of_time
-from preflearn.models.mallows.likelihood import blocks, partial_orders
+from preflearn.models.mallows.likelihood import blocks, partial_orders, tails
 from preflearn.models.mallows.likelihood.distances import (
     ITEMWISE,
     LOCAL,
@@ -37,6 +37,7 @@ class Marginal(NamedTuple):
     Attributes:
         ranks: Items by columns, and negative for an item in an open part.
         holds, fills, sizes: The items, the positions and the size of each distinct block.
+        tails: The set of items of each block that is weighed as a tail.
         lattice: The distinct profiles with edges. As open parts they come after the blocks.
         owners, parts: Profile `owners[i]` has the open part `parts[i]`.
         seconds: The rough cost of one likelihood.
@@ -49,6 +50,7 @@ class Marginal(NamedTuple):
     holds: Array
     fills: Array
     sizes: Array
+    tails: Array
     lattice: Lattice
     owners: Array
     parts: Array
@@ -63,6 +65,7 @@ class Space(NamedTuple):
     """One thread's working space."""
 
     blocks: blocks.Space
+    tails: tails.Space
     lattice: Array
     scratch: Scratch
 
@@ -108,9 +111,11 @@ def marginal_of(
     people = np.zeros(ranks.shape[1])
     people[: len(profiles)] = profiles.people
     sizes = open_blocks.sizes[first]
+    sets = tails.sets_of_tails(distance, holds, fills, sizes)
     each_item = 0.2 if distance in ITEMWISE else 0.2 + 0.02 * n
     nanoseconds = 200 + len(people) * (n * each_item + 3)
-    nanoseconds += blocks.weighing_nanoseconds(distance, n, sizes) + len(lattice.sources)
+    nanoseconds += blocks.weighing_nanoseconds(distance, n, sizes[sets == tails.NO_TAIL])
+    nanoseconds += len(lattice.sources) + (tails.pass_nanoseconds(n) if sets.any() else 0)
     return Marginal(
         distance,
         partition_table(n, distance),
@@ -119,6 +124,7 @@ def marginal_of(
         holds,
         fills,
         sizes,
+        sets,
         lattice,
         np.append(open_blocks.owners, with_edges).astype(np.uint32),
         np.append(block, len(first) + partial_order).astype(np.uint32),
@@ -187,7 +193,9 @@ def _has_weights(distance: int, sizes: Array, n_profiles: int) -> bool:
 def new_space(marginal: Marginal) -> Space:
     n, width = marginal.ranks.shape
     for_lattice = np.empty(len(marginal.lattice.sets) + n)
-    return Space(blocks.new_space(n), for_lattice, new_scratch(marginal.distance, n, width))
+    for_tails = tails.new_space(marginal.tails, n)
+    scratch = new_scratch(marginal.distance, n, width)
+    return Space(blocks.new_space(n), for_tails, for_lattice, scratch)
 
 
 def log_likelihoods(marginal: Marginal, orders: Array, log_rates: Array) -> Array:
@@ -240,7 +248,11 @@ def weigh_parts(
         rest = weights[n_blocks:]
         partial_orders.weigh(marginal.lattice, distance, order, rate, space.lattice, rest)
     blocks.prepare(distance, len(order), rate, space.blocks.shared)
+    has_tails = tails.weigh_tails(distance, order, rate, space.tails)
     for block in range(n_blocks):
+        if has_tails and marginal.tails[block] != tails.NO_TAIL:
+            weights[block] = math.log(space.tails.weights[marginal.tails[block]])
+            continue
         holds = marginal.holds[block]
         affected = high < low
         for p in range(low, high + 1):

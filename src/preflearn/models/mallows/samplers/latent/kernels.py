@@ -158,16 +158,7 @@ def advance(
                     )
                 if learning and uniform(stream) < effort.leap_chance:
                     total = _leap(
-                        stream,
-                        distance,
-                        group,
-                        columns.alike,
-                        order,
-                        modes,
-                        rate,
-                        total,
-                        space.queues,
-                        scratch,
+                        stream, problem, group, order, modes, rate, total, space.queues, scratch
                     )
                 by_cluster[c] = total
                 if learning and not scratch.stop[0]:
@@ -236,9 +227,8 @@ def _put_back(
 @kernel
 def _leap(
     stream: Array,
-    distance: int,
+    problem: Problem,
     group: Group,
-    alike: Array,
     order: Array,
     modes: Array,
     rate: float,
@@ -260,9 +250,11 @@ def _leap(
     else:
         proposals.propose(stream, trial, proposals.draw_gap(stream, n - 1, n))
     carried = np.empty_like(group.ranks)
-    columns = np.arange(len(group.members)).astype(np.int32)
-    carry(group.ranks, columns, alike, group.members, order, trial, carried, queues)
-    found = _measure(distance, carried, group.people, trial, np.empty(len(group.people)), scratch)
+    every_column = problem.whole.members
+    alike = problem.columns.alike
+    carry(group.ranks, every_column, alike, group.members, order, trial, carried, queues)
+    each = np.empty(len(group.people))
+    found = _measure(problem.distance, carried, group.people, trial, each, scratch)
     if rate * (found - total) >= exponential(stream) or scratch.stop[0]:
         return total
     copy(trial, order)
