@@ -25,9 +25,9 @@ def kernel_options() -> dict[str, Any]:
 
 
 @cache
-def helper_options() -> dict[str, Any]:
+def helper_options(allocates: bool = False) -> dict[str, Any]:
     """Without `_nrt` a function counts no references."""
-    return _accepted(no_cfunc_wrapper=True, _nrt=False)
+    return _accepted(no_cfunc_wrapper=True, _nrt=allocates)
 
 
 def load_kernel(numba_cache: Any, signature: Any, context: Any) -> Any:

@@ -33,6 +33,12 @@ def helper(function: F) -> F:
     return cast(F, compiled(function))
 
 
+def allocating(function: F) -> F:
+    """A helper that makes arrays, and so counts references. It compiles sooner than a kernel."""
+    compiled = numba.extending.register_jitable(**_OPTIONS, **helper_options(allocates=True))
+    return cast(F, compiled(function))
+
+
 def inlined(function: F) -> F:
     """A helper whose code is put into its caller's, however long it is.
 

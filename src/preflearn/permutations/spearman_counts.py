@@ -13,7 +13,7 @@ the first half may take, and then convolved. A set of ranks is the bits of an in
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper, kernel
+from preflearn.compiled import allocating, helper, kernel
 from preflearn.permutations.spearman import COUNTS_FILE, MOST_EXACT
 
 
@@ -80,7 +80,7 @@ def _lay_out(n: int, spans: Array) -> int:
     return used
 
 
-@kernel
+@allocating
 def _counts(ranks: int, spans: Array, pool: Array) -> Array:
     start, length = spans[_shape(ranks)]
     return pool[start : start + length]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper, kernel
+from preflearn.compiled import allocating, helper, kernel
 from preflearn.compiled.random import exponential, log_gamma, shuffle, uniform
 from preflearn.models.mallows.likelihood.dispersion import Dispersion, draw_log_rate
 from preflearn.models.mallows.likelihood.distances import Scratch, distances
@@ -224,7 +224,7 @@ def _put_back(
         all_distances[member] = own[j]
 
 
-@kernel
+@allocating
 def _leap(
     stream: Array,
     problem: Problem,
@@ -263,7 +263,7 @@ def _leap(
     return found
 
 
-@kernel
+@allocating
 def _move_labels(
     stream: Array,
     problem: Problem,

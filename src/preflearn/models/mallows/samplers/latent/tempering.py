@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper, kernel
+from preflearn.compiled import allocating, helper, kernel
 from preflearn.compiled.random import below, exponential, fill_noise
 from preflearn.models.mallows.likelihood.dispersion import Dispersion
 from preflearn.models.mallows.likelihood.distances import distances
@@ -176,13 +176,13 @@ def _trade_people(
                 one[item], other[item] = other[item], one[item]
 
 
-@kernel
+@allocating
 def _rung(rungs: Parameters, k: int) -> Parameters:
     orders, log_rates, log_weights, mistakes = rungs
     return Parameters(orders[k], log_rates[k], log_weights[k], mistakes[k])
 
 
-@kernel
+@allocating
 def _trade(by_rung: Array, k: int) -> None:
     upper = by_rung[k].ravel()
     lower = by_rung[k + 1].ravel()

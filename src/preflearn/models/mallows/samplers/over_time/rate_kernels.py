@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from preflearn.arrays import Array
-from preflearn.compiled import helper, kernel
+from preflearn.compiled import allocating, helper
 from preflearn.compiled.random import below, exponential, normal, uniform
 from preflearn.models.mallows.likelihood.dispersion import (
     LEAST_LOG_RATE,
@@ -32,7 +32,7 @@ class RateTerms(NamedTuple):
     mean_drift: float
 
 
-@kernel
+@allocating
 def move_rates(stream: Array, terms: RateTerms, log_rates: Array, log_drift: float) -> float:
     """Shift all the log rates, add peaks of every width, and return a new log drift."""
     count = len(log_rates)
