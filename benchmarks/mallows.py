@@ -1,12 +1,9 @@
 """The Mallows model by size and by distance, and beside the R package BayesMallows."""
 
-import subprocess
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from manual import Skipped, heading, line
+from manual import heading, line
 from measuring import (
     SEED,
     SEED_LINE,
@@ -15,7 +12,9 @@ from measuring import (
     figure,
     main,
     processors,
+    r_peer,
     real,
+    run_r,
     section_5,
     shown,
     sized,
@@ -42,9 +41,9 @@ set.seed(1)
 for (chain in 1:{chains}) {{
   seconds <- system.time(fit <- compute_mallows(data, set_model_options({model}),
     set_compute_options({options}), set_priors(lambda = 0.1), pfun_estimate = {partition}))
-  cat(seconds[["elapsed"]], "\\n")
-  writeBin(as.double(fit$alpha$value), paste0("alpha", chain))
-  writeBin(as.double(fit$rho$value), paste0("rho", chain))
+  writeBin(seconds[["elapsed"]], paste0("seconds", chain, ".bin"))
+  writeBin(as.double(fit$alpha$value), paste0("alpha", chain, ".bin"))
+  writeBin(as.double(fit$rho$value), paste0("rho", chain, ".bin"))
 }}
 """
 
@@ -56,17 +55,6 @@ class Timing(NamedTuple):
 
 def potatoes():
     return pf.read(real("rankings/potato_visual.csv"))
-
-
-def bayes_mallows():
-    """The peer's name and version."""
-    ask = (
-        'cat("BayesMallows", format(packageVersion("BayesMallows")), "on R", format(getRversion()))'
-    )
-    try:
-        return subprocess.check_output(["Rscript", "-e", ask], text=True, stderr=subprocess.DEVNULL)
-    except (OSError, subprocess.CalledProcessError):
-        raise Skipped("BayesMallows is not installed.") from None
 
 
 def smallest_ess(alpha, ranks):
@@ -86,21 +74,17 @@ def our_rate(data, min_ess):
 
 def run_peer(data, options, chains=CHAINS, model="", partition="NULL"):
     """The seconds that its chains took one after another, and their draws of alpha and rho."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        data.to_table().to_csv(folder / "data.csv", index=False)
-        script = PEER.format(chains=chains, options=options, model=model, partition=partition)
-        (folder / "peer.R").write_text(script)
-        done = subprocess.run(["Rscript", "peer.R"], cwd=folder, capture_output=True, check=True)
-        alpha, rho = (
-            np.array([np.fromfile(folder / f"{name}{chain + 1}") for chain in range(chains)])
-            for name in ("alpha", "rho")
-        )
-    return sum(map(float, done.stdout.split())), alpha, rho.reshape(chains, -1, data.n_items)
+    script = PEER.format(chains=chains, options=options, model=model, partition=partition)
+    found = run_r(script, data.to_table())
+    seconds, alpha, rho = (
+        np.array([found[f"{name}{chain + 1}"] for chain in range(chains)])
+        for name in ("seconds", "alpha", "rho")
+    )
+    return seconds.sum(), alpha, rho.reshape(chains, -1, data.n_items)
 
 
 def against_peer():
-    yield f"Against {bayes_mallows()}. {SEED_LINE}"
+    yield f"Against {r_peer('BayesMallows')}. {SEED_LINE}"
     # Thinning its output, above all the cluster labels, makes the peer several times faster.
     jobs = {
         "Potatoes, 12 × 20": (
@@ -146,7 +130,7 @@ def median_fit(model, data, runs):
 
 
 def mixture_against_peer():
-    bayes_mallows()
+    r_peer("BayesMallows")
     yield SEED_LINE
     data, options = section_5(), "nmc=1000, rho_thinning=10, clus_thinning=100"
     grid = 'estimate_partition_function("asymptotic", seq(0.01, 10, 0.5), 100, "footrule", 50, 50)'

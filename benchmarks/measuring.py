@@ -76,6 +76,25 @@ def peer(name):
         raise manual.Skipped(f"{name} is not installed.") from None
 
 
+def r_peer(name):
+    """An R package's name and version."""
+    ask = f'cat("{name}", format(packageVersion("{name}")), "on R", format(getRversion()))'
+    try:
+        return subprocess.check_output(["Rscript", "-e", ask], text=True, stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        raise manual.Skipped(f"{name} is not installed.") from None
+
+
+def run_r(script, table):
+    """The numbers that a script writes to each file `NAME.bin`. It finds `table` in data.csv."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        table.to_csv(folder / "data.csv", index=False)
+        (folder / "peer.R").write_text(script)
+        subprocess.run(["Rscript", "peer.R"], cwd=folder, capture_output=True, check=True)
+        return {file.stem: np.fromfile(file) for file in folder.glob("*.bin")}
+
+
 def timed(call, /, *arguments, **options):
     """The seconds that one call takes, without compiling, and its result, converged or not."""
     start = time.perf_counter() - compile_seconds()
