@@ -30,12 +30,14 @@ class Landscape(ABC):
     Attributes:
         size: The length of a point.
         tolerance: Log-likelihoods this close count as the same height.
+        noise: The most by which the heights of two climbs may be misjudged, if they are estimates.
         patience: How many disturbances in a row may fail before a restart ends.
         restarts: How many restarts one search makes.
     """
 
     size: int
     tolerance: float
+    noise: float = 0.0
     patience: int
     restarts: int
 
@@ -59,6 +61,10 @@ class Landscape(ABC):
         """Begin the climb from a disturbed `point`, and say if it is returning to `peak`."""
         return False
 
+    def compared(self, stream: Array, modes: "Modes") -> tuple["Modes", float]:
+        """The modes after a closer look at heights with `noise`, and the noise that is left."""
+        return modes, self.noise
+
     @abstractmethod
     def same(self, point: Array, other: Array) -> bool:
         """Whether two climbs ended on the same mode, whatever the order of its clusters."""
@@ -79,7 +85,7 @@ def best_modes(lists: Sequence[Modes], landscape: Landscape) -> Modes:
     """The highest of several lists of modes, each once, without those that are negligible."""
     heights = np.concatenate([modes.heights for modes in lists])
     points = np.concatenate([modes.points for modes in lists])
-    floor = heights.max(initial=-math.inf) - NEGLIGIBLE - landscape.tolerance
+    floor = heights.max(initial=-math.inf) - NEGLIGIBLE - landscape.tolerance - landscape.noise
     kept: list[int] = []
     for candidate in np.argsort(-heights, kind="stable"):
         if heights[candidate] < floor or len(kept) == MOST_MODES:

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ Walker = TypeVar("Walker")
 
 # Modes are searched for afresh once the data have grown by this share since the last search.
 _STALE_GROWTH = 0.1
-# A chain stays at its own best mode if that is no further than this below the best of all.
+# A mode gets a chain if it is no further than this below the best of all.
 _RIVAL = NEGLIGIBLE / 5
 
 
@@ -42,8 +43,8 @@ class SearchState(Generic[Walker]):
 class SearchingSampler(Sampler[SearchState[Walker]]):
     """Each chain searches for modes on its own, and then learns of those that the others found.
 
-    A chain whose best mode is far below another's starts from that one. Between modes of about
-    the same height the chains have to move by themselves, or they do not pass as converged.
+    They start spread over the modes that may rival the best. Between those they have to move by
+    themselves, or they do not pass as converged.
     """
 
     state_type: ClassVar[type[SearchState[Any]]]
@@ -87,13 +88,11 @@ class SearchingSampler(Sampler[SearchState[Walker]]):
     def confer(self, states: list[SearchState[Walker]]) -> bool:
         if states[0].stage is not None:
             return False
-        modes = best_modes([state.search.modes for state in states], self.landscape)
-        best = modes.points[0]
-        floor = modes.best_height - _RIVAL - self.landscape.tolerance
-        for state in states:
-            own = state.search.modes
-            point = own.points[0] if own.best_height > floor else best
-            state.walker = self.walker_at(state.stream, point, best)
+        found = [state.search.modes for state in states]
+        modes, noise = self.landscape.compared(states[0].stream, best_modes(found, self.landscape))
+        starts = self._starts([own.points[0] for own in found], modes, noise)
+        for state, start in zip(states, cycle(starts)):
+            state.walker = self.walker_at(state.stream, start, modes.points[0])
             state.search.modes = Modes(modes.heights.copy(), modes.points.copy())
             state.stage = 0
         return True
@@ -103,3 +102,15 @@ class SearchingSampler(Sampler[SearchState[Walker]]):
             best = state.search.modes.points[0]
             state.walker = self.walker_at(state.stream, best, best)
         return state
+
+    def _starts(self, own_bests: list[Array], modes: Modes, noise: float) -> list[Array]:
+        """Distinct modes that may rival the best: first the chains' own, then any others."""
+        same = self.landscape.same
+        floor = modes.best_height - _RIVAL - noise
+        near = modes.points[modes.heights >= floor - self.landscape.tolerance]
+        own_rivals = [point for point in own_bests if any(same(point, other) for other in near)]
+        starts: list[Array] = []
+        for point in [*own_rivals, *modes.points[modes.heights >= floor]]:
+            if not any(same(point, start) for start in starts):
+                starts.append(point)
+        return starts

@@ -137,6 +137,18 @@ def test_a_crowd_with_a_tie_is_summed_out(distance):
     assert_mean(fit.draws["alpha"], exact.alpha)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_divided_crowd_s_lists_are_summed_out_under_ulam(seed):
+    rows = [[1, 2, _, _, _], [_, _, 1, 2, _], [_, 3, _, 2, 1], [2, _, _, _, 1], [_, _, 1, _, _]]
+    counts = [2000, 2010, 1500, 1000, 3000]
+    likelihoods = [agrees(row, "below") for row in rows]
+    exact = Exact(5, "ulam", likelihoods, alpha_grid(5, "ulam", size=1000), counts=counts)
+    fit = pf.Mallows("ulam").fit(pf.Rankings(rows, "below", counts), seed=seed, min_ess=2000)
+    assert not isinstance(fit.posterior.sampler, latent.LatentSampler)
+    assert_rank_probabilities(fit.draws["consensus"], by_rank(exact.consensus, 5))
+    assert_mean(fit.draws["alpha"], exact.alpha)
+
+
 @pytest.mark.parametrize("distance", ["cayley", "ulam"])
 def test_tempered_chains(monkeypatch, distance):
     monkeypatch.setattr(latent, "STUCK_ESS", np.inf)

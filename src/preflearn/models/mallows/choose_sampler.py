@@ -122,12 +122,12 @@ def choose_sampler(profiles: Profiles, options: Options) -> Plan:
     profiles = profiles.merged()
     most_seconds = _most_seconds(profiles, options)
     marginal = marginal_of(profiles, options.distance, _most_links(profiles, options), most_seconds)
-    if marginal is not None and (len(marginal.sizes) == 0 or marginal.seconds <= most_seconds):
+    if marginal is not None and (not marginal.has_blocks or marginal.seconds <= most_seconds):
         return MarginalPlan("the exact likelihood is cheap", marginal)
     if profiles.edges.repeats.any():
         reason = "comparisons with mistakes have no exact likelihood"
     elif options.distance == ULAM:
-        reason = "incomplete rankings have no exact likelihood under the Ulam distance"
+        reason = "incomplete rankings have no quick likelihood under the Ulam distance"
     else:
         reason = "a ranking for each person is quicker than summing them out"
     return LatentPlan(reason, choose_moves(profiles, options))

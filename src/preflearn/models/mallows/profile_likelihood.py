@@ -69,3 +69,9 @@ class ProfileLikelihood:
     def total(self, stream: Array, at: Parameters, effort: Annealing) -> float:
         """The log-likelihood of all the people."""
         return float(self.mixed(stream, at, effort).log_likelihoods @ self.profiles.people)
+
+    def estimate(self, stream: Array, at: Parameters, effort: Annealing) -> tuple[float, float]:
+        """The mean of two `total`s, and its standard error."""
+        one = self.mixed(stream, at, effort).log_likelihoods * self.profiles.people
+        other = self.mixed(stream, at, effort).log_likelihoods * self.profiles.people
+        return float(np.sum(one + other) / 2), float(np.linalg.norm(one - other) / 2)

@@ -10,6 +10,7 @@ import preflearn as pf
 from preflearn.compiled import kernel
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
+from preflearn.inference.mode_search import Modes
 from preflearn.models.mallows.choose_sampler import choose_moves
 from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN
 from preflearn.models.mallows.parameters import Parameters
@@ -145,3 +146,24 @@ def test_chains_start_on_both_sides_of_a_tie_too_costly_to_cross(monkeypatch, di
         sampler.confer(states)
     ranks = np.argsort([state.walker.parameters.orders[0] for state in states])[:, tied]
     assert sorted(ranks[:, 0] < ranks[:, 1]) == [False, True]
+
+
+@pytest.mark.parametrize("misjudged", [0, 60])
+def test_estimated_heights_lose_no_mode_of_equal_mass(misjudged):
+    names = np.array([0, 5, 6, 3, 4, 1, 2, 7])
+    full = pf.simulate.mallows(5000, 8, 3, consensus=np.arange(1, 9), seed=1)
+    half = pf.simulate.top_k(full, 4).to_table()[full.items].to_numpy(float)
+    data = Dataset(pf.Rankings(np.vstack([half, half[:, names]]), "below"))
+    sampler = pf.Mallows("ulam").posterior(data).sampler
+    landscape = sampler.landscape
+    states = [sampler.start(new_stream(1, chain)) for chain in range(2)]
+    point = landscape.fresh(states[0].stream)
+    height = landscape.climb(states[0].stream, point, -np.inf)
+    image = point.copy()
+    landscape.split(image).orders[:] = names[landscape.split(point).orders.astype(int)]
+    # Both chains took the same one of the two for the better.
+    for state in states:
+        state.search.modes = Modes(np.array([height + misjudged, height]), np.array([point, image]))
+    sampler.confer(states)
+    ranks = np.argsort([state.walker.parameters.orders[0] for state in states])
+    assert sorted(ranks[:, 1] < ranks[:, 5]) == [False, True]

@@ -1,7 +1,7 @@
 """The exact likelihood of each profile, with the assessor's own full ranking summed out.
 
 Its log is -rate × (the distance of the placed items) + (the log weights of its open parts) - log Z.
-An *open part* is a block of several items or, where a profile has edges, the whole profile.
+An *open part* is a block of several items or, with edges or under Ulam, the whole profile.
 """
 
 import math
@@ -13,7 +13,8 @@ from preflearn.arrays import Array
 from preflearn.compiled import helper, kernel
 from preflearn.data.ragged import distinct_rows
 from preflearn.deadline import out_of_time
-from preflearn.models.mallows.likelihood import blocks, partial_orders, tails
+from preflearn.models.mallows.likelihood import blocks, completions, partial_orders, tails
+from preflearn.models.mallows.likelihood.completions import NO_COMPLETIONS, Completions
 from preflearn.models.mallows.likelihood.distances import (
     ITEMWISE,
     LOCAL,
@@ -39,6 +40,7 @@ class Marginal(NamedTuple):
         holds, fills, sizes: The items, the positions and the size of each distinct block.
         tails: The set of items of each block that is weighed as a tail.
         lattice: The distinct profiles with edges. As open parts they come after the blocks.
+        completions: The distinct profiles with open blocks under Ulam, which are then all parts.
         owners, parts: Profile `owners[i]` has the open part `parts[i]`.
         seconds: The rough cost of one likelihood.
     """
@@ -52,13 +54,18 @@ class Marginal(NamedTuple):
     sizes: Array
     tails: Array
     lattice: Lattice
+    completions: Completions
     owners: Array
     parts: Array
     seconds: float
 
     @property
+    def has_blocks(self) -> bool:
+        return len(self.sizes) + self.completions.n_profiles > 0
+
+    @property
     def n_parts(self) -> int:
-        return len(self.sizes) + self.lattice.n_orders
+        return len(self.sizes) + self.lattice.n_orders + self.completions.n_profiles
 
 
 class Space(NamedTuple):
@@ -67,6 +74,7 @@ class Space(NamedTuple):
     blocks: blocks.Space
     tails: tails.Space
     lattice: Array
+    completions: completions.Space
     scratch: Scratch
 
 
@@ -92,13 +100,18 @@ def marginal_of(
     found = _lattice_of(profiles, with_edges, distance, most_links)
     if found is None or (distance == KENDALL and not profiles.contiguous):
         return None
-    lattice, partial_order = found
-
-    # Ulam's kernel has no negative ranks, and needs none, since it takes only complete rankings.
-    ranks = np.full((n, padded(len(profiles))), 0 if distance == ULAM else _UNPLACED, np.int16)
-    ranks[:, : len(profiles)] = profiles.blocks.T
-    ranks[:, with_edges] = _UNPLACED
+    lattice, whole_part = found
+    whole_rows = with_edges
     open_rows = np.flatnonzero(~profiles.complete & ~has_edges)
+    listed = NO_COMPLETIONS
+    if distance == ULAM and len(open_rows) and n <= completions.MOST_ITEMS:
+        listed, whole_part = completions.build(profiles.take(open_rows))
+        whole_rows = open_rows
+        open_rows = open_rows[:0]
+
+    ranks = np.full((n, padded(len(profiles))), _UNPLACED, np.int16)
+    ranks[:, : len(profiles)] = profiles.blocks.T
+    ranks[:, whole_rows] = _UNPLACED
     open_blocks = _open_blocks(profiles, open_rows, distance, most_seconds, ranks)
     if open_blocks is None:
         return None
@@ -116,6 +129,7 @@ def marginal_of(
     nanoseconds = 200 + len(people) * (n * each_item + 3)
     nanoseconds += blocks.weighing_nanoseconds(distance, n, sizes[sets == tails.NO_TAIL])
     nanoseconds += len(lattice.sources) + (tails.pass_nanoseconds(n) if sets.any() else 0)
+    nanoseconds += listed.nanoseconds
     return Marginal(
         distance,
         partition_table(n, distance),
@@ -126,8 +140,9 @@ def marginal_of(
         sizes,
         sets,
         lattice,
-        np.append(open_blocks.owners, with_edges).astype(np.uint32),
-        np.append(block, len(first) + partial_order).astype(np.uint32),
+        listed,
+        np.append(open_blocks.owners, whole_rows).astype(np.uint32),
+        np.append(block, len(first) + whole_part).astype(np.uint32),
         1e-9 * nanoseconds,
     )
 
@@ -195,7 +210,8 @@ def new_space(marginal: Marginal) -> Space:
     for_lattice = np.empty(len(marginal.lattice.sets) + n)
     for_tails = tails.new_space(marginal.tails, n)
     scratch = new_scratch(marginal.distance, n, width)
-    return Space(blocks.new_space(n), for_tails, for_lattice, scratch)
+    for_completions = completions.new_space(marginal.completions)
+    return Space(blocks.new_space(n), for_tails, for_lattice, for_completions, scratch)
 
 
 def log_likelihoods(marginal: Marginal, orders: Array, log_rates: Array) -> Array:
@@ -204,17 +220,17 @@ def log_likelihoods(marginal: Marginal, orders: Array, log_rates: Array) -> Arra
     orders = np.ascontiguousarray(orders, np.int32)
     log_rates = np.ascontiguousarray(log_rates)
     space = new_space(marginal)
+    weights = np.zeros(marginal.n_parts)
     stop = space.scratch.stop
     seconds = marginal.seconds * len(orders)
-    run_stoppable(stop, seconds, _log_likelihoods, marginal, orders, log_rates, space, out)
+    run_stoppable(stop, seconds, _log_likelihoods, marginal, orders, log_rates, space, weights, out)
     return out
 
 
 @kernel
 def _log_likelihoods(
-    marginal: Marginal, orders: Array, log_rates: Array, space: Space, out: Array
+    marginal: Marginal, orders: Array, log_rates: Array, space: Space, weights: Array, out: Array
 ) -> None:
-    weights = np.zeros(len(marginal.sizes) + marginal.lattice.n_orders)
     last = orders.shape[1] - 1
     for row in range(len(orders)):
         order = orders[row]
@@ -243,6 +259,9 @@ def weigh_parts(
         return
     rate = math.exp(log_rate)
     distance = marginal.distance
+    if distance == ULAM:
+        completions.weigh(marginal.completions, order, rate, space.completions, weights)
+        return
     n_blocks = len(marginal.sizes)
     if marginal.lattice.n_orders:
         rest = weights[n_blocks:]

@@ -7,10 +7,11 @@ import numpy as np
 from preflearn.arrays import Array
 from preflearn.compiled.random import generator
 from preflearn.deadline import out_of_time
+from preflearn.inference.mode_search import NEGLIGIBLE, Modes
 from preflearn.limits import check_memory
 from preflearn.models.mallows.choose_sampler import LatentMoves
 from preflearn.models.mallows.parameters import Options, Parameters
-from preflearn.models.mallows.profile_likelihood import ROUGH, ProfileLikelihood
+from preflearn.models.mallows.profile_likelihood import ROUGH, Annealing, ProfileLikelihood
 from preflearn.models.mallows.profiles import Profiles
 from preflearn.models.mallows.samplers.guess import nearest_centres
 from preflearn.models.mallows.samplers.latent.kernels import HOLD
@@ -27,6 +28,13 @@ _PEOPLE_WHEN_HOT = 30
 _K_MEANS_ROUNDS = 15
 # k-means starts with centres so small that only their direction counts.
 _SMALL = 1e-3
+# A rough estimate of one person's log-likelihood has at most about this standard error.
+_MOST_ROUGH_ERROR = 2.0
+# Two estimated heights may be misjudged by so many standard errors of one.
+_ERRORS_APART = 4
+# Each closer look at the modes halves their errors. All take no longer than so many steps.
+_LEVELS_GROWTH = 4
+_STEPS_TO_COMPARE = 400
 
 
 class LatentLandscape(MallowsLandscape):
@@ -51,6 +59,8 @@ class LatentLandscape(MallowsLandscape):
         self.likelihood = ProfileLikelihood(profiles, options) if moves.search else None
         # A climb ends on a draw, whose height varies with the number of parameters.
         self.tolerance = 3 * math.sqrt(options.clusters * options.n_items)
+        if self.likelihood is not None and self.likelihood.marginal is None:
+            self.noise = _ERRORS_APART * _MOST_ROUGH_ERROR * float(np.linalg.norm(profiles.people))
         self.patience = 2 * (options.clusters - 1) if moves.search else 0
         self.restarts = 1 if mixture else 2
 
@@ -81,6 +91,28 @@ class LatentLandscape(MallowsLandscape):
         if self.likelihood is None or out_of_time():
             return 0.0
         return self.likelihood.total(stream, parts, ROUGH)
+
+    def compared(self, stream: Array, modes: Modes) -> tuple[Modes, float]:
+        """Anneal ever more slowly, until one mode is left or that would cost too much."""
+        noise = self.noise
+        if self.likelihood is None or not noise:
+            return modes, noise
+        seconds_left = _STEPS_TO_COMPARE * self.stepper.step_seconds
+        effort = ROUGH
+        while len(modes.points) > 1 and noise > self.tolerance and not out_of_time():
+            seconds_left -= 2 * len(modes.points) * self.likelihood.seconds(effort)
+            if seconds_left < 0 and effort != ROUGH:
+                break
+            heights, errors = np.transpose(
+                [self.likelihood.estimate(stream, self.split(at), effort) for at in modes.points]
+            )
+            noise = _ERRORS_APART * float(errors.max())
+            best_first = np.argsort(-heights)
+            floor = heights.max() - NEGLIGIBLE - self.tolerance - noise
+            kept = best_first[heights[best_first] >= floor]
+            modes = Modes(heights[kept], modes.points[kept])
+            effort = Annealing(effort.copies, _LEVELS_GROWTH * effort.levels)
+        return modes, noise
 
     def _polish(self, stream: Array, walker: Walker, steps: int) -> None:
         """Make the swaps that a crowd's rankings keep the chain from, until there are none."""
