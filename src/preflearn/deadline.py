@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from preflearn.compiled import compile_seconds
+from preflearn.errors import plain_interrupts
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -91,7 +92,8 @@ class Deadline:
         """Make it the deadline of this thread. A new thread starts without one; see `call`."""
         token = _current.set(self)
         try:
-            yield self
+            with plain_interrupts():
+                yield self
         finally:
             _current.reset(token)
 

@@ -1,7 +1,8 @@
 """The errors that users catch, and the wording that messages share."""
 
 import shlex
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from itertools import islice
@@ -164,3 +165,17 @@ def check_positive(option: str, value: Any, *, or_zero: bool = False) -> None:
     if not number or not (0 < value < float("inf") or (or_zero and value == 0)):
         kind = "zero or a positive number" if or_zero else "a positive number"
         raise ValueError(f"{option} must be {kind}, not {quoted(value)}.")
+
+
+@contextmanager
+def plain_interrupts() -> Iterator[None]:
+    """Numba turns a Ctrl-C that comes as a kernel returns into a `SystemError`. Turn it back."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise

@@ -11,7 +11,7 @@ import pytest
 
 import preflearn as pf
 from preflearn import deadline
-from preflearn.inference import checkpoints
+from preflearn.inference import checkpoints, convergence
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -86,6 +86,26 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_fit(run, monkeypa
 def test_a_fit_is_saved_on_a_signal_and_on_a_second_one(run, signal_at, name, again):
     signal_at(SAMPLING, name)
     signal_at(f"preflearn.{again}", name)
+    done = run("fit games.csv --seed 1 --out a.fit")
+    assert (done.status, "interrupted" in done.err) == (3, True)
+    assert run("resume a.fit").status == 0
+
+
+@pytest.mark.parametrize("place", ["chain._do_slice", "run.Run.plan"])
+def test_a_signal_as_a_kernel_returns_costs_no_work(run, monkeypatch, place):
+    def as_numba_reports_it(*_):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr(convergence.Convergence, "converged", False)
+    monkeypatch.setattr(f"preflearn.inference.{place}", as_numba_reports_it)
+    done = run("fit games.csv --seed 1 --out a.fit")
+    assert (done.status, "interrupted" in done.err) == (3, True)
+    assert Path("a.fit").exists()
+
+
+def test_a_signal_within_a_checkpoint_costs_no_work(run, signal_at, monkeypatch):
+    monkeypatch.setattr(checkpoints, "FIRST_SECONDS", 0)
+    signal_at("zipfile._ZipWriteFile.close", "SIGTERM")
     done = run("fit games.csv --seed 1 --out a.fit")
     assert (done.status, "interrupted" in done.err) == (3, True)
     assert run("resume a.fit").status == 0

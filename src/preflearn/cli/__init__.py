@@ -10,7 +10,7 @@ from preflearn import __version__
 from preflearn.cli.interruptions import heeding_requests
 from preflearn.cli.status import BAD_INPUT, DONE, INTERRUPTED, NOT_CONVERGED, cause_of, say
 from preflearn.cli.streams import lasting_streams
-from preflearn.errors import NotConverged, in_shell
+from preflearn.errors import NotConverged, in_shell, plain_interrupts
 
 COMMANDS = (
     "demo",
@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     with lasting_streams():
         try:
-            with heeding_requests(until_exit=owns_process):
+            with plain_interrupts(), heeding_requests(until_exit=owns_process):
                 status = _run(arguments)
                 sys.stdout.flush()
         except (ValueError, OSError, MemoryError) as error:

@@ -86,7 +86,9 @@ class Saving:
         def save(fit: "Result") -> None:
             nonlocal has_failed
             try:
-                fit.save(path, keep=self._columns)
+                # A zip file that is interrupted in mid-write fails with an error of its own.
+                with interruptions.uninterrupted():
+                    fit.save(path, keep=self._columns)
             except OSError as error:
                 # There may be room again by the end, and the answer can be printed in any case.
                 if not has_failed:

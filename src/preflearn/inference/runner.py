@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from preflearn.deadline import Deadline
+from preflearn.errors import plain_interrupts
 from preflearn.inference.checkpoints import Checkpoints
 from preflearn.inference.dispatch import Dispatcher
 from preflearn.inference.executors import WorkersLost
@@ -91,7 +92,7 @@ def _converge(
 
     dispatcher = Dispatcher(sampler, run, deadline, pool, on_progress)
     try:
-        with ProgressBar() as bar:
+        with plain_interrupts(), ProgressBar() as bar:
             if sampler.confers:
                 if not dispatcher.finish_round(0):
                     return False
