@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 import preflearn as pf
 from preflearn.compiled import compile_seconds
+from preflearn.evaluation.measures import LEAST_PROBABILITY
 from preflearn.inference.diagnostics import diagnose
 
 ALTERNATIVES = 4
@@ -28,8 +29,6 @@ writeBin(as.double(moments), "moments.bin")
 writeBin(as.double(fit$betadraw), "utilities.bin")
 """
 MIN_ESS = sized(400, 10)
-# As in `evaluate`.
-LEAST_CHANCE = 0.001
 
 
 def fitted(data, min_ess=MIN_ESS):
@@ -94,7 +93,7 @@ def by_peer(train, test):
     for draw in own:
         utilities = (attributes * draw.T[held_out["person"]]).sum(axis=1)
         chances += softmax(utilities.reshape(-1, ALTERNATIVES), axis=1).ravel() / len(own)
-    loss = -np.log(chances[held_out["picked"] == 1].clip(LEAST_CHANCE)).mean()
+    loss = -np.log(chances[held_out["picked"] == 1].clip(LEAST_PROBABILITY)).mean()
     return loss, diagnose(moments[None, kept]).ess.min() / found["seconds"].item()
 
 

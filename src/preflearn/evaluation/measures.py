@@ -48,7 +48,7 @@ MEASURES = (
 )
 BINS = 10
 # A probability from a finite number of draws can be 0, and one such miss would outweigh all else.
-_LEAST_PROBABILITY = 1e-3
+LEAST_PROBABILITY = 1e-3
 
 
 @dataclass
@@ -197,7 +197,7 @@ def _score_choices(scores: Scores, fit: PredictsChoices, test: Choices) -> None:
         found.append((tasks, chances[is_picked], credit[is_picked], highest[tasks]))
     tasks, chances, right, stated = map(np.concatenate, zip(*found, strict=True))
     weights = test.row_weights[tasks]
-    log_chances = np.log(np.maximum(chances, _LEAST_PROBABILITY))
+    log_chances = np.log(np.maximum(chances, LEAST_PROBABILITY))
     scores.add("choice_log_likelihood", tasks, log_chances, weights)
     scores.add("choice_accuracy", tasks, right, weights)
     scores.add_predictions(stated, right, weights)
@@ -218,7 +218,7 @@ def _score_pairs(scores: Scores, fit: Fitted, test: Preferences, known: _Positio
     if len(winners):
         chances = fit.pair_probabilities(winners, losers, who if (who >= 0).any() else None)
     right = _credit(np.round(chances - 0.5, 9))
-    log_chances = np.log(np.maximum(chances, _LEAST_PROBABILITY))
+    log_chances = np.log(np.maximum(chances, LEAST_PROBABILITY))
     scores.add("pair_accuracy", pairs.rows, right, pairs.weights)
     scores.add("pair_log_likelihood", pairs.rows, log_chances, pairs.weights)
     scores.add_predictions(np.maximum(chances, 1 - chances), right, pairs.weights)

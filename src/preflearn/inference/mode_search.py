@@ -80,6 +80,11 @@ class Modes(NamedTuple):
     def best_height(self) -> float:
         return float(self.heights.max(initial=-math.inf))
 
+    def within(self, depth: float) -> "Modes":
+        """Those no further than `depth` below the best."""
+        kept = self.heights >= self.best_height - depth
+        return Modes(self.heights[kept], self.points[kept])
+
 
 def best_modes(lists: Sequence[Modes], landscape: Landscape) -> Modes:
     """The highest of several lists of modes, each once, without those that are negligible."""

@@ -106,11 +106,11 @@ class SearchingSampler(Sampler[SearchState[Walker]]):
     def _starts(self, own_bests: list[Array], modes: Modes, noise: float) -> list[Array]:
         """Distinct modes that may rival the best: first the chains' own, then any others."""
         same = self.landscape.same
-        floor = modes.best_height - _RIVAL - noise
-        near = modes.points[modes.heights >= floor - self.landscape.tolerance]
+        depth = _RIVAL + noise
+        near = modes.within(depth + self.landscape.tolerance).points
         own_rivals = [point for point in own_bests if any(same(point, other) for other in near)]
         starts: list[Array] = []
-        for point in [*own_rivals, *modes.points[modes.heights >= floor]]:
+        for point in [*own_rivals, *modes.within(depth).points]:
             if not any(same(point, start) for start in starts):
                 starts.append(point)
         return starts

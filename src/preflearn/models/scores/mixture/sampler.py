@@ -28,7 +28,7 @@ _COMPARABLE = 4.0
 
 def contenders(modes: Modes, within: float = _CONTENDING) -> Array:
     """The modes whose mass may matter."""
-    return np.asarray(modes.points[modes.heights >= modes.best_height - within])
+    return modes.within(within).points
 
 
 @dataclass

@@ -108,9 +108,8 @@ class LatentLandscape(MallowsLandscape):
             )
             noise = _ERRORS_APART * float(errors.max())
             best_first = np.argsort(-heights)
-            floor = heights.max() - NEGLIGIBLE - self.tolerance - noise
-            kept = best_first[heights[best_first] >= floor]
-            modes = Modes(heights[kept], modes.points[kept])
+            modes = Modes(heights[best_first], modes.points[best_first])
+            modes = modes.within(NEGLIGIBLE + self.tolerance + noise)
             effort = Annealing(effort.copies, _LEVELS_GROWTH * effort.levels)
         return modes, noise
 
