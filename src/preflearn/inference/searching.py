@@ -90,7 +90,7 @@ class SearchingSampler(Sampler[SearchState[Walker]]):
             return False
         found = [state.search.modes for state in states]
         modes, noise = self.landscape.compared(states[0].stream, best_modes(found, self.landscape))
-        starts = self._starts([own.points[0] for own in found], modes, noise)
+        starts = self._starts(found, modes, noise)
         for state, start in zip(states, cycle(starts)):
             state.walker = self.walker_at(state.stream, start, modes.points[0])
             state.search.modes = Modes(modes.heights.copy(), modes.points.copy())
@@ -103,14 +103,21 @@ class SearchingSampler(Sampler[SearchState[Walker]]):
             state.walker = self.walker_at(state.stream, best, best)
         return state
 
-    def _starts(self, own_bests: list[Array], modes: Modes, noise: float) -> list[Array]:
+    def _starts(self, found: list[Modes], modes: Modes, noise: float) -> list[Array]:
         """Distinct modes that may rival the best: first the chains' own, then any others."""
         same = self.landscape.same
         depth = _RIVAL + noise
-        near = modes.within(depth + self.landscape.tolerance).points
-        own_rivals = [point for point in own_bests if any(same(point, other) for other in near)]
+        floor = modes.best_height - depth - self.landscape.tolerance
+        own_rivals = [own.points[0] for own in found if self._height(own, modes) >= floor]
         starts: list[Array] = []
         for point in [*own_rivals, *modes.within(depth).points]:
             if not any(same(point, start) for start in starts):
                 starts.append(point)
         return starts
+
+    def _height(self, own: Modes, pooled: Modes) -> float:
+        """Of a chain's best mode. An estimate gives way to the closer look at the pooled modes."""
+        if not self.landscape.noise:
+            return own.best_height
+        is_own = [self.landscape.same(own.points[0], point) for point in pooled.points]
+        return float(pooled.heights[is_own].max(initial=-math.inf))

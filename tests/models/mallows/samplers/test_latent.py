@@ -10,7 +10,7 @@ import preflearn as pf
 from preflearn.compiled import kernel
 from preflearn.compiled.random import new_stream
 from preflearn.data import Dataset
-from preflearn.inference.mode_search import Modes
+from preflearn.inference.mode_search import MOST_MODES, Modes
 from preflearn.models.mallows.choose_sampler import choose_moves
 from preflearn.models.mallows.likelihood.mistakes import FORBIDDEN
 from preflearn.models.mallows.parameters import Parameters
@@ -167,3 +167,16 @@ def test_estimated_heights_lose_no_mode_of_equal_mass(misjudged):
     sampler.confer(states)
     ranks = np.argsort([state.walker.parameters.orders[0] for state in states])
     assert sorted(ranks[:, 1] < ranks[:, 5]) == [False, True]
+
+
+def test_a_chain_keeps_a_rival_mode_for_which_the_pool_has_no_room():
+    data = Dataset(pf.simulate.top_k(pf.simulate.mallows(30, 8, 3, seed=1), 3))
+    sampler = pf.Mallows().posterior(data).sampler
+    states = [sampler.start(new_stream(1, chain)) for chain in range(2)]
+    points = np.array([sampler.landscape.fresh(states[0].stream) for _ in range(MOST_MODES + 1)])
+    orders = sampler.landscape.split(points).orders
+    orders[:, 0] = all_rankings(8)[: len(points)].argsort()
+    states[0].search.modes = Modes(np.zeros(MOST_MODES), points[:-1])
+    states[1].search.modes = Modes(np.array([-1.0]), points[-1:])
+    sampler.confer(states)
+    np.testing.assert_array_equal(states[1].walker.parameters.orders, orders[-1])
